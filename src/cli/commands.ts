@@ -1,0 +1,112 @@
+import type { Options } from 'yargs'
+
+export interface Command {
+  /** In yargs' syntax: `<required>`, `[optional]`, `many..`. */
+  usage: string
+  aliases?: string[]
+  summary: string
+  options?: Record<string, Options>
+  examples: [command: string, meaning: string][]
+  /** Each command's code loads only when it runs. `run` may return the exit code. */
+  load(): Promise<{ run(args: never): Promise<number | void> }>
+}
+
+export const text = (describe: string): Options => ({ type: 'string', requiresArg: true, describe })
+export const texts = (describe: string): Options => ({ ...text(describe), array: true, nargs: 1 })
+export const flag = (describe: string): Options => ({ type: 'boolean', describe })
+
+const POSITION = 'a seq (120), a step (2.3) or a checkpoint'
+const at = text(`Position: ${POSITION}. Default: the end`)
+const midTurn: Options = {
+  ...text('Inside a turn: close it, leave it open, or fail'),
+  choices: ['close', 'continue', 'refuse'],
+  default: 'close',
+}
+
+export const COMMANDS: Command[] = [
+  {
+    usage: 'import <paths..>',
+    summary: 'Import log files or directories; the format is detected',
+    options: { id: text('The id of the new session (one file only)') },
+    examples: [
+      ['dsl import ~/.dsh/sessions', 'Every session; run it again to add what is new'],
+      ['dsl import session.jsonl.zstd --id fix-login', 'One file, under a name'],
+    ],
+    load: () => import('./commands/import.ts'),
+  },
+  {
+    usage: 'append <session>',
+    summary: 'Append JSONL events from stdin; creates the session if need be',
+    examples: [[`echo '{"type":"turn/start","data":{"turn":1}}' | dsl append run`, 'Start a turn']],
+    load: () => import('./commands/append.ts'),
+  },
+  {
+    usage: 'ls',
+    summary: 'List the sessions as a tree of forks and subagents',
+    examples: [['dsl ls --json | jq -r .id', 'Only the ids']],
+    load: () => import('./commands/ls.ts'),
+  },
+  {
+    usage: 'show <session>',
+    summary: 'Print the transcript, with what compaction hid from the model',
+    options: { at, full: flag('Do not shorten tool output, reasoning and injected context') },
+    examples: [['dsl show fix-login --full | less', 'Read all of it']],
+    load: () => import('./commands/show.ts'),
+  },
+  {
+    usage: 'log <session>',
+    summary: 'Print the events, inherited ones included',
+    options: {
+      type: texts('Only this type, or this family (tool). May be repeated'),
+      from: text(`Start at ${POSITION}`),
+    },
+    examples: [['dsl log fix-login --type tool/call --json | jq -r .data.name', 'The tools that ran']],
+    load: () => import('./commands/log.ts'),
+  },
+  {
+    usage: 'messages <session>',
+    summary: 'Print the messages that the model saw',
+    options: { at },
+    examples: [['dsl messages fix-login --at 2.3', 'As of the model call of turn 2, step 3']],
+    load: () => import('./commands/messages.ts'),
+  },
+  {
+    usage: 'request <session>',
+    summary: 'Print the whole request: settings, system prompt, tools and messages',
+    options: {
+      at,
+      format: { ...text('The shape of the request'), choices: ['dsl', 'openai', 'anthropic'], default: 'dsl' },
+    },
+    examples: [['dsl request fix-login --at 2.3 --format openai > body.json', 'A body to send again']],
+    load: () => import('./commands/request.ts'),
+  },
+  {
+    usage: 'fork <session> [child]',
+    summary: 'Start a new session from a position of another; copies nothing',
+    options: { at, 'mid-turn': midTurn },
+    examples: [['dsl fork fix-login retry --at before-edit', 'From a checkpoint']],
+    load: () => import('./commands/fork.ts'),
+  },
+  {
+    usage: 'checkpoint <session> <name>',
+    summary: 'Name the current position',
+    examples: [['dsl checkpoint fix-login before-edit', 'Later: --at before-edit']],
+    load: () => import('./commands/checkpoint.ts'),
+  },
+  {
+    usage: 'verify [sessions..]',
+    summary: 'Check sums, hashes, forks, blobs and rules; exit 1 on damage',
+    options: { head: text('A head printed earlier. Fails unless the log only grew since') },
+    examples: [
+      ['dsl verify', 'The whole store'],
+      ['dsl verify fixtures/login', 'One session, by its path'],
+    ],
+    load: () => import('./commands/verify.ts'),
+  },
+  {
+    usage: 'seal <session>',
+    summary: 'Seal the open segment, and print the head',
+    examples: [['dsl seal fix-login > head.txt', 'Keep the head for verify --head']],
+    load: () => import('./commands/seal.ts'),
+  },
+]

@@ -1,0 +1,35 @@
+import { readEventLines } from '../../formats/event-lines.ts'
+import { located } from '../../model/errors.ts'
+import type { Session } from '../../session/session.ts'
+import { sessionDir } from '../../storage/layout.ts'
+import { isSession } from '../../storage/session-files.ts'
+import { locateExact, type OneSession } from '../locate.ts'
+import { counted, printJsonLines, tell } from '../output.ts'
+
+export async function run(args: OneSession): Promise<void> {
+  // No prefixes here: a new name must never land in an older session that it happens to start.
+  const { store, id } = await locateExact(args, args.session)
+  let session: Session | undefined = isSession(sessionDir(store.context.volume, id))
+    ? await store.open(id, { repair: false })
+    : undefined
+  let added = 0
+  if (process.stdin.isTTY) tell('Reading events from stdin, one JSON object a line. End with Ctrl-D.')
+  try {
+    for await (const { draft, line } of readEventLines(process.stdin, 'stdin')) {
+      try {
+        // The first event goes in before the session appears, so that bad input leaves no empty session.
+        if (!session) session = await store.start(id, { fill: (writer) => void writer.append(draft) })
+        else if (draft.type === 'session/rewind') await session.writer.adopt([draft])
+        else session.add(draft)
+        added++
+      } catch (error) {
+        throw located(error, { file: 'stdin', line })
+      }
+    }
+    session ??= await store.create(id)
+  } finally {
+    await session?.close()
+    tell(`Appended ${counted(added, 'event')} to ${id}.`)
+  }
+  if (args.json) await printJsonLines([{ id, added, events: session.seq }])
+}

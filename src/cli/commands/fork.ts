@@ -1,0 +1,16 @@
+import type { MidTurn } from '../../model/events.ts'
+import { cliName } from '../../storage/layout.ts'
+import { locate, type OneSession } from '../locate.ts'
+import { goOnAdvice, midTurnNotice } from '../notices.ts'
+import { printJsonLines, printLines, tell } from '../output.ts'
+
+export async function run(args: OneSession & { child?: string; at?: string; midTurn: MidTurn }): Promise<void> {
+  const { store, id } = await locate(args, args.session)
+  const child = await store.fork(id, args.at, args.child, { midTurn: args.midTurn })
+  await child.close()
+  const { parent, boundary, midTurn } = child.forkEntry!
+  await (args.json ? printJsonLines([{ id: child.id, parent, boundary, midTurn }]) : printLines([child.id]))
+  tell(
+    `Forked ${id} at seq ${boundary}.${midTurnNotice(midTurn)} ${goOnAdvice(child.id, cliName(child.writer.session))}`,
+  )
+}

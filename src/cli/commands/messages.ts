@@ -1,0 +1,9 @@
+import { type OneSession, openLog } from '../locate.ts'
+import { messageBody, messageHeading } from '../message-text.ts'
+import { printJsonLines, printLines } from '../output.ts'
+
+export async function run(args: OneSession & { at?: string }): Promise<void> {
+  const messages = await (await openLog(args)).messages({ at: args.at })
+  if (args.json) return printJsonLines(messages)
+  await printLines(messages.map((message) => [messageHeading(message), ...messageBody(message), ''].join('\n')))
+}

@@ -1,0 +1,92 @@
+import yargs, { type Argv } from 'yargs'
+import { DslError, expected } from '../model/errors.ts'
+import { type Command, COMMANDS, flag, text, texts } from './commands.ts'
+import { complain } from './output.ts'
+
+const USAGE_CODES = new Set([
+  'USAGE',
+  'INVALID_ID',
+  'INVALID_POSITION',
+  'SESSION_NOT_FOUND',
+  'SESSION_EXISTS',
+  'MID_TURN',
+])
+
+const POSITIONALS: Record<string, string> = {
+  session: 'An id, a unique prefix of one, or the path of a session directory',
+  sessions: 'Ids, prefixes or paths. Default: all',
+}
+
+function describe(parser: Argv, { usage, options = {}, examples }: Command): Argv {
+  for (const [, name] of usage.matchAll(/[<[](\w+)/g))
+    parser.positional(name!, { type: 'string', describe: POSITIONALS[name!] })
+  const lines = examples.map(([command, meaning]) => `  # ${meaning}\n  ${command}`)
+  return parser.options(options).epilogue(`Examples:\n${lines.join('\n')}`)
+}
+
+/** yargs gathers a repeated option into a list, even one that takes a single value. */
+function refuseRepeats(args: Record<string, unknown>, { options }: Command): void {
+  for (const [name, option] of Object.entries({ store: {} as { array?: boolean }, ...options })) {
+    if (!option.array && Array.isArray(args[name]))
+      throw new DslError('USAGE', `--${name} is given twice`, { remedy: 'Give it once.' })
+  }
+}
+
+/** Returns the exit code: 0, 1 for a fault in the data or a difference, 2 for wrong usage. */
+export async function main(argv: string[], version: string): Promise<number> {
+  // A reader that has seen enough, such as `head`, closes the pipe. That is no error.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') complain(error.message)
+      process.exit(error.code === 'EPIPE' ? undefined : 1)
+    })
+  }
+  let exitCode = 0
+  const parser = yargs(argv.length > 0 ? argv : ['--help'])
+    .scriptName('dsl')
+    .usage("dsl <command>\n\nKeeps an agent's run as plain files. Whatever the model saw can be rebuilt from them.")
+    .parserConfiguration({
+      'parse-numbers': false,
+      'parse-positional-numbers': false,
+      'populate--': true,
+      'dot-notation': false,
+    })
+    .options({
+      store: text('The store. Default: DSL_STORE, or the nearest .dsl upward'),
+      json: flag('Print JSON, one value a line'),
+      'allow-type': texts('Treat this unknown event type as ignorable'),
+    })
+    .epilogue(
+      'Example:\n  dsl import ~/.dsh/sessions && dsl ls\n\nRun "dsl <command> --help" for its options and examples.',
+    )
+    .version(version)
+    .alias('help', 'h')
+    .locale('en')
+    .wrap(Math.min(process.stdout.columns || 120, 120))
+    .strict()
+    .recommendCommands()
+    .demandCommand(1, 'Name a command')
+    .exitProcess(false)
+    .fail((message, error) => {
+      throw message ? new DslError('USAGE', message.replace(/[.?]$/, ''), { remedy: 'See "dsl --help".' }) : error
+    })
+  for (const command of COMMANDS) {
+    parser.command(
+      [command.usage, ...(command.aliases ?? [])],
+      command.summary,
+      (sub) => describe(sub, command),
+      async (args) => {
+        refuseRepeats(args, command)
+        exitCode = (await (await command.load()).run(args as never)) ?? 0
+      },
+    )
+  }
+  try {
+    await parser.parseAsync()
+    return exitCode
+  } catch (error) {
+    const { code, message } = expected(error)
+    complain(message)
+    return USAGE_CODES.has(code) ? 2 : 1
+  }
+}

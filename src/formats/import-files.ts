@@ -1,0 +1,112 @@
+import { DslError, expected, located } from '../model/errors.ts'
+import type { Store } from '../session/store.ts'
+import { dsh } from './dsh/importer.ts'
+import { findSources } from './find-sources.ts'
+import { Importing, type Stored } from './importing.ts'
+import { type SourceDamage, type SourceFile, sourceFile, type SourceRecord } from './input/records.ts'
+import type { Importer } from './source.ts'
+
+const IMPORTERS: Importer[] = [dsh]
+
+export type ImportResult =
+  | ({ file: string; format: string; notes: string[] } & Stored)
+  | { file: string; status: 'failed'; error: { code: string; message: string } }
+
+export interface ImportOptions {
+  /** The id of the new session. Only for one file. */
+  id?: string
+  /** Gets the share of the work that is done, from 0 to 1. */
+  onProgress?: (share: number) => void
+  onWarning?: (note: string) => void
+}
+
+function detect(file: SourceFile): { importer: Importer; first: SourceRecord[] } {
+  const first: SourceRecord[] = []
+  let damage: SourceDamage | undefined
+  for (const record of file.records((found) => (damage ??= found))) if (first.push(record) >= 20) break
+  const importer = first.length > 0 && IMPORTERS.find((candidate) => candidate.recognises(first))
+  if (importer) return { importer, first }
+  const problem =
+    damage?.problem ?? (first.length > 0 ? 'this is not a session log that dsl knows' : 'the file is empty')
+  throw new DslError('BAD_SOURCE', problem, {
+    file: file.path,
+    line: damage?.line ?? first[0]?.line,
+    remedy: 'dsl imports the JSONL logs of dsh, one object a line. For events in its own format, use "dsl append".',
+  })
+}
+
+function failure(file: string, error: unknown): ImportResult {
+  const { code, message } = expected(located(error, { file }))
+  return { file, status: 'failed', error: { code, message } }
+}
+
+/** Oldest first, but never a child before its parent: a fork can only point at a session that is there. */
+function parentsFirst<T extends ReturnType<Importer['kinship']>>(sources: T[]): T[] {
+  const byId = new Map(sources.map((source) => [source.id, source]))
+  const ordered = new Set<T>()
+  for (const source of sources.toSorted((a, b) => a.createdAt - b.createdAt)) {
+    const chain = new Set<T>()
+    for (
+      let next: T | undefined = source;
+      next && !chain.has(next) && !ordered.has(next);
+      next = byId.get(next.parent!)
+    ) {
+      chain.add(next)
+    }
+    for (const link of [...chain].toReversed()) ordered.add(link)
+  }
+  return [...ordered]
+}
+
+/** A file that fails gives a result like any other, and the rest go on. */
+export async function* importEach(
+  store: Store,
+  paths: string[],
+  options: ImportOptions = {},
+): AsyncGenerator<ImportResult> {
+  const { disk } = store.context.volume
+  const files: string[] = []
+  for (const path of paths) {
+    const stat = disk.stat(path)
+    const found = stat?.isDirectory ? findSources(disk, path, options.onWarning ?? (() => {})) : stat ? [path] : []
+    const problem = stat ? 'the directory holds no .jsonl logs' : 'there is no such file or directory'
+    if (found.length === 0) yield failure(path, new DslError('BAD_SOURCE', problem, { remedy: 'Check the path.' }))
+    for (const file of found) files.push(file)
+  }
+  if (options.id !== undefined && files.length > 1) {
+    throw new DslError('USAGE', `an id names one session, but there are ${files.length} files`, {
+      remedy: 'Import one file, or leave out --id.',
+    })
+  }
+  const sources = []
+  for (const path of files) {
+    try {
+      const { importer, first } = detect(sourceFile(disk, path))
+      sources.push({ path, size: disk.stat(path)?.size ?? 0, ...importer.kinship(first, path) })
+    } catch (error) {
+      yield failure(path, error)
+    }
+  }
+  const importing = new Importing(store)
+  const totalBytes = sources.reduce((sum, { size }) => sum + size, 0)
+  let doneBytes = 0
+  for (const { path, size } of parentsFirst(sources)) {
+    // A file is read about twice: once to plan, and once to write.
+    let [passes, last] = [0, 0]
+    const file = sourceFile(disk, path, (share) => {
+      if (share < last && last === 1) passes++
+      last = share
+      options.onProgress?.((doneBytes + size * Math.min((passes + share) / 2, 1)) / totalBytes)
+    })
+    try {
+      const { importer, first } = detect(file)
+      for (const source of importer.read(file, first)) {
+        const stored = await importing.store(importer.format, source, path, options.id)
+        yield { file: path, format: importer.format, ...stored, notes: [...source.notes] }
+      }
+    } catch (error) {
+      yield failure(path, error)
+    }
+    options.onProgress?.((doneBytes += size) / totalBytes)
+  }
+}

@@ -1,0 +1,45 @@
+import type { EventDraft } from '../model/events.ts'
+import type { Fields } from '../model/json.ts'
+import type { SourceFile, SourceRecord } from './input/records.ts'
+
+export interface SourceBlob {
+  bytes: Uint8Array
+  mediaType: string
+}
+
+/** An event of an import, with its seq and time, and the blobs that it names. */
+export interface SourceEvent extends EventDraft {
+  seq: number
+  time: number
+  line?: number
+  blobs?: SourceBlob[]
+  /** It names attachments that lie outside the file, and may or may not have been found. */
+  attached?: boolean
+}
+
+/** One session in another tool's file. */
+export interface SourceSession {
+  /** Its id in that tool. */
+  id: string
+  createdAt: number
+  /** Kept in `meta.import`. Sessions with the same id but another `version` or `branch` are not the same session. */
+  details: Fields & { version?: unknown; branch?: number }
+  /** It starts with a copy of another session's events: of `id` if that is known, and `count` of them if that is. */
+  inherits?: { id?: string; count?: number }
+  subagentOf?: { id: string; callId?: string }
+  /** What the user should be told. Complete once `events` has been read to its end. */
+  notes: Set<string>
+  /** Bytes of the source that are in no event. */
+  setAside?: Buffer[]
+  /** Gives the same events each time, and when the file grows, the same events and then more. */
+  events(): Iterable<SourceEvent>
+}
+
+export interface Importer {
+  format: string
+  /** Judges by the first few records. */
+  recognises(first: SourceRecord[]): boolean
+  /** The source ids of the file's session and of its parent, so that parents can be imported first. */
+  kinship(first: SourceRecord[], path: string): { id: string; parent?: string; createdAt: number }
+  read(file: SourceFile, first: SourceRecord[]): SourceSession[]
+}

@@ -1,0 +1,151 @@
+import { DslError, expected, type Place } from '../model/errors.ts'
+import type { SessionEvent } from '../model/events.ts'
+import type { Fields } from '../model/json.ts'
+import { findBlobRefs } from '../model/messages.ts'
+import { checkKnownType } from '../model/registry.ts'
+import { isCoreType } from '../model/shapes.ts'
+import { isRunType } from '../model/stream.ts'
+import type { Branches } from '../projection/branches.ts'
+import { brokenRule } from '../projection/turns.ts'
+import { BLOB_MARK, readBlob } from '../storage/blobs.ts'
+import { repairRemedy, type SessionDir } from '../storage/layout.ts'
+import { checkSum, parseLine, splitLines } from '../storage/lines.ts'
+import { countEvents, decodeRow } from '../storage/rows.ts'
+import { peekRow, wrongSeq } from '../storage/segment.ts'
+import { errorFinding, type Finding } from './findings.ts'
+
+/** A lone surrogate can only be in a row as an escape. */
+function hasLoneSurrogate(value: unknown): boolean {
+  if (typeof value === 'string') return !value.isWellFormed()
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasLoneSurrogate)
+}
+
+/** Checks a session's rows in order, and goes on past every fault. */
+export class RowChecker {
+  /** The seq that should come next. Unknown after an unreadable row, which may have held any number of events. */
+  due: number | undefined
+  readonly #lineage: SessionDir[]
+  readonly #allowTypes: readonly string[]
+  readonly #findings: Finding[]
+  readonly #seen = new Set<string>()
+  /** Dropped at the first lost event: each later break of a rule might only be its echo. */
+  #branches: Branches | undefined
+  /** Which of the rarer checks the current segment can fail. */
+  #mayHold = { blobs: false, surrogates: false }
+
+  constructor(
+    lineage: SessionDir[],
+    firstSeq: number,
+    branches: Branches | undefined,
+    allowTypes: readonly string[],
+    findings: Finding[],
+  ) {
+    this.#lineage = lineage
+    this.due = firstSeq
+    this.#branches = branches
+    this.#allowTypes = allowTypes
+    this.#findings = findings
+  }
+
+  /** For a segment that could not be read. */
+  skip(): void {
+    this.due = undefined
+    this.#branches = undefined
+  }
+
+  checkSegment(file: string, bytes: Buffer, firstSeq: number): void {
+    this.due = firstSeq
+    this.#mayHold = { blobs: bytes.includes(BLOB_MARK), surrogates: bytes.includes('\\ud') }
+    let line = 0
+    let previous: Finding | undefined
+    for (const text of splitLines(bytes)) {
+      line++
+      try {
+        checkSum(text)
+        this.#checkRow(parseLine(text), text, { file, line })
+      } catch (error) {
+        const place = { file, line, seq: this.due ?? peekRow(text)?.seq, remedy: repairRemedy(this.#lineage[0]!) }
+        const finding = errorFinding(expected(error), place)
+        this.skip()
+        // A converted file fails on every line for one cause.
+        if (finding.problem === previous?.problem && finding.problem.includes('CRLF')) continue
+        this.#findings.push((previous = finding))
+      }
+    }
+  }
+
+  #checkRow(row: Fields, text: Buffer, place: Place): void {
+    const count = countEvents(row)
+    const seq = row.seq as number
+    if (peekRow(text)?.seq !== seq) throw new DslError('DAMAGED', 'the row does not start with its seq and type')
+    if (seq !== (this.due ?? seq)) {
+      this.#findings.push(errorFinding(wrongSeq(seq, this.due!), { ...place, remedy: repairRemedy(this.#lineage[0]!) }))
+      this.#branches = undefined
+    }
+    this.due = seq + count
+    // The members of a packed row are alike in all that the rules look at.
+    const packed = isRunType(row.type)
+    // After a fault the seq is not to be trusted, and so cannot bound a run of cited seqs.
+    const cited = this.#branches ? row : { ...row, sourceEventSeqs: undefined }
+    const event = packed ? ({ seq, type: 'assistant/chunk', data: row.data } as SessionEvent) : decodeRow(cited)[0]!
+    this.#checkContent(event, { ...place, seq })
+    this.#checkRules(event, { ...place, seq })
+    if (packed) this.#branches?.pass(seq + 1, seq + count - 1)
+  }
+
+  #checkRules(event: SessionEvent, place: Place): void {
+    if (!this.#branches) return
+    const rule = brokenRule(this.#branches.fold.facts.turns, event)
+    if (rule) {
+      const remedy = 'Imported history may do this. Messages can still be derived, and nothing needs to be done.'
+      this.#warnOnce('TURN_RULE', `${event.type} breaks a turn rule: ${rule}`, remedy, place)
+    }
+    try {
+      this.#branches.apply(event)
+    } catch (error) {
+      this.#findings.push(errorFinding(expected(error), { ...place, remedy: repairRemedy(this.#lineage[0]!) }))
+    }
+  }
+
+  #checkContent(event: SessionEvent, place: Place): void {
+    if (!event.ignorable && !isCoreType(event.type)) {
+      try {
+        checkKnownType(event.type, event.seq, this.#allowTypes)
+      } catch (error) {
+        const { code, problem, remedy } = error as DslError
+        this.#warnOnce(code, problem, remedy!, place)
+      }
+    }
+    if (this.#mayHold.surrogates && event.surfaceOp && hasLoneSurrogate(event.data)) {
+      const remedy = 'It is stored unchanged. A provider request gets U+FFFD in its place.'
+      this.#findings.push({
+        severity: 'warning',
+        code: 'LONE_SURROGATE',
+        problem: 'the message holds half of a surrogate pair',
+        remedy,
+        ...place,
+      })
+    }
+    for (const ref of this.#mayHold.blobs ? findBlobRefs(event.data) : []) {
+      if (this.#seen.has(ref.$blob)) continue
+      this.#seen.add(ref.$blob)
+      try {
+        readBlob(this.#lineage, ref)
+      } catch (error) {
+        const problem = `the blob ${ref.$blob} is missing, or does not match its hash`
+        this.#findings.push({
+          severity: 'error',
+          code: expected(error).code,
+          problem,
+          remedy: repairRemedy(this.#lineage[0]!),
+          ...place,
+        })
+      }
+    }
+  }
+
+  #warnOnce(code: string, problem: string, remedy: string, place: Place): void {
+    if (!this.#seen.has(problem)) this.#findings.push({ severity: 'warning', code, problem, remedy, ...place })
+    this.#seen.add(problem)
+  }
+}

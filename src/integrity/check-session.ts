@@ -1,0 +1,188 @@
+import { join } from 'node:path'
+import { expected } from '../model/errors.ts'
+import { isCount, isObject, tryParseJson } from '../model/json.ts'
+import { Branches } from '../projection/branches.ts'
+import { Fold } from '../projection/fold.ts'
+import type { StoreContext } from '../session/context.ts'
+import { foldAt } from '../session/fold-at.ts'
+import { History } from '../session/history.ts'
+import { type Ancestor, lineageOf } from '../session/lineage.ts'
+import { nextHead } from '../storage/hash.ts'
+import { MANIFEST, repairRemedy, segmentName, segmentPath, SEGMENTS, type SessionDir } from '../storage/layout.ts'
+import { checkSum, LF, splitLines, splitTornTail } from '../storage/lines.ts'
+import { firstOpenSeq, firstOwnSeq, headOf, type Manifest } from '../storage/manifest.ts'
+import { findSealed, matchesHash, readLogFile, readManifest, unlistedSegments } from '../storage/session-files.ts'
+import { RowChecker } from './check-rows.ts'
+import { errorFinding, type Finding } from './findings.ts'
+
+export interface SessionCheck {
+  findings: Finding[]
+  /** The session and its ancestors, as far as they could be found. */
+  lineage: Ancestor[]
+  lastSeq: number
+}
+
+function rewindTargets(bytes: Buffer | undefined): number[] {
+  const targets: number[] = []
+  for (let at = -1; bytes && (at = bytes.indexOf('"type":"session/rewind"', at + 1)) >= 0;) {
+    const end = bytes.indexOf(LF, at)
+    const row = tryParseJson(bytes.toString('utf8', bytes.lastIndexOf(LF, at) + 1, end))
+    const to = isObject(row) && row.type === 'session/rewind' && isObject(row.data) ? row.data.to : undefined
+    if (to === -1 || isCount(to)) targets.push(to)
+    at = end < 0 ? bytes.length : end
+  }
+  return targets
+}
+
+/** Checks one session's own files. Its ancestors are read only for the state that it starts from. */
+class SessionChecker {
+  readonly findings: Finding[] = []
+  readonly #context: StoreContext
+  readonly #session: SessionDir
+  readonly #onBytes: (count: number) => void
+
+  constructor(context: StoreContext, session: SessionDir, onBytes: (count: number) => void) {
+    this.#context = context
+    this.#session = session
+    this.#onBytes = onBytes
+  }
+
+  async run(): Promise<SessionCheck> {
+    const session = this.#session
+    const { findings } = this
+    // As in any reader: the listing, then the manifest, then at once the open segment.
+    const names = session.volume.disk.list(join(session.dir, SEGMENTS))
+    const { manifest, sound } = this.#checkManifest()
+    const openPath = manifest?.hasOpen ? segmentPath(session, segmentName(firstOpenSeq(manifest))) : undefined
+    const openBytes = openPath && sound ? readLogFile(session, openPath) : undefined
+    const lineage = manifest ? (this.#attempt(() => lineageOf({ ...session, manifest })) ?? []) : []
+    const branches = manifest && sound && lineage.length > 0 ? await this.#branches(manifest, openBytes) : undefined
+    const owners = lineage.length > 0 ? lineage : [session]
+    const rows = new RowChecker(
+      owners,
+      manifest ? firstOwnSeq(manifest) : 0,
+      branches,
+      this.#context.allowTypes,
+      findings,
+    )
+    if (manifest) this.#checkSealed(manifest, rows)
+    if (openBytes) {
+      const { intact, torn } = splitTornTail(openBytes)
+      rows.checkSegment(openPath!, intact, firstOpenSeq(manifest!))
+      this.#noteTorn(openPath!, intact, torn, rows.due)
+    } else if (openPath && sound) this.#fail('the open segment is missing', openPath, firstOpenSeq(manifest!))
+    for (const name of manifest && sound ? unlistedSegments(session, manifest, names) : []) {
+      this.#fail('the manifest does not list this segment', segmentPath(session, name), Number.parseInt(name, 10))
+    }
+    return { findings, lineage, lastSeq: (rows.due ?? (manifest ? firstOpenSeq(manifest) : 0)) - 1 }
+  }
+
+  #checkManifest(): { manifest?: Manifest; sound: boolean } {
+    const { manifest, fault, file } = readManifest(this.#session)
+    const path = join(this.#session.dir, MANIFEST)
+    this.#noteTorn(path, file.intact, file.torn)
+    if (!fault) return { manifest, sound: true }
+    this.findings.push(errorFinding(fault, { remedy: repairRemedy(this.#session) }))
+    // The later rows can no longer be placed, but each still has its sum.
+    for (const [index, line] of [...splitLines(file.intact)].entries()) {
+      if (index >= (fault.line ?? 0) && line.at(-1) !== 0x0d)
+        this.#attempt(() => checkSum(line), { file: path, line: index + 1 })
+    }
+    return { manifest, sound: false }
+  }
+
+  async #branches(manifest: Manifest, openBytes: Buffer | undefined): Promise<Branches | undefined> {
+    try {
+      const sealed = manifest.sealed.flatMap((segment) => rewindTargets(findSealed(this.#session, segment)?.bytes))
+      const targets = [...sealed, ...rewindTargets(openBytes)]
+      const boundary = firstOwnSeq(manifest) - 1
+      const history = boundary >= 0 ? new History(this.#session) : undefined
+      const inherited = async (seq: number): Promise<Fold> =>
+        history ? foldAt(history, seq, this.#context.cache) : new Fold()
+      const earlier = new Map<number, Fold>()
+      for (const to of new Set(targets)) if (to <= boundary) earlier.set(to, await inherited(to))
+      return new Branches(await inherited(boundary), targets, earlier)
+    } catch (error) {
+      // The check of whichever session owns the damaged file reports it.
+      expected(error)
+      return undefined
+    }
+  }
+
+  #checkSealed(manifest: Manifest, rows: RowChecker): void {
+    for (const [index, sealed] of manifest.sealed.entries()) {
+      const found = this.#attempt(() => findSealed(this.#session, sealed) ?? null)
+      if (!found) {
+        if (found === null)
+          this.#fail('the segment is missing', segmentPath(this.#session, sealed.file), sealed.firstSeq)
+        rows.skip()
+        continue
+      }
+      const { path, bytes } = found
+      const errors = (): number => this.findings.filter(({ severity }) => severity === 'error').length
+      const before = errors()
+      rows.checkSegment(path, bytes, sealed.firstSeq)
+      this.#onBytes(bytes.length)
+      if (errors() === before && rows.due !== sealed.lastSeq + 1) {
+        this.#fail(`the segment ends at seq ${rows.due! - 1}, but the manifest says ${sealed.lastSeq}`, path, rows.due)
+      } else if (!matchesHash(sealed, bytes)) {
+        if (errors() === before) this.#fail('the segment does not match the hash in its name', path, sealed.firstSeq)
+      } else if (nextHead(headOf(manifest, index), bytes) !== sealed.head) {
+        this.#fail(
+          'the head in the manifest does not follow from this segment and the head before it',
+          path,
+          sealed.firstSeq,
+        )
+      }
+    }
+  }
+
+  #noteTorn(file: string, intact: Buffer, torn: Buffer, seq?: number): void {
+    if (torn.length === 0) return
+    const problem = `the last line is unfinished (${torn.length} bytes): an append is in progress, or was cut short`
+    const remedy = 'Readers ignore it, and the next writer sets it aside.'
+    this.findings.push({
+      severity: 'warning',
+      code: 'TORN_TAIL',
+      problem,
+      remedy,
+      file,
+      line: [...splitLines(intact)].length + 1,
+      seq,
+    })
+  }
+
+  #fail(problem: string, file: string, seq?: number): void {
+    this.findings.push({ severity: 'error', code: 'DAMAGED', problem, remedy: repairRemedy(this.#session), file, seq })
+  }
+
+  #attempt<T>(action: () => T, place = {}): T | undefined {
+    try {
+      return action()
+    } catch (error) {
+      this.findings.push(errorFinding(expected(error), { ...place, remedy: repairRemedy(this.#session) }))
+      return undefined
+    }
+  }
+}
+
+/** A fault may be a writer at work, so it counts only once it shows twice. */
+export async function checkSession(
+  context: StoreContext,
+  session: SessionDir,
+  onBytes: (count: number) => void,
+): Promise<SessionCheck> {
+  let previous: string | undefined
+  for (;;) {
+    let check: SessionCheck
+    try {
+      check = await new SessionChecker(context, session, previous ? () => {} : onBytes).run()
+    } catch (error) {
+      const finding = errorFinding(expected(error), { file: session.dir, remedy: repairRemedy(session) })
+      check = { findings: [finding], lineage: [], lastSeq: -1 }
+    }
+    const first = JSON.stringify(check.findings.find(({ severity }) => severity === 'error'))
+    if (first === undefined || first === previous) return check
+    previous = first
+  }
+}

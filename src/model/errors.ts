@@ -1,0 +1,83 @@
+export type ErrorCode =
+  | 'USAGE'
+  | 'INVALID_ID'
+  | 'INVALID_JSON'
+  | 'INVALID_EVENT'
+  | 'INVALID_SURFACE'
+  | 'INVALID_POSITION'
+  | 'TURN_RULE'
+  | 'MID_TURN'
+  | 'UNKNOWN_EVENT_TYPE'
+  | 'LIMIT_EXCEEDED'
+  | 'UNSUPPORTED_FORMAT'
+  | 'SESSION_NOT_FOUND'
+  | 'SESSION_EXISTS'
+  | 'SESSION_LOCKED'
+  | 'SESSION_CLOSED'
+  | 'SESSION_NEEDED'
+  | 'FILES_CHANGED'
+  | 'WRITE_FAILED'
+  | 'DAMAGED'
+  | 'PARENT_MISSING'
+  | 'BLOB_MISSING'
+  | 'BAD_SOURCE'
+
+export interface Place {
+  file?: string
+  line?: number
+  seq?: number
+}
+
+export interface ErrorDetails extends Place {
+  remedy?: string
+  cause?: unknown
+}
+
+export function describePlace({ file, line, seq }: Place): string {
+  const where = file === undefined ? '' : line === undefined ? file : `${file}:${line}`
+  if (seq === undefined) return where
+  return where ? `${where} (seq ${seq})` : `seq ${seq}`
+}
+
+/** Every error that dsl raises on purpose. Match on `code`; `message` joins the place, the problem and the remedy. */
+export class DslError extends Error {
+  override readonly name = 'DslError'
+  readonly code: ErrorCode
+  readonly problem: string
+  readonly file?: string
+  readonly line?: number
+  readonly seq?: number
+  readonly remedy?: string
+
+  constructor(code: ErrorCode, problem: string, details: ErrorDetails = {}) {
+    const place = describePlace(details)
+    const message = `${place && `${place}: `}${problem}.${details.remedy ? ` ${details.remedy}` : ''}`
+    super(message, details.cause === undefined ? undefined : { cause: details.cause })
+    this.code = code
+    this.problem = problem
+    this.file = details.file
+    this.line = details.line
+    this.seq = details.seq
+    this.remedy = details.remedy
+  }
+}
+
+/** Pure code does not know which file it is working on. The caller that does fills in what the error lacks. */
+export function located(error: unknown, details: ErrorDetails): unknown {
+  if (!(error instanceof DslError) || error.file !== undefined) return error
+  return new DslError(error.code, error.problem, {
+    ...details,
+    seq: error.seq ?? details.seq,
+    remedy: error.remedy ?? details.remedy,
+  })
+}
+
+export function isSystemError(error: unknown): error is Error & { code: string } {
+  return error instanceof Error && 'syscall' in error
+}
+
+/** Bad data and a failing disk are expected and get reported. Anything else is a bug, and is thrown on. */
+export function expected(error: unknown): Error & { code: string } {
+  if (error instanceof DslError || isSystemError(error)) return error
+  throw error
+}

@@ -1,0 +1,137 @@
+import type { Fields } from './json.ts'
+import type { ContentBlock, Message, Usage } from './messages.ts'
+
+export interface StepRef {
+  turn: number
+  step: number
+}
+
+export type StreamChunk =
+  | { type: 'block-start'; index: number; blockType: string }
+  | { type: 'text-delta'; index: number; text: string }
+  | { type: 'reasoning-delta'; index: number; text: string }
+  | { type: 'tool-call-delta'; index: number; id: string; name?: string; argumentsDelta: string }
+  | { type: 'block-end'; index: number; block: ContentBlock }
+  | { type: 'usage'; usage: Usage }
+  | { type: 'finish'; reason: { kind: string; [field: string]: unknown } }
+
+export interface ToolSchema {
+  name: string
+  description?: string
+  parameters?: Fields
+}
+
+export interface ModelConfig {
+  provider?: string
+  model?: string
+  maxTokens?: number
+  temperature?: number
+  topP?: number
+  stop?: readonly string[]
+  reasoningEffort?: string
+  /** Any other setting goes to the provider under its own name. */
+  [setting: string]: unknown
+}
+
+export interface RequestHeader {
+  config: ModelConfig
+  system?: string
+  tools?: readonly ToolSchema[]
+}
+
+export interface SurfaceEdit {
+  seq: number
+  content: readonly ContentBlock[]
+}
+
+/** What a fork or rewind does when its boundary lies inside a turn. */
+export type MidTurn = 'refuse' | 'close' | 'continue'
+
+export interface Failure {
+  name?: string
+  code?: string
+  message?: string
+}
+
+/** Each event type's `data`. Add your own by declaration merging, and call `registerEventType` to match. */
+export interface SessionEventMap {
+  'turn/start': { turn: number }
+  'turn/end': { turn: number; reason: { kind: string; [field: string]: unknown } }
+  'step/start': StepRef
+  'step/end': StepRef
+  'system/message': Partial<StepRef> & { message: Message }
+  'developer/message': Partial<StepRef> & { message: Message }
+  'user/message': Message
+  'assistant/message': StepRef & { message: Message; usage?: Usage; interrupted?: boolean; stream?: readonly Fields[] }
+  'assistant/chunk': StepRef & { chunk: StreamChunk }
+  'tool/call': StepRef & { callId: string; name: string; arguments: string }
+  'tool/result': StepRef & { message: Message; error?: Failure; meta?: unknown }
+  'request/header': { header: RequestHeader; reason?: string }
+  'request/sent': StepRef & { format?: string }
+  'request/failed': StepRef & { status?: number; error: Failure }
+  'surface/edit': { edits: readonly SurfaceEdit[] }
+  'surface/set': { seqs: readonly number[] }
+  'session/rewind': { to: number; midTurn?: Exclude<MidTurn, 'refuse'> }
+  'session/gap': { reason: string }
+  'session/title': { title: string }
+  'session/end': { reason?: string; exitCode?: number }
+  'checkpoint/created': { name: string }
+  'agent/subagent-spawned': { session: string; callId?: string }
+  'agent/subagent-joined': { session: string; callId?: string }
+}
+
+export type EventType = keyof SessionEventMap
+
+export type SurfaceOp = 'append' | 'hold' | { op: 'replace'; start: number; end: number }
+
+export interface EventMarks {
+  surfaceOp?: SurfaceOp
+  sourceEventSeqs?: readonly number[]
+  ignorable?: true
+}
+
+/** A log may also hold types that are not in the map: other tools' events, and plugins that are not loaded. */
+export type SessionEvent<T extends EventType = EventType> = {
+  [K in T]: Readonly<
+    EventMarks & {
+      seq: number
+      type: K
+      time: number
+      data: SessionEventMap[K]
+      /** Set by readers on events that a rewind took off the active path. Never stored. */
+      deprecated?: true
+    }
+  >
+}[T]
+
+/** An event on its way into a log, not yet checked. */
+export interface EventDraft extends EventMarks {
+  type: string
+  data: unknown
+  seq?: number
+  time?: number
+}
+
+export const MESSAGE_ROLES = {
+  'system/message': 'system',
+  'developer/message': 'developer',
+  'user/message': 'user',
+  'assistant/message': 'assistant',
+  'tool/result': 'tool',
+} as const
+
+export type MessageEvent = SessionEvent<keyof typeof MESSAGE_ROLES>
+
+export function isMessageEvent(event: SessionEvent): event is MessageEvent {
+  return Object.hasOwn(MESSAGE_ROLES, event.type)
+}
+
+export function messageOf(event: MessageEvent): Message {
+  return event.type === 'user/message' ? event.data : event.data.message
+}
+
+/** The event that logs a message. */
+export function messageDraft(message: Message, fields: object, marks: EventMarks = {}): EventDraft {
+  const type = message.role === 'tool' ? 'tool/result' : `${message.role}/message`
+  return { type, data: message.role === 'user' ? message : { ...fields, message }, surfaceOp: 'append', ...marks }
+}

@@ -1,0 +1,179 @@
+import { DslError } from './errors.ts'
+
+export type Json = null | boolean | number | string | Json[] | JsonObject
+export interface JsonObject {
+  [key: string]: Json
+}
+export type JsonPath = (string | number)[]
+/** An object whose values are not yet known. */
+export type Fields = Record<string, unknown>
+
+export const MAX_DEPTH = 256
+export const MAX_ROW_BYTES = 64 * 1024 * 1024
+
+export function isObject(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+export function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0
+}
+
+export function formatPath(path: JsonPath): string {
+  const part = (key: string | number): string =>
+    typeof key === 'string' && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`
+  return path.map(part).join('').replace(/^\./, '')
+}
+
+/** Plain assignment to `__proto__` would change the prototype and lose the value. */
+export function setField(target: object, key: string | number, value: unknown): void {
+  if (key !== '__proto__') (target as Fields)[key] = value
+  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true })
+}
+
+function tooDeep(): DslError {
+  return new DslError('LIMIT_EXCEEDED', `JSON is nested more than ${MAX_DEPTH} deep`, {
+    remedy: 'Flatten the value, or store it as a string.',
+  })
+}
+
+export function tooLarge(): DslError {
+  return new DslError('LIMIT_EXCEEDED', 'the row is larger than 64 MiB', {
+    remedy: 'Split the content, or store it as a blob.',
+  })
+}
+
+/** Unwinds a failed copy. The path is gathered on the way out, so that a good value pays nothing for it. */
+class Refusal {
+  readonly path: JsonPath = []
+  readonly holders: object[] = []
+  readonly what: string | undefined
+  constructor(what?: string) {
+    this.what = what
+  }
+}
+
+function copy(value: unknown, depth: number): unknown {
+  if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value
+  if (typeof value === 'number') {
+    if (Number.isFinite(value) && !Object.is(value, -0)) return value
+    throw new Refusal(value === 0 ? '-0' : String(value))
+  }
+  if (typeof value !== 'object') throw new Refusal(value === undefined ? 'undefined' : `a ${typeof value}`)
+  if (depth > MAX_DEPTH) throw new Refusal()
+  const isArray = Array.isArray(value)
+  const prototype: object | null = Object.getPrototypeOf(value)
+  // Test runners load code in another realm, whose plain objects have another Object.prototype.
+  if (!isArray && prototype !== Object.prototype && prototype !== null && Object.getPrototypeOf(prototype) !== null) {
+    throw new Refusal(`an instance of ${value.constructor?.name}`)
+  }
+  let key: string | number = 0
+  try {
+    if (isArray) {
+      const items: unknown[] = []
+      for (; key < value.length; key++) items.push(copy(value[key], depth + 1))
+      return Object.freeze(items)
+    }
+    const fields = {}
+    for (key of Object.keys(value)) {
+      const field = (value as Fields)[key]
+      if (field !== undefined) setField(fields, key, copy(field, depth + 1))
+    }
+    return Object.freeze(fields)
+  } catch (error) {
+    if (error instanceof Refusal) {
+      error.path.unshift(key)
+      error.holders.unshift(value)
+    }
+    throw error
+  }
+}
+
+/**
+ * A deep, frozen copy of a field of a row. Refuses whatever a trip through JSON would change.
+ * A property that is `undefined` is left out, since it reads the same afterwards.
+ */
+export function snapshotJson<T>(value: T, name: string): T {
+  try {
+    return copy(value, 2) as T
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error
+    const cycle = error.holders.findIndex((holder, index) => error.holders.indexOf(holder) < index)
+    if (error.what === undefined && cycle < 0) throw tooDeep()
+    const path = formatPath([name, ...(error.what ? error.path : error.path.slice(0, cycle))])
+    throw new DslError('INVALID_JSON', `${path} is ${error.what ?? 'a cycle'}, which JSON would not keep`, {
+      remedy: 'Convert it to a plain JSON value first.',
+    })
+  }
+}
+
+export function freezeJson<T>(value: T, depth = 1): T {
+  if (typeof value !== 'object' || value === null) return value
+  if (depth > MAX_DEPTH) throw tooDeep()
+  for (const item of Array.isArray(value) ? value : Object.values(value)) {
+    if (typeof item === 'object') freezeJson(item, depth + 1)
+  }
+  return Object.freeze(value)
+}
+
+/** Parsing megabytes of `[` would fill the heap before the depth could be measured. */
+function refuseDeepText(text: string): void {
+  let depth = 0
+  let inString = false
+  for (let index = 0; index < text.length; index++) {
+    const char = text[index]
+    if (inString) {
+      if (char === '\\') index++
+      else if (char === '"') inString = false
+    } else if (char === '"') inString = true
+    else if (char === ']' || char === '}') depth--
+    else if ((char === '[' || char === '{') && ++depth > MAX_DEPTH) throw tooDeep()
+  }
+}
+
+/** Parses untrusted text into a frozen value. */
+export function parseJson(text: string): unknown {
+  if (text.length > 1 << 20) refuseDeepText(text)
+  let value: unknown
+  try {
+    value = JSON.parse(text)
+  } catch {
+    // The parser's own message quotes the text, which may hold a secret.
+    throw new DslError('INVALID_JSON', 'this is not valid JSON')
+  }
+  return freezeJson(value)
+}
+
+/** For text that may well not be JSON, such as a model's tool arguments. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return parseJson(text)
+  } catch {
+    return undefined
+  }
+}
+
+/** Deep equality, whatever the order of keys. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]))
+  if (!isObject(a) || !isObject(b)) return false
+  const keys = Object.keys(a)
+  return keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && sameJson(a[key], b[key]))
+}
+
+export function mapStrings<T>(value: T, map: (text: string) => string): T {
+  if (typeof value === 'string') return map(value) as T
+  if (Array.isArray(value)) return value.map((item: unknown) => mapStrings(item, map)) as T
+  if (!isObject(value)) return value
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [map(key), mapStrings(field, map)])) as T
+}
+
+export function omit<T extends object, K extends string>(value: T, ...keys: K[]): Omit<T, K> {
+  return Object.fromEntries(Object.entries(value).filter(([key]) => !keys.includes(key as K))) as Omit<T, K>
+}
+
+/** The object without its `undefined` properties. */
+export function defined<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T
+}

@@ -1,0 +1,68 @@
+import type { SessionEvent, StreamChunk } from './events.ts'
+import { type Fields, isObject } from './json.ts'
+
+/** The packed row type for each kind of delta. */
+export const RUN_TYPES = {
+  'text-delta': 'text-chunks',
+  'reasoning-delta': 'reasoning-chunks',
+  'tool-call-delta': 'tool-call-chunks',
+} as const
+
+export type Delta = Extract<StreamChunk, { type: keyof typeof RUN_TYPES }>
+
+export interface TimedChunk {
+  time: number
+  chunk: StreamChunk
+}
+
+export function isRunType(type: unknown): boolean {
+  return type === 'text-chunks' || type === 'reasoning-chunks' || type === 'tool-call-chunks'
+}
+
+export function deltaText(chunk: StreamChunk): string | undefined {
+  const text = 'argumentsDelta' in chunk ? chunk.argumentsDelta : 'text' in chunk ? chunk.text : undefined
+  return typeof text === 'string' ? text : undefined
+}
+
+/** The members' texts, or undefined if this is no well-formed run. */
+export function runTexts(type: string, run: Fields): string[] | undefined {
+  const isCall = type === 'tool-call-chunks'
+  const texts = isCall ? run.args : run.texts
+  const sound =
+    Array.isArray(texts) &&
+    Array.isArray(run.dt) &&
+    run.dt.length === texts.length - 1 &&
+    run.dt.every(Number.isSafeInteger) &&
+    texts.every((text) => typeof text === 'string') &&
+    typeof run.index === 'number' &&
+    (!isCall || typeof run.id === 'string')
+  return sound ? texts : undefined
+}
+
+/** The deltas that a run stands for, or undefined if it is malformed. */
+export function expandRun(type: string, firstTime: number, run: Fields): TimedChunk[] | undefined {
+  const { index, id, name, dt } = run as { index: number; id: string; name?: string; dt: number[] }
+  const delta = (text: string): Delta => {
+    if (type === 'text-chunks') return { type: 'text-delta', index, text }
+    if (type === 'reasoning-chunks') return { type: 'reasoning-delta', index, text }
+    return { type: 'tool-call-delta', index, id, ...(name !== undefined && { name }), argumentsDelta: text }
+  }
+  let time = firstTime
+  return runTexts(type, run)?.map((text, member) => {
+    if (member > 0) time += dt[member - 1]!
+    return { time, chunk: Object.freeze(delta(text)) }
+  })
+}
+
+/** The stream that an event carries: its one chunk, or the whole stream that an imported event holds in `data`. */
+export function chunksOf(event: SessionEvent): TimedChunk[] {
+  if (event.type === 'assistant/chunk') return [{ time: event.time, chunk: event.data.chunk }]
+  const stream: unknown = isObject(event.data) && (event.data as Fields).stream
+  if (!Array.isArray(stream)) return []
+  return stream.filter(isObject).flatMap((entry) => {
+    const time = entry.time ?? entry.time0
+    const at = typeof time === 'number' ? time : event.time
+    if (isRunType(entry.type)) return expandRun(entry.type as string, at, entry) ?? []
+    return isObject(entry.chunk) ? [{ time: at, chunk: entry.chunk as StreamChunk }] : []
+  })
+}

@@ -1,0 +1,55 @@
+import { type EventDraft, messageDraft, type StepRef } from '../model/events.ts'
+import { toBlocks } from '../model/messages.ts'
+import type { Facts } from './fold.ts'
+import { type PendingCall, type TurnState, unansweredCalls } from './turns.ts'
+
+/** Where a path left another: a fork's boundary, or a rewind event. */
+export interface Cut {
+  seq: number
+  reason: 'forked' | 'rewound'
+  midTurn?: 'close' | 'continue'
+}
+
+const CHECK_FIRST = 'Check for its side effects before you retry.'
+
+function missingResult(call: PendingCall, at: StepRef, cutSeq: number, index: number): EventDraft {
+  const started = call.callSeq !== undefined
+  const text =
+    call.messageSeq! <= cutSeq
+      ? `The session branched before this call had a result. The other branch may have run the tool. ${CHECK_FIRST}`
+      : started
+        ? `The run stopped while this tool was running, so its outcome is unknown. ${CHECK_FIRST}`
+        : 'The run stopped before this tool started. Nothing was done; call it again if it is still needed.'
+  const message = {
+    id: `no-result-${call.messageSeq}-${index}`,
+    role: 'tool',
+    toolCallId: call.id,
+    isError: true,
+    content: toBlocks(text),
+    source: { kind: 'tool', callId: call.id },
+  } as const
+  const error = { code: started ? 'TOOL_OUTCOME_UNKNOWN' : 'TOOL_NOT_STARTED' }
+  return messageDraft(message, { ...at, error }, { sourceEventSeqs: started ? [call.callSeq!] : undefined })
+}
+
+/** The events that answer the open step's calls and end it. Calls made up to `cutSeq` also exist on another branch. */
+export function stepClosers(state: TurnState, cutSeq = -1): EventDraft[] {
+  if (!state.inStep) return []
+  const at = { turn: state.turn, step: state.step }
+  const results = unansweredCalls(state).map((call, index) => missingResult(call, at, cutSeq, index))
+  return [...results, { type: 'step/end', data: at }]
+}
+
+/** The events that end the open turn and leave a history that providers accept. */
+export function turnClosers(state: TurnState, reason: { kind: string }, cutSeq = -1): EventDraft[] {
+  const end = state.inTurn ? [{ type: 'turn/end', data: { turn: state.turn, reason } }] : []
+  return [...stepClosers(state, cutSeq), ...end]
+}
+
+/** What a writer that finds a turn open must append. Nothing, if that turn was left open for it to continue. */
+export function repairClosers({ turns, rewind, activeSeq }: Facts, fork: Cut | undefined): EventDraft[] {
+  const cut: Cut | undefined = rewind && rewind.seq > (fork?.seq ?? -1) ? { ...rewind, reason: 'rewound' } : fork
+  const justCut = cut !== undefined && activeSeq <= cut.seq
+  if (justCut && cut.midTurn === 'continue') return []
+  return turnClosers(turns, { kind: justCut ? cut.reason : 'interrupted' }, cut?.seq)
+}

@@ -1,0 +1,51 @@
+import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import type { ContentBlock, ToolCall } from '../model/messages.ts'
+import { deltaText } from '../model/stream.ts'
+import { stepName } from './turns.ts'
+
+export function blockGist(block: ContentBlock): string {
+  if (block.type === 'tool-call') return `${(block as ToolCall).name} ${(block as ToolCall).arguments}`
+  if (typeof block.text === 'string') return block.text
+  if (block.type !== 'image' && block.type !== 'file') return JSON.stringify(block)
+  return block.blob ? `[${block.type} ${block.blob.mediaType}, ${block.blob.bytes} bytes]` : `[${block.type}]`
+}
+
+/** What an event says, for a person scanning a list. It may be long; the caller cuts it. */
+export function gistOf(event: SessionEvent): string {
+  if (isMessageEvent(event)) {
+    const { content } = messageOf(event)
+    const said = content.filter((block) => block.type !== 'reasoning')
+    return (said.length > 0 ? said : content).map(blockGist).join(' ')
+  }
+  switch (event.type) {
+    case 'turn/start':
+      return `turn ${event.data.turn}`
+    case 'turn/end':
+      return `turn ${event.data.turn} ${event.data.reason.kind}`
+    case 'step/start':
+    case 'step/end':
+    case 'request/sent':
+      return `step ${stepName(event.data)}`
+    case 'assistant/chunk': {
+      const text = deltaText(event.data.chunk)
+      return text === undefined ? JSON.stringify(event.data.chunk) : `${event.data.chunk.type} ${JSON.stringify(text)}`
+    }
+    case 'tool/call':
+      return `${event.data.name} ${typeof event.data.arguments === 'string' ? event.data.arguments : ''}`
+    case 'request/header': {
+      const { config, system = '', tools } = event.data.header
+      const model = typeof config.model === 'string' ? config.model : 'no model'
+      return `${model}, ${Array.isArray(tools) ? tools.length : 0} tools, system prompt of ${system.length} characters`
+    }
+    case 'session/title':
+      return event.data.title
+    case 'checkpoint/created':
+      return event.data.name
+    case 'session/gap':
+      return event.data.reason
+    case 'session/rewind':
+      return `to seq ${event.data.to}`
+    default:
+      return JSON.stringify(event.data)
+  }
+}

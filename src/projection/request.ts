@@ -1,0 +1,36 @@
+import type { ModelConfig, ToolSchema } from '../model/events.ts'
+import { defined, isObject } from '../model/json.ts'
+import { isBlobRef, type Message } from '../model/messages.ts'
+import type { Fold } from './fold.ts'
+
+/** All that one model call is given, in no provider's format. */
+export interface ModelRequest {
+  /** The position that it was derived at. */
+  seq: number
+  /** `exact` if dsl logged it as it happened, `derived` if it was imported, `incomplete` if a part is unknown. */
+  fidelity: 'exact' | 'derived' | 'incomplete'
+  /** Why it is incomplete. */
+  reasons: string[]
+  config: ModelConfig
+  system?: string
+  tools: ToolSchema[]
+  messages: Message[]
+}
+
+function lacksAttachment({ content }: Message): boolean {
+  return content.some((block) => block.attachment !== undefined && !block.offloaded && !isBlobRef(block.blob))
+}
+
+export function requestOf(fold: Fold, seq: number, imported: boolean): ModelRequest {
+  const header = fold.header?.data.header
+  const listed: unknown = header?.tools ?? []
+  const tools = (Array.isArray(listed) ? listed : []).filter((tool) => isObject(tool) && typeof tool.name === 'string')
+  const messages = fold.surface.messages()
+  const reasons = [...fold.facts.gaps]
+  if (!header) reasons.push('no request header was logged, so the model, system prompt and tools are unknown')
+  if (!Array.isArray(listed) || tools.length < listed.length)
+    reasons.push('the log names its tools without their schemas')
+  if (messages.some(lacksAttachment)) reasons.push('the bytes of an attachment were not stored with the log')
+  const fidelity = reasons.length > 0 ? 'incomplete' : imported ? 'derived' : 'exact'
+  return defined({ seq, fidelity, reasons, config: header?.config ?? {}, system: header?.system, tools, messages })
+}

@@ -1,0 +1,34 @@
+import type { SessionMeta } from '../model/header.ts'
+
+interface Member {
+  id: string
+  createdAt?: number
+  meta?: SessionMeta
+  fork?: { parent: string }
+}
+
+/** Sessions in tree order, oldest first: each is followed by its forks and subagents. */
+export function sessionTree<T extends Member>(sessions: T[]): { session: T; depth: number; last: boolean }[] {
+  const ids = new Set(sessions.map(({ id }) => id))
+  const children = new Map<string | undefined, T[]>()
+  const oldestFirst = sessions.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
+  for (const session of oldestFirst) {
+    const parent = [session.meta?.subagentOf?.session, session.fork?.parent].find(
+      (id) => id !== undefined && ids.has(id),
+    )
+    if (!children.has(parent)) children.set(parent, [])
+    children.get(parent)!.push(session)
+  }
+  const placed = new Map<T, { session: T; depth: number; last: boolean }>()
+  // Links in `meta` could form a cycle, which has no root. Its oldest member serves.
+  for (const root of [...(children.get(undefined) ?? []), ...oldestFirst]) {
+    const stack = [{ session: root, depth: 0, last: true }]
+    for (let node; (node = stack.pop());) {
+      if (placed.has(node.session)) continue
+      placed.set(node.session, node)
+      const below = (children.get(node.session.id) ?? []).toReversed()
+      for (const [index, session] of below.entries()) stack.push({ session, depth: node.depth + 1, last: index === 0 })
+    }
+  }
+  return [...placed.values()]
+}

@@ -1,0 +1,60 @@
+import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import type { Message } from '../model/messages.ts'
+import { Fold } from './fold.ts'
+
+type Entry =
+  | { kind: 'turn'; turn: number }
+  | { kind: 'turn-end'; turn: number; reason: string }
+  | { kind: 'message'; message: Message; turn: number; step: number; held?: true }
+  | { kind: 'replacement'; hides: readonly number[]; message?: Message }
+  | { kind: 'edit'; edits: number[] }
+  | { kind: 'rewind'; to: number }
+  | { kind: 'checkpoint'; name: string }
+  | { kind: 'subagent'; session: string }
+  | { kind: 'failure'; error: string }
+  | { kind: 'gap'; reason: string }
+
+export type TranscriptEntry = { seq: number; time: number } & Entry
+
+function entryOf(event: SessionEvent, fold: Fold, hides: readonly number[]): Entry | undefined {
+  if (isMessageEvent(event)) {
+    const message = messageOf(event)
+    if (typeof event.surfaceOp === 'object') return { kind: 'replacement', hides, message }
+    const { turn, step } = fold.facts.turns
+    return { kind: 'message', message, turn, step, ...(event.surfaceOp === 'hold' && { held: true }) }
+  }
+  switch (event.type) {
+    case 'turn/start':
+      return { kind: 'turn', turn: event.data.turn }
+    case 'turn/end':
+      return { kind: 'turn-end', turn: event.data.turn, reason: event.data.reason.kind }
+    case 'surface/set':
+      return hides.length > 0 ? { kind: 'replacement', hides } : undefined
+    case 'surface/edit':
+      return { kind: 'edit', edits: event.data.edits.map((edit) => edit.seq) }
+    case 'session/rewind':
+      return { kind: 'rewind', to: event.data.to }
+    case 'checkpoint/created':
+      return { kind: 'checkpoint', name: event.data.name }
+    case 'agent/subagent-spawned':
+      return { kind: 'subagent', session: event.data.session }
+    case 'request/failed':
+      return { kind: 'failure', error: [event.data.status, event.data.error.message].filter(Boolean).join(' ') }
+    case 'session/gap':
+      return { kind: 'gap', reason: event.data.reason }
+    default:
+      return undefined
+  }
+}
+
+/** The run as a person reads it, from the events of one path. It keeps what replacements hid from the model. */
+export function* transcriptOf(path: Iterable<SessionEvent>): Generator<TranscriptEntry> {
+  const fold = new Fold()
+  for (const event of path) {
+    const { gaps } = fold.facts
+    const entry = entryOf(event, fold, fold.apply(event))
+    // A lost stretch has one gap event for each seq.
+    if (entry?.kind === 'gap' && gaps === fold.facts.gaps) continue
+    if (entry) yield { seq: event.seq, time: event.time, ...entry }
+  }
+}

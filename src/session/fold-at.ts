@@ -1,0 +1,65 @@
+import { setImmediate as yieldToLoop } from 'node:timers/promises'
+import { located } from '../model/errors.ts'
+import type { SessionEvent } from '../model/events.ts'
+import { Fold } from '../projection/fold.ts'
+import type { SeqRange } from '../projection/path.ts'
+import { restoreFold, type SavedFold, saveFold } from '../projection/saved-fold.ts'
+import type { Cache } from '../storage/cache.ts'
+import { repairRemedy } from '../storage/layout.ts'
+import { notChunks } from '../storage/segment.ts'
+import type { History, Piece } from './history.ts'
+
+/** Opening a file costs about as much as folding this many bytes. */
+const FILE_COST_BYTES = 16 * 1024
+
+function lastRewind(history: History, piece: Piece, end: number): SessionEvent<'session/rewind'> | undefined {
+  const segment = history.segment(piece)
+  if (!segment.bytes.includes('"type":"session/rewind"')) return undefined
+  const row = segment.rows.findLast(({ seq, type }) => seq <= end && type === 'session/rewind')
+  return row && (history.event(row.seq) as SessionEvent<'session/rewind'>)
+}
+
+/** Walks back along the path to `seq` as far as a cached fold. Each range lies within one piece. */
+function plan(history: History, seq: number, cache: Cache): { saved?: SavedFold; ranges: SeqRange[] } {
+  const ranges: SeqRange[] = []
+  let saved: SavedFold | undefined
+  for (let end = seq; end >= 0;) {
+    const piece = history.pieceOf(end)
+    saved = piece.key && end === piece.lastSeq ? cache.get(`fold-${piece.key}`) : undefined
+    if (saved) break
+    const rewind = lastRewind(history, piece, end)
+    ranges.push([rewind?.seq ?? piece.firstSeq, end])
+    end = rewind ? rewind.data.to : piece.firstSeq - 1
+  }
+  return { saved, ranges: ranges.toReversed() }
+}
+
+/** The state just after a seq. Only the active path is read, and only from the last cached fold on. */
+export async function foldAt(history: History, seq: number, cache: Cache): Promise<Fold> {
+  const { saved, ranges } = plan(history, seq, cache)
+  const fold = saved ? restoreFold(saved, (seqs) => history.pick(seqs)) : new Fold()
+  let unsavedBytes = 0
+  for (const [first, last] of ranges) {
+    const piece = history.pieceOf(first)
+    for (const event of history.events(first, last, notChunks)) {
+      try {
+        fold.apply(event)
+      } catch (error) {
+        const segment = history.segment(piece)
+        throw located(error, {
+          file: segment.file,
+          line: segment.rowOf(event.seq)?.line,
+          remedy: repairRemedy(piece.owner),
+        })
+      }
+    }
+    if (!piece.key || last !== piece.lastSeq) continue
+    unsavedBytes += piece.bytes + FILE_COST_BYTES
+    // Saving costs in step with the surface, so a long surface is saved less often and the sum stays linear.
+    if (unsavedBytes < Math.max(history.files.volume.segmentBytes / 4, fold.surface.nodes.length * 256)) continue
+    cache.set(`fold-${piece.key}`, saveFold(fold))
+    unsavedBytes = 0
+    await yieldToLoop()
+  }
+  return fold
+}

@@ -1,0 +1,135 @@
+import { join } from 'node:path'
+import type { SessionEvent } from '../model/events.ts'
+import { xxh64 } from '../storage/hash.ts'
+import { MANIFEST, type SessionDir } from '../storage/layout.ts'
+import { firstOwnSeq, type ForkEntry, headOf } from '../storage/manifest.ts'
+import type { RowFilter, Segment } from '../storage/segment.ts'
+import { damage, loadSessionFiles, readSealedSegment, type SessionFiles } from '../storage/session-files.ts'
+import { type Ancestor, lineageOf, readPinned, segmentsBefore } from './lineage.ts'
+
+/** One segment's share of a history. */
+export interface Piece {
+  owner: Ancestor
+  firstSeq: number
+  lastSeq: number
+  bytes: number
+  /** The owner's head before this segment. */
+  previousHead: string
+  /** Names the piece's content and all before it. Absent for the open segment, which is never cached. */
+  key?: string
+  load(): Segment
+}
+
+/** An owner's sealed segments: all of them, or as much as a fork pins. */
+function closedPieces(owner: Ancestor, pin?: ForkEntry): Piece[] {
+  const { manifest } = owner
+  const count = pin ? segmentsBefore(owner, pin) : manifest.sealed.length
+  // The base head covers the fork entry, and through its pin all that is inherited.
+  let key = manifest.baseHead
+  const pieces = manifest.sealed.slice(0, count).map((sealed, index): Piece => {
+    key = xxh64(`${key} ${sealed.file} ${sealed.head} ${sealed.lastSeq}`)
+    const { firstSeq, lastSeq, bytes } = sealed
+    const load = (): Segment => readSealedSegment(owner, sealed)
+    return { owner, firstSeq, lastSeq, bytes, previousHead: headOf(manifest, index), key, load }
+  })
+  if (!pin || pin.boundary < 0) return pieces
+  key = xxh64(`${key} ${pin.head} ${pin.boundary}`)
+  const load = (): Segment => readPinned(owner, pin)
+  return [...pieces, { owner, ...pin.segment, lastSeq: pin.boundary, previousHead: headOf(manifest, count), key, load }]
+}
+
+export function ownPieces(owner: SessionFiles): Piece[] {
+  const { open, manifest, lastSeq } = owner
+  if (!open?.intact.length) return closedPieces(owner)
+  const { firstSeq, bytes } = open.segment
+  const load = (): Segment => open.segment
+  return [
+    ...closedPieces(owner),
+    { owner, firstSeq, lastSeq, bytes: bytes.length, previousHead: headOf(manifest), load },
+  ]
+}
+
+/** All of a session's events, inherited ones too, as of one moment. Segments are read when they are needed. */
+export class History {
+  readonly files: SessionFiles
+  readonly lineage: Ancestor[]
+  readonly pieces: Piece[]
+  /** The few pieces read last. A derivation visits one piece several times in a row. */
+  readonly #recent = new Map<Piece, Segment>()
+
+  constructor(session: SessionDir) {
+    this.files = loadSessionFiles(session)
+    const lineage = (this.lineage = lineageOf(this.files))
+    const shares = lineage.map((owner, depth) =>
+      depth === 0 ? ownPieces(this.files) : closedPieces(owner, lineage[depth - 1]!.manifest.fork),
+    )
+    this.pieces = shares.toReversed().flat()
+  }
+
+  get lastSeq(): number {
+    return this.files.lastSeq
+  }
+
+  get firstOwnSeq(): number {
+    return firstOwnSeq(this.files.manifest)
+  }
+
+  /** Whether any event up to this seq came from another tool's log. */
+  isImported(seq: number): boolean {
+    return this.lineage.some(({ manifest }) => manifest.header.meta.import && firstOwnSeq(manifest) <= Math.max(seq, 0))
+  }
+
+  indexOf(seq: number): number {
+    let low = 0
+    for (let high = this.pieces.length - 1; low < high;) {
+      const middle = (low + high + 1) >> 1
+      if (this.pieces[middle]!.firstSeq <= seq) low = middle
+      else high = middle - 1
+    }
+    return low
+  }
+
+  pieceOf(seq: number): Piece {
+    return this.pieces[this.indexOf(seq)]!
+  }
+
+  segment(piece: Piece): Segment {
+    const segment = this.#recent.get(piece) ?? this.#load(piece)
+    this.#recent.delete(piece)
+    this.#recent.set(piece, segment)
+    if (this.#recent.size > 3) this.#recent.delete(this.#recent.keys().next().value!)
+    return segment
+  }
+
+  *events(from = 0, to = this.lastSeq, wanted?: RowFilter): Generator<SessionEvent> {
+    if (from > to) return
+    for (let index = this.indexOf(from); index < this.pieces.length; index++) {
+      const piece = this.pieces[index]!
+      if (piece.firstSeq > to) return
+      yield* this.segment(piece).events(from, Math.min(to, piece.lastSeq), wanted)
+    }
+  }
+
+  event(seq: number): SessionEvent {
+    const [event] = this.events(seq, seq)
+    return event!
+  }
+
+  /** Reads in log order, so that each segment is read once. */
+  pick(seqs: number[]): Map<number, SessionEvent> {
+    return new Map(seqs.toSorted((a, b) => a - b).map((seq) => [seq, this.event(seq)]))
+  }
+
+  #load(piece: Piece): Segment {
+    const segment = piece.load()
+    // The hashes vouch for the bytes, but not that the manifest tells the truth about their seqs.
+    const last = segment.rows.at(-1)
+    const [event] = last && last.seq <= piece.lastSeq ? segment.events(piece.lastSeq, piece.lastSeq) : []
+    if (event) return segment
+    throw damage(
+      piece.owner,
+      `the segment does not end at seq ${piece.lastSeq}, as a manifest says`,
+      join(piece.owner.dir, MANIFEST),
+    )
+  }
+}

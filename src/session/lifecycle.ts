@@ -1,0 +1,101 @@
+import type { SessionMeta } from '../model/header.ts'
+import { DslError } from '../model/errors.ts'
+import { checkSessionId } from '../model/ids.ts'
+import { isObject, snapshotJson } from '../model/json.ts'
+import type { Fold } from '../projection/fold.ts'
+import { type SessionDir, sessionDir } from '../storage/layout.ts'
+import { type HeldFile, lockSession } from '../storage/lock.ts'
+import { FORMAT, type ForkEntry } from '../storage/manifest.ts'
+import { isSession, notFound } from '../storage/session-files.ts'
+import { checkFree, makeStore, publish, stage } from '../storage/staging.ts'
+import type { StoreContext } from './context.ts'
+import { foldAt } from './fold-at.ts'
+import { History } from './history.ts'
+import { Writer } from './writer.ts'
+
+/** A writer with the lock that it works under. */
+export interface Held {
+  writer: Writer
+  lock: HeldFile
+  fork?: ForkEntry
+}
+
+export interface NewSession {
+  meta?: SessionMeta
+  createdAt?: number
+  /** The entry, and the state at its boundary if the caller has it. */
+  fork?: { entry: ForkEntry; fold?: Fold }
+  /** Writes the first events, while the session is still out of sight. */
+  fill?: (writer: Writer) => Promise<void> | void
+}
+
+async function attach(context: StoreContext, session: SessionDir, lock: HeldFile, known?: Fold): Promise<Held> {
+  const history = new History(session)
+  const fold = known ?? (await foldAt(history, history.lastSeq, context.cache))
+  return { writer: new Writer(context, history, fold, lock), lock, fork: history.files.manifest.fork }
+}
+
+async function underLock(session: SessionDir, action: (lock: HeldFile) => Promise<Held>): Promise<Held> {
+  const lock = lockSession(session)
+  try {
+    return await action(lock)
+  } catch (error) {
+    lock.file.close()
+    throw error
+  }
+}
+
+export function openWriter(context: StoreContext, id: string): Promise<Held> {
+  const session = sessionDir(context.volume, checkSessionId(id))
+  if (!isSession(session)) throw notFound(session)
+  return underLock(session, (lock) => attach(context, session, lock))
+}
+
+/** Builds a session aside and publishes it whole. If anything fails, nothing appears. */
+export function createWriter(context: StoreContext, id: string, options: NewSession): Promise<Held> {
+  const session = sessionDir(context.volume, checkSessionId(id))
+  const meta = snapshotJson(options.meta ?? {}, 'meta')
+  if (!isObject(meta)) throw new DslError('USAGE', 'meta must be an object')
+  checkFree(session)
+  makeStore(context.volume)
+  return underLock(session, async (lock) => {
+    checkFree(session)
+    const header = { format: FORMAT, id, createdAt: options.createdAt ?? context.now(), meta }
+    const staged = stage(session, header, options.fork?.entry)
+    let fold = options.fork?.fold
+    try {
+      if (options.fill) {
+        const { writer } = await attach(context, staged, lock, fold)
+        try {
+          await options.fill(writer)
+          writer.commit()
+        } finally {
+          writer.release()
+        }
+        fold = writer.fold
+      }
+      publish(staged, session)
+    } catch (error) {
+      context.volume.disk.remove(staged.dir)
+      throw error
+    }
+    return attach(context, session, lock, fold)
+  })
+}
+
+export function release({ writer, lock }: Held): void {
+  writer.release()
+  lock.file.close()
+}
+
+/** Runs an action, then seals and lets go. */
+export async function withWriter<T>(opening: Promise<Held>, action: (writer: Writer) => T | Promise<T>): Promise<T> {
+  const held = await opening
+  try {
+    const result = await action(held.writer)
+    held.writer.seal()
+    return result
+  } finally {
+    release(held)
+  }
+}

@@ -1,0 +1,72 @@
+import type { SessionEvent } from '../model/events.ts'
+import type { SessionHeader } from '../model/header.ts'
+import type { JsonObject } from '../model/json.ts'
+import type { BlobRef, Message } from '../model/messages.ts'
+import type { Position, StepPlace } from '../projection/position.ts'
+import type { ModelRequest } from '../projection/request.ts'
+import { type TranscriptEntry, transcriptOf } from '../projection/transcript.ts'
+import { type ProviderFormat, renderRequest } from '../providers/render.ts'
+import type { SessionDir } from '../storage/layout.ts'
+import { readManifest } from '../storage/session-files.ts'
+import type { StoreContext } from './context.ts'
+import { View } from './view.ts'
+
+export interface At {
+  /** The default is the end of the log. */
+  at?: Position
+}
+
+/** A session, read only. It holds no lock and no events: each call reads what it needs, as the log then stands. */
+export class SessionLog {
+  readonly id: string
+  readonly header: SessionHeader
+  readonly #context: StoreContext
+  readonly #session: SessionDir
+
+  /** @internal */
+  constructor(context: StoreContext, session: SessionDir) {
+    const { manifest, fault } = readManifest(session)
+    if (!manifest) throw fault
+    this.id = session.id
+    this.header = manifest.header
+    this.#context = context
+    this.#session = session
+  }
+
+  /** @internal */
+  view(): View {
+    return new View(this.#context, this.#session)
+  }
+
+  async messages({ at }: At = {}): Promise<Message[]> {
+    return (await this.view().request(at)).messages
+  }
+
+  /** The whole request: as dsl holds it, or with `format` as that provider's body. */
+  request(options?: At): Promise<ModelRequest>
+  request(options: At & { format: ProviderFormat }): Promise<JsonObject>
+  async request({ at, format }: At & { format?: ProviderFormat } = {}): Promise<ModelRequest | JsonObject> {
+    const view = this.view()
+    const request = await view.request(at)
+    return format ? renderRequest(request, format, (ref) => view.blob(ref)) : request
+  }
+
+  /** The steps of the active path. */
+  async steps(): Promise<StepPlace[]> {
+    return this.view().steps()
+  }
+
+  async *transcript({ at }: At = {}): AsyncGenerator<TranscriptEntry> {
+    const view = this.view()
+    yield* transcriptOf(view.path(view.resolve(at)))
+  }
+
+  /** Every event from a seq on, inherited ones included. */
+  async *events({ from = 0 }: { from?: number } = {}): AsyncGenerator<SessionEvent> {
+    yield* this.view().events(from)
+  }
+
+  async blob(ref: BlobRef): Promise<Uint8Array> {
+    return this.view().blob(ref)
+  }
+}

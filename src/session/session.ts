@@ -1,0 +1,173 @@
+import { randomUUID } from 'node:crypto'
+import { DslError } from '../model/errors.ts'
+import {
+  type Failure,
+  messageDraft,
+  type RequestHeader,
+  type SessionEvent,
+  type StepRef,
+  type StreamChunk,
+} from '../model/events.ts'
+import { type JsonObject, sameJson, snapshotJson } from '../model/json.ts'
+import {
+  type Content,
+  type Message,
+  type MessageSource,
+  type Role,
+  toBlocks,
+  type ToolCall,
+  toolCallsOf,
+  type Usage,
+} from '../model/messages.ts'
+import { turnClosers } from '../projection/closers.ts'
+import { compactedSpan } from '../projection/compaction.ts'
+import { type ModelRequest, requestOf } from '../projection/request.ts'
+import { type ProviderFormat, renderRequest } from '../providers/render.ts'
+import { createWriter } from './lifecycle.ts'
+import { LiveLog } from './live-log.ts'
+
+export function createMessage(role: Role, content: Content, source: MessageSource): Message {
+  return { id: randomUUID(), role, content: toBlocks(content), source }
+}
+
+/** A live log with the helpers that keep an agent loop short. Each one only appends events. */
+export class Session extends LiveLog {
+  /** The chunks of the attempt in progress, which its reply will cite. */
+  #streamed: number[] = []
+
+  /** The open turn and step, for a loop that takes up a turn again. `step` is absent between steps. */
+  get openTurn(): { turn: number; step?: number } | undefined {
+    const { turn, step, inTurn, inStep } = this.writer.fold.facts.turns
+    return inTurn ? { turn, ...(inStep && { step }) } : undefined
+  }
+
+  /** Sets the model, settings, system prompt and tools. Logs nothing if they are as they were. */
+  configure(header: RequestHeader): void {
+    const current = this.requestHeader
+    if (sameJson(current, snapshotJson(header, 'header'))) return
+    this.append('request/header', { header, reason: current ? 'change' : 'initial' })
+  }
+
+  startTurn(prompt?: Content): number {
+    const turn = this.writer.fold.facts.turns.turn + 1
+    this.append('turn/start', { turn })
+    if (prompt !== undefined) this.inject(prompt, 'user')
+    return turn
+  }
+
+  /** Adds a user-role message whose source names who put it there: retrieval, memory, a plugin. */
+  inject(content: Content, source: string | MessageSource): SessionEvent<'user/message'> {
+    const message = createMessage('user', content, typeof source === 'string' ? { kind: source } : source)
+    return this.append('user/message', message, { surfaceOp: 'append' })
+  }
+
+  startStep(): StepRef {
+    const { turn, step, inTurn } = this.writer.fold.facts.turns
+    return this.append('step/start', { turn: inTurn ? turn : turn + 1, step: step + 1 }).data
+  }
+
+  /** Logs an attempt, flushes, and derives the request from the log: nothing reaches the model unlogged. */
+  request(): Promise<ModelRequest>
+  request<Body = JsonObject>(format: ProviderFormat): Promise<Body>
+  async request(format?: ProviderFormat): Promise<unknown> {
+    const { writer } = this
+    const request = requestOf(writer.fold.checkTypes(writer.context.allowTypes), this.seq, writer.imported)
+    const body = format ? renderRequest(request, format, (ref) => writer.blob(ref)) : request
+    this.append('request/sent', { ...this.#step, format })
+    this.#streamed = []
+    await this.flush()
+    return body
+  }
+
+  chunk(chunk: StreamChunk): void {
+    this.#streamed.push(this.append('assistant/chunk', { ...this.#step, chunk }).seq)
+  }
+
+  /** Logs that the attempt failed. Call `request` again to retry within the step. */
+  fail(error: Failure, status?: number): void {
+    const { name, code, message } = error
+    this.append('request/failed', { ...this.#step, status, error: { name, code, message } })
+  }
+
+  /** Logs the model's answer. Returns the tool calls in it. */
+  reply(content: Content, { usage }: { usage?: Usage } = {}): ToolCall[] {
+    const { provider, model } = this.requestHeader?.config ?? {}
+    const message = createMessage('assistant', content, { kind: 'model', provider, model })
+    const marks = {
+      surfaceOp: 'append',
+      sourceEventSeqs: this.#streamed.length > 0 ? this.#streamed : undefined,
+    } as const
+    const event = this.append('assistant/message', { ...this.#step, message, usage }, marks)
+    this.#streamed = []
+    return toolCallsOf(event.data.message)
+  }
+
+  /** Logs the call durably, runs the tool, and logs its result. A tool that throws gives an error result. */
+  // oxlint-disable-next-line no-explicit-any -- the arguments are whatever the tool's schema says
+  async runTool(call: ToolCall, tool: (input: any) => Content | Promise<Content>): Promise<Message> {
+    const at = this.#step
+    const { seq } = this.append('tool/call', { ...at, callId: call.id, name: call.name, arguments: call.arguments })
+    let content: Content
+    let error: Failure | undefined
+    try {
+      content = await tool(JSON.parse(call.arguments || '{}'))
+    } catch (thrown) {
+      content = thrown instanceof Error ? thrown.message : String(thrown)
+      error = { name: thrown instanceof Error ? thrown.name : 'Error' }
+    }
+    const result = createMessage('tool', content, { kind: 'tool', callId: call.id })
+    const message = { ...result, toolCallId: call.id, isError: error !== undefined }
+    return this.append('tool/result', { ...at, message, error }, { surfaceOp: 'append', sourceEventSeqs: [seq] }).data
+      .message
+  }
+
+  endStep(): void {
+    this.append('step/end', this.#step)
+  }
+
+  /** Also ends an open step, and gives each of its unanswered calls an error result. */
+  endTurn(reason = 'completed'): void {
+    const { turns } = this.writer.fold.facts
+    if (!turns.inTurn) throw new DslError('TURN_RULE', 'no turn is open', { remedy: 'Call startTurn first.' })
+    for (const draft of turnClosers(turns, { kind: reason })) this.add(draft)
+  }
+
+  /**
+   * Puts a summary in the place of all but the last `keep` messages. Leading system messages stay, and a call is never
+   * parted from its result. Returns undefined, and logs nothing, if that leaves nothing to replace.
+   */
+  compact(summary: Content, { keep = 0 }: { keep?: number } = {}): SessionEvent | undefined {
+    const seqs = compactedSpan(this.writer.fold, keep)
+    if (seqs.length === 0) return undefined
+    const surfaceOp = { op: 'replace', start: seqs[0]!, end: seqs.at(-1)! } as const
+    return this.add(
+      messageDraft(createMessage('user', summary, { kind: 'compaction' }), {}, { surfaceOp, sourceEventSeqs: seqs }),
+    )
+  }
+
+  /** Names this position, for `--at`, fork and rewind. */
+  checkpoint(name: string): void {
+    this.append('checkpoint/created', { name })
+  }
+
+  /** Creates a child session, linked both ways to this one and to the tool call that it serves. */
+  async spawnSubagent(id: string, call?: ToolCall): Promise<Session> {
+    const meta = { subagentOf: { session: this.id, callId: call?.id } }
+    await this.flush()
+    const child = new Session(await createWriter(this.writer.context, id, { meta }))
+    this.append('agent/subagent-spawned', { session: id, callId: call?.id })
+    return child
+  }
+
+  /** Closes the child, and logs that it is done. */
+  async joinSubagent(child: Session): Promise<void> {
+    await child.close()
+    this.append('agent/subagent-joined', { session: child.id, callId: child.header.meta.subagentOf?.callId })
+  }
+
+  get #step(): StepRef {
+    const { turn, step, inStep } = this.writer.fold.facts.turns
+    if (!inStep) throw new DslError('TURN_RULE', 'no step is open', { remedy: 'Call startStep first.' })
+    return { turn, step }
+  }
+}

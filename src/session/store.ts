@@ -1,0 +1,136 @@
+import { dirname, join, resolve } from 'node:path'
+import type { EventDraft, MidTurn } from '../model/events.ts'
+import type { SessionMeta } from '../model/header.ts'
+import { checkSessionId, suffixedId } from '../model/ids.ts'
+import { turnClosers } from '../projection/closers.ts'
+import type { Position } from '../projection/position.ts'
+import { diskCache, memoryCache } from '../storage/cache.ts'
+import type { Disk } from '../storage/disk.ts'
+import { SEGMENT_BYTES, sessionDir } from '../storage/layout.ts'
+import { withLineageLock } from '../storage/lock.ts'
+import { nodeDisk } from '../storage/node-disk.ts'
+import { midTurnAt, pinHistory } from './branching.ts'
+import type { StoreContext } from './context.ts'
+import { createWriter, type Held, type NewSession, openWriter, release } from './lifecycle.ts'
+import { listSessions, type SessionSummary } from './listing.ts'
+import { SessionLog } from './log.ts'
+import { Session } from './session.ts'
+import type { Writer } from './writer.ts'
+
+export interface StoreOptions {
+  /** Unknown event types to treat as ignorable. */
+  allowTypes?: readonly string[]
+  /** With `false`, nothing is read from or written to the cache on disk. */
+  cache?: boolean
+  /** @internal */
+  disk?: Disk
+  /** @internal */
+  segmentBytes?: number
+  /** @internal */
+  now?: () => number
+}
+
+/** A directory of sessions. */
+export class Store {
+  /** @internal */
+  readonly context: StoreContext
+  /** Writers from this store, so that reading or forking one by id sees all that it has appended. */
+  readonly #live = new Map<string, WeakRef<Session>>()
+
+  /** @internal */
+  constructor(context: StoreContext) {
+    this.context = context
+  }
+
+  get dir(): string {
+    return this.context.volume.root
+  }
+
+  /** `seed` is earlier history to start with. Like an import, it may break turn rules. */
+  async create(id: string, { meta, seed }: { meta?: SessionMeta; seed?: Iterable<EventDraft> } = {}): Promise<Session> {
+    const fill = seed && ((writer: Writer) => writer.adopt(seed))
+    return this.start(id, { meta, fill })
+  }
+
+  /** @internal */
+  async start(id: string, options: NewSession): Promise<Session> {
+    return this.#track(await createWriter(this.context, id, options))
+  }
+
+  /** Takes the lock and goes on. A turn that a crash left open is closed, unless `repair` is false. */
+  async open(id: string, { repair = true }: { repair?: boolean } = {}): Promise<Session> {
+    const held = await openWriter(this.context, id)
+    try {
+      const session = this.#track(held)
+      if (repair) session.closeOpenTurn()
+      return session
+    } catch (error) {
+      release(held)
+      throw error
+    }
+  }
+
+  /** Reads without a lock. */
+  async get(id: string): Promise<SessionLog> {
+    const live = this.#live.get(id)?.deref()
+    if (live && !live.closed) await live.flush()
+    return new SessionLog(this.context, sessionDir(this.context.volume, checkSessionId(id)))
+  }
+
+  /** Every session. One that cannot be read is listed with its error. */
+  async list(): Promise<SessionSummary[]> {
+    return listSessions(this.context)
+  }
+
+  /** A new session that goes on from a position (default: the end) of another. It copies nothing. */
+  async fork(
+    source: string | Session | SessionLog,
+    boundary?: Position,
+    childId?: string,
+    options: { midTurn?: MidTurn; meta?: SessionMeta } = {},
+  ): Promise<Session> {
+    if (source instanceof Session && !source.closed) await source.flush()
+    const log = await this.get(typeof source === 'string' ? source : source.id)
+    return withLineageLock(this.context.volume, 'shared', async () => {
+      const view = log.view()
+      const seq = view.resolve(boundary)
+      const fold = await view.fold(seq)
+      const midTurn = midTurnAt(view, seq, fold, options.midTurn)
+      const fork = { entry: { ...pinHistory(view.history, seq), midTurn }, fold }
+      const close = (writer: Writer): void => {
+        for (const draft of turnClosers(fold.facts.turns, { kind: 'forked' }, seq)) writer.append(draft)
+      }
+      const id = childId ?? this.freeId(log.id, 'fork-')
+      const fill = midTurn === 'close' ? close : undefined
+      return this.start(id, { meta: options.meta, fork, fill })
+    })
+  }
+
+  /** @internal The first of `base-label1`, `base-label2`, ... that is not taken. */
+  freeId(base: string, label: string): string {
+    const taken = new Set(this.context.volume.disk.list(this.dir))
+    let count = 1
+    while (taken.has(suffixedId(base, label + count))) count++
+    return suffixedId(base, label + count)
+  }
+
+  #track(held: Held): Session {
+    const session = new Session(held)
+    this.#live.set(session.id, new WeakRef(session))
+    return session
+  }
+}
+
+function nearestStore(disk: Disk): string {
+  for (let dir = process.cwd(); ; dir = dirname(dir)) {
+    if (disk.stat(join(dir, '.dsl'))?.isDirectory) return join(dir, '.dsl')
+    if (dirname(dir) === dir) return '.dsl'
+  }
+}
+
+/** The store at `dir`, else at `DSL_STORE`, else the nearest `.dsl` upward, else `./.dsl`. It is made on first write. */
+export async function openStore(dir?: string, options: StoreOptions = {}): Promise<Store> {
+  const { disk = nodeDisk, segmentBytes = SEGMENT_BYTES, allowTypes = [], now = Date.now } = options
+  const volume = { disk, root: resolve(dir || process.env.DSL_STORE || nearestStore(disk)), segmentBytes }
+  return new Store({ volume, cache: options.cache === false ? memoryCache() : diskCache(volume), allowTypes, now })
+}

@@ -1,0 +1,81 @@
+import { expected } from '../model/errors.ts'
+import type { SessionEvent } from '../model/events.ts'
+import type { BlobRef } from '../model/messages.ts'
+import type { Fold } from '../projection/fold.ts'
+import type { Outline } from '../projection/outline.ts'
+import { ActivePath, type Rewind } from '../projection/path.ts'
+import { type Position, resolvePosition, type StepPlace, stepsOf } from '../projection/position.ts'
+import { type ModelRequest, requestOf } from '../projection/request.ts'
+import { readBlob } from '../storage/blobs.ts'
+import type { SessionDir } from '../storage/layout.ts'
+import { notChunks, type RowFilter } from '../storage/segment.ts'
+import type { StoreContext } from './context.ts'
+import { foldAt } from './fold-at.ts'
+import { History } from './history.ts'
+import { historyOutline, pieceOutline } from './outlines.ts'
+
+/** The projections of a session as it was at one moment. */
+export class View {
+  readonly history: History
+  readonly #context: StoreContext
+  #outline: Outline | undefined
+
+  constructor(context: StoreContext, session: SessionDir) {
+    this.#context = context
+    this.history = new History(session)
+  }
+
+  get outline(): Outline {
+    return (this.#outline ??= historyOutline(this.history, this.#context.cache))
+  }
+
+  resolve(at: Position | undefined): number {
+    return resolvePosition(at, this.history.lastSeq, () => this.outline)
+  }
+
+  steps(): StepPlace[] {
+    return stepsOf(this.outline, this.history.lastSeq)
+  }
+
+  fold(seq: number): Promise<Fold> {
+    return foldAt(this.history, seq, this.#context.cache)
+  }
+
+  async request(at?: Position): Promise<ModelRequest> {
+    const seq = this.resolve(at)
+    const fold = (await this.fold(seq)).checkTypes(this.#context.allowTypes)
+    return requestOf(fold, seq, this.history.isImported(seq))
+  }
+
+  blob(ref: BlobRef): Buffer {
+    return readBlob(this.history.lineage, ref)
+  }
+
+  /** The events that lead to a seq, without the stream unless another filter is given. */
+  *path(seq = this.history.lastSeq, wanted: RowFilter = notChunks): Generator<SessionEvent> {
+    for (const [first, last] of new ActivePath(this.outline.rewinds, seq).ranges) {
+      yield* this.history.events(first, last, wanted)
+    }
+  }
+
+  /** Events in log order, with those off the active path marked. */
+  *events(from = 0, to = this.history.lastSeq, wanted?: RowFilter): Generator<SessionEvent> {
+    const path = new ActivePath(this.#rewindsFrom(from), this.history.lastSeq)
+    for (const event of this.history.events(from, to, wanted)) {
+      yield path.has(event.seq) ? event : Object.freeze({ ...event, deprecated: true })
+    }
+  }
+
+  /** Only a later rewind can deprecate an event. Damage ends the search, so that the events before it can be shown. */
+  #rewindsFrom(seq: number): Rewind[] {
+    const rewinds: Rewind[][] = []
+    try {
+      for (const piece of this.history.pieces.slice(this.history.indexOf(seq))) {
+        rewinds.push(pieceOutline(piece, this.#context.cache).rewinds)
+      }
+    } catch (error) {
+      expected(error)
+    }
+    return rewinds.flat()
+  }
+}

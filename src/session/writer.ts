@@ -1,0 +1,159 @@
+import { toEvent } from '../model/drafts.ts'
+import { DslError } from '../model/errors.ts'
+import type { EventDraft, SessionEvent } from '../model/events.ts'
+import type { SessionHeader } from '../model/header.ts'
+import { type BlobRef, findBlobRefs } from '../model/messages.ts'
+import { checkKnownType } from '../model/registry.ts'
+import { isCoreType } from '../model/shapes.ts'
+import type { Fold } from '../projection/fold.ts'
+import { brokenRule } from '../projection/turns.ts'
+import { Appender } from '../storage/appender.ts'
+import { BLOB_MARK, readBlob, writeBlob } from '../storage/blobs.ts'
+import type { SessionDir } from '../storage/layout.ts'
+import type { HeldFile } from '../storage/lock.ts'
+import { isPackable } from '../storage/packer.ts'
+import { encodeRow } from '../storage/rows.ts'
+import type { StoreContext } from './context.ts'
+import type { History } from './history.ts'
+import { View } from './view.ts'
+
+/** Checks events against the fold and hands them to storage. Everything that adds to a log goes through here. */
+export class Writer {
+  readonly context: StoreContext
+  readonly session: SessionDir
+  readonly header: SessionHeader
+  readonly imported: boolean
+  readonly #lineage: SessionDir[]
+  readonly #appender: Appender
+  #fold: Fold
+  #nextSeq: number
+  #stopped: DslError | undefined
+  #released = false
+
+  /** `fold` is the state at the end of `history`, which was loaded under `lock`. */
+  constructor(context: StoreContext, history: History, fold: Fold, lock: HeldFile) {
+    const { files } = history
+    this.context = context
+    this.#lineage = history.lineage.map(({ volume, id, dir }) => ({ volume, id, dir }))
+    this.session = this.#lineage[0]!
+    this.header = files.manifest.header
+    this.imported = history.isImported(Infinity)
+    this.#fold = fold
+    this.#nextSeq = files.lastSeq + 1
+    this.#appender = new Appender(files, lock)
+    try {
+      this.#io(() => this.#appender.recover(files))
+    } catch (error) {
+      this.release()
+      throw error
+    }
+  }
+
+  get fold(): Fold {
+    return this.#fold
+  }
+
+  get nextSeq(): number {
+    return this.#nextSeq
+  }
+
+  /** Adds a new event, under every rule. `fold` is for a rewind: the state at its target. */
+  append(draft: EventDraft, fold = this.#fold): SessionEvent {
+    const event = this.#toEvent(draft)
+    if (event.type === 'session/rewind' && fold === this.#fold) {
+      throw new DslError('INVALID_EVENT', 'a session/rewind cannot be appended', {
+        remedy: 'Use rewind() or "dsl rewind".',
+      })
+    }
+    if (!event.ignorable && !isCoreType(event.type)) checkKnownType(event.type, event.seq, this.context.allowTypes)
+    const rule = brokenRule(fold.facts.turns, event)
+    if (rule) throw new DslError('TURN_RULE', `${event.type} breaks a turn rule: ${rule}`, { seq: event.seq })
+    return this.#store(event, fold)
+  }
+
+  /** Adds history from elsewhere. It may break turn rules, hold unknown types and rewind, but it must project. */
+  async adopt(drafts: Iterable<EventDraft>): Promise<void> {
+    for (const draft of drafts) {
+      const event = this.#toEvent(draft)
+      this.#store(event, event.type === 'session/rewind' ? await this.view().fold(event.data.to) : this.#fold)
+    }
+  }
+
+  putBlob(bytes: Uint8Array, mediaType: string): BlobRef {
+    return this.#io(() => writeBlob(this.session, bytes, mediaType))
+  }
+
+  blob(ref: BlobRef): Buffer {
+    return readBlob(this.#lineage, ref)
+  }
+
+  /** The log with all that has been appended. */
+  view(): View {
+    if (!this.#released) this.commit()
+    return new View(this.context, this.session)
+  }
+
+  commit(): void {
+    this.#io(() => this.#appender.commit())
+  }
+
+  seal(): void {
+    this.#io(() => this.#appender.seal())
+  }
+
+  /** Lets go of the files without writing. */
+  release(): void {
+    if (this.#released) return
+    this.#released = true
+    this.#stopped ??= new DslError('SESSION_CLOSED', `the session "${this.session.id}" is closed`, {
+      remedy: 'Open it again with store.open.',
+    })
+    this.#appender.release()
+  }
+
+  #toEvent(draft: EventDraft): SessionEvent {
+    if (this.#stopped) throw this.#stopped
+    if (draft.seq !== undefined && draft.seq !== this.#nextSeq) {
+      throw new DslError(
+        'INVALID_EVENT',
+        `the event has seq ${JSON.stringify(draft.seq)}, but the next seq is ${this.#nextSeq}`,
+        {
+          remedy: 'Leave seq out to have it counted for you.',
+        },
+      )
+    }
+    return toEvent(draft, this.#nextSeq, draft.time ?? this.context.now())
+  }
+
+  /** Whatever can refuse the event comes before the fold takes it. */
+  #store(event: SessionEvent, fold: Fold): SessionEvent {
+    const row = isPackable(event) ? undefined : encodeRow(event)
+    if (row?.includes(BLOB_MARK)) for (const ref of findBlobRefs(event.data)) this.blob(ref)
+    fold.apply(event)
+    this.#fold = fold
+    this.#nextSeq++
+    try {
+      this.#appender.push(event, row)
+    } catch (error) {
+      throw this.#stop(error)
+    }
+    return event
+  }
+
+  #io<T>(action: () => T): T {
+    if (this.#stopped) throw this.#stopped
+    try {
+      return action()
+    } catch (error) {
+      throw this.#stop(error)
+    }
+  }
+
+  /** A sync that is tried again can report success for data that the kernel has dropped, so the first failure is final. */
+  #stop(cause: unknown): DslError {
+    const remedy = 'Flushed events are safe. Fix the cause, then close the session and open it again.'
+    const problem = `writing "${this.session.id}" failed: ${(cause as Error).message}`
+    return (this.#stopped =
+      cause instanceof DslError ? cause : new DslError('WRITE_FAILED', problem, { remedy, cause }))
+  }
+}

@@ -1,0 +1,167 @@
+import { basename, join } from 'node:path'
+import type { SessionEvent } from '../model/events.ts'
+import type { Disk } from './disk.ts'
+import { makeDurableDir, writeAll } from './durable.ts'
+import { SegmentHasher } from './hash.ts'
+import { MANIFEST, segmentName, segmentPath, SEGMENTS, type SessionDir } from './layout.ts'
+import { encodeLine, type GrowingFile } from './lines.ts'
+import { HeldFile } from './lock.ts'
+import { firstOpenSeq, headOf } from './manifest.ts'
+import { isPackable, Run } from './packer.ts'
+import { readSealedSegment, type SessionFiles } from './session-files.ts'
+import { setAside } from './set-aside.ts'
+
+interface OpenSegment {
+  held: HeldFile
+  firstSeq: number
+  hasher: SegmentHasher
+}
+
+function extend(held: HeldFile, bytes: Uint8Array): void {
+  writeAll(held.file, bytes, held.size)
+  held.size += bytes.length
+}
+
+/** Turns events into rows, segments and manifest entries, in the order that survives a crash at any step. */
+export class Appender {
+  readonly #session: SessionDir
+  readonly #disk: Disk
+  readonly #lock: HeldFile
+  readonly #manifest: HeldFile
+  #open: OpenSegment | undefined
+  #head: string
+  #writtenSeq: number
+  #run: Run | undefined
+  #queue: string[] = []
+  #queuedBytes = 0
+  #queuedSeq: number
+
+  /** The caller holds `lock`, and took it before it loaded `files`. Call `recover` next. */
+  constructor(files: SessionFiles, lock: HeldFile) {
+    this.#session = { volume: files.volume, id: files.id, dir: files.dir }
+    this.#disk = files.volume.disk
+    this.#lock = lock
+    this.#head = headOf(files.manifest)
+    this.#writtenSeq = this.#queuedSeq = files.lastSeq
+    this.#manifest = new HeldFile(this.#disk, join(files.dir, MANIFEST))
+  }
+
+  /** Finishes what an earlier writer left half done. */
+  recover(files: SessionFiles): void {
+    const last = files.manifest.sealed.at(-1)
+    if (last || files.open || files.manifestFile.torn.length > 0) this.#settle(this.#manifest, files.manifestFile)
+    if (last && !this.#disk.stat(segmentPath(files, last.file))) {
+      this.#disk.rename(readSealedSegment(files, last).file, segmentPath(files, last.file))
+      this.#disk.sync(join(files.dir, SEGMENTS))
+    }
+    if (!files.open) return
+    const open = this.#hold(firstOpenSeq(files.manifest))
+    this.#settle(open.held, files.open)
+    open.hasher.update(files.open.intact)
+  }
+
+  /** `row` is the encoded event. It is absent for a delta, which waits to be packed. */
+  push(event: SessionEvent, row: string | undefined): void {
+    if (row === undefined && isPackable(event)) {
+      if (this.#run?.add(event)) return
+      this.#endRun()
+      this.#run = new Run(event)
+    } else {
+      this.#endRun()
+      this.#enqueue(row!, event.seq)
+    }
+  }
+
+  /** When this returns, all that was pushed is durable in the files that now bear the session's names. */
+  commit(): void {
+    this.#endRun()
+    if (this.#queue.length > 0) {
+      this.#check()
+      const { held, hasher } = this.#open ?? this.#start()
+      const bytes = Buffer.from(this.#queue.join(''))
+      this.#queue = []
+      this.#queuedBytes = 0
+      extend(held, bytes)
+      hasher.update(bytes)
+      held.file.sync()
+      this.#writtenSeq = this.#queuedSeq
+    }
+    this.#check()
+  }
+
+  seal(): void {
+    this.commit()
+    if (!this.#open?.held.size) return
+    const { held, firstSeq, hasher } = this.#open
+    const { hash, head } = hasher.digest()
+    const file = segmentName(firstSeq, hash)
+    // The commit point. After it the segment is sealed, under either name.
+    this.#note({ type: 'segment', file, firstSeq, lastSeq: this.#writtenSeq, bytes: held.size, head })
+    this.#check()
+    this.#open = undefined
+    this.#head = head
+    held.file.close()
+    this.#disk.rename(held.path, segmentPath(this.#session, file))
+    this.#disk.sync(join(this.#session.dir, SEGMENTS))
+  }
+
+  /** Lets go of the files without writing. The lock stays with the caller. */
+  release(): void {
+    this.#open?.held.file.close()
+    this.#manifest.file.close()
+  }
+
+  #endRun(): void {
+    const run = this.#run
+    this.#run = undefined
+    if (run) this.#enqueue(run.encode(), run.lastSeq)
+  }
+
+  #enqueue(row: string, lastSeq: number): void {
+    this.#queue.push(row)
+    this.#queuedBytes += Buffer.byteLength(row)
+    this.#queuedSeq = lastSeq
+    if ((this.#open?.held.size ?? 0) + this.#queuedBytes >= this.#session.volume.segmentBytes) this.seal()
+  }
+
+  #check(): void {
+    this.#lock.check()
+    this.#manifest.check()
+    this.#open?.held.check()
+  }
+
+  #hold(firstSeq: number): OpenSegment {
+    const held = new HeldFile(this.#disk, segmentPath(this.#session, segmentName(firstSeq)))
+    return (this.#open = { held, firstSeq, hasher: new SegmentHasher(this.#head) })
+  }
+
+  /** The file, then its row, then data: so a listed file is never missing, and an unlisted one never holds rows. */
+  #start(): OpenSegment {
+    const dir = join(this.#session.dir, SEGMENTS)
+    if (this.#disk.list(dir).length <= 1) makeDurableDir(this.#disk, dir)
+    const open = this.#hold(this.#writtenSeq + 1)
+    // The manifest has no row for it, so anything in it is another program's.
+    open.held.size = 0
+    open.held.check()
+    this.#disk.sync(dir)
+    this.#note({ type: 'open', firstSeq: open.firstSeq })
+    return open
+  }
+
+  #note(row: object): void {
+    extend(this.#manifest, Buffer.from(encodeLine(row)))
+    this.#manifest.file.sync()
+  }
+
+  #settle(held: HeldFile, { intact, torn }: GrowingFile): void {
+    // One byte less if the last row lacks its LF. Any other size means that the file changed since it was read.
+    if (held.size !== intact.length + torn.length - 1) held.size = intact.length + torn.length
+    held.check()
+    if (torn.length > 0) setAside(this.#session, basename(held.path), torn)
+    // Written again, the same: after a failed sync the kernel shows bytes that it will never put on disk.
+    writeAll(held.file, intact, 0)
+    held.file.truncate(intact.length)
+    held.size = intact.length
+    held.file.sync()
+  }
+}

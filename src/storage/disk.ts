@@ -1,0 +1,41 @@
+export interface FileStat {
+  /** Tells one file from another that has taken its path. Compared while a handle is open, and never stored. */
+  id: string
+  size: number
+  isDirectory: boolean
+}
+
+export interface DiskFile {
+  /** May write fewer bytes than it was given. Returns how many. */
+  write(bytes: Uint8Array, position: number): number
+  truncate(size: number): void
+  sync(): void
+  stat(): FileStat
+  close(): void
+}
+
+/**
+ * The one seam that all file access crosses, so that tests can run the real code on a disk that fails.
+ * It is synchronous because `append` is, and a `tool/call` must be durable when `append` returns.
+ */
+export interface Disk {
+  /** Undefined if there is no such file. */
+  read(path: string): Buffer | undefined
+  /** A file of any size, piece by piece. */
+  stream(path: string): Iterable<Buffer>
+  /** Empty if there is no such directory. */
+  list(dir: string): string[]
+  stat(path: string): FileStat | undefined
+  /** Opens for writing without truncating, and creates the file if need be. */
+  open(path: string): DiskFile
+  /** Undefined if someone else holds the lock. Closing the file, or dying, frees it. */
+  lock(path: string, mode: 'shared' | 'exclusive'): DiskFile | undefined
+  /** Makes a file's bytes, or a directory's entries, durable. */
+  sync(path: string): void
+  makeDir(path: string): void
+  rename(from: string, to: string): void
+  /** Removes a file or a tree, if it is there. */
+  remove(path: string): void
+  /** Calls back after changes under a directory. Returns a function that stops it. */
+  watch(dir: string, onChange: () => void): Promise<() => Promise<void>>
+}

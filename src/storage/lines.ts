@@ -1,0 +1,83 @@
+import { isUtf8 } from 'node:buffer'
+import { DslError } from '../model/errors.ts'
+import { type Fields, isObject, MAX_ROW_BYTES, parseJson, tooLarge } from '../model/json.ts'
+import { xxh32 } from './hash.ts'
+
+export const LF = 0x0a
+
+/** `,"sum":"1a2b3c4d"}` */
+const SUM_BYTES = 18
+
+/** Some line readers split at U+2028 and U+2029, so these are the only characters escaped without need. */
+export function stringify(value: unknown): string {
+  return JSON.stringify(value).replace(/[\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`)
+}
+
+/** An object as one line, with its sum and its LF. */
+export function encodeLine(fields: object): string {
+  const body = stringify(fields).slice(0, -1)
+  if (body.length * 3 + SUM_BYTES > MAX_ROW_BYTES && Buffer.byteLength(body) + SUM_BYTES > MAX_ROW_BYTES) {
+    throw tooLarge()
+  }
+  return `${body},"sum":"${xxh32(body)}"}\n`
+}
+
+/** `line` has no LF. */
+export function hasValidSum(line: Buffer): boolean {
+  const end = line.length - SUM_BYTES
+  return end > 0 && line.toString('latin1', end) === `,"sum":"${xxh32(line.subarray(0, end))}"}`
+}
+
+/** Why a line fails its sum, as near as its bytes tell. */
+function causeOf(line: Buffer): string {
+  if (line.at(-1) === 0x0d) return 'the line ends in CRLF: git or an editor converted the line ends'
+  if (line.length === 0) return 'the line is blank'
+  const start = line.toString('utf8', 0, 8)
+  if (start.startsWith('\ufeff')) return 'the line starts with a byte order mark: an editor saved the file'
+  if (/^(<{7}|={7}|>{7}|\|{7})/.test(start)) return 'the line is a git conflict marker'
+  if (line.includes(0)) return 'the line holds NUL bytes: part of the file was zeroed'
+  return 'the line does not match its sum'
+}
+
+export function checkSum(line: Buffer): void {
+  if (line.length > MAX_ROW_BYTES) throw tooLarge()
+  if (!hasValidSum(line)) throw new DslError('DAMAGED', causeOf(line))
+}
+
+/** Parses a line that its own sum, or its file's hash, has vouched for. */
+export function parseLine(line: Buffer): Fields {
+  if (line.length > MAX_ROW_BYTES) throw tooLarge()
+  const fields = isUtf8(line) ? parseJson(line.toString()) : undefined
+  if (!isObject(fields)) throw new DslError('DAMAGED', 'the line is not a JSON object in UTF-8')
+  return fields
+}
+
+/** Each line without its LF. Lines end at that byte and nowhere else. */
+export function* splitLines(bytes: Buffer): Generator<Buffer> {
+  for (let start = 0; start < bytes.length;) {
+    const found = bytes.indexOf(LF, start)
+    const end = found < 0 ? bytes.length : found
+    yield bytes.subarray(start, end)
+    start = end + 1
+  }
+}
+
+export interface GrowingFile {
+  /** The whole lines, each with its LF, even if the disk lacks the last LF. */
+  intact: Buffer
+  /** What an append that was cut short left after them. */
+  torn: Buffer
+}
+
+/** Parts the whole lines of a file that grows from its unfinished last line. */
+export function splitTornTail(bytes: Buffer): GrowingFile {
+  const tailStart = bytes.lastIndexOf(LF) + 1
+  // After a power cut, a file can be longer than the data that reached it.
+  let end = bytes.length
+  while (end > tailStart && bytes[end - 1] === 0) end--
+  const tail = bytes.subarray(tailStart, end)
+  // No append leaves a whole row and then a byte other than LF. That line stays, for its sum to fail as damage.
+  const whole = hasValidSum(tail) || hasValidSum(tail.subarray(0, -1))
+  if (!whole) return { intact: bytes.subarray(0, tailStart), torn: bytes.subarray(tailStart) }
+  return { intact: Buffer.concat([bytes.subarray(0, end), Buffer.of(LF)]), torn: bytes.subarray(end) }
+}

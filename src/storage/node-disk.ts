@@ -1,0 +1,89 @@
+import { createRequire } from 'node:module'
+import { isSystemError } from '../model/errors.ts'
+import type { Disk, DiskFile, FileStat } from './disk.ts'
+
+// Readers need neither the lock's native code nor fs-extra, and would pay for them at every start.
+const load = createRequire(import.meta.url)
+const fs = process.getBuiltinModule('node:fs')
+const extra = (): typeof import('fs-extra') => load('fs-extra')
+const locks = (): { tryLock(fd: number, options: { shared: boolean }): boolean } => load('fs-native-extensions')
+
+const { O_RDWR, O_CREAT, O_NOFOLLOW } = fs.constants
+
+function unlessMissing<T>(action: () => T): T | undefined {
+  try {
+    return action()
+  } catch (error) {
+    if (isSystemError(error) && (error.code === 'ENOENT' || error.code === 'ENOTDIR')) return undefined
+    throw error
+  }
+}
+
+function toStat(stats: import('node:fs').BigIntStats): FileStat {
+  return { id: `${stats.dev}:${stats.ino}`, size: Number(stats.size), isDirectory: stats.isDirectory() }
+}
+
+/** A cloned store may hold a link to any file, so a writer never follows one. */
+function openForWriting(path: string): number {
+  return fs.openSync(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0o600)
+}
+
+function fileOf(fd: number): DiskFile {
+  return {
+    write: (bytes, position) => fs.writeSync(fd, bytes, 0, bytes.length, position),
+    truncate: (size) => fs.ftruncateSync(fd, size),
+    sync: () => fs.fdatasyncSync(fd),
+    stat: () => toStat(fs.fstatSync(fd, { bigint: true })),
+    close: () => fs.closeSync(fd),
+  }
+}
+
+export const nodeDisk: Disk = {
+  read: (path) => unlessMissing(() => fs.readFileSync(path)),
+  list: (dir) => unlessMissing(() => fs.readdirSync(dir)) ?? [],
+  stat: (path) => unlessMissing(() => toStat(fs.statSync(path, { bigint: true }))),
+  open: (path) => fileOf(openForWriting(path)),
+  makeDir: (path) => extra().ensureDirSync(path, 0o700),
+  rename: (from, to) => fs.renameSync(from, to),
+  remove: (path) => extra().removeSync(path),
+
+  *stream(path) {
+    const fd = fs.openSync(path, 'r')
+    try {
+      for (;;) {
+        const piece = Buffer.allocUnsafe(256 * 1024)
+        const size = fs.readSync(fd, piece)
+        if (size === 0) return
+        yield piece.subarray(0, size)
+      }
+    } finally {
+      fs.closeSync(fd)
+    }
+  },
+
+  lock(path, mode) {
+    const fd = openForWriting(path)
+    if (locks().tryLock(fd, { shared: mode === 'shared' })) return fileOf(fd)
+    fs.closeSync(fd)
+    return undefined
+  },
+
+  sync(path) {
+    // Windows cannot sync a directory, and syncs a file only through a handle that may write.
+    const windows = process.platform === 'win32'
+    if (windows && fs.statSync(path).isDirectory()) return
+    const fd = fs.openSync(path, windows ? 'r+' : 'r')
+    try {
+      fs.fsyncSync(fd)
+    } finally {
+      fs.closeSync(fd)
+    }
+  },
+
+  async watch(dir, onChange) {
+    const { watch } = await import('chokidar')
+    const watcher = watch(dir, { ignoreInitial: true }).on('all', onChange).on('error', onChange)
+    await new Promise<void>((ready) => watcher.once('ready', ready))
+    return () => watcher.close()
+  },
+}

@@ -1,0 +1,140 @@
+import { DslError, located } from '../model/errors.ts'
+import type { SessionEvent } from '../model/events.ts'
+import type { Fields } from '../model/json.ts'
+import { isRunType } from '../model/stream.ts'
+import { checkSum, LF, parseLine } from './lines.ts'
+import { countEvents, decodeRow } from './rows.ts'
+
+/** What the start of a line tells, and where the line lies. `end` is its LF. */
+export interface RowSpan {
+  seq: number
+  type: string
+  line: number
+  start: number
+  end: number
+}
+
+export type RowFilter = (row: RowSpan) => boolean
+
+export const notChunks: RowFilter = ({ type }) => type !== 'assistant/chunk' && !isRunType(type)
+
+const ROW_START = /^\{"seq":(\d{1,16}),"type":"([^"]*)/
+
+/** Enough for any built-in type. A longer one is cut, and so matches none of them. */
+const PEEK_BYTES = 64
+
+/** Seq and type come first in a row, so that one can be passed over unparsed. */
+export function peekRow(bytes: Buffer, start = 0): { seq: number; type: string } | undefined {
+  const match = ROW_START.exec(bytes.toString('latin1', start, start + PEEK_BYTES))
+  return match ? { seq: Number(match[1]), type: match[2]! } : undefined
+}
+
+export function wrongSeq(found: number, due: number): DslError {
+  const problem =
+    found > due ? `seqs ${due} to ${found - 1} are missing here` : `seq ${found} comes again, or out of order`
+  return new DslError('DAMAGED', problem, { seq: due })
+}
+
+/** The rows of one segment, or of the part of it that a fork pins. */
+export class Segment {
+  readonly file: string
+  readonly bytes: Buffer
+  readonly firstSeq: number
+  readonly #remedy: string
+  #rows: RowSpan[] | undefined
+
+  constructor(file: string, bytes: Buffer, firstSeq: number, remedy: string) {
+    this.file = file
+    this.bytes = bytes
+    this.firstSeq = firstSeq
+    this.#remedy = remedy
+  }
+
+  get rows(): RowSpan[] {
+    return (this.#rows ??= [...this.#scan(false)])
+  }
+
+  /** Checks every sum and seq, for bytes that no hash vouches for. Returns the seq that comes next. */
+  checkRows(): number {
+    let due = this.firstSeq
+    this.#rows = []
+    for (const row of this.#scan(true)) {
+      due += this.#at(row, () => {
+        if (row.seq !== due) throw wrongSeq(row.seq, due)
+        return isRunType(row.type) ? countEvents(this.#parse(row)) : 1
+      })
+      this.#rows.push(row)
+    }
+    return due
+  }
+
+  /** The events from one seq through another, of the rows that the filter wants. */
+  *events(from: number, to: number, wanted?: RowFilter): Generator<SessionEvent> {
+    const { rows } = this
+    for (let index = this.#indexOf(from); index < rows.length && rows[index]!.seq <= to; index++) {
+      const row = rows[index]!
+      if (wanted && !wanted(row)) continue
+      for (const event of this.#at(row, () => this.#decode(row, rows[index + 1]))) {
+        if (event.seq >= from && event.seq <= to) yield event
+      }
+    }
+  }
+
+  /** The row that holds a seq. */
+  rowOf(seq: number): RowSpan | undefined {
+    return this.rows[this.#indexOf(seq)]
+  }
+
+  #indexOf(seq: number): number {
+    const { rows } = this
+    let low = 0
+    for (let high = rows.length - 1; low < high;) {
+      const middle = (low + high + 1) >> 1
+      if (rows[middle]!.seq <= seq) low = middle
+      else high = middle - 1
+    }
+    return low
+  }
+
+  *#scan(checkSums: boolean): Generator<RowSpan> {
+    const { bytes } = this
+    let previous = this.firstSeq - 1
+    for (let start = 0, line = 1; start < bytes.length; line++) {
+      const found = bytes.indexOf(LF, start)
+      const end = found < 0 ? bytes.length : found
+      const peeked = peekRow(bytes, start)
+      if (checkSums) this.#at({ line, seq: peeked?.seq ?? previous + 1 }, () => checkSum(bytes.subarray(start, end)))
+      if (!peeked) throw this.#locate(new DslError('DAMAGED', 'the row does not start with its seq and type'), { line })
+      const { seq, type } = peeked
+      if (seq <= previous || (line === 1 && seq !== this.firstSeq))
+        throw this.#locate(wrongSeq(seq, previous + 1), { line })
+      yield { seq, type, line, start, end }
+      previous = seq
+      start = end + 1
+    }
+  }
+
+  #parse(row: RowSpan): Fields {
+    const fields = parseLine(this.bytes.subarray(row.start, row.end))
+    if (fields.seq !== row.seq) throw new DslError('DAMAGED', 'the row has two seqs')
+    return fields
+  }
+
+  #decode(row: RowSpan, next: RowSpan | undefined): SessionEvent[] {
+    const events = decodeRow(this.#parse(row))
+    if (next && next.seq !== row.seq + events.length) throw wrongSeq(next.seq, row.seq + events.length)
+    return events
+  }
+
+  #at<T>(place: { line: number; seq?: number }, action: () => T): T {
+    try {
+      return action()
+    } catch (error) {
+      throw this.#locate(error, place)
+    }
+  }
+
+  #locate(error: unknown, { line, seq }: { line: number; seq?: number }): unknown {
+    return located(error, { file: this.file, line, seq, remedy: this.#remedy })
+  }
+}

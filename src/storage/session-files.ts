@@ -1,0 +1,148 @@
+import { join } from 'node:path'
+import { DslError } from '../model/errors.ts'
+import { isSessionId } from '../model/ids.ts'
+import { xxh64 } from './hash.ts'
+import {
+  MANIFEST,
+  parseSegmentName,
+  repairRemedy,
+  segmentName,
+  segmentPath,
+  SEGMENTS,
+  type SessionDir,
+  type Volume,
+} from './layout.ts'
+import { type GrowingFile, splitTornTail } from './lines.ts'
+import { firstOpenSeq, type Manifest, MAX_SEGMENT_BYTES, parseManifest, type SealedSegment } from './manifest.ts'
+import { Segment } from './segment.ts'
+
+const NO_BYTES = Buffer.alloc(0)
+
+/** The manifest and the open segment, as they were at one moment. */
+export interface SessionFiles extends SessionDir {
+  manifest: Manifest
+  manifestFile: GrowingFile
+  open?: GrowingFile & { segment: Segment }
+  lastSeq: number
+}
+
+export function damage(session: SessionDir, problem: string, file: string, seq?: number): DslError {
+  return new DslError('DAMAGED', problem, { file, seq, remedy: repairRemedy(session) })
+}
+
+/** A directory counts as a session even if its manifest is gone, so that the loss is reported. */
+export function isSession({ volume: { disk }, dir }: SessionDir): boolean {
+  return disk.stat(join(dir, MANIFEST)) !== undefined || disk.list(join(dir, SEGMENTS)).length > 0
+}
+
+export function sessionIds(volume: Volume): string[] {
+  const names = volume.disk.list(volume.root).filter(isSessionId)
+  return names.filter((id) => isSession({ volume, id, dir: join(volume.root, id) })).toSorted()
+}
+
+export function notFound({ id, volume }: SessionDir): DslError {
+  return new DslError('SESSION_NOT_FOUND', `there is no session "${id}" in ${volume.root}`, {
+    remedy: 'Run "dsl ls" to see the sessions, or name another store with --store.',
+  })
+}
+
+/** Refuses by its size a file that no writer could have made. */
+export function readLogFile({ volume: { disk } }: SessionDir, path: string): Buffer | undefined {
+  const stat = disk.stat(path)
+  if (!stat || stat.isDirectory) return undefined
+  // A link to a device or a pipe has size 0, and reading it would never end.
+  if (stat.size === 0) return NO_BYTES
+  if (stat.size <= MAX_SEGMENT_BYTES) return disk.read(path)
+  throw new DslError('LIMIT_EXCEEDED', 'the file is larger than 128 MiB, which dsl never writes', {
+    file: path,
+    remedy: 'Restore it from git or a backup.',
+  })
+}
+
+export function readManifest(session: SessionDir): ReturnType<typeof parseManifest> & { file: GrowingFile } {
+  const path = join(session.dir, MANIFEST)
+  const bytes = readLogFile(session, path)
+  if (!bytes && !isSession(session)) throw notFound(session)
+  const file = splitTornTail(bytes ?? NO_BYTES)
+  return { ...parseManifest(file.intact, { file: path, remedy: repairRemedy(session) }), file }
+}
+
+/** The segment files among `names` that hold rows which the manifest does not account for. */
+export function unlistedSegments(session: SessionDir, manifest: Manifest, names: string[]): string[] {
+  const present = new Set(names)
+  // A seal renames its file after the commit point, so either name may be there. Both may not.
+  const listed = new Set(
+    manifest.sealed.map(({ file, firstSeq }) => (present.has(file) ? file : segmentName(firstSeq))),
+  )
+  if (manifest.hasOpen) listed.add(segmentName(firstOpenSeq(manifest)))
+  // An open segment is created, empty, before its row.
+  const holdsRows = (name: string): boolean => Boolean(session.volume.disk.stat(segmentPath(session, name))?.size)
+  return names.filter((name) => parseSegmentName(name) && !listed.has(name) && holdsRows(name))
+}
+
+/** A reader takes no lock, so what looks like a fault may be a writer at work. A fault that stays the same is real. */
+export function reread<T>(read: () => T): T {
+  let previous: string | undefined
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return read()
+    } catch (error) {
+      if (!(error instanceof DslError) || error.code !== 'DAMAGED') throw error
+      if ((attempt >= 2 && error.message === previous) || attempt >= 1000) throw error
+      previous = error.message
+    }
+  }
+}
+
+function loadOnce(session: SessionDir): SessionFiles {
+  // Listed first: whatever a writer had put there by now, the manifest knows of when it is read.
+  const names = session.volume.disk.list(join(session.dir, SEGMENTS))
+  const { manifest, fault, file: manifestFile } = readManifest(session)
+  if (!manifest || fault) throw fault
+  const [unlisted] = unlistedSegments(session, manifest, names)
+  if (unlisted) throw damage(session, 'the manifest does not list this segment', segmentPath(session, unlisted))
+  const firstSeq = firstOpenSeq(manifest)
+  const files = {
+    volume: session.volume,
+    id: session.id,
+    dir: session.dir,
+    manifest,
+    manifestFile,
+    lastSeq: firstSeq - 1,
+  }
+  if (!manifest.hasOpen) return files
+  const path = segmentPath(session, segmentName(firstSeq))
+  const bytes = readLogFile(session, path)
+  if (!bytes) throw damage(session, 'the open segment is missing', path, firstSeq)
+  const open = splitTornTail(bytes)
+  const segment = new Segment(path, open.intact, firstSeq, repairRemedy(session))
+  return { ...files, open: { ...open, segment }, lastSeq: segment.checkRows() - 1 }
+}
+
+export function loadSessionFiles(session: SessionDir): SessionFiles {
+  return reread(() => loadOnce(session))
+}
+
+/** A sealed segment's bytes, unchecked. The third try is for a rename between the first two. */
+export function findSealed(session: SessionDir, sealed: SealedSegment): { path: string; bytes: Buffer } | undefined {
+  for (const name of [sealed.file, segmentName(sealed.firstSeq), sealed.file]) {
+    const path = segmentPath(session, name)
+    const bytes = readLogFile(session, path)
+    if (bytes) return { path, bytes }
+  }
+  return undefined
+}
+
+export function matchesHash(sealed: SealedSegment, bytes: Buffer): boolean {
+  return bytes.length === sealed.bytes && sealed.file === segmentName(sealed.firstSeq, xxh64(bytes))
+}
+
+export function readSealedSegment(session: SessionDir, sealed: SealedSegment): Segment {
+  const found = findSealed(session, sealed)
+  if (!found) throw damage(session, 'the segment is missing', segmentPath(session, sealed.file), sealed.firstSeq)
+  const segment = new Segment(found.path, found.bytes, sealed.firstSeq, repairRemedy(session))
+  if (matchesHash(sealed, found.bytes)) return segment
+  // The rows' own sums can usually name the line.
+  segment.checkRows()
+  throw damage(session, 'the segment does not match the hash in its name', found.path, sealed.firstSeq)
+}

@@ -1,0 +1,44 @@
+import { basename, join } from 'node:path'
+import { DslError } from '../model/errors.ts'
+import type { SessionHeader } from '../model/header.ts'
+import { makeDurableDir, replaceFile, writeFile } from './durable.ts'
+import { CACHE, GIT_ATTRIBUTES, MANIFEST, type SessionDir, temporaryPath, type Volume } from './layout.ts'
+import { encodeLine } from './lines.ts'
+import type { ForkEntry } from './manifest.ts'
+
+/** Nothing is made until something is written. A directory of the user's, such as `fixtures/`, gets no extra file. */
+export function makeStore({ disk, root }: Volume): void {
+  if (disk.list(root).some((name) => name !== CACHE)) return
+  makeDurableDir(disk, root)
+  if (basename(root) === '.dsl') {
+    replaceFile(disk, join(root, '.gitignore'), `${CACHE}/\n`, join(root, CACHE, 'tmp', `gitignore~${process.pid}`))
+  }
+}
+
+export function checkFree({ volume: { disk }, id, dir }: SessionDir): void {
+  if (disk.stat(dir)?.isDirectory === false || disk.list(dir).length > 0) {
+    throw new DslError('SESSION_EXISTS', `the session "${id}" exists`, {
+      remedy: 'Pick another id, or open that session.',
+    })
+  }
+}
+
+/** Starts a session out of sight. The caller holds the lock of its id, so whatever lies there is left from a crash. */
+export function stage(session: SessionDir, header: SessionHeader, fork?: ForkEntry): SessionDir {
+  const { disk } = session.volume
+  const dir = temporaryPath(session, 'new')
+  disk.remove(dir)
+  disk.makeDir(dir)
+  writeFile(disk, join(dir, '.gitattributes'), GIT_ATTRIBUTES)
+  const rows = [{ type: 'session', ...header }, ...(fork ? [{ type: 'fork', ...fork }] : [])]
+  writeFile(disk, join(dir, MANIFEST), rows.map(encodeLine).join(''))
+  return { ...session, dir }
+}
+
+/** One rename makes the whole session appear. */
+export function publish(staged: SessionDir, session: SessionDir): void {
+  const { disk, root } = session.volume
+  disk.sync(staged.dir)
+  disk.rename(staged.dir, session.dir)
+  disk.sync(root)
+}
