@@ -1,6 +1,7 @@
 export * from './pure.ts'
 export type { SessionEventMap } from './model/events.ts'
-export { importFiles, type ImportResult } from './formats/import.ts'
+export { importFiles } from './formats/import.ts'
+export type { ImportResult } from './formats/import-types.ts'
 export type { Finding } from './integrity/findings.ts'
 export { verify, type VerifyReport } from './integrity/verify.ts'
 export type { ProviderFormat } from './providers/render.ts'

@@ -17,7 +17,6 @@ const INVISIBLE = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g
 
 /** Logged text is untrusted. This keeps its lines and tabs, and shows every other control as an escape. */
 export function inert(text: string): string {
-  // oxlint-disable-next-line no-control-regex
   return text
     .replaceAll('\r\n', '\n')
     .replace(/[\0-\b\v-\u001f]/g, escaped)

@@ -2,23 +2,12 @@ import { DslError, expected, located } from '../model/errors.ts'
 import type { Store } from '../session/store.ts'
 import { dsh } from './dsh/importer.ts'
 import { findSources } from './find-sources.ts'
-import { Importing, type Stored } from './importing.ts'
+import type { ImportOptions, ImportResult } from './import-types.ts'
+import { Importing } from './importing.ts'
 import { type SourceDamage, type SourceFile, sourceFile, type SourceRecord } from './input/records.ts'
 import type { Importer } from './source.ts'
 
 const IMPORTERS: Importer[] = [dsh]
-
-export type ImportResult =
-  | ({ file: string; format: string; notes: string[] } & Stored)
-  | { file: string; status: 'failed'; error: { code: string; message: string } }
-
-export interface ImportOptions {
-  /** The id of the new session. Only for one file. */
-  id?: string
-  /** Gets the share of the work that is done, from 0 to 1. */
-  onProgress?: (share: number) => void
-  onWarning?: (note: string) => void
-}
 
 function detect(file: SourceFile): { importer: Importer; first: SourceRecord[] } {
   const first: SourceRecord[] = []

@@ -14,16 +14,8 @@ import { sessionDir } from '../storage/layout.ts'
 import { withLineageLock } from '../storage/lock.ts'
 import { readManifest, sessionIds } from '../storage/session-files.ts'
 import { setAside } from '../storage/set-aside.ts'
+import type { Stored } from './import-types.ts'
 import type { SourceEvent, SourceSession } from './source.ts'
-
-export interface Stored {
-  id: string
-  status: 'imported' | 'extended' | 'unchanged'
-  /** In the source. */
-  events: number
-  /** Written by this import. */
-  added: number
-}
 
 /** An earlier import, and how many events it shares with a source. */
 interface Match {

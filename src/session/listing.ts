@@ -47,7 +47,7 @@ function summarize({ volume, cache }: StoreContext, id: string): SessionSummary 
   })
 }
 
-/** Reads each session's own files once, so that the cost does not grow with the depth of forks. */
+/** @internal Reads each session's own files once, so that the cost does not grow with the depth of forks. */
 export function listSessions(context: StoreContext): SessionSummary[] {
   const summaries = new Map<string, SessionSummary>()
   for (const id of sessionIds(context.volume)) {

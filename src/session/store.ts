@@ -1,4 +1,5 @@
 import { dirname, join, resolve } from 'node:path'
+import { expected } from '../model/errors.ts'
 import type { EventDraft, MidTurn } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { checkSessionId, suffixedId } from '../model/ids.ts'
@@ -73,7 +74,8 @@ export class Store {
   /** Reads without a lock. */
   async get(id: string): Promise<SessionLog> {
     const live = this.#live.get(id)?.deref()
-    if (live && !live.closed) await live.flush()
+    // A writer that has failed says so at its own next call. What it stored can still be read.
+    if (live && !live.closed) await live.flush().catch(expected)
     return new SessionLog(this.context, sessionDir(this.context.volume, checkSessionId(id)))
   }
 

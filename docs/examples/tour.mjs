@@ -1,0 +1,56 @@
+// `npm start`: the main job, offline. The "model" is a script, not a real model.
+import { spawnSync } from 'node:child_process'
+import { mkdtempSync, readdirSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { openStore } from 'durable-session-log'
+
+const root = fileURLToPath(new URL('../..', import.meta.url))
+const store = await openStore(join(mkdtempSync(join(tmpdir(), 'dsl-tour-')), '.dsl'))
+
+function heading(title) {
+  console.log(`\n=== ${title}\n`)
+}
+
+function dsl(...args) {
+  console.log(`$ dsl ${args.join(' ')}`)
+  const env = { ...process.env, DSL_STORE: store.dir }
+  const { status } = spawnSync(process.execPath, ['bin/dsl.js', ...args], { cwd: root, env, stdio: 'inherit' })
+  if (status !== 0) process.exit(1)
+}
+
+function scriptedModel({ messages }) {
+  const last = messages.at(-1)
+  if (last.role === 'tool') return `It prints ${last.content[0].text}.`
+  return [{ type: 'tool-call', id: 'call-1', name: 'run', arguments: '{"code":"0.1 + 0.2"}' }]
+}
+
+heading('Record: an agent loop with a scripted model, and a bundled dsh log')
+const session = await store.create('demo')
+session.configure({ config: { model: 'script-1' }, system: 'Be brief.', tools: [{ name: 'run' }] })
+session.startTurn('What does 0.1 + 0.2 print?')
+for (let calls; calls?.length !== 0; session.endStep()) {
+  session.startStep()
+  calls = session.reply(scriptedModel(await session.request()))
+  for (const call of calls) await session.runTool(call, () => String(0.1 + 0.2))
+}
+session.endTurn()
+await session.close()
+dsl('show', 'demo')
+dsl('import', 'fixtures/dsh/session.jsonl')
+
+heading('Derive: what the model saw at turn 1, step 2')
+dsl('messages', 'fix-login', '--at', '1.2')
+
+heading('Fork: go on from there in a new session, which copies nothing')
+dsl('fork', 'fix-login', 'retry', '--at', '1.2')
+dsl('ls')
+
+heading('Verify')
+dsl('verify')
+
+heading(`The files, in ${store.dir}`)
+for (const file of readdirSync(store.dir, { recursive: true }).toSorted())
+  if (file.endsWith('.jsonl')) console.log(file)
+console.log(`\nLook around with: node bin/dsl.js ls --store ${store.dir}`)
