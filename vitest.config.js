@@ -5,7 +5,7 @@ export default defineConfig({
   resolve: { alias: { 'durable-session-log': fileURLToPath(new URL('src/index.ts', import.meta.url)) } },
   test: {
     include: ['test/**/*.test.js', 'docs/**/*.test.js'],
-    testTimeout: 120_000,
+    testTimeout: process.env.DSL_LONG ? 3_600_000 : 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
   },

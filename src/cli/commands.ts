@@ -59,6 +59,7 @@ export const COMMANDS: Command[] = [
     options: {
       type: texts('Only this type, or this family (tool). May be repeated'),
       from: text(`Start at ${POSITION}`),
+      follow: { ...flag('Wait for new events'), alias: 'f' },
     },
     examples: [['dsl log fix-login --type tool/call --json | jq -r .data.name', 'The tools that ran']],
     load: () => import('./commands/log.ts'),
@@ -88,6 +89,14 @@ export const COMMANDS: Command[] = [
     load: () => import('./commands/fork.ts'),
   },
   {
+    usage: 'rewind <session>',
+    aliases: ['resume'],
+    summary: 'Go back to a position; what follows it stays on disk',
+    options: { to: { ...text(`Position: ${POSITION}; -1 is the start`), demandOption: true }, 'mid-turn': midTurn },
+    examples: [['dsl rewind fix-login --to before-edit', 'It prints the way back']],
+    load: () => import('./commands/rewind.ts'),
+  },
+  {
     usage: 'checkpoint <session> <name>',
     summary: 'Name the current position',
     examples: [['dsl checkpoint fix-login before-edit', 'Later: --at before-edit']],
@@ -108,5 +117,25 @@ export const COMMANDS: Command[] = [
     summary: 'Seal the open segment, and print the head',
     examples: [['dsl seal fix-login > head.txt', 'Keep the head for verify --head']],
     load: () => import('./commands/seal.ts'),
+  },
+  {
+    usage: 'repair <session>',
+    summary: 'Mend damage or a git conflict; keeps every intact event and every damaged byte',
+    options: { 'dry-run': flag('Say what would be done, and change nothing') },
+    examples: [['dsl repair fix-login --dry-run', 'See first what is lost']],
+    load: () => import('./commands/repair.ts'),
+  },
+  {
+    usage: 'copy <session> <new>',
+    summary: 'Write a self-contained copy, under a new id or at a path',
+    examples: [['dsl copy retry fixtures/retry', 'A fork as a test fixture, without its parent']],
+    load: () => import('./commands/copy.ts'),
+  },
+  {
+    usage: 'rm <names..>',
+    summary: 'Remove sessions, unless a fork needs them',
+    options: { force: flag('Go on although other sessions are too damaged to tell what they need') },
+    examples: [['dsl rm retry fix-login', 'A fork and its parent. Whole ids or paths; no prefixes']],
+    load: () => import('./commands/rm.ts'),
   },
 ]

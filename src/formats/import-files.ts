@@ -91,7 +91,7 @@ export async function* importEach(
       const { importer, first } = detect(file)
       for (const source of importer.read(file, first)) {
         const stored = await importing.store(importer.format, source, path, options.id)
-        yield { file: path, format: importer.format, ...stored, notes: [...source.notes] }
+        yield { file: path, format: importer.format, ...stored, notes: [...source.damage.notes] }
       }
     } catch (error) {
       yield failure(path, error)

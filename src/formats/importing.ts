@@ -1,4 +1,4 @@
-import { DslError, expected, located } from '../model/errors.ts'
+import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { isSessionId, suffixedId } from '../model/ids.ts'
@@ -12,7 +12,7 @@ import type { Writer } from '../session/writer.ts'
 import { sha256 } from '../storage/hash.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { withLineageLock } from '../storage/lock.ts'
-import { readManifest, sessionIds } from '../storage/session-files.ts'
+import { sessionHeaders } from '../storage/session-files.ts'
 import { setAside } from '../storage/set-aside.ts'
 import type { Stored } from './import-types.ts'
 import type { SourceEvent, SourceSession } from './source.ts'
@@ -88,8 +88,12 @@ async function write(writer: Writer, source: SourceSession, file: string): Promi
   } catch (error) {
     throw located(error, { file, line })
   }
-  if (source.setAside?.length)
-    setAside(writer.session, 'source', Buffer.concat(source.setAside.flatMap((bytes) => [bytes, Buffer.from('\n')])))
+  if (source.damage.bytes.length > 0)
+    setAside(
+      writer.session,
+      'source',
+      Buffer.concat(source.damage.bytes.flatMap((bytes) => [bytes, Buffer.from('\n')])),
+    )
   writer.seal()
   return writer.nextSeq - from
 }
@@ -102,28 +106,22 @@ export class Importing {
 
   constructor(store: Store) {
     this.#store = store
-    const { volume } = store.context
-    for (const id of sessionIds(volume)) {
-      try {
-        const header = readManifest(sessionDir(volume, id)).manifest?.header
-        if (header) this.#remember(id, header.createdAt, header.meta)
-      } catch (error) {
-        expected(error)
-      }
-    }
+    for (const [id, { createdAt, meta }] of sessionHeaders(store.context.volume)) this.#remember(id, createdAt, meta)
   }
 
   async store(format: string, source: SourceSession, file: string, wantedId?: string): Promise<Stored> {
     const { context } = this.#store
-    const { version, branch } = source.details
     const earlier = this.#imports(format, source.id)
-      .filter(
-        ({ createdAt, origin }) =>
-          createdAt === source.createdAt && origin.version === version && origin.branch === branch,
-      )
-      .filter(({ id }) => wantedId === undefined || branch !== undefined || id === wantedId)
+      .filter(({ createdAt, origin }) => createdAt === source.createdAt && origin.version === source.details.version)
+      .filter(({ id }) => wantedId === undefined || id === wantedId || id.startsWith(`${wantedId}-v`))
     const { best, count } = earlier.length > 0 ? compare(this.#views(earlier), source) : { count: 0, best: undefined }
-    if (best?.shared === count) return { id: best.id, status: 'unchanged', events: count, added: 0 }
+    if (best?.shared === count) {
+      // An earlier import may have stopped after it wrote these events and before it made them durable.
+      const { manifest, lastSeq } = best.view.history.files
+      if (manifest.hasOpen && lastSeq + 1 === count) await withWriter(openWriter(context, best.id), () => {})
+      else context.volume.disk.sync(context.volume.root)
+      return { id: best.id, status: 'unchanged', events: count, added: 0 }
+    }
     if (best && best.shared === best.view.history.lastSeq + 1) {
       const added = await withWriter(openWriter(context, best.id), (writer) => {
         if (writer.nextSeq === best.shared) return write(writer, source, file)
@@ -132,11 +130,11 @@ export class Importing {
       return { id: best.id, status: 'extended', events: best.shared + added, added }
     }
     if (best?.shared)
-      source.notes.add(`it differs from "${best.id}" from seq ${best.shared} on, and is stored as a fork of it`)
+      source.damage.notes.add(`it differs from "${best.id}" from seq ${best.shared} on, and is stored as a fork of it`)
     const base = wantedId ?? slugId(source.id)
-    const taken =
-      (wantedId === undefined || branch !== undefined) && context.volume.disk.stat(sessionDir(context.volume, base).dir)
-    const id = taken ? this.#store.freeId(base, branch === undefined ? 'v' : 'branch-') : base
+    const mayRename = wantedId === undefined || earlier.length > 0
+    const id =
+      mayRename && context.volume.disk.stat(sessionDir(context.volume, base).dir) ? this.#store.freeId(base, 'v') : base
     return withLineageLock(context.volume, 'shared', () =>
       this.#create(id, format, source, file, best?.shared ? best : this.#parentOf(format, source)),
     )
@@ -186,7 +184,9 @@ export class Importing {
     const { best } = compare(this.#views(candidates), source, count ?? Number.MAX_SAFE_INTEGER)
     if (best?.shared && best.shared === (count ?? best.shared)) return best
     if (count !== undefined)
-      source.notes.add('it is a fork, but no session here has the events that it inherits, so it is stored whole')
+      source.damage.notes.add(
+        'it is a fork, but no session here has the events that it inherits, so it is stored whole',
+      )
     return undefined
   }
 
@@ -199,8 +199,8 @@ export class Importing {
     return this.#known.get(`${format} ${sourceId}`) ?? []
   }
 
-  #remember(id: string, createdAt: number, { import: origin }: SessionMeta): void {
-    if (!isObject(origin)) return
+  #remember(id: string, createdAt: number, { import: origin, copyOf }: SessionMeta): void {
+    if (!isObject(origin) || copyOf !== undefined) return
     this.#known.set(`${origin.format} ${origin.id}`, [
       ...this.#imports(origin.format, origin.id),
       { id, createdAt, origin },

@@ -1,5 +1,6 @@
 import type { EventDraft } from '../model/events.ts'
 import type { Fields } from '../model/json.ts'
+import type { Damage } from './damage.ts'
 import type { SourceFile, SourceRecord } from './input/records.ts'
 
 export interface SourceBlob {
@@ -22,15 +23,13 @@ export interface SourceSession {
   /** Its id in that tool. */
   id: string
   createdAt: number
-  /** Kept in `meta.import`. Sessions with the same id but another `version` or `branch` are not the same session. */
-  details: Fields & { version?: unknown; branch?: number }
+  /** Kept in `meta.import`. Sessions with the same id but another `version` are not the same session. */
+  details: Fields & { version?: unknown }
   /** It starts with a copy of another session's events: of `id` if that is known, and `count` of them if that is. */
   inherits?: { id?: string; count?: number }
   subagentOf?: { id: string; callId?: string }
-  /** What the user should be told. Complete once `events` has been read to its end. */
-  notes: Set<string>
-  /** Bytes of the source that are in no event. */
-  setAside?: Buffer[]
+  /** Complete once `events` has been read to its end. */
+  damage: Damage
   /** Gives the same events each time, and when the file grows, the same events and then more. */
   events(): Iterable<SourceEvent>
 }

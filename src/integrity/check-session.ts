@@ -1,17 +1,31 @@
 import { join } from 'node:path'
 import { expected } from '../model/errors.ts'
 import { isCount, isObject, tryParseJson } from '../model/json.ts'
-import { Branches } from '../projection/branches.ts'
-import { Fold } from '../projection/fold.ts'
+import type { Branches } from '../projection/branches.ts'
 import type { StoreContext } from '../session/context.ts'
-import { foldAt } from '../session/fold-at.ts'
-import { History } from '../session/history.ts'
+import { branchesAfter } from '../session/fold-at.ts'
+import { inheritedHistory } from '../session/history.ts'
 import { type Ancestor, lineageOf } from '../session/lineage.ts'
 import { nextHead } from '../storage/hash.ts'
-import { MANIFEST, repairRemedy, segmentName, segmentPath, SEGMENTS, type SessionDir } from '../storage/layout.ts'
+import {
+  MANIFEST,
+  REPAIR,
+  repairRemedy,
+  segmentName,
+  segmentPath,
+  SEGMENTS,
+  type SessionDir,
+} from '../storage/layout.ts'
 import { checkSum, LF, splitLines, splitTornTail } from '../storage/lines.ts'
 import { firstOpenSeq, firstOwnSeq, headOf, type Manifest } from '../storage/manifest.ts'
-import { findSealed, matchesHash, readLogFile, readManifest, unlistedSegments } from '../storage/session-files.ts'
+import {
+  findSealed,
+  matchesHash,
+  readLogFile,
+  readManifest,
+  unfinishedRepair,
+  unlistedSegments,
+} from '../storage/session-files.ts'
 import { RowChecker } from './check-rows.ts'
 import { errorFinding, type Finding } from './findings.ts'
 
@@ -52,6 +66,7 @@ class SessionChecker {
     const { findings } = this
     // As in any reader: the listing, then the manifest, then at once the open segment.
     const names = session.volume.disk.list(join(session.dir, SEGMENTS))
+    if (names.includes(REPAIR)) throw unfinishedRepair(session)
     const { manifest, sound } = this.#checkManifest()
     const openPath = manifest?.hasOpen ? segmentPath(session, segmentName(firstOpenSeq(manifest))) : undefined
     const openBytes = openPath && sound ? readLogFile(session, openPath) : undefined
@@ -94,14 +109,8 @@ class SessionChecker {
   async #branches(manifest: Manifest, openBytes: Buffer | undefined): Promise<Branches | undefined> {
     try {
       const sealed = manifest.sealed.flatMap((segment) => rewindTargets(findSealed(this.#session, segment)?.bytes))
-      const targets = [...sealed, ...rewindTargets(openBytes)]
-      const boundary = firstOwnSeq(manifest) - 1
-      const history = boundary >= 0 ? new History(this.#session) : undefined
-      const inherited = async (seq: number): Promise<Fold> =>
-        history ? foldAt(history, seq, this.#context.cache) : new Fold()
-      const earlier = new Map<number, Fold>()
-      for (const to of new Set(targets)) if (to <= boundary) earlier.set(to, await inherited(to))
-      return new Branches(await inherited(boundary), targets, earlier)
+      const inherited = inheritedHistory({ ...this.#session, manifest })
+      return await branchesAfter(inherited, [...sealed, ...rewindTargets(openBytes)], this.#context.cache)
     } catch (error) {
       // The check of whichever session owns the damaged file reports it.
       expected(error)

@@ -2,11 +2,12 @@ import { join } from 'node:path'
 import { checkSessionId } from '../model/ids.ts'
 import type { Store } from '../session/store.ts'
 import { memoryCache } from '../storage/cache.ts'
-import { MANIFEST, SEGMENTS, segmentPath, sessionDir } from '../storage/layout.ts'
+import { cliName, type SessionDir, MANIFEST, SEGMENTS, segmentPath, sessionDir } from '../storage/layout.ts'
 import { firstOpenSeq, headOf } from '../storage/manifest.ts'
 import { isSession, notFound, sessionIds } from '../storage/session-files.ts'
 import { checkSession, type SessionCheck } from './check-session.ts'
 import type { Finding } from './findings.ts'
+import { type Unmerged, unmergedFiles } from './git.ts'
 
 export interface VerifyReport {
   id: string
@@ -37,6 +38,23 @@ function headFindings({ lineage: [session] }: SessionCheck, head: string | undef
   return [{ severity: 'error', code: 'HEAD_MISMATCH', problem, remedy, file: join(session.dir, MANIFEST) }]
 }
 
+/** git leaves our side in place, so the files can be sound while the other side's events are about to be dropped. */
+function conflictFindings(session: SessionDir, conflicts: Unmerged[]): Finding[] {
+  const conflict = conflicts.find(({ path }) => path.startsWith(`${session.id}/`))
+  if (!conflict) return []
+  const remedy = `Run "dsl repair ${cliName(session)}" to keep both sides, then "git add" the store.`
+  const file = join(session.volume.root, conflict.path)
+  return [
+    {
+      severity: 'error',
+      code: 'GIT_CONFLICT',
+      problem: 'git has an unresolved conflict in this session',
+      remedy,
+      file,
+    },
+  ]
+}
+
 /** Checks all that can be checked, with no cache, and reports every finding. A fork answers for what it inherits. */
 export async function verify(store: Store, options: VerifyOptions = {}): Promise<VerifyReport[]> {
   const context = { ...store.context, cache: memoryCache() }
@@ -57,10 +75,15 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
     checked.set(id, result)
     return result
   }
+  const conflicts = unmergedFiles(volume.disk, volume.root)
   const reports: VerifyReport[] = []
   for (const { id } of sessions) {
     const own = await check(id)
-    const findings = [...own.findings, ...headFindings(own, options.head)]
+    const findings = [
+      ...own.findings,
+      ...headFindings(own, options.head),
+      ...conflictFindings(sessionDir(volume, id), conflicts),
+    ]
     for (const [depth, ancestor] of own.lineage.slice(1).entries()) {
       const { boundary } = own.lineage[depth]!.manifest.fork!
       const inherited = (await check(ancestor.id)).findings.filter(

@@ -18,7 +18,9 @@ export interface ModelRequest {
 }
 
 function lacksAttachment({ content }: Message): boolean {
-  return content.some((block) => block.attachment !== undefined && !block.offloaded && !isBlobRef(block.blob))
+  return content.some(
+    (block) => (block.attachment ?? block.blob) !== undefined && !block.offloaded && !isBlobRef(block.blob),
+  )
 }
 
 export function requestOf(fold: Fold, seq: number, imported: boolean): ModelRequest {
@@ -30,7 +32,7 @@ export function requestOf(fold: Fold, seq: number, imported: boolean): ModelRequ
   if (!header) reasons.push('no request header was logged, so the model, system prompt and tools are unknown')
   if (!Array.isArray(listed) || tools.length < listed.length)
     reasons.push('the log names its tools without their schemas')
-  if (messages.some(lacksAttachment)) reasons.push('the bytes of an attachment were not stored with the log')
+  if (messages.some(lacksAttachment)) reasons.push('the bytes of an attachment are not stored with the log')
   const fidelity = reasons.length > 0 ? 'incomplete' : imported ? 'derived' : 'exact'
   return defined({ seq, fidelity, reasons, config: header?.config ?? {}, system: header?.system, tools, messages })
 }

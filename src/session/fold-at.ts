@@ -1,6 +1,7 @@
 import { setImmediate as yieldToLoop } from 'node:timers/promises'
 import { located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
+import { Branches } from '../projection/branches.ts'
 import { Fold } from '../projection/fold.ts'
 import type { SeqRange } from '../projection/path.ts'
 import { restoreFold, type SavedFold, saveFold } from '../projection/saved-fold.ts'
@@ -62,4 +63,11 @@ export async function foldAt(history: History, seq: number, cache: Cache): Promi
     await yieldToLoop()
   }
   return fold
+}
+
+/** For a pass over all branches that starts where `history` ends. `targets` are those of the rewinds that it will meet. */
+export async function branchesAfter(history: History, targets: number[], cache: Cache): Promise<Branches> {
+  const earlier = new Map<number, Fold>()
+  for (const to of new Set(targets)) if (to <= history.lastSeq) earlier.set(to, await foldAt(history, to, cache))
+  return new Branches(await foldAt(history, history.lastSeq, cache), targets, earlier)
 }

@@ -1,10 +1,10 @@
 import { join } from 'node:path'
 import type { SessionEvent } from '../model/events.ts'
 import { xxh64 } from '../storage/hash.ts'
-import { MANIFEST, type SessionDir } from '../storage/layout.ts'
+import { MANIFEST } from '../storage/layout.ts'
 import { firstOwnSeq, type ForkEntry, headOf } from '../storage/manifest.ts'
 import type { RowFilter, Segment } from '../storage/segment.ts'
-import { damage, loadSessionFiles, readSealedSegment, type SessionFiles } from '../storage/session-files.ts'
+import { damage, readSealedSegment, type SessionFiles } from '../storage/session-files.ts'
 import { type Ancestor, lineageOf, readPinned, segmentsBefore } from './lineage.ts'
 
 /** One segment's share of a history. */
@@ -57,8 +57,8 @@ export class History {
   /** The few pieces read last. A derivation visits one piece several times in a row. */
   readonly #recent = new Map<Piece, Segment>()
 
-  constructor(session: SessionDir) {
-    this.files = loadSessionFiles(session)
+  constructor(files: SessionFiles) {
+    this.files = files
     const lineage = (this.lineage = lineageOf(this.files))
     const shares = lineage.map((owner, depth) =>
       depth === 0 ? ownPieces(this.files) : closedPieces(owner, lineage[depth - 1]!.manifest.fork),
@@ -132,4 +132,11 @@ export class History {
       join(piece.owner.dir, MANIFEST),
     )
   }
+}
+
+/** What a session inherits, whatever state its own segments are in. */
+export function inheritedHistory(session: Ancestor): History {
+  const manifest = { ...session.manifest, sealed: [], hasOpen: false }
+  const manifestFile = { intact: Buffer.alloc(0), torn: Buffer.alloc(0) }
+  return new History({ ...session, manifest, manifestFile, lastSeq: firstOwnSeq(manifest) - 1 })
 }

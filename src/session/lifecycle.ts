@@ -6,7 +6,7 @@ import type { Fold } from '../projection/fold.ts'
 import { type SessionDir, sessionDir } from '../storage/layout.ts'
 import { type HeldFile, lockSession } from '../storage/lock.ts'
 import { FORMAT, type ForkEntry } from '../storage/manifest.ts'
-import { isSession, notFound } from '../storage/session-files.ts'
+import { isSession, loadSessionFiles, notFound } from '../storage/session-files.ts'
 import { checkFree, makeStore, publish, stage } from '../storage/staging.ts'
 import type { StoreContext } from './context.ts'
 import { foldAt } from './fold-at.ts'
@@ -30,7 +30,7 @@ export interface NewSession {
 }
 
 async function attach(context: StoreContext, session: SessionDir, lock: HeldFile, known?: Fold): Promise<Held> {
-  const history = new History(session)
+  const history = new History(loadSessionFiles(session))
   const fold = known ?? (await foldAt(history, history.lastSeq, context.cache))
   return { writer: new Writer(context, history, fold, lock), lock, fork: history.files.manifest.fork }
 }
@@ -48,7 +48,11 @@ async function underLock(session: SessionDir, action: (lock: HeldFile) => Promis
 export function openWriter(context: StoreContext, id: string): Promise<Held> {
   const session = sessionDir(context.volume, checkSessionId(id))
   if (!isSession(session)) throw notFound(session)
-  return underLock(session, (lock) => attach(context, session, lock))
+  return underLock(session, (lock) => {
+    // Whoever made the session may have died before its name was durable.
+    context.volume.disk.sync(context.volume.root)
+    return attach(context, session, lock)
+  })
 }
 
 /** Builds a session aside and publishes it whole. If anything fails, nothing appears. */

@@ -9,6 +9,7 @@ import { type ProviderFormat, renderRequest } from '../providers/render.ts'
 import type { SessionDir } from '../storage/layout.ts'
 import { readManifest } from '../storage/session-files.ts'
 import type { StoreContext } from './context.ts'
+import { follow } from './follow.ts'
 import { View } from './view.ts'
 
 export interface At {
@@ -61,9 +62,10 @@ export class SessionLog {
     yield* transcriptOf(view.path(view.resolve(at)))
   }
 
-  /** Every event from a seq on, inherited ones included. */
-  async *events({ from = 0 }: { from?: number } = {}): AsyncGenerator<SessionEvent> {
-    yield* this.view().events(from)
+  /** Every event from a seq on, inherited ones included. With `follow` it waits for more, until `signal` aborts. */
+  async *events(options: { from?: number; follow?: boolean; signal?: AbortSignal } = {}): AsyncGenerator<SessionEvent> {
+    const from = Math.max(options.from ?? 0, 0)
+    yield* options.follow ? follow(this.#context, this.#session, from, options.signal) : this.view().events(from)
   }
 
   async blob(ref: BlobRef): Promise<Uint8Array> {

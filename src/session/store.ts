@@ -12,9 +12,11 @@ import { withLineageLock } from '../storage/lock.ts'
 import { nodeDisk } from '../storage/node-disk.ts'
 import { midTurnAt, pinHistory } from './branching.ts'
 import type { StoreContext } from './context.ts'
+import { copySession } from './copy.ts'
 import { createWriter, type Held, type NewSession, openWriter, release } from './lifecycle.ts'
 import { listSessions, type SessionSummary } from './listing.ts'
 import { SessionLog } from './log.ts'
+import { removeSessions } from './remove.ts'
 import { Session } from './session.ts'
 import type { Writer } from './writer.ts'
 
@@ -108,9 +110,23 @@ export class Store {
     })
   }
 
+  /** Writes a self-contained copy, with copies of its subagents. `to` is the store for it; by default, this one. */
+  copy(
+    id: string,
+    newId: string,
+    { to = this }: { to?: Store } = {},
+  ): Promise<{ id: string; from: string; events: number }[]> {
+    return copySession(this, id, to, newId)
+  }
+
+  /** Removes sessions, unless a fork needs one or a writer has it open. */
+  remove(ids: string | string[], { force = false }: { force?: boolean } = {}): Promise<void> {
+    return removeSessions(this.context.volume, [ids].flat(), force)
+  }
+
   /** @internal The first of `base-label1`, `base-label2`, ... that is not taken. */
-  freeId(base: string, label: string): string {
-    const taken = new Set(this.context.volume.disk.list(this.dir))
+  freeId(base: string, label: string, reserved: Iterable<string> = []): string {
+    const taken = new Set([...this.context.volume.disk.list(this.dir), ...reserved])
     let count = 1
     while (taken.has(suffixedId(base, label + count))) count++
     return suffixedId(base, label + count)

@@ -9,6 +9,7 @@ import { type ModelRequest, requestOf } from '../projection/request.ts'
 import { readBlob } from '../storage/blobs.ts'
 import type { SessionDir } from '../storage/layout.ts'
 import { notChunks, type RowFilter } from '../storage/segment.ts'
+import { loadSessionFiles } from '../storage/session-files.ts'
 import type { StoreContext } from './context.ts'
 import { foldAt } from './fold-at.ts'
 import { History } from './history.ts'
@@ -22,7 +23,7 @@ export class View {
 
   constructor(context: StoreContext, session: SessionDir) {
     this.#context = context
-    this.history = new History(session)
+    this.history = new History(loadSessionFiles(session))
   }
 
   get outline(): Outline {

@@ -36,6 +36,6 @@ export interface Disk {
   rename(from: string, to: string): void
   /** Removes a file or a tree, if it is there. */
   remove(path: string): void
-  /** Calls back after changes under a directory. Returns a function that stops it. */
-  watch(dir: string, onChange: () => void): Promise<() => Promise<void>>
+  /** Calls back after changes at or under these paths. Returns a function that stops it. */
+  watch(paths: string[], onChange: () => void): Promise<() => Promise<void>>
 }

@@ -5,6 +5,8 @@ export const MANIFEST = 'manifest.jsonl'
 export const SEGMENTS = 'segments'
 export const BLOBS = 'blobs'
 export const SET_ASIDE = 'set-aside'
+/** In `segments/`: the files that a repair is moving into place. */
+export const REPAIR = 'repair'
 export const CACHE = '.cache'
 
 export const SEGMENT_BYTES = 1024 * 1024

@@ -61,7 +61,7 @@ function damaged(problem: string): DslError {
   return new DslError('DAMAGED', problem)
 }
 
-function readHeader({ type, format, id, createdAt, meta }: Fields): SessionHeader {
+export function readHeader({ type, format, id, createdAt, meta }: Fields): SessionHeader {
   if (type !== 'session') throw damaged('the first row is not the session header')
   if (format !== FORMAT) {
     throw new DslError(
@@ -76,7 +76,7 @@ function readHeader({ type, format, id, createdAt, meta }: Fields): SessionHeade
   return Object.freeze({ format, id, createdAt: createdAt as number, meta })
 }
 
-function readFork({ parent, segment, boundary, head, midTurn }: Fields): ForkEntry {
+export function readFork({ parent, segment, boundary, head, midTurn }: Fields): ForkEntry {
   const sound =
     isSessionId(parent) &&
     isObject(segment) &&

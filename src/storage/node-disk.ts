@@ -80,9 +80,9 @@ export const nodeDisk: Disk = {
     }
   },
 
-  async watch(dir, onChange) {
+  async watch(paths, onChange) {
     const { watch } = await import('chokidar')
-    const watcher = watch(dir, { ignoreInitial: true }).on('all', onChange).on('error', onChange)
+    const watcher = watch(paths, { ignoreInitial: true }).on('all', onChange).on('error', onChange)
     await new Promise<void>((ready) => watcher.once('ready', ready))
     return () => watcher.close()
   },

@@ -1,10 +1,13 @@
 import { join } from 'node:path'
-import { DslError } from '../model/errors.ts'
+import { DslError, expected } from '../model/errors.ts'
+import type { SessionHeader } from '../model/header.ts'
 import { isSessionId } from '../model/ids.ts'
 import { xxh64 } from './hash.ts'
 import {
   MANIFEST,
   parseSegmentName,
+  REPAIR,
+  sessionDir,
   repairRemedy,
   segmentName,
   segmentPath,
@@ -30,6 +33,10 @@ export function damage(session: SessionDir, problem: string, file: string, seq?:
   return new DslError('DAMAGED', problem, { file, seq, remedy: repairRemedy(session) })
 }
 
+export function unfinishedRepair(session: SessionDir): DslError {
+  return damage(session, 'a repair is running, or was interrupted', segmentPath(session, REPAIR))
+}
+
 /** A directory counts as a session even if its manifest is gone, so that the loss is reported. */
 export function isSession({ volume: { disk }, dir }: SessionDir): boolean {
   return disk.stat(join(dir, MANIFEST)) !== undefined || disk.list(join(dir, SEGMENTS)).length > 0
@@ -37,7 +44,7 @@ export function isSession({ volume: { disk }, dir }: SessionDir): boolean {
 
 export function sessionIds(volume: Volume): string[] {
   const names = volume.disk.list(volume.root).filter(isSessionId)
-  return names.filter((id) => isSession({ volume, id, dir: join(volume.root, id) })).toSorted()
+  return names.filter((id) => isSession(sessionDir(volume, id))).toSorted()
 }
 
 export function notFound({ id, volume }: SessionDir): DslError {
@@ -65,6 +72,20 @@ export function readManifest(session: SessionDir): ReturnType<typeof parseManife
   if (!bytes && !isSession(session)) throw notFound(session)
   const file = splitTornTail(bytes ?? NO_BYTES)
   return { ...parseManifest(file.intact, { file: path, remedy: repairRemedy(session) }), file }
+}
+
+/** The header of each session that has a readable one. */
+export function sessionHeaders(volume: Volume): Map<string, SessionHeader> {
+  const headers = new Map<string, SessionHeader>()
+  for (const id of sessionIds(volume)) {
+    try {
+      const header = readManifest(sessionDir(volume, id)).manifest?.header
+      if (header) headers.set(id, header)
+    } catch (error) {
+      expected(error)
+    }
+  }
+  return headers
 }
 
 /** The segment files among `names` that hold rows which the manifest does not account for. */
@@ -97,6 +118,7 @@ export function reread<T>(read: () => T): T {
 function loadOnce(session: SessionDir): SessionFiles {
   // Listed first: whatever a writer had put there by now, the manifest knows of when it is read.
   const names = session.volume.disk.list(join(session.dir, SEGMENTS))
+  if (names.includes(REPAIR)) throw unfinishedRepair(session)
   const { manifest, fault, file: manifestFile } = readManifest(session)
   if (!manifest || fault) throw fault
   const [unlisted] = unlistedSegments(session, manifest, names)

@@ -152,3 +152,6 @@ export function seededRandom(seed) {
   const next = () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32
   return (bound) => (next(), Math.floor(next() * bound))
 }
+
+/** `npm run test:long` runs the same tests with more seeds, kills and bytes. */
+export const LONG = Boolean(process.env.DSL_LONG)

@@ -25,12 +25,12 @@ function typeFilter(patterns: string[] = []): (type: string) => boolean {
   return (type) => names.length === 0 || names.some((name) => type === name || type.startsWith(`${name}/`))
 }
 
-export async function run(args: OneSession & { type?: string[]; from?: string }): Promise<void> {
+export async function run(args: OneSession & { type?: string[]; from?: string; follow?: boolean }): Promise<void> {
   const log = await openLog(args)
   const wanted = typeFilter(args.type)
   const from = args.from === undefined ? 0 : log.view().resolve(args.from)
   async function* selected<T>(format: (event: SessionEvent) => T): AsyncGenerator<T> {
-    for await (const event of log.events({ from })) if (wanted(event.type)) yield format(event)
+    for await (const event of log.events({ from, follow: args.follow })) if (wanted(event.type)) yield format(event)
   }
   await (args.json ? printJsonLines(selected((event) => event)) : printLines(selected(eventLine)))
 }

@@ -5,7 +5,7 @@ import type { ContentBlock } from '../../model/messages.ts'
 import { unpackSeqs } from '../../model/seq-runs.ts'
 import { isCoreType } from '../../model/shapes.ts'
 import { chunksOf } from '../../model/stream.ts'
-import type { Surface } from '../../projection/surface.ts'
+import type { Fold } from '../../projection/fold.ts'
 import type { SourceFile } from '../input/records.ts'
 import type { SourceEvent } from '../source.ts'
 import { attach } from './attachments.ts'
@@ -17,8 +17,8 @@ export interface Conversion {
   version: number
   sessionId: string
   file: SourceFile
-  /** The surface before the event. */
-  surface: Surface
+  /** The state before the event. */
+  fold: Fold
 }
 
 function surfaceOpOf(op: unknown): SurfaceOp | undefined {
@@ -41,11 +41,12 @@ function withAttachments(message: Fields, event: SourceEvent, file: SourceFile):
   return { ...message, content: content.map((block) => attach(block as ContentBlock, file, (event.blobs ??= []))) }
 }
 
-function offloadEdits({ data, seq }: DshEvent, surface: Surface): SurfaceEdit[] {
+function offloadEdits({ data, seq }: DshEvent, { surface, facts }: Fold): SurfaceEdit[] {
   const targets: unknown[] = isObject(data) && Array.isArray(data.targets) ? data.targets : [undefined]
-  return targets.map((target) => {
+  return targets.flatMap((target) => {
     const { seq: targetSeq, imageIndexes } = isObject(target) ? target : ({} as Fields)
     const node = surface.find(targetSeq as number)
+    if (!node && facts.gaps.length > 0) return []
     if (!node || !Array.isArray(imageIndexes)) {
       throw new DslError('INVALID_SURFACE', 'an image/offload target is not a message on the surface', { seq })
     }
@@ -66,10 +67,10 @@ function withUsage(event: SourceEvent): SourceEvent {
 }
 
 /** A dsh event as one of ours, with the same seq and time. */
-export function convertEvent(original: DshEvent, { version, sessionId, file, surface }: Conversion): SourceEvent {
+export function convertEvent(original: DshEvent, { version, sessionId, file, fold }: Conversion): SourceEvent {
   const surfaceOp = surfaceOpOf(original.surfaceOp)
   const replaced =
-    original.type === 'tool/result' && isObject(surfaceOp) ? surface.find(surfaceOp.start as number) : undefined
+    original.type === 'tool/result' && isObject(surfaceOp) ? fold.surface.find(surfaceOp.start as number) : undefined
   const source =
     version <= 1 ? modernise(original, replaced?.message.id ?? `legacy-message:${sessionId}:${original.seq}`) : original
   const { type, seq, time, data } = source
@@ -81,7 +82,7 @@ export function convertEvent(original: DshEvent, { version, sessionId, file, sur
       seq,
       type: 'surface/edit',
       time,
-      data: { edits: offloadEdits(source, surface), ...(data as Fields) },
+      data: { edits: offloadEdits(source, fold), ...(data as Fields) },
       attached: true,
     }
   }

@@ -1,0 +1,11 @@
+import { locate, locateExact, type OneSession } from '../locate.ts'
+import { counted, printJsonLines, tell } from '../output.ts'
+
+export async function run(args: OneSession & { new: string }): Promise<void> {
+  const source = await locate(args, args.session)
+  const target = await locateExact(args, args.new)
+  const copies = await source.store.copy(source.id, target.id, { to: target.store })
+  if (args.json) await printJsonLines(copies)
+  for (const { id, from, events } of copies)
+    tell(`Copied ${from} to ${id} in ${target.store.dir}: ${counted(events, 'event')}.`)
+}

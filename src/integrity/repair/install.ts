@@ -1,0 +1,56 @@
+import { join } from 'node:path'
+import { makeDurableDir } from '../../storage/durable.ts'
+import {
+  MANIFEST,
+  parseSegmentName,
+  REPAIR,
+  segmentName,
+  segmentPath,
+  SEGMENTS,
+  type SessionDir,
+  sessionDir,
+} from '../../storage/layout.ts'
+import { firstOpenSeq } from '../../storage/manifest.ts'
+import { readManifest } from '../../storage/session-files.ts'
+import { checkFree } from '../../storage/staging.ts'
+
+/** In a rebuilt session's directory: the new forks that go with it. */
+export const FORKS = 'forks'
+
+/** One rename is the commit point. From then on the session reads as damaged until `finishInstall` has run. */
+export function install(session: SessionDir, built: string): void {
+  const { disk } = session.volume
+  makeDurableDir(disk, join(session.dir, SEGMENTS))
+  disk.rename(built, segmentPath(session, REPAIR))
+  finishInstall(session)
+}
+
+/** Moves a committed repair's files into place. After a crash at any step it can run again. */
+export function finishInstall(session: SessionDir): void {
+  const { disk, root } = session.volume
+  const [segments, dir] = [join(session.dir, SEGMENTS), segmentPath(session, REPAIR)]
+  disk.sync(segments)
+  if (disk.stat(join(dir, MANIFEST))) {
+    const { manifest, fault } = readManifest({ ...session, dir })
+    if (!manifest || fault) throw fault
+    const wanted = new Set([
+      ...manifest.sealed.map(({ file }) => file),
+      manifest.hasOpen && segmentName(firstOpenSeq(manifest)),
+    ])
+    for (const id of disk.list(join(dir, FORKS))) {
+      checkFree(sessionDir(session.volume, id))
+      disk.rename(join(dir, FORKS, id), join(root, id))
+    }
+    disk.sync(root)
+    for (const name of disk.list(join(dir, SEGMENTS))) disk.rename(join(dir, SEGMENTS, name), join(segments, name))
+    for (const name of disk.list(segments))
+      if (parseSegmentName(name) && !wanted.has(name)) disk.remove(join(segments, name))
+    disk.sync(segments)
+    if (disk.stat(join(dir, '.gitattributes')))
+      disk.rename(join(dir, '.gitattributes'), join(session.dir, '.gitattributes'))
+    disk.rename(join(dir, MANIFEST), join(session.dir, MANIFEST))
+  }
+  disk.sync(session.dir)
+  disk.remove(dir)
+  disk.sync(segments)
+}

@@ -1,0 +1,85 @@
+import type { EventDraft, SessionEvent } from '../model/events.ts'
+import type { SessionMeta } from '../model/header.ts'
+import { checkSessionId, suffixedId } from '../model/ids.ts'
+import { defined } from '../model/json.ts'
+import { findBlobRefs } from '../model/messages.ts'
+import { sessionDir } from '../storage/layout.ts'
+import { checkFree } from '../storage/staging.ts'
+import { createWriter, withWriter } from './lifecycle.ts'
+import type { Store } from './store.ts'
+import { withSubagents } from './subagents.ts'
+import type { View } from './view.ts'
+import type { Writer } from './writer.ts'
+
+export interface Copied {
+  id: string
+  from: string
+  events: number
+}
+
+/** Changes what a copy holds. It must keep every seq. */
+export type Rewrite = (view: View, meta: SessionMeta) => { meta: SessionMeta; events: Iterable<SessionEvent> }
+
+const verbatim: Rewrite = (view, meta) => ({ meta, events: view.history.events() })
+
+function* drafts(
+  events: Iterable<SessionEvent>,
+  view: View,
+  writer: Writer,
+  names: Map<string, string>,
+): Generator<EventDraft> {
+  for (const event of events) {
+    for (const ref of findBlobRefs(event.data)) {
+      writer.putBlob(view.blob(ref), ref.mediaType)
+    }
+    const links = event.type === 'agent/subagent-spawned' || event.type === 'agent/subagent-joined'
+    yield links
+      ? { ...event, data: { ...event.data, session: names.get(event.data.session) ?? event.data.session } }
+      : event
+  }
+}
+
+/** Writes a session anew with all that it inherits, so that it needs no other. Its subagents are copied beside it. */
+export async function copySession(
+  source: Store,
+  id: string,
+  target: Store,
+  newId: string,
+  rewrite = verbatim,
+): Promise<Copied[]> {
+  const views = await withSubagents(source, id)
+  const names = new Map(
+    [...views.keys()].map((old, index) => [
+      old,
+      index === 0 ? checkSessionId(newId) : suffixedId(newId, `sub-${index}`),
+    ]),
+  )
+  for (const name of names.values()) checkFree(sessionDir(target.context.volume, name))
+  const copied: Copied[] = []
+  // The main session appears last, when all that it links to is there.
+  for (const [from, view] of [...views].toReversed()) {
+    const { lineage, files } = view.history
+    const { createdAt, meta: own } = files.manifest.header
+    const spawner = from === id ? undefined : own.subagentOf
+    const { meta, events } = rewrite(
+      view,
+      defined({
+        ...own,
+        copyOf: from,
+        import: lineage.map(({ manifest }) => manifest.header.meta.import).find(Boolean),
+        subagentOf: spawner && { ...spawner, session: names.get(spawner.session) ?? newId },
+      }),
+    )
+    const fill = async (writer: Writer): Promise<void> => {
+      await writer.adopt(drafts(events, view, writer, names))
+      writer.seal()
+    }
+    const name = names.get(from)!
+    const count = await withWriter(
+      createWriter(target.context, name, { meta, createdAt, fill }),
+      (writer) => writer.nextSeq,
+    )
+    copied.unshift({ id: name, from, events: count })
+  }
+  return copied
+}

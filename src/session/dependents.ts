@@ -1,0 +1,34 @@
+import { expected } from '../model/errors.ts'
+import { sessionDir, type Volume } from '../storage/layout.ts'
+import type { ForkEntry } from '../storage/manifest.ts'
+import { readManifest, sessionIds } from '../storage/session-files.ts'
+import { findParent } from './lineage.ts'
+
+export interface ForkLink {
+  id: string
+  fork: ForkEntry
+  /** The session that holds the pinned bytes, or if none does, the one that the entry names. */
+  parent: string
+  holds: boolean
+}
+
+/** Every fork in a store, and the sessions whose manifests are too damaged to tell whether they are forks. */
+export function forkLinks(volume: Volume): { links: ForkLink[]; unknown: string[] } {
+  const links: ForkLink[] = []
+  const unknown: string[] = []
+  for (const id of sessionIds(volume)) {
+    let fork: ForkEntry | undefined
+    try {
+      const session = sessionDir(volume, id)
+      const { manifest, fault } = readManifest(session)
+      if (fault && (fault.line ?? 0) <= 2) throw fault
+      fork = manifest!.fork
+      if (fork) links.push({ id, fork, parent: findParent(session, fork).id, holds: true })
+    } catch (error) {
+      expected(error)
+      if (fork) links.push({ id, fork, parent: fork.parent, holds: false })
+      else unknown.push(id)
+    }
+  }
+  return { links, unknown }
+}

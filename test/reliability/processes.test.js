@@ -1,0 +1,87 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import {
+  BIN,
+  errorsOf,
+  eventsOf,
+  findingsOf,
+  LONG,
+  parseLines,
+  ROOT,
+  scriptedSession,
+  seededRandom,
+  tempStore,
+} from '../support/index.js'
+
+function start(...args) {
+  const child = spawn(process.execPath, args)
+  const output = { stdout: '', stderr: '' }
+  for (const name of ['stdout', 'stderr']) child[name].on('data', (data) => (output[name] += data))
+  onTestFinished(() => void child.kill('SIGKILL'))
+  const done = once(child, 'close').then(([status]) => ({ status, ...output }))
+  return { child, output, done, started: Promise.race([once(child.stdout, 'data'), done]) }
+}
+
+const worker = (...args) => start(join(ROOT, 'test/support/worker.js'), ...args)
+const labelsOf = (events) =>
+  events.filter(({ type }) => type === 'user/message').map(({ data }) => data.content[0].text)
+
+test(`${LONG ? 200 : 10} real kills lose nothing that was flushed`, async () => {
+  const store = await tempStore()
+  const random = seededRandom(3)
+  await scriptedSession(store, 's', [])
+  const acknowledged = []
+  for (let kill = 0; kill < (LONG ? 200 : 10); kill++) {
+    const { child, started, done } = worker('forever', store.dir, 's', `k${kill}`)
+    await started
+    await sleep(random(25))
+    child.kill('SIGKILL')
+    const { stdout, stderr } = await done
+    expect(stderr).toBe('')
+    acknowledged.push(...parseLines(stdout))
+  }
+  await (await store.open('s')).close()
+  const events = await eventsOf(store, 's')
+  for (const { label, seq } of acknowledged) {
+    expect([events[seq - 7].data.content[0].text, events[seq - 1].data.reason]).toEqual([label, { kind: 'completed' }])
+  }
+  expect(await findingsOf(store)).toEqual([])
+})
+
+test('eight racing writers never damage a session, and readers, a follower and forks beside them see no false fault', async () => {
+  const store = await tempStore()
+  await scriptedSession(store, 's', [])
+  const turns = LONG ? 60 : 8
+  const follower = start(BIN, 'log', 's', '--follow', '--json', '--store', store.dir)
+  const bystanders = [worker('reader', store.dir, 's'), worker('forker', store.dir, 's')]
+  await Promise.all(bystanders.map(({ started }) => started))
+  const racers = await Promise.all(Array.from({ length: 8 }, () => worker('racer', store.dir, 's', turns).done))
+  for (const { child } of bystanders) child.stdin.end()
+  for (const { status, stderr } of [...racers, ...(await Promise.all(bystanders.map(({ done }) => done)))])
+    expect([status, stderr]).toEqual([0, ''])
+  const events = await eventsOf(store, 's')
+  expect(labelsOf(events).toSorted()).toEqual(
+    racers.flatMap(({ stdout }) => parseLines(stdout).map(({ label }) => label)).toSorted(),
+  )
+  expect(events).toHaveLength(8 * turns * 8)
+  await vi.waitFor(() => expect(parseLines(follower.output.stdout)).toHaveLength(events.length), { timeout: 30_000 })
+  expect([parseLines(follower.output.stdout), follower.output.stderr]).toEqual([events, ''])
+  expect(await findingsOf(store)).toEqual([])
+})
+
+test('when rm and fork race, no fork is left without its parent', async () => {
+  const store = await tempStore()
+  for (let round = 0; round < (LONG ? 50 : 4); round++) {
+    const id = `p${round}`
+    await scriptedSession(store, id)
+    const results = await Promise.all([
+      worker('fork', store.dir, id, `c${round}`).done,
+      worker('remove', store.dir, id).done,
+    ])
+    expect(results.map(({ status }) => status).toSorted(), JSON.stringify(results)).toEqual([0, 1])
+  }
+  expect(await errorsOf(store)).toEqual([])
+})
