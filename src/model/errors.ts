@@ -81,3 +81,9 @@ export function expected(error: unknown): Error & { code: string } {
   if (error instanceof DslError || isSystemError(error)) return error
   throw error
 }
+
+/** For code that concludes something from a fault in the data. A disk that fails to answer proves nothing, and is thrown on. */
+export function dataFault(error: unknown): DslError {
+  if (error instanceof DslError) return error
+  throw error
+}

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { DslError, expected } from '../model/errors.ts'
+import { describePlace, DslError, dataFault } from '../model/errors.ts'
 import { nextHead } from '../storage/hash.ts'
 import { MANIFEST, repairRemedy, segmentName, segmentPath, type SessionDir, sessionDir } from '../storage/layout.ts'
 import { firstOpenSeq, type ForkEntry, headOf, type Manifest } from '../storage/manifest.ts'
@@ -61,13 +61,14 @@ function holdsPin(candidate: Ancestor, fork: ForkEntry): boolean {
 
 /** The session that holds a fork's pinned bytes. Its name in the entry is only where to look first. */
 export function findParent(child: SessionDir, fork: ForkEntry): Ancestor {
-  let fault: Error | undefined
+  let fault: DslError | undefined
   const attempt = (id: string): Ancestor | undefined => {
     try {
       const candidate = id === child.id ? undefined : ancestorAt(sessionDir(child.volume, id))
       return candidate && holdsPin(candidate, fork) ? candidate : undefined
     } catch (error) {
-      if (id === fork.parent) fault = expected(error)
+      const found = dataFault(error)
+      if (id === fork.parent) fault = found
       return undefined
     }
   }
@@ -77,9 +78,10 @@ export function findParent(child: SessionDir, fork: ForkEntry): Ancestor {
     const renamed = id === fork.parent ? undefined : attempt(id)
     if (renamed) return renamed
   }
+  const why = fault ? ` (${describePlace(fault)}: ${fault.problem})` : ''
   throw new DslError(
     'PARENT_MISSING',
-    `no session holds the history through seq ${fork.boundary} that "${child.id}" inherits from "${fork.parent}"${fault instanceof DslError ? ` (${fault.file}${fault.line ? `:${fault.line}` : ''}: ${fault.problem})` : ''}`,
+    `no session holds the history through seq ${fork.boundary} that "${child.id}" inherits from "${fork.parent}"${why}`,
     {
       file: join(child.dir, MANIFEST),
       line: 2,

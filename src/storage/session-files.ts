@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { DslError, expected } from '../model/errors.ts'
+import { DslError, dataFault } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
 import { isSessionId } from '../model/ids.ts'
 import { xxh64 } from './hash.ts'
@@ -82,7 +82,7 @@ export function sessionHeaders(volume: Volume): Map<string, SessionHeader> {
       const header = readManifest(sessionDir(volume, id)).manifest?.header
       if (header) headers.set(id, header)
     } catch (error) {
-      expected(error)
+      dataFault(error)
     }
   }
   return headers

@@ -1,4 +1,4 @@
-import { expected } from '../../model/errors.ts'
+import { dataFault } from '../../model/errors.ts'
 import type { Fields } from '../../model/json.ts'
 import { wholeObjects } from '../../model/whole-objects.ts'
 import { hasValidSum, parseLine, splitLines, splitTornTail } from '../../storage/lines.ts'
@@ -40,7 +40,7 @@ function parsed(bytes: Buffer): IntactLine[] {
   try {
     return hasValidSum(bytes) ? [{ bytes, fields: parseLine(bytes) }] : []
   } catch (error) {
-    expected(error)
+    dataFault(error)
     return []
   }
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { DslError, expected } from '../../model/errors.ts'
+import { DslError, dataFault } from '../../model/errors.ts'
 import { isSessionId } from '../../model/ids.ts'
 import { isObject } from '../../model/json.ts'
 import { pinHistory } from '../../session/branching.ts'
@@ -34,7 +34,7 @@ export function currentPin(session: SessionDir, fork: ForkEntry): ForkEntry | un
     findParent(session, fork)
     return fork
   } catch (error) {
-    expected(error)
+    dataFault(error)
   }
   const parent = sessionDir(session.volume, fork.parent)
   if (parent.id === session.id || !isSession(parent)) return undefined
@@ -51,7 +51,7 @@ export function currentPin(session: SessionDir, fork: ForkEntry): ForkEntry | un
 }
 
 export function parentFirst(parent: SessionDir, cause: unknown): DslError {
-  return new DslError('DAMAGED', `the damage is in what the session inherits (${expected(cause).message})`, {
+  return new DslError('DAMAGED', `the damage is in what the session inherits (${dataFault(cause).message})`, {
     remedy: `Repair the parent first: "dsl repair ${cliName(parent)}".`,
   })
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { DslError, expected } from '../../model/errors.ts'
+import { DslError, dataFault } from '../../model/errors.ts'
 import type { BlobRef } from '../../model/messages.ts'
 import { forkLinks } from '../../session/dependents.ts'
 import { branchesAfter } from '../../session/fold-at.ts'
@@ -152,7 +152,7 @@ export class Rebuild {
         try {
           return this.#restoredBlobs.has(ref.$blob) || Boolean(readBlob(inherited.lineage, ref))
         } catch (error) {
-          expected(error)
+          dataFault(error)
           return false
         }
       }

@@ -7,7 +7,6 @@ import { writeBlob } from '../../storage/blobs.ts'
 import { sha256, xxh64 } from '../../storage/hash.ts'
 import {
   BLOBS,
-  MANIFEST,
   REPAIR,
   segmentPath,
   SET_ASIDE,

@@ -1,4 +1,4 @@
-import { expected } from '../../model/errors.ts'
+import { dataFault } from '../../model/errors.ts'
 import type { SessionEvent } from '../../model/events.ts'
 import { isObject, omit } from '../../model/json.ts'
 import { type BlobRef, findBlobRefs, isBlobRef } from '../../model/messages.ts'
@@ -65,7 +65,7 @@ export class Salvager {
       events = decodeRow(parseLine(line))
     } catch (error) {
       // It matches its sum, but no writer would have accepted it.
-      expected(error)
+      dataFault(error)
       return this.fillTo(row.nextSeq)
     }
     const fitted = events.length > 1 ? events : [this.#fit(events[0]!)]

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { expected } from '../../model/errors.ts'
+import { dataFault } from '../../model/errors.ts'
 import type { SessionHeader } from '../../model/header.ts'
 import { isObject, tryParseJson } from '../../model/json.ts'
 import {
@@ -60,7 +60,7 @@ function attempt<T>(read: () => T): T | undefined {
   try {
     return read()
   } catch (error) {
-    expected(error)
+    dataFault(error)
     return undefined
   }
 }
