@@ -24,6 +24,7 @@ function project() {
   const dir = tempDir()
   fs.mkdirSync(join(dir, 'node_modules/.bin'), { recursive: true })
   fs.symlinkSync(ROOT, join(dir, 'node_modules/durable-session-log'))
+  fs.symlinkSync(join(ROOT, 'node_modules/openai'), join(dir, 'node_modules/openai'))
   fs.symlinkSync(BIN, join(dir, 'node_modules/.bin/dsl'))
   fs.cpSync(join(ROOT, 'fixtures'), join(dir, 'fixtures'), { recursive: true })
   fs.symlinkSync(join(ROOT, 'docs'), join(dir, 'docs'))
@@ -66,5 +67,8 @@ test('the CLI page names every command and option', () => {
 
 test('npm start shows the main job', () => {
   const { status, stdout } = run(process.execPath, [join(ROOT, 'docs/examples/tour.mjs')], { cwd: tempDir() })
-  expect([status, stdout]).toEqual([0, expect.stringMatching(/Record[^]*Derive[^]*Fork[^]*Verify[^]*manifest\.jsonl/)])
+  expect([status, stdout]).toEqual([
+    0,
+    expect.stringMatching(/Record[^]*Derive[^]*Fork[^]*Replay[^]*18 °C[^]*Verify[^]*manifest\.jsonl/),
+  ])
 })

@@ -47,6 +47,9 @@ heading('Fork: go on from there in a new session, which copies nothing')
 dsl('fork', 'fix-login', 'retry', '--at', '1.2')
 dsl('ls')
 
+heading('Replay: an agent on the OpenAI SDK runs against a recording, with no key and no network')
+dsl('replay', 'fixtures/weather', '--', 'node', 'docs/examples/agent.mjs')
+
 heading('Verify')
 dsl('verify')
 

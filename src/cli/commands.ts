@@ -17,6 +17,10 @@ export const flag = (describe: string): Options => ({ type: 'boolean', describe 
 
 const POSITION = 'a seq (120), a step (2.3) or a checkpoint'
 const at = text(`Position: ${POSITION}. Default: the end`)
+const upstream = text(
+  'The base URL of the provider. Default: what OPENAI_BASE_URL or ANTHROPIC_BASE_URL held, else its own',
+)
+const port = text('The port to listen on. Default: any free one')
 const midTurn: Options = {
   ...text('Inside a turn: close it, leave it open, or fail'),
   choices: ['close', 'continue', 'refuse'],
@@ -76,7 +80,11 @@ export const COMMANDS: Command[] = [
     summary: 'Print the whole request: settings, system prompt, tools and messages',
     options: {
       at,
-      format: { ...text('The shape of the request'), choices: ['dsl', 'openai', 'anthropic'], default: 'dsl' },
+      format: {
+        ...text('The shape of the request'),
+        choices: ['dsl', 'openai', 'anthropic', 'responses'],
+        default: 'dsl',
+      },
     },
     examples: [['dsl request fix-login --at 2.3 --format openai > body.json', 'A body to send again']],
     load: () => import('./commands/request.ts'),
@@ -137,5 +145,48 @@ export const COMMANDS: Command[] = [
     options: { force: flag('Go on although other sessions are too damaged to tell what they need') },
     examples: [['dsl rm retry fix-login', 'A fork and its parent. Whole ids or paths; no prefixes']],
     load: () => import('./commands/rm.ts'),
+  },
+  {
+    usage: 'record <name>',
+    summary: 'Run an agent behind a local proxy, and log its model calls',
+    options: { upstream },
+    examples: [
+      ['dsl record fix-login -- node agent.js', 'The agent needs no change, if its SDK reads the base URL variables'],
+    ],
+    load: () => import('./commands/record.ts'),
+  },
+  {
+    usage: 'replay <session>',
+    summary: 'Play a run in the terminal, or answer an agent from it, offline',
+    options: {
+      speed: { ...text('For playing'), choices: ['0.5', '1', '2', '5', 'max'], default: '1' },
+      from: text(`For playing: start at ${POSITION}`),
+      serve: flag('Answer an agent that you start yourself'),
+      port,
+      ignore: texts('A path in the request that may differ, such as metadata.user_id'),
+      'ignore-text': texts('A regular expression for text that may differ, such as a date'),
+      'live-from': text('From this position on, call the provider and record into a fork'),
+      id: text('The id of that fork'),
+      upstream,
+    },
+    examples: [
+      ['dsl replay fix-login --speed 5', 'Watch it'],
+      ['dsl replay fixtures/login -- node agent.js', 'A regression test: exit 1 unless every request matches'],
+      [
+        'dsl replay fix-login --live-from 7.2 -- node agent.js',
+        'Retry from a failure, without paying for the earlier calls',
+      ],
+    ],
+    load: () => import('./commands/replay.ts'),
+  },
+  {
+    usage: 'diff <a> <b>',
+    summary: 'Show where two runs, or two positions, differ; exit 1 if they do',
+    options: { full: flag('Show every change, not the first ten of each kind') },
+    examples: [
+      ['dsl diff fix-login retry', 'Two runs'],
+      ['dsl diff fix-login@2.3 fix-login@2.4', 'Two steps: what changed, and where the cacheable prefix broke'],
+    ],
+    load: () => import('./commands/diff.ts'),
   },
 ]

@@ -14,6 +14,7 @@ import { sessionDir } from '../storage/layout.ts'
 import { withLineageLock } from '../storage/lock.ts'
 import { sessionHeaders } from '../storage/session-files.ts'
 import { setAside } from '../storage/set-aside.ts'
+import { makeStore } from '../storage/staging.ts'
 import type { Stored } from './import-types.ts'
 import type { SourceEvent, SourceSession } from './source.ts'
 
@@ -135,6 +136,7 @@ export class Importing {
     const mayRename = wantedId === undefined || earlier.length > 0
     const id =
       mayRename && context.volume.disk.stat(sessionDir(context.volume, base).dir) ? this.#store.freeId(base, 'v') : base
+    makeStore(context.volume)
     return withLineageLock(context.volume, 'shared', () =>
       this.#create(id, format, source, file, best?.shared ? best : this.#parentOf(format, source)),
     )

@@ -21,6 +21,8 @@ export type ErrorCode =
   | 'PARENT_MISSING'
   | 'BLOB_MISSING'
   | 'BAD_SOURCE'
+  | 'NOT_RECORDED'
+  | 'REPLAY_MISS'
 
 export interface Place {
   file?: string
@@ -51,7 +53,7 @@ export class DslError extends Error {
 
   constructor(code: ErrorCode, problem: string, details: ErrorDetails = {}) {
     const place = describePlace(details)
-    const message = `${place && `${place}: `}${problem}.${details.remedy ? ` ${details.remedy}` : ''}`
+    const message = `${place && `${place}: `}${problem}${problem.includes('\n') ? '' : '.'}${details.remedy ? ` ${details.remedy}` : ''}`
     super(message, details.cause === undefined ? undefined : { cause: details.cause })
     this.code = code
     this.problem = problem

@@ -1,5 +1,6 @@
 import type { Fields } from './json.ts'
-import type { ContentBlock, Message, Usage } from './messages.ts'
+import type { BlobRef, ContentBlock, Message, Usage } from './messages.ts'
+import type { ProviderFormat, ResponseWire, SentWire, Template } from './wire.ts'
 
 export interface StepRef {
   turn: number
@@ -62,12 +63,27 @@ export interface SessionEventMap {
   'system/message': Partial<StepRef> & { message: Message }
   'developer/message': Partial<StepRef> & { message: Message }
   'user/message': Message
-  'assistant/message': StepRef & { message: Message; usage?: Usage; interrupted?: boolean; stream?: readonly Fields[] }
+  'assistant/message': StepRef & {
+    message: Message
+    usage?: Usage
+    finish?: string
+    interrupted?: boolean
+    stream?: readonly Fields[]
+  }
   'assistant/chunk': StepRef & { chunk: StreamChunk }
   'tool/call': StepRef & { callId: string; name: string; arguments: string }
   'tool/result': StepRef & { message: Message; error?: Failure; meta?: unknown }
-  'request/header': { header: RequestHeader; reason?: string }
-  'request/sent': StepRef & { format?: string }
+  'request/header': { header: RequestHeader; reason?: string; wire?: { format: ProviderFormat; frame: Template } }
+  'request/sent': StepRef & { format?: ProviderFormat; wire?: SentWire }
+  'response/wire': StepRef & ResponseWire
+  'http/exchange': {
+    method: string
+    path: string
+    digest: string
+    status: number
+    headers: Record<string, string>
+    body: BlobRef
+  }
   'request/failed': StepRef & { status?: number; error: Failure }
   'surface/edit': { edits: readonly SurfaceEdit[] }
   'surface/set': { seqs: readonly number[] }

@@ -177,3 +177,23 @@ export function omit<T extends object, K extends string>(value: T, ...keys: K[])
 export function defined<T extends object>(value: T): T {
   return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T
 }
+
+// For reading JSON of a shape that someone else decides. What is not as expected reads as empty.
+export const asObject = (value: unknown): Fields => (isObject(value) ? value : {})
+export const asList = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])
+export const asText = (value: unknown): string => (typeof value === 'string' ? value : '')
+export const asCount = (value: unknown): number => (isCount(value) ? value : 0)
+
+export function valueAt(root: unknown, path: JsonPath): unknown {
+  const step = (holder: unknown, key: string | number): unknown =>
+    typeof holder === 'object' && holder !== null && Object.hasOwn(holder, key) ? (holder as Fields)[key] : undefined
+  return path.reduce(step, root)
+}
+
+/** A copy with the value at a path set, or with `undefined` removed. It shares all that is off the path. */
+export function withValue(root: unknown, [key, ...rest]: JsonPath, value: unknown): unknown {
+  if (key === undefined) return value
+  const inner = withValue(valueAt(root, [key]), rest, value)
+  if (Array.isArray(root)) return root.map((item, index) => (index === key ? inner : item))
+  return defined({ ...asObject(root), [key]: inner })
+}

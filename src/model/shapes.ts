@@ -1,7 +1,7 @@
 import { DslError } from './errors.ts'
 import { MESSAGE_ROLES, type SessionEvent } from './events.ts'
 import { type Fields, isCount, isObject } from './json.ts'
-import type { Role } from './messages.ts'
+import { isBlobRef, type Role } from './messages.ts'
 import { isRunType } from './stream.ts'
 
 /** Says what is wrong with an event's data, if anything. Fields that it does not name are free. */
@@ -54,6 +54,23 @@ function editsProblem({ edits }: Fields): ReturnType<Shape> {
   return undefined
 }
 
+function failureProblem({ status, error }: Fields): ReturnType<Shape> {
+  if (status !== undefined && !isCount(status)) return 'data.status must be a whole number'
+  return isObject(error)
+    ? error.message !== undefined && text(error, 'message', 'data.error')
+    : 'data.error must be an object'
+}
+
+function isSentWire(wire: unknown): boolean {
+  const pairs = (list: unknown, sound: (first: unknown, second: unknown) => boolean): boolean =>
+    list === undefined || (Array.isArray(list) && list.every((pair) => Array.isArray(pair) && sound(pair[0], pair[1])))
+  const isShape = (seq: unknown, shape: unknown): boolean =>
+    isCount(seq) && isObject(shape) && Array.isArray(shape.items ?? shape.content)
+  const isPath = (path: unknown): boolean =>
+    Array.isArray(path) && path.length < 10 && path.every((key) => typeof key !== 'object')
+  return wire === undefined || (isObject(wire) && pairs(wire.shapes, isShape) && pairs(wire.marks, isPath))
+}
+
 const SHAPES = new Map<string, Shape>(
   Object.entries<Shape>({
     'turn/start': turn,
@@ -68,12 +85,16 @@ const SHAPES = new Map<string, Shape>(
     'developer/message': (data) => messageProblem(data.message, 'developer'),
     'user/message': (data) => messageProblem(data, 'user', 'data'),
     'assistant/message': (data) => step(data) || messageProblem(data.message, 'assistant'),
-    'assistant/chunk': (data) => step(data) || (!isObject(data.chunk) && 'data.chunk must be an object'),
+    'assistant/chunk': (data) =>
+      step(data) || (isObject(data.chunk) ? text(data.chunk, 'type', 'data.chunk') : 'data.chunk must be an object'),
     'tool/call': (data) => step(data) || text(data, 'callId') || text(data, 'name'),
     'tool/result': (data) => step(data) || messageProblem(data.message, 'tool'),
     'request/header': headerProblem,
-    'request/sent': step,
-    'request/failed': (data) => step(data) || (!isObject(data.error) && 'data.error must be an object'),
+    'request/sent': (data) => step(data) || (!isSentWire(data.wire) && 'data.wire is malformed'),
+    'response/wire': step,
+    'http/exchange': (data) =>
+      text(data, 'method') || text(data, 'path') || (!isBlobRef(data.body) && 'data.body must name a blob'),
+    'request/failed': (data) => step(data) || failureProblem(data),
     'surface/edit': editsProblem,
     'surface/set': ({ seqs }) => !(Array.isArray(seqs) && seqs.every(isCount)) && 'data.seqs must be an array of seqs',
     'session/rewind': ({ to, midTurn }) =>

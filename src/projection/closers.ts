@@ -12,14 +12,22 @@ export interface Cut {
 
 const CHECK_FIRST = 'Check for its side effects before you retry.'
 
-function missingResult(call: PendingCall, at: StepRef, cutSeq: number, index: number): EventDraft {
+/** Why a result is missing. Calls made up to `cutSeq` also exist on another branch. A recorder sees only what is sent. */
+export type Cause = { cutSeq?: number } | 'never-sent'
+
+function explanation({ messageSeq, callSeq }: PendingCall, cause: Cause): string {
+  if (cause === 'never-sent') return 'The agent sent the model no result for this call.'
+  if (messageSeq! <= (cause.cutSeq ?? -1)) {
+    return `The session branched before this call had a result. The other branch may have run the tool. ${CHECK_FIRST}`
+  }
+  if (callSeq !== undefined)
+    return `The run stopped while this tool was running, so its outcome is unknown. ${CHECK_FIRST}`
+  return 'The run stopped before this tool started. Nothing was done; call it again if it is still needed.'
+}
+
+function missingResult(call: PendingCall, at: StepRef, cause: Cause, index: number): EventDraft {
   const started = call.callSeq !== undefined
-  const text =
-    call.messageSeq! <= cutSeq
-      ? `The session branched before this call had a result. The other branch may have run the tool. ${CHECK_FIRST}`
-      : started
-        ? `The run stopped while this tool was running, so its outcome is unknown. ${CHECK_FIRST}`
-        : 'The run stopped before this tool started. Nothing was done; call it again if it is still needed.'
+  const text = explanation(call, cause)
   const message = {
     id: `no-result-${call.messageSeq}-${index}`,
     role: 'tool',
@@ -32,18 +40,18 @@ function missingResult(call: PendingCall, at: StepRef, cutSeq: number, index: nu
   return messageDraft(message, { ...at, error }, { sourceEventSeqs: started ? [call.callSeq!] : undefined })
 }
 
-/** The events that answer the open step's calls and end it. Calls made up to `cutSeq` also exist on another branch. */
-export function stepClosers(state: TurnState, cutSeq = -1): EventDraft[] {
+/** The events that answer the open step's calls and end it. */
+export function stepClosers(state: TurnState, cause: Cause = {}): EventDraft[] {
   if (!state.inStep) return []
   const at = { turn: state.turn, step: state.step }
-  const results = unansweredCalls(state).map((call, index) => missingResult(call, at, cutSeq, index))
+  const results = unansweredCalls(state).map((call, index) => missingResult(call, at, cause, index))
   return [...results, { type: 'step/end', data: at }]
 }
 
 /** The events that end the open turn and leave a history that providers accept. */
-export function turnClosers(state: TurnState, reason: { kind: string }, cutSeq = -1): EventDraft[] {
+export function turnClosers(state: TurnState, reason: { kind: string }, cause: Cause = {}): EventDraft[] {
   const end = state.inTurn ? [{ type: 'turn/end', data: { turn: state.turn, reason } }] : []
-  return [...stepClosers(state, cutSeq), ...end]
+  return [...stepClosers(state, cause), ...end]
 }
 
 /** What a writer that finds a turn open must append. Nothing, if that turn was left open for it to continue. */
@@ -51,5 +59,5 @@ export function repairClosers({ turns, rewind, activeSeq }: Facts, fork: Cut | u
   const cut: Cut | undefined = rewind && rewind.seq > (fork?.seq ?? -1) ? { ...rewind, reason: 'rewound' } : fork
   const justCut = cut !== undefined && activeSeq <= cut.seq
   if (justCut && cut.midTurn === 'continue') return []
-  return turnClosers(turns, { kind: justCut ? cut.reason : 'interrupted' }, cut?.seq)
+  return turnClosers(turns, { kind: justCut ? cut.reason : 'interrupted' }, { cutSeq: cut?.seq })
 }

@@ -61,6 +61,7 @@ export class Fold {
     if (event.type === 'request/header') this.header = event
     else if (event.type === 'request/sent') {
       this.sent = event
+      this.surface.reshape(event)
       this.facts = { ...facts, activeSeq: event.seq }
     } else if (event.type === 'session/rewind') {
       this.facts = { ...facts, rewind: { seq: event.seq, midTurn: event.data.midTurn } }

@@ -1,6 +1,7 @@
 import type { ModelConfig, ToolSchema } from '../model/events.ts'
 import { defined, isObject } from '../model/json.ts'
 import { isBlobRef, type Message } from '../model/messages.ts'
+import type { ProviderFormat } from '../model/wire.ts'
 import type { Fold } from './fold.ts'
 
 /** All that one model call is given, in no provider's format. */
@@ -11,6 +12,8 @@ export interface ModelRequest {
   fidelity: 'exact' | 'derived' | 'incomplete'
   /** Why it is incomplete. */
   reasons: string[]
+  /** The format that it was recorded in. Settings without a name in dsl belong to that format. */
+  format?: ProviderFormat
   config: ModelConfig
   system?: string
   tools: ToolSchema[]
@@ -33,6 +36,18 @@ export function requestOf(fold: Fold, seq: number, imported: boolean): ModelRequ
   if (!Array.isArray(listed) || tools.length < listed.length)
     reasons.push('the log names its tools without their schemas')
   if (messages.some(lacksAttachment)) reasons.push('the bytes of an attachment are not stored with the log')
+  if (fold.sent?.seq === seq && fold.sent.data.wire?.extras?.numbers)
+    reasons.push('a number in it was too long to keep every digit')
+  const format = fold.header?.data.wire?.format
   const fidelity = reasons.length > 0 ? 'incomplete' : imported ? 'derived' : 'exact'
-  return defined({ seq, fidelity, reasons, config: header?.config ?? {}, system: header?.system, tools, messages })
+  return defined({
+    seq,
+    fidelity,
+    reasons,
+    format,
+    config: header?.config ?? {},
+    system: header?.system,
+    tools,
+    messages,
+  })
 }

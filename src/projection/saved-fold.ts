@@ -1,8 +1,11 @@
 import type { MessageEvent, SessionEvent } from '../model/events.ts'
+import type { WireShape } from '../model/wire.ts'
 import { type Facts, Fold } from './fold.ts'
 import { editedNode, nodeOf, Surface, type SurfaceNode } from './surface.ts'
 
-type SavedNode = [seq: number, editSeq?: number]
+type SavedNode = [seq: number, editSeq?: number, shapeSeq?: number]
+
+const NONE = -1
 
 /** A fold with seqs in the place of events, so that a cache never supplies content. */
 export interface SavedFold {
@@ -14,22 +17,26 @@ export interface SavedFold {
 }
 
 export function saveFold({ facts, surface, header, sent }: Fold): SavedFold {
-  const save = ({ seq, editSeq }: SurfaceNode): SavedNode => (editSeq === undefined ? [seq] : [seq, editSeq])
+  const save = ({ seq, editSeq = NONE, shapeSeq = NONE }: SurfaceNode): SavedNode =>
+    editSeq === NONE && shapeSeq === NONE ? [seq] : [seq, editSeq, shapeSeq]
   return { facts, nodes: surface.nodes.map(save), held: surface.held.map(save), header: header?.seq, sent: sent?.seq }
 }
 
 export function restoreFold(saved: SavedFold, read: (seqs: number[]) => Map<number, SessionEvent>): Fold {
   const seqs = [saved.header, saved.sent, ...saved.nodes.flat(), ...saved.held.flat()]
-  const events = read(seqs.filter((seq) => seq !== undefined))
-  const restore = ([seq, editSeq]: SavedNode): SurfaceNode => {
-    const node = nodeOf(events.get(seq) as MessageEvent)
-    if (editSeq === undefined) return node
-    const { edits } = (events.get(editSeq) as SessionEvent<'surface/edit'>).data
-    return editedNode(
-      node,
-      edits.findLast((edit) => edit.seq === seq)!,
-      editSeq,
+  const events = read([...new Set(seqs)].filter((seq): seq is number => seq !== undefined && seq !== NONE))
+  const shapes = new Map<string, WireShape>()
+  for (const event of events.values()) {
+    if (event.type === 'request/sent')
+      for (const [seq, shape] of event.data.wire?.shapes ?? []) shapes.set(`${event.seq} ${seq}`, shape)
+  }
+  const restore = ([seq, editSeq = NONE, shapeSeq = NONE]: SavedNode): SurfaceNode => {
+    const logged = nodeOf(events.get(seq) as MessageEvent)
+    const edit = (events.get(editSeq) as SessionEvent<'surface/edit'> | undefined)?.data.edits.findLast(
+      (one) => one.seq === seq,
     )
+    const node = edit ? editedNode(logged, edit, editSeq) : logged
+    return shapeSeq === NONE ? node : Object.freeze({ ...node, shape: shapes.get(`${shapeSeq} ${seq}`), shapeSeq })
   }
   const fold = new Fold()
   fold.facts = saved.facts

@@ -2,6 +2,7 @@ import { DslError } from '../model/errors.ts'
 import { type MessageEvent, messageOf, type SessionEvent, type SurfaceEdit } from '../model/events.ts'
 import { omit, sameJson } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
+import type { WireShape } from '../model/wire.ts'
 
 /** One place in the model's context. */
 export interface SurfaceNode {
@@ -11,6 +12,9 @@ export interface SurfaceNode {
   readonly event: MessageEvent
   /** The seq of the `surface/edit` that last changed the message. */
   readonly editSeq?: number
+  /** How the message last stood in a recorded request, and the `request/sent` that says so. */
+  readonly shape?: WireShape
+  readonly shapeSeq?: number
 }
 
 export const NOTHING_HIDDEN: readonly number[] = Object.freeze([])
@@ -91,6 +95,14 @@ export class Surface {
   edit(event: SessionEvent<'surface/edit'>): void {
     const targets = event.data.edits.map((edit) => ({ edit, index: this.#require(event, edit.seq) }))
     for (const { edit, index } of targets) this.#nodes[index] = editedNode(this.#nodes[index]!, edit, event.seq)
+  }
+
+  /** Shapes change no message, so one for a seq that is not here is passed over. */
+  reshape({ seq: shapeSeq, data }: SessionEvent<'request/sent'>): void {
+    for (const [seq, shape] of data.wire?.shapes ?? []) {
+      const index = this.#indexOf(seq)
+      if (index !== undefined) this.#nodes[index] = Object.freeze({ ...this.#nodes[index]!, shape, shapeSeq })
+    }
   }
 
   /** Returns the seqs that leave the surface. */

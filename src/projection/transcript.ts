@@ -48,13 +48,23 @@ function entryOf(event: SessionEvent, fold: Fold, hides: readonly number[]): Ent
 }
 
 /** The run as a person reads it, from the events of one path. It keeps what replacements hid from the model. */
-export function* transcriptOf(path: Iterable<SessionEvent>): Generator<TranscriptEntry> {
-  const fold = new Fold()
-  for (const event of path) {
+export class Transcriber {
+  readonly fold = new Fold()
+
+  take(event: SessionEvent): TranscriptEntry | undefined {
+    const { fold } = this
     const { gaps } = fold.facts
     const entry = entryOf(event, fold, fold.apply(event))
     // A lost stretch has one gap event for each seq.
-    if (entry?.kind === 'gap' && gaps === fold.facts.gaps) continue
-    if (entry) yield { seq: event.seq, time: event.time, ...entry }
+    if (entry?.kind === 'gap' && gaps === fold.facts.gaps) return undefined
+    return entry && { seq: event.seq, time: event.time, ...entry }
+  }
+}
+
+export function* transcriptOf(path: Iterable<SessionEvent>): Generator<TranscriptEntry> {
+  const transcriber = new Transcriber()
+  for (const event of path) {
+    const entry = transcriber.take(event)
+    if (entry) yield entry
   }
 }

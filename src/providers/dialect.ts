@@ -10,12 +10,14 @@ export interface Rendered {
   items: Fields[]
 }
 
-/** One provider's request format. */
+export const COMMON_SETTINGS = { model: 'model', temperature: 'temperature', topP: 'top_p' }
+
+/** How to write one provider's requests. */
 export interface Dialect {
   /** The body's field that holds the conversation. */
   listKey: string
-  /** The wire name of each setting that dsl has a name for. */
-  settingNames: Partial<Record<keyof ModelConfig, string>>
+  /** The wire name of each setting that dsl has a name for. Empty if the format has no such setting. */
+  settingNames: Record<string, string>
   /** The body's fields for the system prompt and tools, and any setting that is more than a renaming. */
   frame(header: RequestHeader): Fields
   items(message: Message, config: ModelConfig, readBlob: BlobReader): Fields[]

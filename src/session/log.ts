@@ -2,10 +2,10 @@ import type { SessionEvent } from '../model/events.ts'
 import type { SessionHeader } from '../model/header.ts'
 import type { JsonObject } from '../model/json.ts'
 import type { BlobRef, Message } from '../model/messages.ts'
+import type { ProviderFormat } from '../model/wire.ts'
 import type { Position, StepPlace } from '../projection/position.ts'
 import type { ModelRequest } from '../projection/request.ts'
 import { type TranscriptEntry, transcriptOf } from '../projection/transcript.ts'
-import { type ProviderFormat, renderRequest } from '../providers/render.ts'
 import type { SessionDir } from '../storage/layout.ts'
 import { readManifest } from '../storage/session-files.ts'
 import type { StoreContext } from './context.ts'
@@ -40,16 +40,15 @@ export class SessionLog {
   }
 
   async messages({ at }: At = {}): Promise<Message[]> {
-    return (await this.view().request(at)).messages
+    return (await this.view().request(at)).request.messages
   }
 
   /** The whole request: as dsl holds it, or with `format` as that provider's body. */
   request(options?: At): Promise<ModelRequest>
   request(options: At & { format: ProviderFormat }): Promise<JsonObject>
   async request({ at, format }: At & { format?: ProviderFormat } = {}): Promise<ModelRequest | JsonObject> {
-    const view = this.view()
-    const request = await view.request(at)
-    return format ? renderRequest(request, format, (ref) => view.blob(ref)) : request
+    const { request, body } = await this.view().request(at)
+    return format ? body(format) : request
   }
 
   /** The steps of the active path. */

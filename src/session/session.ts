@@ -19,10 +19,11 @@ import {
   toolCallsOf,
   type Usage,
 } from '../model/messages.ts'
+import type { ProviderFormat } from '../model/wire.ts'
 import { turnClosers } from '../projection/closers.ts'
 import { compactedSpan } from '../projection/compaction.ts'
 import { type ModelRequest, requestOf } from '../projection/request.ts'
-import { type ProviderFormat, renderRequest } from '../providers/render.ts'
+import { renderRequest } from '../providers/render.ts'
 import { createWriter } from './lifecycle.ts'
 import { LiveLog } from './live-log.ts'
 
@@ -151,7 +152,7 @@ export class Session extends LiveLog {
   }
 
   /** Creates a child session, linked both ways to this one and to the tool call that it serves. */
-  async spawnSubagent(id: string, call?: ToolCall): Promise<Session> {
+  async spawnSubagent(id: string, call?: { id: string }): Promise<Session> {
     const meta = { subagentOf: { session: this.id, callId: call?.id } }
     await this.flush()
     const child = new Session(await createWriter(this.writer.context, id, { meta }))

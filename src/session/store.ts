@@ -102,7 +102,7 @@ export class Store {
       const midTurn = midTurnAt(view, seq, fold, options.midTurn)
       const fork = { entry: { ...pinHistory(view.history, seq), midTurn }, fold }
       const close = (writer: Writer): void => {
-        for (const draft of turnClosers(fold.facts.turns, { kind: 'forked' }, seq)) writer.append(draft)
+        for (const draft of turnClosers(fold.facts.turns, { kind: 'forked' }, { cutSeq: seq })) writer.append(draft)
       }
       const id = childId ?? this.freeId(log.id, 'fork-')
       const fill = midTurn === 'close' ? close : undefined

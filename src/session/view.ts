@@ -1,11 +1,15 @@
 import { expected } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
+import type { JsonObject } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
+import type { ProviderFormat } from '../model/wire.ts'
 import type { Fold } from '../projection/fold.ts'
 import type { Outline } from '../projection/outline.ts'
 import { ActivePath, type Rewind } from '../projection/path.ts'
 import { type Position, resolvePosition, type StepPlace, stepsOf } from '../projection/position.ts'
 import { type ModelRequest, requestOf } from '../projection/request.ts'
+import { stepName } from '../projection/turns.ts'
+import { requestBody } from '../providers/render.ts'
 import { readBlob } from '../storage/blobs.ts'
 import type { SessionDir } from '../storage/layout.ts'
 import { notChunks, type RowFilter } from '../storage/segment.ts'
@@ -18,20 +22,27 @@ import { historyOutline, pieceOutline } from './outlines.ts'
 /** The projections of a session as it was at one moment. */
 export class View {
   readonly history: History
-  readonly #context: StoreContext
+  readonly context: StoreContext
   #outline: Outline | undefined
 
   constructor(context: StoreContext, session: SessionDir) {
-    this.#context = context
+    this.context = context
     this.history = new History(loadSessionFiles(session))
   }
 
   get outline(): Outline {
-    return (this.#outline ??= historyOutline(this.history, this.#context.cache))
+    return (this.#outline ??= historyOutline(this.history, this.context.cache))
   }
 
   resolve(at: Position | undefined): number {
     return resolvePosition(at, this.history.lastSeq, () => this.outline)
+  }
+
+  /** Like `resolve`, but a step means its start: for what goes on from there. */
+  resolveStart(at: Position): number {
+    const step =
+      typeof at === 'string' && at.includes('.') ? this.steps().findLast((one) => stepName(one) === at) : undefined
+    return step?.startSeq ?? this.resolve(at)
   }
 
   steps(): StepPlace[] {
@@ -39,13 +50,15 @@ export class View {
   }
 
   fold(seq: number): Promise<Fold> {
-    return foldAt(this.history, seq, this.#context.cache)
+    return foldAt(this.history, seq, this.context.cache)
   }
 
-  async request(at?: Position): Promise<ModelRequest> {
+  /** The request at a position, and a way to get it as a provider's body. */
+  async request(at?: Position): Promise<{ request: ModelRequest; body: (format: ProviderFormat) => JsonObject }> {
     const seq = this.resolve(at)
-    const fold = (await this.fold(seq)).checkTypes(this.#context.allowTypes)
-    return requestOf(fold, seq, this.history.isImported(seq))
+    const fold = (await this.fold(seq)).checkTypes(this.context.allowTypes)
+    const request = requestOf(fold, seq, this.history.isImported(seq))
+    return { request, body: (format) => requestBody(request, fold, format, (ref) => this.blob(ref)) }
   }
 
   blob(ref: BlobRef): Buffer {
@@ -72,7 +85,7 @@ export class View {
     const rewinds: Rewind[][] = []
     try {
       for (const piece of this.history.pieces.slice(this.history.indexOf(seq))) {
-        rewinds.push(pieceOutline(piece, this.#context.cache).rewinds)
+        rewinds.push(pieceOutline(piece, this.context.cache).rewinds)
       }
     } catch (error) {
       expected(error)

@@ -16,7 +16,9 @@ export interface RowSpan {
 
 export type RowFilter = (row: RowSpan) => boolean
 
-export const notChunks: RowFilter = ({ type }) => type !== 'assistant/chunk' && !isRunType(type)
+/** Leaves out the stream, which is most of a log and shapes no request. */
+export const notChunks: RowFilter = ({ type }) =>
+  type !== 'assistant/chunk' && type !== 'response/wire' && !isRunType(type)
 
 const ROW_START = /^\{"seq":(\d{1,16}),"type":"([^"]*)/
 

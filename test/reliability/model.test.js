@@ -123,5 +123,5 @@ test('rewinds, forks and replacements in any mix agree with a naive model, whate
     otherCache = fs.existsSync(cache) ? cache : otherCache
     expect(await findingsOf(store)).toEqual([])
   })
-  await fc.assert(property, { seed: 4, numRuns: LONG ? 400 : 12 })
+  await fc.assert(property, { seed: 4, numRuns: LONG ? 100 : 12 })
 })

@@ -1,8 +1,6 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { expect, onTestFinished, test, vi } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import {
   BIN,
   errorsOf,
@@ -13,19 +11,11 @@ import {
   ROOT,
   scriptedSession,
   seededRandom,
+  start,
   tempStore,
 } from '../support/index.js'
 
-function start(...args) {
-  const child = spawn(process.execPath, args)
-  const output = { stdout: '', stderr: '' }
-  for (const name of ['stdout', 'stderr']) child[name].on('data', (data) => (output[name] += data))
-  onTestFinished(() => void child.kill('SIGKILL'))
-  const done = once(child, 'close').then(([status]) => ({ status, ...output }))
-  return { child, output, done, started: Promise.race([once(child.stdout, 'data'), done]) }
-}
-
-const worker = (...args) => start(join(ROOT, 'test/support/worker.js'), ...args)
+const worker = (...args) => start([join(ROOT, 'test/support/worker.js'), ...args])
 const labelsOf = (events) =>
   events.filter(({ type }) => type === 'user/message').map(({ data }) => data.content[0].text)
 
@@ -55,7 +45,7 @@ test('eight racing writers never damage a session, and readers, a follower and f
   const store = await tempStore()
   await scriptedSession(store, 's', [])
   const turns = LONG ? 60 : 8
-  const follower = start(BIN, 'log', 's', '--follow', '--json', '--store', store.dir)
+  const follower = start([BIN, 'log', 's', '--follow', '--json', '--store', store.dir])
   const bystanders = [worker('reader', store.dir, 's'), worker('forker', store.dir, 's')]
   await Promise.all(bystanders.map(({ started }) => started))
   const racers = await Promise.all(Array.from({ length: 8 }, () => worker('racer', store.dir, 's', turns).done))

@@ -1,4 +1,5 @@
-import { spawnSync } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
@@ -87,6 +88,16 @@ export function run(command, args, options) {
   const env = { ...process.env, DSL_STORE: '', ...options?.env }
   const { status, stdout, stderr } = spawnSync(command, args, { encoding: 'utf8', maxBuffer: 1 << 28, ...options, env })
   return { status, stdout, stderr }
+}
+
+/** A Node process that runs beside the test, so that servers in the test can answer it. */
+export function start(args, options) {
+  const child = spawn(process.execPath, args, { ...options, env: { ...process.env, DSL_STORE: '', ...options?.env } })
+  const output = { stdout: '', stderr: '' }
+  for (const name of ['stdout', 'stderr']) child[name].on('data', (data) => (output[name] += data))
+  onTestFinished(() => void child.kill('SIGKILL'))
+  const done = once(child, 'close').then(([status]) => ({ status, ...output }))
+  return { child, output, done, started: Promise.race([once(child.stdout, 'data'), done]) }
 }
 
 /** The built CLI, in a process of its own. */

@@ -92,11 +92,13 @@ function surveyFile(name: string, read: () => Buffer): FoundFile {
   return file
 }
 
-/** A fork row that fails its sum may still say where the parent is. Its pin then proves it right or wrong. */
-function doubtfulFork(manifest: Buffer): Side['fork'] {
+/** A fork row that fails its sum may still say where the parent is. Its pin then proves it right or wrong, and the first segment gives the boundary. */
+function doubtfulFork(manifest: Buffer, [first]: Iterable<FoundFile>): Side['fork'] {
   const [, line] = splitLines(manifest)
   const fields = line && tryParseJson(line.toString())
-  const value = isObject(fields) ? attempt(() => readFork(fields)) : undefined
+  const value = isObject(fields)
+    ? attempt(() => readFork({ ...fields, ...(first && { boundary: first.firstSeq - 1 }) }))
+    : undefined
   return value && { value }
 }
 
@@ -113,7 +115,7 @@ function surveySide(bytes: Buffer, files: Map<string, FoundFile>): Side {
     else if (fields.type === 'open') opened.push(fields.firstSeq as number)
     else side.others.push(intact)
   }
-  side.fork ??= doubtfulFork(bytes)
+  side.fork ??= doubtfulFork(bytes, files.values())
   side.sealed.sort((a, b) => a.firstSeq - b.firstSeq)
   side.openSeq = opened.findLast((seq) => Number.isSafeInteger(seq) && seq > (side.sealed.at(-1)?.lastSeq ?? -1))
   return side

@@ -1,6 +1,6 @@
 import { defined, type Fields, isObject, tryParseJson } from '../../model/json.ts'
 import type { ContentBlock, Message, ToolCall } from '../../model/messages.ts'
-import { type BlobReader, blockText, contentText, type Dialect, mediaOf } from '../dialect.ts'
+import { type BlobReader, blockText, COMMON_SETTINGS, contentText, type Dialect, mediaOf } from '../dialect.ts'
 
 /** The API demands a limit. */
 const DEFAULT_MAX_TOKENS = 4096
@@ -49,9 +49,9 @@ function blocksOf(message: Message, readBlob: BlobReader): Fields[] {
 }
 
 /** Anthropic Messages. */
-export const anthropic: Dialect = {
+export const dialect: Dialect = {
   listKey: 'messages',
-  settingNames: { maxTokens: 'max_tokens', topP: 'top_p', stop: 'stop_sequences' },
+  settingNames: { ...COMMON_SETTINGS, maxTokens: 'max_tokens', stop: 'stop_sequences' },
 
   frame: ({ system, tools }) => ({
     max_tokens: DEFAULT_MAX_TOKENS,

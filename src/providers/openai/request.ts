@@ -1,7 +1,7 @@
 import type { ModelConfig } from '../../model/events.ts'
 import { defined, type Fields } from '../../model/json.ts'
 import { type ContentBlock, type Message, toolCallsOf } from '../../model/messages.ts'
-import { type BlobReader, blockText, contentText, dataUrl, type Dialect, mediaOf } from '../dialect.ts'
+import { type BlobReader, blockText, COMMON_SETTINGS, contentText, dataUrl, type Dialect, mediaOf } from '../dialect.ts'
 
 function userPart(block: ContentBlock, readBlob: BlobReader): Fields {
   const media = mediaOf(block, readBlob)
@@ -47,9 +47,9 @@ function toolItems({ content, toolCallId }: Message, readBlob: BlobReader): Fiel
 }
 
 /** OpenAI Chat Completions, with DeepSeek's `reasoning_content`. */
-export const openai: Dialect = {
+export const dialect: Dialect = {
   listKey: 'messages',
-  settingNames: { maxTokens: 'max_tokens', topP: 'top_p' },
+  settingNames: { ...COMMON_SETTINGS, maxTokens: 'max_tokens', stop: 'stop' },
 
   frame: ({ config, system, tools }) => ({
     reasoning_effort: config.reasoningEffort,

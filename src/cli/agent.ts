@@ -1,0 +1,50 @@
+import { constants } from 'node:os'
+import spawn from 'cross-spawn'
+import { DslError } from '../model/errors.ts'
+
+const GRACE_MS = 2000
+
+/** Runs the user's command on this terminal. Returns its exit code, in a shell's terms. `stop` ends it after a moment's grace. */
+export async function runAgent(
+  [command, ...args]: string[],
+  env: Record<string, string>,
+  stop?: AbortSignal,
+): Promise<number> {
+  // An HTTP proxy of the user's must not be asked for our loopback address.
+  const direct = [process.env.NO_PROXY ?? process.env.no_proxy, '127.0.0.1'].filter(Boolean).join()
+  const child = spawn(command!, args, {
+    stdio: 'inherit',
+    env: { ...process.env, NO_PROXY: direct, no_proxy: direct, ...env },
+  })
+  // dsl outlives the agent, to close the log. A terminal sends its interrupt to both of us.
+  const relay = (signal: NodeJS.Signals): void =>
+    void ((signal !== 'SIGINT' || !process.stdin.isTTY) && child.kill(signal))
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+  for (const signal of signals) process.on(signal, relay)
+  stop?.addEventListener('abort', () => setTimeout(() => child.kill(), GRACE_MS).unref())
+  try {
+    return await new Promise((resolve, reject) => {
+      child.on('exit', (code, signal) => resolve(code ?? 128 + constants.signals[signal!]))
+      child.on('error', (error) =>
+        reject(
+          new DslError('USAGE', `could not run "${command}": ${error.message}`, {
+            remedy: 'Check the command after --.',
+          }),
+        ),
+      )
+    })
+  } finally {
+    for (const signal of signals) process.off(signal, relay)
+  }
+}
+
+export function interrupted(): Promise<void> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve())
+  })
+}
+
+/** `fetch` says only that it failed. The reason is in the cause. */
+export function failureText(error: Error): string {
+  return `a call failed: ${(error.cause instanceof Error && error.cause.message) || error.message}`
+}

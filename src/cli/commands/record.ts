@@ -1,0 +1,35 @@
+import { DslError } from '../../model/errors.ts'
+import { startProxy, upstreamsFrom } from '../../replay/proxy.ts'
+import { Recording } from '../../replay/recording.ts'
+import { cliName, sessionDir } from '../../storage/layout.ts'
+import { failureText, runAgent } from '../agent.ts'
+import { type Common, locateExact } from '../locate.ts'
+import { counted, tell, warn } from '../output.ts'
+
+export async function run(args: Common & { name: string; upstream?: string; '--'?: string[] }): Promise<number> {
+  const command = args['--'] ?? []
+  if (command.length === 0)
+    throw new DslError('USAGE', 'there is no command to record', {
+      remedy: 'For example: dsl record run -- node agent.js',
+    })
+  const upstreams = upstreamsFrom(args.upstream, process.env)
+  const { store, id } = await locateExact(args, args.name)
+  const recording = new Recording(store, await store.create(id), fetch)
+  const proxy = await startProxy(recording.fetch, upstreams, { onError: (error) => warn(failureText(error)) })
+  let exitCode: number | undefined
+  try {
+    exitCode = await runAgent(command, proxy.env)
+  } finally {
+    await proxy.close()
+    await recording.close({ exitCode })
+    // The name stays free for the next try.
+    if (recording.calls === 0) await store.remove(id, { force: true })
+  }
+  if (recording.calls === 0)
+    warn('the command made no call through OPENAI_BASE_URL or ANTHROPIC_BASE_URL, so nothing was recorded.')
+  else
+    tell(
+      `Recorded ${counted(recording.calls, 'call')}. See them with "dsl show ${cliName(sessionDir(store.context.volume, id))}".`,
+    )
+  return exitCode
+}

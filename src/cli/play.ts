@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { SessionEvent, StreamChunk } from '../model/events.ts'
+import type { Message } from '../model/messages.ts'
+import { chunksOf, deltaText } from '../model/stream.ts'
+import { pauseMs } from '../projection/pace.ts'
+import { Transcriber } from '../projection/transcript.ts'
+import { stepName } from '../projection/turns.ts'
+import type { View } from '../session/view.ts'
+import { messageBody } from './message-text.ts'
+import { colour, inert, printJsonLines, write } from './output.ts'
+import { entryLines } from './transcript-text.ts'
+
+/** Prints a stream as it came, in the layout of the transcript. */
+class StreamPrinter {
+  #block: string | undefined
+  readonly #shown = new Set<string>()
+
+  get active(): boolean {
+    return this.#block !== undefined
+  }
+
+  text(chunk: StreamChunk, step: string): string {
+    const text = deltaText(chunk)
+    if (text === undefined || !('index' in chunk)) return ''
+    const block = `${chunk.type} ${JSON.stringify(chunk.index)}`
+    const heading = this.active ? '' : `${colour.bold(colour.blue('assistant'))} ${colour.dim(`step ${step}`)}`
+    const mark =
+      chunk.type === 'tool-call-delta'
+        ? `→ ${typeof chunk.name === 'string' ? chunk.name : ''} `
+        : chunk.type === 'reasoning-delta'
+          ? '(thinking) '
+          : ''
+    const shown = inert((block === this.#block ? '' : `\n${mark}`) + text).replaceAll('\n', '\n  ')
+    this.#block = block
+    this.#shown.add(chunk.type.replace('-delta', ''))
+    return heading + (chunk.type === 'reasoning-delta' ? colour.dim(shown) : shown)
+  }
+
+  /** A log may hold the stream of only some kinds of block. The rest of the message follows here. */
+  end(message?: Message): string {
+    const rest = message
+      ? messageBody({ ...message, content: message.content.filter(({ type }) => !this.#shown.has(type)) })
+      : []
+    const ending = this.active ? `${['', ...rest].join('\n')}\n\n` : ''
+    this.#shown.clear()
+    this.#block = undefined
+    return ending
+  }
+}
+
+/** Plays a run in the terminal at its own pace. */
+export async function play(view: View, options: { speed: string; from?: string; json?: boolean }): Promise<void> {
+  const speed = options.speed === 'max' ? Infinity : Number(options.speed)
+  const from = options.from === undefined ? 0 : view.resolveStart(options.from)
+  const [transcriber, stream] = [new Transcriber(), new StreamPrinter()]
+  let clock: number | undefined
+  let owedMs = 0
+  const waitFor = async (time: number): Promise<void> => {
+    owedMs += pauseMs(clock, time, speed)
+    clock = time
+    // Timers are too coarse for each chunk, so short pauses are saved up.
+    if (owedMs < 8) return
+    await sleep(owedMs)
+    owedMs = 0
+  }
+  const show = async (event: SessionEvent, entry: ReturnType<Transcriber['take']>): Promise<void> => {
+    for (const { time, chunk } of chunksOf(event)) {
+      await waitFor(time)
+      await write(stream.text(chunk, stepName(transcriber.fold.facts.turns)))
+    }
+    await waitFor(event.time)
+    if (!entry) return
+    const streamed = stream.active && entry.kind === 'message' && entry.message.role === 'assistant'
+    const lines = streamed ? [] : entryLines(entry, false)
+    await write(stream.end(streamed ? entry.message : undefined) + (lines.length > 0 ? `${lines.join('\n')}\n\n` : ''))
+  }
+  for (const event of view.path(undefined, () => true)) {
+    const entry = transcriber.take(event)
+    if (event.seq < from) continue
+    await (options.json ? waitFor(event.time).then(() => printJsonLines([event])) : show(event, entry))
+  }
+  await write(stream.end())
+}

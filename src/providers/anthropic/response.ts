@@ -1,0 +1,125 @@
+import { asCount, asObject, asText, type Fields, isObject, tryParseJson } from '../../model/json.ts'
+import type { ContentBlock, Usage } from '../../model/messages.ts'
+import { type Answer, type Codec, type Collector, type Frame, NO_USAGE, usageFrom } from '../codec.ts'
+import { contentOf } from './decode.ts'
+
+const FINISHES = new Map([
+  ['end_turn', 'stop'],
+  ['tool_use', 'tool-calls'],
+  ['max_tokens', 'max-tokens'],
+])
+
+/** `input_tokens` leaves out both cache counts, as ours does. */
+export function decodeUsage(usage: Fields): Usage {
+  return usageFrom({
+    inputTokens: asCount(usage.input_tokens),
+    outputTokens: asCount(usage.output_tokens),
+    cacheReadTokens: asCount(usage.cache_read_input_tokens),
+    cacheWriteTokens: asCount(usage.cache_creation_input_tokens),
+    reasoningTokens: asCount(asObject(usage.output_tokens_details).thinking_tokens),
+  })
+}
+
+export const decodeAnswer: Codec['decodeAnswer'] = (body, context) => {
+  if (!Array.isArray(body.content)) return undefined
+  const reason = asText(body.stop_reason)
+  const usage = isObject(body.usage) ? decodeUsage(body.usage) : undefined
+  const finish = FINISHES.get(reason) ?? (reason || 'stop')
+  return { id: asText(body.id), model: asText(body.model), content: contentOf(body.content, context), usage, finish }
+}
+
+export function collector(): Collector {
+  let message: Fields = {}
+  const blocks = new Map<number, Fields>()
+  const inputs = new Map<number, string>()
+  const withInput = ([index, block]: [number, Fields]): Fields => ({
+    ...block,
+    ...(inputs.get(index) && { input: tryParseJson(inputs.get(index)!) ?? {} }),
+  })
+  return {
+    ended: false,
+    result: () => (message.stop_reason ? { ...message, content: [...blocks].map(withInput) } : undefined),
+    take(data) {
+      const [index, delta] = [asCount(data.index), asObject(data.delta)]
+      if (data.type === 'message_start') message = asObject(data.message)
+      if (data.type === 'content_block_start') blocks.set(index, { ...asObject(data.content_block) })
+      if (data.type === 'error') this.error = asText(asObject(data.error).message) || 'the stream reported an error'
+      if (data.type === 'message_delta') {
+        // Counts are running totals, and those that have not changed come as null.
+        const counts = Object.entries(asObject(data.usage)).filter(([, count]) => count !== null)
+        message = { ...message, ...delta, usage: { ...asObject(message.usage), ...Object.fromEntries(counts) } }
+      }
+      this.ended ||= data.type === 'message_stop' || data.type === 'error'
+      const block = data.type === 'content_block_delta' && blocks.get(index)
+      if (!block) return []
+      for (const key of ['text', 'thinking', 'signature'])
+        if (key in delta) block[key] = asText(block[key]) + asText(delta[key])
+      if (delta.type === 'text_delta') return [{ type: 'text-delta', index, text: asText(delta.text) }]
+      if (delta.type === 'thinking_delta') return [{ type: 'reasoning-delta', index, text: asText(delta.thinking) }]
+      if (delta.type !== 'input_json_delta') return []
+      const argumentsDelta = asText(delta.partial_json)
+      inputs.set(index, (inputs.get(index) ?? '') + argumentsDelta)
+      return [{ type: 'tool-call-delta', index, id: asText(block.id), name: asText(block.name), argumentsDelta }]
+    },
+  }
+}
+
+function encodeBlock(block: ContentBlock): Fields | undefined {
+  if (block.type === 'text') return { type: 'text', text: block.text }
+  if (block.type === 'tool-call')
+    return { type: 'tool_use', id: block.id, name: block.name, input: asObject(tryParseJson(asText(block.arguments))) }
+  if (block.redacted) return { type: 'redacted_thinking', data: block.redacted }
+  // Unsigned reasoning is left out, as it is from a request: an agent that echoed it would not match.
+  return block.type === 'reasoning' && block.signature
+    ? { type: 'thinking', thinking: block.text, signature: block.signature }
+    : undefined
+}
+
+export function encodeAnswer({ id, model, content, finish, usage = NO_USAGE }: Answer): Fields {
+  return {
+    id,
+    type: 'message',
+    role: 'assistant',
+    model,
+    content: content.flatMap((block) => encodeBlock(block) ?? []),
+    stop_reason: [...FINISHES].find(([, ours]) => ours === finish)?.[0] ?? 'end_turn',
+    stop_sequence: null,
+    usage: {
+      input_tokens: usage.inputTokens,
+      output_tokens: usage.outputTokens,
+      cache_read_input_tokens: usage.cacheReadTokens ?? 0,
+      cache_creation_input_tokens: usage.cacheWriteTokens ?? 0,
+    },
+  }
+}
+
+function blockEvents(block: Fields, pieces: string[]): [start: Fields, deltas: Fields[]] {
+  if (block.type === 'text') return [{ ...block, text: '' }, pieces.map((text) => ({ type: 'text_delta', text }))]
+  if (block.type === 'tool_use')
+    return [{ ...block, input: {} }, pieces.map((text) => ({ type: 'input_json_delta', partial_json: text }))]
+  if (block.type !== 'thinking') return [block, []]
+  const thoughts = pieces.map((thinking) => ({ type: 'thinking_delta', thinking }))
+  return [
+    { ...block, thinking: '', signature: '' },
+    [...thoughts, { type: 'signature_delta', signature: block.signature }],
+  ]
+}
+
+export const encodeStream: Codec['encodeStream'] = (answer, pieces) => {
+  const message = encodeAnswer(answer)
+  const frame = (type: string, fields: Fields = {}): Frame => ({ event: type, data: { type, ...fields } })
+  const blocks = answer.content.flatMap((block, at) => {
+    const encoded = encodeBlock(block)
+    return encoded ? [blockEvents(encoded, pieces(at))] : []
+  })
+  return [
+    frame('message_start', { message: { ...message, content: [], stop_reason: null } }),
+    ...blocks.flatMap(([start, deltas], index) => [
+      frame('content_block_start', { index, content_block: start }),
+      ...deltas.map((delta) => frame('content_block_delta', { index, delta })),
+      frame('content_block_stop', { index }),
+    ]),
+    frame('message_delta', { delta: { stop_reason: message.stop_reason, stop_sequence: null }, usage: message.usage }),
+    frame('message_stop'),
+  ]
+}

@@ -1,0 +1,146 @@
+import { asCount, asList, asObject, asText, type Fields, isObject } from '../../model/json.ts'
+import type { ContentBlock, Usage } from '../../model/messages.ts'
+import { allInput, type Answer, type Codec, type Collector, NO_USAGE, usageFrom } from '../codec.ts'
+import { outputBlocks } from './decode.ts'
+import { outputItem } from './request.ts'
+
+/** `input_tokens` includes the cached ones. */
+function decodeUsage(usage: Fields): Usage {
+  const details = asObject(usage.input_tokens_details)
+  const [cacheReadTokens, cacheWriteTokens] = [asCount(details.cached_tokens), asCount(details.cache_write_tokens)]
+  return usageFrom({
+    inputTokens: asCount(usage.input_tokens) - cacheReadTokens - cacheWriteTokens,
+    outputTokens: asCount(usage.output_tokens),
+    cacheReadTokens,
+    cacheWriteTokens,
+    reasoningTokens: asCount(asObject(usage.output_tokens_details).reasoning_tokens),
+  })
+}
+
+export const decodeAnswer: Codec['decodeAnswer'] = (body, context) => {
+  if (!Array.isArray(body.output) || body.status === 'failed') return undefined
+  const content = body.output.flatMap((item) => outputBlocks(asObject(item), context))
+  const finish =
+    body.status === 'incomplete'
+      ? 'max-tokens'
+      : content.some(({ type }) => type === 'tool-call')
+        ? 'tool-calls'
+        : 'stop'
+  return {
+    id: asText(body.id),
+    model: asText(body.model),
+    content,
+    usage: isObject(body.usage) ? decodeUsage(body.usage) : undefined,
+    finish,
+  }
+}
+
+export function collector(): Collector {
+  const items = new Map<number, Fields>()
+  let response: Fields | undefined
+  return {
+    ended: false,
+    // Some servers leave the output out of the last event.
+    result: () =>
+      response && { ...response, output: asList(response.output).length > 0 ? response.output : [...items.values()] },
+    take(data) {
+      const [type, index, text] = [
+        asText(data.type).replace(/^response\./, ''),
+        asCount(data.output_index),
+        asText(data.delta),
+      ]
+      if (type.startsWith('output_item.')) items.set(index, asObject(data.item))
+      if (type === 'completed' || type === 'incomplete') response = asObject(data.response)
+      if (type === 'failed' || type === 'error') {
+        this.error =
+          asText(asObject(asObject(data.response).error ?? data.error ?? data).message) ||
+          'the stream reported an error'
+      }
+      this.ended ||= response !== undefined || type === 'failed'
+      if (type === 'output_text.delta' || type === 'refusal.delta') return [{ type: 'text-delta', index, text }]
+      if (type === 'reasoning_summary_text.delta' || type === 'reasoning_text.delta')
+        return [{ type: 'reasoning-delta', index, text }]
+      if (type !== 'function_call_arguments.delta' && type !== 'custom_tool_call_input.delta') return []
+      const { call_id: id, name } = items.get(index) ?? {}
+      return [{ type: 'tool-call-delta', index, id: asText(id), name: asText(name), argumentsDelta: text }]
+    },
+  }
+}
+
+function encodeItem(block: ContentBlock, id: string): Fields | undefined {
+  const item = outputItem(block)
+  if (item?.role !== 'assistant')
+    return item && { id, ...item, ...(block.type === 'tool-call' && { status: 'completed' }) }
+  return {
+    id,
+    type: 'message',
+    role: 'assistant',
+    status: 'completed',
+    content: [{ type: 'output_text', text: item.content, annotations: [] }],
+  }
+}
+
+const itemsOf = ({ id, content }: Answer): (Fields | undefined)[] =>
+  content.map((block, at) => encodeItem(block, `${id}_${at}`))
+
+export function encodeAnswer(answer: Answer): Fields {
+  const { id, model, finish, usage = NO_USAGE } = answer
+  const cut = finish === 'max-tokens'
+  return {
+    id,
+    object: 'response',
+    created_at: 0,
+    model,
+    status: cut ? 'incomplete' : 'completed',
+    error: null,
+    incomplete_details: cut ? { reason: 'max_output_tokens' } : null,
+    output: itemsOf(answer).filter(Boolean),
+    usage: {
+      input_tokens: allInput(usage),
+      input_tokens_details: {
+        cached_tokens: usage.cacheReadTokens ?? 0,
+        cache_write_tokens: usage.cacheWriteTokens ?? 0,
+      },
+      output_tokens: usage.outputTokens,
+      output_tokens_details: { reasoning_tokens: usage.reasoningTokens ?? 0 },
+      total_tokens: allInput(usage) + usage.outputTokens,
+    },
+  }
+}
+
+type Event = [type: string, fields: Fields]
+
+/** The item as it starts, and the events that fill it. */
+function itemEvents(item: Fields, pieces: string[]): [start: Fields, events: Event[]] {
+  const deltas = (type: string, fields: Fields = {}): Event[] =>
+    pieces.map((delta) => [`${type}.delta`, { ...fields, delta }])
+  if (item.type === 'function_call') {
+    const done: Event = ['function_call_arguments.done', { name: item.name, arguments: item.arguments }]
+    return [{ ...item, arguments: '', status: 'in_progress' }, [...deltas('function_call_arguments'), done]]
+  }
+  if (item.type !== 'message') return [item, []]
+  const [part, at] = [asObject(asList(item.content)[0]), { content_index: 0 }]
+  const events: Event[] = [
+    ['content_part.added', { ...at, part: { ...part, text: '' } }],
+    ...deltas('output_text', { ...at, logprobs: [] }),
+    ['output_text.done', { ...at, text: part.text, logprobs: [] }],
+    ['content_part.done', { ...at, part }],
+  ]
+  return [{ ...item, content: [], status: 'in_progress' }, events]
+}
+
+export const encodeStream: Codec['encodeStream'] = (answer, pieces) => {
+  const response = encodeAnswer(answer)
+  const items = itemsOf(answer).flatMap((item, at) => (item ? [{ item, parts: pieces(at) }] : []))
+  const middle = items.flatMap(({ item, parts }, index): Event[] => {
+    const [start, events] = itemEvents(item, parts)
+    const at = { output_index: index }
+    const inner = events.map(([type, fields]): Event => [type, { item_id: item.id, ...at, ...fields }])
+    return [['output_item.added', { ...at, item: start }], ...inner, ['output_item.done', { ...at, item }]]
+  })
+  const created: Event = ['created', { response: { ...response, status: 'in_progress', output: [], usage: null } }]
+  return [created, ...middle, [asText(response.status), { response }] as Event].map(([name, fields], number) => {
+    const type = `response.${name}`
+    return { event: type, data: { type, sequence_number: number, ...fields } }
+  })
+}

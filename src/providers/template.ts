@@ -1,0 +1,64 @@
+import { isObject, tryParseJson, valueAt } from '../model/json.ts'
+import { isBlobRef } from '../model/messages.ts'
+import type { Template } from '../model/wire.ts'
+import { type BlobReader, dataUrl } from './dialect.ts'
+
+/** Shorter values are cheaper to repeat than to refer to. */
+const MIN_CHARS = 16
+const MAX_REF_DEPTH = 5
+
+/** `$0.text` is a path into the holder. It may end in `:json` (parsed), or for a blob in `:base64` or `:url`. */
+function resolve(ref: string, holder: unknown, readBlob: BlobReader): unknown {
+  const [path, form] = ref.slice(1).split(':')
+  const value = valueAt(holder, path!.split('.'))
+  if (form === 'json') return typeof value === 'string' ? tryParseJson(value) : undefined
+  if (form === undefined) return value
+  if (!isBlobRef(value)) return undefined
+  const base64 = Buffer.from(readBlob(value)).toString('base64')
+  return form === 'url' ? dataUrl({ mediaType: value.mediaType, base64 }) : base64
+}
+
+function mapValues(value: object, map: (item: unknown) => unknown): unknown {
+  return Array.isArray(value)
+    ? value.map(map)
+    : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, map(item)]))
+}
+
+/** The JSON that a template stands for. */
+export function fill(template: Template, holder: unknown, readBlob: BlobReader): unknown {
+  if (typeof template === 'object' && template !== null)
+    return mapValues(template, (item) => fill(item, holder, readBlob))
+  if (typeof template !== 'string' || !template.startsWith('$')) return template
+  return template.startsWith('$$') ? template.slice(1) : (resolve(template, holder, readBlob) ?? null)
+}
+
+/** The references that a holder offers, by the JSON text of what each stands for. */
+export type Refs = Map<string, string>
+
+export function refsOf(holder: object, readBlob: BlobReader): Refs {
+  const refs: Refs = new Map()
+  const offer = (ref: string, value: unknown): void => {
+    const text = JSON.stringify(value)
+    if (text?.length > Math.max(MIN_CHARS, ref.length + 2) && !refs.has(text)) refs.set(text, ref)
+  }
+  const visit = (parent: object, prefix: string, depth: number): void => {
+    for (const [key, value] of Object.entries(parent)) {
+      if (!/^\w+$/.test(key)) continue
+      const ref = prefix + key
+      offer(ref, value)
+      const forms = isBlobRef(value) ? ['base64', 'url'] : key === 'arguments' ? ['json'] : []
+      for (const form of forms) offer(`${ref}:${form}`, resolve(`${ref}:${form}`, holder, readBlob))
+      if (typeof value === 'object' && value !== null && depth < MAX_REF_DEPTH) visit(value, `${ref}.`, depth + 1)
+    }
+  }
+  visit(holder, '$', 1)
+  return refs
+}
+
+/** A template that fills back to exactly this value, and repeats nothing that the references offer. */
+export function abstract(value: unknown, refs: Refs): Template {
+  const ref = refs.get(JSON.stringify(value))
+  if (ref) return ref
+  if (Array.isArray(value) || isObject(value)) return mapValues(value, (item) => abstract(item, refs))
+  return typeof value === 'string' && value.startsWith('$') ? `$${value}` : value
+}

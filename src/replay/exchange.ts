@@ -1,0 +1,117 @@
+import { createParser } from 'eventsource-parser'
+import { asObject, asText, isObject, tryParseJson } from '../model/json.ts'
+import { deltaText } from '../model/stream.ts'
+import type { ResponseWire } from '../model/wire.ts'
+import type { Answer, Collector, DecodeContext, Frame } from '../providers/codec.ts'
+import { CODECS } from '../providers/decode.ts'
+import { abstract } from '../providers/template.ts'
+import type { Conversation } from './conversation.ts'
+import { type HttpCall, keptHeaders } from './http-call.ts'
+import { packFrames, responseRefs } from './response-wire.ts'
+
+/** Logs the response to one model call while it passes through to the agent. */
+export class Exchange {
+  readonly #conversation: Conversation
+  readonly #call: HttpCall
+  readonly #context: DecodeContext
+  readonly #onAnswer: (answer: Answer, body: object) => void
+  readonly #frames: (Frame & { delta?: string })[] = []
+  #head: Pick<ResponseWire, 'status' | 'headers'> = {}
+  #collector: Collector | undefined
+  #text = ''
+  #done = false
+
+  constructor(
+    conversation: Conversation,
+    call: HttpCall,
+    context: DecodeContext,
+    onAnswer: (answer: Answer, body: object) => void,
+  ) {
+    this.#conversation = conversation
+    this.#call = call
+    this.#context = context
+    this.#onAnswer = onAnswer
+  }
+
+  /** The same response. Each piece is logged and then handed on, and the outcome is durable before the agent has it whole. */
+  async tap(response: Response, signal: AbortSignal): Promise<Response> {
+    const { status, statusText, headers, body } = response
+    this.#head = { status, headers: keptHeaders(headers) }
+    const cut = (error: unknown): never => {
+      this.finish(signal.aborted ? 'aborted' : 'broken')
+      throw error
+    }
+    if (!body || !response.ok || !headers.get('content-type')?.includes('text/event-stream')) {
+      const bytes = await response.arrayBuffer().catch(cut)
+      this.#text = new TextDecoder().decode(bytes)
+      this.finish()
+      return new Response(body && bytes, { status, statusText, headers })
+    }
+    const collector = (this.#collector = CODECS[this.#call.model!.format].collector())
+    const parser = createParser({ onEvent: ({ event, data }) => this.#take(collector, event, data) })
+    const [reader, decoder] = [body.getReader(), new TextDecoder()]
+    signal.addEventListener('abort', () => this.#abandon())
+    const stream = new ReadableStream<Uint8Array>({
+      pull: async (controller) => {
+        const { done, value } = await reader.read().catch(cut)
+        parser.feed(done ? '\n\n' : decoder.decode(value, { stream: true }))
+        // The agent may send its next request on seeing the last event, without waiting for the end of the body.
+        if (done || collector.ended) this.finish()
+        if (done) controller.close()
+        else controller.enqueue(value)
+      },
+      cancel: (reason) => {
+        this.#abandon()
+        return reader.cancel(reason)
+      },
+    })
+    return new Response(stream, { status, statusText, headers })
+  }
+
+  /** Logs the outcome, once. */
+  finish(cut?: ResponseWire['cut']): void {
+    if (this.#done) return
+    this.#done = true
+    const [conversation, { model, scrub }] = [this.#conversation, this.#call]
+    const json = this.#collector ? undefined : tryParseJson(this.#text)
+    const result = this.#collector?.error ? undefined : (this.#collector?.result() ?? json)
+    const ok = this.#head.status! < 300 && isObject(result)
+    const answer = ok ? CODECS[model!.format].decodeAnswer(result, this.#context) : undefined
+    const refs = responseRefs({ request: model!.body, content: answer?.content ?? [] }, conversation.readBlob)
+    const wire: ResponseWire = { ...this.#head, cut }
+    if (this.#collector) wire.stream = packFrames(this.#frames, refs)
+    else if (json !== undefined) wire.body = abstract(json, refs)
+    else if (this.#text) wire.text = this.#text
+    if (answer) {
+      conversation.answer(wire, answer)
+      return this.#onAnswer(answer, result as object)
+    }
+    const said = this.#collector?.error ?? asText(asObject(asObject(json).error).message)
+    const ending = {
+      aborted: 'the agent gave up on the call',
+      broken: 'the connection failed',
+      none: 'the response holds no answer',
+    }
+    conversation.fail(scrub(wire), { message: scrub(said) || ending[cut ?? 'none'] })
+  }
+
+  /** Nobody is left to tell if the log fails now. The writer has stopped, so `close` reports it. */
+  #abandon(): void {
+    try {
+      this.finish('aborted')
+    } catch {}
+  }
+
+  #take(collector: Collector, event: string | undefined, text: string): void {
+    if (this.#done) return
+    const data = tryParseJson(text)
+    const chunks = isObject(data) ? collector.take(data) : []
+    for (const chunk of chunks) this.#conversation.chunk(chunk)
+    this.#frames.push({
+      event,
+      data: isObject(data) ? JSON.parse(JSON.stringify(data)) : text,
+      delta: (chunks[0] && deltaText(chunks[0])) || undefined,
+    })
+    collector.ended ||= text === '[DONE]'
+  }
+}

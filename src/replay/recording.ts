@@ -1,0 +1,158 @@
+import { expected } from '../model/errors.ts'
+import { asList, asObject, asText } from '../model/json.ts'
+import { type ContentBlock, textOf } from '../model/messages.ts'
+import type { Answer, DecodeContext, Decoded } from '../providers/codec.ts'
+import { decodeRequest } from '../providers/decode.ts'
+import { outputBlocks } from '../providers/responses/decode.ts'
+import type { Session } from '../session/session.ts'
+import type { Store } from '../session/store.ts'
+import { blobRef } from '../storage/blobs.ts'
+import { Conversation, type Outgoing } from './conversation.ts'
+import { Exchange } from './exchange.ts'
+import { describeCall, type HttpCall, keptHeaders, refusal } from './http-call.ts'
+import { callServed, fit } from './routing.ts'
+
+const RECENT_ANSWERS = 3
+
+/** Records one agent: sorts its calls into conversations, each a session, and lets them through once they are logged. */
+export class Recording {
+  /** The calls that were refused because they could not be logged. */
+  readonly errors: Error[] = []
+  calls = 0
+  readonly #store: Store
+  readonly #upstream: typeof fetch
+  readonly #main: Conversation
+  /** Each side conversation, with the one that it is linked from. */
+  readonly #sides = new Map<Conversation, Conversation>()
+  readonly #open = new Set<Exchange>()
+  readonly #blobs = new Map<string, Uint8Array>()
+  // What the Responses API keeps on its side, for requests that name it instead of repeating it.
+  readonly #items = new Map<string, readonly ContentBlock[]>()
+  readonly #histories = new Map<string, () => Decoded[]>()
+  readonly #context: DecodeContext
+  #recentAnswers: string[] = []
+  /** Calls are sorted one at a time: starting a session takes a while, and the next call must see it. */
+  #queue: Promise<unknown> = Promise.resolve()
+
+  constructor(store: Store, session: Session, upstream: typeof fetch) {
+    this.#store = store
+    this.#upstream = upstream
+    this.#main = new Conversation(session, this.#blobs)
+    const blob: DecodeContext['blob'] = (bytes, mediaType) => {
+      const ref = blobRef(bytes, mediaType)
+      this.#blobs.set(ref.$blob, bytes)
+      return ref
+    }
+    this.#context = { blob, referenced: (id) => this.#items.get(id) }
+  }
+
+  get id(): string {
+    return this.#main.session.id
+  }
+
+  readonly fetch: typeof fetch = async (input, init) => {
+    const request = new Request(input, init)
+    const bytes = Buffer.from(await request.arrayBuffer())
+    const { url, method, headers, signal, redirect } = request
+    const send = (): Promise<Response> =>
+      this.#upstream(url, { ...init, method, headers, signal, redirect, body: bytes.length > 0 ? bytes : undefined })
+    let exchange: Exchange
+    try {
+      const call = describeCall(request, bytes)
+      this.calls++
+      if (!call.model) return this.#passOther(call, send)
+      const starting = this.#queue.then(() => this.#start(call))
+      this.#queue = starting.catch(() => {})
+      exchange = await starting
+    } catch (error) {
+      this.errors.push(expected(error))
+      return refusal(`the request was not sent, because it could not be logged: ${expected(error).message}`)
+    }
+    const response = await send().catch((error: unknown) => {
+      exchange.finish(signal.aborted ? 'aborted' : 'broken')
+      throw error
+    })
+    return exchange.tap(response, signal)
+  }
+
+  async close(ending: { exitCode?: number } = {}): Promise<void> {
+    await this.#queue
+    try {
+      for (const exchange of this.#open) exchange.finish('aborted')
+      for (const [side, parent] of [...this.#sides].toReversed()) {
+        side.endTurn()
+        await parent.session.joinSubagent(side.session)
+      }
+      this.#main.endTurn()
+      this.#main.session.append('session/end', ending)
+    } finally {
+      await Promise.all([this.#main, ...this.#sides.keys()].map(({ session }) => session.close()))
+    }
+    if (this.errors[0]) throw this.errors[0]
+  }
+
+  /** Embeddings, model lists and the like are kept for replay, but are no part of a conversation. */
+  async #passOther({ method, path, digest, scrub }: HttpCall, send: () => Promise<Response>): Promise<Response> {
+    const response = await send()
+    const bytes = Buffer.from(await response.clone().arrayBuffer())
+    const { session } = this.#main
+    const headers = keptHeaders(response.headers)
+    const body = session.putBlob(
+      response.ok ? bytes : Buffer.from(scrub(bytes.toString())),
+      headers['content-type'] ?? 'application/octet-stream',
+    )
+    session.append('http/exchange', { method, path, digest, status: response.status, headers, body })
+    await session.flush()
+    return response
+  }
+
+  async #start(call: HttpCall): Promise<Exchange> {
+    const request = this.#decode(call.model!)
+    const conversation = await this.#route(request)
+    conversation.send(request)
+    this.#blobs.clear()
+    const exchange = new Exchange(conversation, call, this.#context, (answer, body) => {
+      this.#open.delete(exchange)
+      this.#remember(conversation, answer, body)
+    })
+    this.#open.add(exchange)
+    return exchange
+  }
+
+  #decode(call: Outgoing['call']): Outgoing {
+    const decoded = decodeRequest(call.format, call.body, this.#context)
+    const { previous_response_id: previous, conversation } = call.body
+    const earlier = this.#histories.get(asText(previous))?.()
+    const gap =
+      (previous && !earlier) || conversation
+        ? 'the provider holds history that was not sent during this recording'
+        : undefined
+    return { ...decoded, messages: [...(earlier ?? []), ...decoded.messages], call, gap }
+  }
+
+  #remember({ fold }: Conversation, { id, content }: Answer, body: object): void {
+    this.#recentAnswers = [textOf(content), ...this.#recentAnswers].slice(0, RECENT_ANSWERS)
+    const output = asList(asObject(body).output).map(asObject)
+    for (const item of output) this.#items.set(asText(item.id), outputBlocks(item, this.#context))
+    const nodes = output.length > 0 && id ? [...fold.surface.nodes] : undefined
+    if (nodes) this.#histories.set(id!, () => nodes.map(({ message }) => ({ ...message, wire: { items: [] } })))
+  }
+
+  async #route(request: Outgoing): Promise<Conversation> {
+    const all = [this.#main, ...this.#sides.keys()]
+    const scored = all.map((one) => ({
+      one,
+      score: one.busy ? 0 : fit(one.fold, request, one === this.#main, this.#recentAnswers),
+    }))
+    const [best] = scored.toSorted((a, b) => b.score - a.score)
+    if (best!.score > 0) return best!.one
+    const callers = all.map((parent) => ({ parent, call: callServed(parent.fold, request) }))
+    const { parent, call } = callers.find((caller) => caller.call?.sure) ?? callers[0]!
+    const side = new Conversation(
+      await parent.session.spawnSubagent(this.#store.freeId(this.id, 'sub-'), call),
+      this.#blobs,
+    )
+    this.#sides.set(side, parent)
+    return side
+  }
+}

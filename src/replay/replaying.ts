@@ -1,0 +1,158 @@
+import { DslError, expected } from '../model/errors.ts'
+import { sameJson, tryParseJson } from '../model/json.ts'
+import { textOf } from '../model/messages.ts'
+import { describeDifference, type Difference } from '../projection/difference.ts'
+import { stepName } from '../projection/turns.ts'
+import type { Store } from '../session/store.ts'
+import { describeCall, type HttpCall, refusal } from './http-call.ts'
+import { mismatches } from './matching.ts'
+import { Recording } from './recording.ts'
+import type { ReplayOptions } from './replayer.ts'
+import { respond, responseInit } from './responding.ts'
+import { type Cue, loadScript, type Script } from './script.ts'
+
+/** Enough differences to tell which conversation a request was meant for. */
+const COUNTED_DIFFERENCES = 50
+
+function firstFew(all: Iterable<Difference>): Difference[] {
+  const few: Difference[] = []
+  for (const difference of all) if (few.push(difference) >= COUNTED_DIFFERENCES) break
+  return few
+}
+
+/** Answers an agent from a log. */
+export class Replaying {
+  served = 0
+  /** The recording of what came after `liveFrom`, once a call has gone to the provider. */
+  live: Promise<Recording> | undefined
+  readonly #misses: string[] = []
+  readonly #script: Script
+  readonly #id: string
+  readonly #options: ReplayOptions
+  readonly #goLive: (() => Promise<Recording>) | undefined
+
+  private constructor(id: string, script: Script, options: ReplayOptions, goLive?: () => Promise<Recording>) {
+    this.#id = id
+    this.#script = script
+    this.#options = options
+    this.#goLive = goLive
+  }
+
+  static async start(store: Store, id: string, options: ReplayOptions): Promise<Replaying> {
+    const { liveFrom, liveId, fetch: upstream = globalThis.fetch } = options
+    if (liveFrom === undefined) return new Replaying(id, await loadScript(store, id), options)
+    const view = (await store.get(id)).view()
+    // A step goes live from its first attempt, so that its recorded failures do not use up the agent's retries.
+    const seq = view.resolveStart(liveFrom)
+    const goLive = async (): Promise<Recording> =>
+      new Recording(
+        store,
+        await store.fork(id, seq, liveId ?? store.freeId(id, 'live-'), { midTurn: 'continue' }),
+        upstream,
+      )
+    return new Replaying(id, await loadScript(store, id, seq), options, goLive)
+  }
+
+  readonly fetch: typeof fetch = async (input, init) => {
+    const request = new Request(input, init)
+    const bytes = Buffer.from(await request.clone().arrayBuffer())
+    request.signal.throwIfAborted()
+    try {
+      const call = describeCall(request, bytes)
+      const answer = call.model ? this.#answer(call.model, request.signal) : this.#answerOther(call)
+      if (answer) return answer
+      const replayed = this.#misses.length === 0 && !this.#script.cues.some((cue) => cue.session === this.#id)
+      if (!this.#goLive || !replayed) return this.#miss(this.#explain(call))
+      return (await (this.live ??= this.#goLive())).fetch(request)
+    } catch (error) {
+      return this.#miss(expected(error).message)
+    }
+  }
+
+  readonly toolResult = (name: string, input: unknown): string => {
+    const wanted = typeof input === 'string' ? (tryParseJson(input) ?? input) : input
+    const { tools } = this.#script
+    const index = tools.findIndex(
+      ({ call }) => call.name === name && sameJson(tryParseJson(call.arguments) ?? call.arguments, wanted),
+    )
+    if (index < 0) {
+      this.#miss(`the log has no unused result of ${name} for ${JSON.stringify(wanted)}`)
+      throw new DslError('REPLAY_MISS', this.#misses.at(-1)!)
+    }
+    const { content, isError } = tools.splice(index, 1)[0]!.result
+    if (isError) throw new Error(textOf(content))
+    return textOf(content)
+  }
+
+  async close(ending?: { exitCode?: number }): Promise<void> {
+    await (await this.live)?.close(ending)
+    if (this.#misses[0]) throw new DslError('REPLAY_MISS', this.#misses[0])
+    const unused = [
+      ...this.#script.cues.filter((cue) => cue.required).map((cue) => this.#name(cue)),
+      ...this.#script.exchanges.map(({ event: { data } }) => `${data.method} ${data.path}`),
+    ]
+    if (unused.length === 0) return
+    throw new DslError(
+      'REPLAY_MISS',
+      `the agent never made ${unused.length} of the recorded calls, starting with ${unused[0]}`,
+      {
+        remedy: 'If that is as it should be, record the run again.',
+      },
+    )
+  }
+
+  /** The next call of each conversation comes first. Others may match too: concurrent calls have no fixed order. */
+  #answer(call: NonNullable<HttpCall['model']>, signal: AbortSignal): Promise<Response> | undefined {
+    const { cues } = this.#script
+    const cue = [...new Set([...this.#next(), ...cues])].find(
+      (one) => mismatches(one, call, this.#options.ignore ?? []).next().done,
+    )
+    if (!cue) return undefined
+    cues.splice(cues.indexOf(cue), 1)
+    this.served++
+    return respond(cue, call.format, call.body, signal)
+  }
+
+  #answerOther({ method, path, digest }: HttpCall): Response | undefined {
+    const { exchanges } = this.#script
+    const samePath = (logged: string): boolean => logged.endsWith(path) || path.endsWith(logged)
+    const index = exchanges.findIndex(
+      ({ event: { data } }) => data.method === method && data.digest === digest && samePath(data.path),
+    )
+    if (index < 0) return undefined
+    const {
+      event: { data },
+      view,
+    } = exchanges.splice(index, 1)[0]!
+    this.served++
+    return new Response(
+      data.body.bytes > 0 ? new Uint8Array(view.blob(data.body)) : null,
+      responseInit(data.status, data.headers),
+    )
+  }
+
+  #next(): Cue[] {
+    return [...new Map(this.#script.cues.toReversed().map((cue) => [cue.session, cue])).values()].toReversed()
+  }
+
+  #explain({ model, method, path }: HttpCall): string {
+    if (!model) return `the log has no unused ${method} ${path} with this body`
+    const near = this.#next().map((cue) => ({
+      cue,
+      found: firstFew(mismatches(cue, model, this.#options.ignore ?? [])),
+    }))
+    const [nearest] = near.toSorted((a, b) => a.found.length - b.found.length)
+    if (!nearest) return `the agent made a call after all ${this.served} recorded ones`
+    return `the request for ${this.#name(nearest.cue)} differs from the log at ${describeDifference(nearest.found[0]!, ['recorded', 'sent'])}`
+  }
+
+  #name(cue: Cue): string {
+    return `step ${stepName(cue)} of ${cue.session}`
+  }
+
+  #miss(message: string): Response {
+    this.#misses.push(message)
+    this.#options.onMiss?.(message)
+    return refusal(message)
+  }
+}

@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { SessionEvent } from '../model/events.ts'
+import { asObject, asText, type Fields } from '../model/json.ts'
+import { toolCallsOf } from '../model/messages.ts'
+import { deltaText } from '../model/stream.ts'
+import type { ProviderFormat, ResponseWire } from '../model/wire.ts'
+import { usageOf } from '../projection/usage.ts'
+import type { Frame } from '../providers/codec.ts'
+import { CODECS } from '../providers/decode.ts'
+import { fill } from '../providers/template.ts'
+import { keptHeaders } from './http-call.ts'
+import { recordedBody } from './matching.ts'
+import { frameText, unpackFrames } from './response-wire.ts'
+import type { Cue } from './script.ts'
+
+/** How much longer than in the recording an agent may take to give up on a call. */
+const PATIENCE_MS = 5000
+
+/** A log is untrusted, so only known headers with plain values go out. A retry need not wait as it did at the time. */
+export function responseInit(status: unknown, logged: unknown): ResponseInit {
+  const plain = Object.entries(asObject(logged)).filter(
+    ([name, value]) => /^[a-z-]+$/.test(name) && /^[ -~]+$/.test(asText(value)),
+  )
+  const code =
+    Number.isInteger(status) && (status as number) >= 200 && (status as number) < 600 ? (status as number) : 500
+  return {
+    status: code,
+    headers: {
+      ...keptHeaders(new Headers(plain as [string, string][])),
+      ...(code >= 400 && { 'retry-after-ms': '1' }),
+    },
+  }
+}
+
+/** Fails as the call failed when it was recorded. One that the agent gave up on stays silent until it does so again. */
+async function cutOff(cut: ResponseWire['cut'], { time, outcome }: Cue, signal: AbortSignal): Promise<never> {
+  const waitMs = cut === 'aborted' ? Math.min(outcome.time - time, 600_000) + PATIENCE_MS : 10
+  await sleep(waitMs, undefined, { signal }).catch(() => {})
+  throw signal.aborted
+    ? signal.reason
+    : new TypeError('fetch failed', { cause: new Error('the recorded call was cut off here') })
+}
+
+function streamOf(
+  frames: Frame[],
+  signal: AbortSignal,
+  after?: (signal: AbortSignal) => Promise<never>,
+): ReadableStream<Uint8Array> {
+  const [rest, cancelled] = [frames.values(), new AbortController()]
+  const pull = async (controller: ReadableStreamDefaultController): Promise<void> => {
+    signal.throwIfAborted()
+    const { done, value } = rest.next()
+    if (!done) return controller.enqueue(Buffer.from(frameText(value)))
+    await after?.(AbortSignal.any([signal, cancelled.signal]))
+    controller.close()
+  }
+  return new ReadableStream({ pull, cancel: () => cancelled.abort() }, { highWaterMark: 0 })
+}
+
+async function recorded(cue: Cue, { data }: SessionEvent<'response/wire'>, signal: AbortSignal): Promise<Response> {
+  const { status, headers, body, text, stream, cut } = data
+  if (cut && !stream) return cutOff(cut, cue, signal)
+  const holder = {
+    request: recordedBody(cue) ?? {},
+    content: cue.outcome.type === 'assistant/message' ? cue.outcome.data.message.content : [],
+  }
+  const readBlob = cue.view.blob.bind(cue.view)
+  const init = responseInit(status, headers)
+  if (stream)
+    return new Response(
+      streamOf(unpackFrames(stream, holder, readBlob), signal, cut && ((stop) => cutOff(cut, cue, stop))),
+      init,
+    )
+  return new Response(body === undefined ? text : JSON.stringify(fill(body, holder, readBlob)), init)
+}
+
+/** The logged deltas of each block, where they add up to it. Otherwise the block comes in one piece. */
+function piecesOf({ chunks }: Cue, whole: (index: number) => string): (index: number) => string[] {
+  const blocks = new Map<unknown, string[]>()
+  for (const { chunk } of chunks) {
+    const text = deltaText(chunk)
+    if (chunk.type === 'block-start') blocks.delete(chunk.index)
+    else if (text !== undefined && 'index' in chunk && !blocks.get(chunk.index)?.push(text))
+      blocks.set(chunk.index, [text])
+  }
+  return (index) => [...blocks.values()].find((pieces) => pieces.join('') === whole(index)) ?? [whole(index)]
+}
+
+/** The response to a call, as it was recorded; or for a log with no wire in it, as that provider would have put it. */
+export async function respond(cue: Cue, format: ProviderFormat, body: Fields, signal: AbortSignal): Promise<Response> {
+  if (cue.wire) return recorded(cue, cue.wire, signal)
+  const { outcome } = cue
+  if (outcome.type === 'request/failed') {
+    if (outcome.data.status === undefined) return cutOff('broken', cue, signal)
+    const error = { type: 'api_error', message: outcome.data.error.message, code: outcome.data.error.code }
+    return Response.json({ type: 'error', error }, responseInit(outcome.data.status, {}))
+  }
+  const { message } = outcome.data
+  const finish = asText(outcome.data.finish) || (toolCallsOf(message).length > 0 ? 'tool-calls' : 'stop')
+  const answer = {
+    id: `replay_${outcome.seq}`,
+    model: asText(body.model),
+    content: message.content,
+    usage: usageOf(outcome),
+    finish,
+  }
+  if (body.stream !== true) return Response.json(CODECS[format].encodeAnswer(answer))
+  const pieces = piecesOf(cue, (index) => asText(message.content[index]!.text ?? message.content[index]!.arguments))
+  return new Response(streamOf(CODECS[format].encodeStream(answer, pieces), signal), {
+    headers: { 'content-type': 'text/event-stream' },
+  })
+}
