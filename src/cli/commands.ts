@@ -189,4 +189,24 @@ export const COMMANDS: Command[] = [
     ],
     load: () => import('./commands/diff.ts'),
   },
+  {
+    usage: 'view [session]',
+    summary: 'Step through the sessions in a browser',
+    options: { port, open: { ...flag('Open the browser; --no-open only prints the address'), default: true } },
+    examples: [['dsl view fix-login', 'Start at one session']],
+    load: () => import('./commands/view.ts'),
+  },
+  {
+    usage: 'export <session>',
+    summary: 'Write a session, with its subagents, to stdout as one document',
+    options: {
+      format: {
+        ...text('json imports again; html is the viewer in one file'),
+        choices: ['json', 'markdown', 'html'],
+        default: 'json',
+      },
+    },
+    examples: [['dsl export fix-login --format html > run.html', 'A page that opens offline']],
+    load: () => import('./commands/export.ts'),
+  },
 ]

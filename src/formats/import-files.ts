@@ -1,6 +1,7 @@
 import { DslError, expected, located } from '../model/errors.ts'
 import type { Store } from '../session/store.ts'
 import { dsh } from './dsh/importer.ts'
+import { dslExport, isExport } from './export/importer.ts'
 import { findSources } from './find-sources.ts'
 import type { ImportOptions, ImportResult } from './import-types.ts'
 import { Importing } from './importing.ts'
@@ -11,6 +12,7 @@ const IMPORTERS: Importer[] = [dsh]
 
 function detect(file: SourceFile): { importer: Importer; first: SourceRecord[] } {
   const first: SourceRecord[] = []
+  if (isExport(file)) return { importer: dslExport, first }
   let damage: SourceDamage | undefined
   for (const record of file.records((found) => (damage ??= found))) if (first.push(record) >= 20) break
   const importer = first.length > 0 && IMPORTERS.find((candidate) => candidate.recognises(first))
@@ -89,8 +91,11 @@ export async function* importEach(
     })
     try {
       const { importer, first } = detect(file)
-      for (const source of importer.read(file, first)) {
-        const stored = await importing.store(importer.format, source, path, options.id)
+      const sessions = importer.read(file, first)
+      for (const source of sessions) {
+        // The subagents in a file keep their own ids.
+        const id = source.id === sessions[0]!.id ? options.id : undefined
+        const stored = await importing.store(source.restored?.format ?? importer.format, source, path, id)
         yield { file: path, format: importer.format, ...stored, notes: [...source.damage.notes] }
       }
     } catch (error) {

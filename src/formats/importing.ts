@@ -2,7 +2,7 @@ import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { isSessionId, suffixedId } from '../model/ids.ts'
-import { defined, isObject, sameJson } from '../model/json.ts'
+import { isObject, sameJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
 import { midTurnAt, pinHistory } from '../session/branching.ts'
 import { createWriter, openWriter, withWriter } from '../session/lifecycle.ts'
@@ -132,7 +132,7 @@ export class Importing {
     }
     if (best?.shared)
       source.damage.notes.add(`it differs from "${best.id}" from seq ${best.shared} on, and is stored as a fork of it`)
-    const base = wantedId ?? slugId(source.id)
+    const base = wantedId ?? slugId(source.restored?.id ?? source.id)
     const mayRename = wantedId === undefined || earlier.length > 0
     const id =
       mayRename && context.volume.disk.stat(sessionDir(context.volume, base).dir) ? this.#store.freeId(base, 'v') : base
@@ -154,7 +154,11 @@ export class Importing {
       session: this.#imports(format, spawner.id).at(-1)?.id ?? slugId(spawner.id),
       callId: spawner.callId,
     }
-    const meta = defined({ import: { format, id: source.id, ...source.details }, subagentOf })
+    const meta = {
+      ...source.restored?.meta,
+      import: { format, id: source.id, ...source.details },
+      ...(subagentOf && { subagentOf }),
+    }
     let fork
     if (parent) {
       const { view, shared } = parent

@@ -1,4 +1,5 @@
 import type { EventDraft } from '../model/events.ts'
+import type { SessionMeta } from '../model/header.ts'
 import type { Fields } from '../model/json.ts'
 import type { Damage } from './damage.ts'
 import type { SourceFile, SourceRecord } from './input/records.ts'
@@ -20,6 +21,8 @@ export interface SourceEvent extends EventDraft {
 
 /** One session in another tool's file. */
 export interface SourceSession {
+  /** The tool, if it is not the importer's own; and the id and meta to give it here, if the source has them. */
+  restored?: { format: string; id: string; meta: SessionMeta }
   /** Its id in that tool. */
   id: string
   createdAt: number

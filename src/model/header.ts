@@ -6,6 +6,11 @@ export interface SessionMeta {
   [field: string]: unknown
 }
 
+/** Whether a session came from another tool's log. One of dsl's own exports is as exact as it ever was. */
+export function isForeign(meta: SessionMeta): boolean {
+  return meta.import !== undefined && meta.import?.format !== 'dsl'
+}
+
 /** What was known when a session was created. `id` is its first name; its directory gives the current one. */
 export interface SessionHeader {
   format: number

@@ -12,6 +12,14 @@ export interface Change {
   b?: unknown
 }
 
+export const PART_NAMES = {
+  system: 'System prompt',
+  tools: 'Tools',
+  settings: 'Settings',
+  messages: 'Messages',
+  'tool-calls': 'Tool calls',
+}
+
 export type Compared = Pick<ModelRequest, 'config' | 'system' | 'tools' | 'messages'>
 
 /** Settings that only say who is calling. */
@@ -120,4 +128,10 @@ export function cacheBreak(a: Compared, b: Compared): CacheBreak | null {
     return defined({ part, path: formatPath(first.path), offset })
   }
   return null
+}
+
+export function describeCacheBreak(broke: CacheBreak | null): string {
+  if (!broke) return 'The cacheable prefix is intact: one request begins with the other.'
+  const offset = !broke.offset ? '' : `, after ${broke.offset} characters`
+  return `The cacheable prefix broke at ${broke.part}${broke.path}${offset}.`
 }

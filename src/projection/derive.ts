@@ -3,9 +3,17 @@ import type { Message } from '../model/messages.ts'
 import { checkShape } from '../model/shapes.ts'
 import { Fold } from './fold.ts'
 import { outlineOf } from './outline.ts'
-import { ActivePath } from './path.ts'
+import { ActivePath, type Rewind } from './path.ts'
 import { type Position, resolvePosition } from './position.ts'
 import { isSent } from './surface.ts'
+
+/** The state just after a seq, from events in memory. */
+export function foldEvents(events: readonly SessionEvent[], rewinds: readonly Rewind[], seq: number): Fold {
+  const path = new ActivePath(rewinds, seq)
+  const fold = new Fold()
+  for (const event of events) if (path.has(event.seq)) fold.apply(event)
+  return fold
+}
 
 /** The messages that the model reads at a position (default: the end), from events in seq order. */
 export function deriveMessages(
@@ -16,10 +24,7 @@ export function deriveMessages(
   const all = Array.from(events, checkShape)
   const outline = outlineOf(all)
   const seq = resolvePosition(at, all.at(-1)?.seq ?? -1, () => outline)
-  const path = new ActivePath(outline.rewinds, seq)
-  const fold = new Fold()
-  for (const event of all) if (path.has(event.seq)) fold.apply(event)
-  return fold.checkTypes(allowTypes).surface.messages()
+  return foldEvents(all, outline.rewinds, seq).checkTypes(allowTypes).surface.messages()
 }
 
 /** The message that one event contributes, or null if it contributes none. */

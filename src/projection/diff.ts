@@ -2,7 +2,15 @@ import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts
 import { sameJson } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
 import { type Attempt, attemptsOf } from './attempts.ts'
-import { type CacheBreak, cacheBreak, type Change, comparable, headerChanges, messageChanges } from './changes.ts'
+import {
+  type CacheBreak,
+  cacheBreak,
+  type Change,
+  comparable,
+  headerChanges,
+  messageChanges,
+  PART_NAMES,
+} from './changes.ts'
 import { Fold } from './fold.ts'
 import { type ModelRequest, requestOf } from './request.ts'
 import { stepName } from './turns.ts'
@@ -56,7 +64,7 @@ function outcomeOf({ outcome }: Attempt): unknown {
   return outcome.type === 'request/failed' ? (outcome.data.status ?? 'failed') : comparable([outcome.data.message])
 }
 
-const requestChanges = (a: ModelRequest, b: ModelRequest): Change[] => [
+export const requestChanges = (a: ModelRequest, b: ModelRequest): Change[] => [
   ...headerChanges(a, b),
   ...messageChanges(a.messages, b.messages),
 ]
@@ -103,4 +111,18 @@ export function diffRuns(runA: Run, runB: Run, allowTypes: readonly string[]): D
   // The same messages can still have been trimmed or edited differently.
   const said = messageChanges(transcript(runA), transcript(runB))
   return { ...result, changes: [...header, ...(said.length > 0 ? said : first)] }
+}
+
+const DIVERGENCES = {
+  request: 'in what the model was given',
+  answer: 'in what the model answered',
+  end: 'after the last model call that both made',
+}
+
+export function describeDivergence({ a, b, divergesIn, changes: [first], same }: Diff): string {
+  if (same) return 'No differences.'
+  if (!a.divergence) return `First divergence: ${`${PART_NAMES[first!.part].toLowerCase()} ${first!.path}`.trim()}.`
+  const place = ({ divergence }: DiffSide): string =>
+    divergence!.step ? `step ${divergence!.step} (seq ${divergence!.seq})` : 'the end'
+  return `First divergence: ${place(a)} of A and ${place(b)} of B, ${DIVERGENCES[divergesIn!]}.`
 }

@@ -43,6 +43,12 @@ export function gistOf(event: SessionEvent): string {
       return event.data.name
     case 'session/gap':
       return event.data.reason
+    case 'request/failed':
+      return [event.data.status, event.data.error.message].filter(Boolean).join(' ')
+    case 'surface/set':
+      return `the context becomes ${event.data.seqs.length} messages`
+    case 'surface/edit':
+      return `new content for seq ${event.data.edits.map((edit) => edit.seq).join(', ')}`
     case 'session/rewind':
       return `to seq ${event.data.to}`
     default:

@@ -7,8 +7,11 @@ interface Member {
   fork?: { parent: string }
 }
 
-/** Sessions in tree order, oldest first: each is followed by its forks and subagents. */
-export function sessionTree<T extends Member>(sessions: T[]): { session: T; depth: number; last: boolean }[] {
+/** Sessions in tree order, each followed by its forks and subagents, oldest first. `roots` orders the top level. */
+export function sessionTree<T extends Member>(
+  sessions: T[],
+  roots: 'oldest' | 'newest' = 'oldest',
+): { session: T; depth: number; last: boolean }[] {
   const ids = new Set(sessions.map(({ id }) => id))
   const children = new Map<string | undefined, T[]>()
   const oldestFirst = sessions.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
@@ -21,7 +24,8 @@ export function sessionTree<T extends Member>(sessions: T[]): { session: T; dept
   }
   const placed = new Map<T, { session: T; depth: number; last: boolean }>()
   // Links in `meta` could form a cycle, which has no root. Its oldest member serves.
-  for (const root of [...(children.get(undefined) ?? []), ...oldestFirst]) {
+  const top = children.get(undefined) ?? []
+  for (const root of [...(roots === 'newest' ? top.toReversed() : top), ...oldestFirst]) {
     const stack = [{ session: root, depth: 0, last: true }]
     for (let node; (node = stack.pop());) {
       if (placed.has(node.session)) continue

@@ -1,6 +1,7 @@
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import type { Message } from '../model/messages.ts'
 import { Fold } from './fold.ts'
+import { gistOf } from './gist.ts'
 
 type Entry =
   | { kind: 'turn'; turn: number }
@@ -39,7 +40,7 @@ function entryOf(event: SessionEvent, fold: Fold, hides: readonly number[]): Ent
     case 'agent/subagent-spawned':
       return { kind: 'subagent', session: event.data.session }
     case 'request/failed':
-      return { kind: 'failure', error: [event.data.status, event.data.error.message].filter(Boolean).join(' ') }
+      return { kind: 'failure', error: gistOf(event) }
     case 'session/gap':
       return { kind: 'gap', reason: event.data.reason }
     default:
@@ -66,5 +67,32 @@ export function* transcriptOf(path: Iterable<SessionEvent>): Generator<Transcrip
   for (const event of path) {
     const entry = transcriber.take(event)
     if (entry) yield entry
+  }
+}
+
+/** What happened, in words, for an entry that is no message. Some need no remark. */
+export function asideOf(entry: TranscriptEntry): string | undefined {
+  switch (entry.kind) {
+    case 'replacement': {
+      const { hides, message } = entry
+      const which = hides.length === 1 ? `#${hides[0]}` : `${hides.length} messages (#${hides[0]} to #${hides.at(-1)})`
+      return `from here the model no longer sees ${which}${message ? ', but this:' : ''}`
+    }
+    case 'turn-end':
+      return entry.reason === 'completed' ? undefined : `turn ${entry.turn} ended: ${entry.reason}`
+    case 'edit':
+      return `from here the model sees other content for #${entry.edits.join(', #')}`
+    case 'rewind':
+      return `rewound to #${entry.to}`
+    case 'checkpoint':
+      return `checkpoint ${entry.name}`
+    case 'subagent':
+      return `subagent ${entry.session}`
+    case 'failure':
+      return `the model call failed: ${entry.error}`
+    case 'gap':
+      return `incomplete: ${entry.reason}`
+    default:
+      return undefined
   }
 }

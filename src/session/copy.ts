@@ -1,11 +1,11 @@
 import type { EventDraft, SessionEvent } from '../model/events.ts'
-import type { SessionMeta } from '../model/header.ts'
 import { checkSessionId, suffixedId } from '../model/ids.ts'
 import { defined } from '../model/json.ts'
 import { findBlobRefs } from '../model/messages.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { checkFree } from '../storage/staging.ts'
 import { createWriter, withWriter } from './lifecycle.ts'
+import { type Rewrite, standalone } from './standalone.ts'
 import type { Store } from './store.ts'
 import { withSubagents } from './subagents.ts'
 import type { View } from './view.ts'
@@ -16,11 +16,6 @@ export interface Copied {
   from: string
   events: number
 }
-
-/** Changes what a copy holds. It must keep every seq. */
-export type Rewrite = (view: View, meta: SessionMeta) => { meta: SessionMeta; events: Iterable<SessionEvent> }
-
-const verbatim: Rewrite = (view, meta) => ({ meta, events: view.history.events() })
 
 function* drafts(
   events: Iterable<SessionEvent>,
@@ -45,7 +40,7 @@ export async function copySession(
   id: string,
   target: Store,
   newId: string,
-  rewrite = verbatim,
+  rewrite?: Rewrite,
 ): Promise<Copied[]> {
   const views = await withSubagents(source, id)
   const names = new Map(
@@ -58,20 +53,15 @@ export async function copySession(
   const copied: Copied[] = []
   // The main session appears last, when all that it links to is there.
   for (const [from, view] of [...views].toReversed()) {
-    const { lineage, files } = view.history
-    const { createdAt, meta: own } = files.manifest.header
+    const { createdAt, meta: own, events } = standalone(view, rewrite)
     const spawner = from === id ? undefined : own.subagentOf
-    const { meta, events } = rewrite(
-      view,
-      defined({
-        ...own,
-        copyOf: from,
-        import: lineage.map(({ manifest }) => manifest.header.meta.import).find(Boolean),
-        subagentOf: spawner && { ...spawner, session: names.get(spawner.session) ?? newId },
-      }),
-    )
+    const meta = defined({
+      ...own,
+      copyOf: from,
+      subagentOf: spawner && { ...spawner, session: names.get(spawner.session) ?? newId },
+    })
     const fill = async (writer: Writer): Promise<void> => {
-      await writer.adopt(drafts(events, view, writer, names))
+      await writer.adopt(drafts(events(), view, writer, names))
       writer.seal()
     }
     const name = names.get(from)!

@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import type { SessionEvent } from '../model/events.ts'
+import { isForeign } from '../model/header.ts'
 import { xxh64 } from '../storage/hash.ts'
 import { MANIFEST } from '../storage/layout.ts'
 import { firstOwnSeq, type ForkEntry, headOf } from '../storage/manifest.ts'
@@ -76,7 +77,9 @@ export class History {
 
   /** Whether any event up to this seq came from another tool's log. */
   isImported(seq: number): boolean {
-    return this.lineage.some(({ manifest }) => manifest.header.meta.import && firstOwnSeq(manifest) <= Math.max(seq, 0))
+    return this.lineage.some(
+      ({ manifest }) => isForeign(manifest.header.meta) && firstOwnSeq(manifest) <= Math.max(seq, 0),
+    )
   }
 
   indexOf(seq: number): number {

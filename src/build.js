@@ -1,0 +1,28 @@
+// Bundles the viewer's page into dist/page. tsc builds the rest.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { build } from 'esbuild'
+
+/** The licences of the packages that a bundle holds, which must travel with it. */
+function notices({ inputs }) {
+  const packages = new Set(
+    Object.keys(inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+  )
+  const texts = [...packages].toSorted().map((dir) => {
+    const licences = readdirSync(dir).filter((name) => /^licen[cs]e/i.test(name))
+    return [
+      dir.replace(/.*node_modules\//, ''),
+      ...licences.map((name) => readFileSync(`${dir}/${name}`, 'utf8')),
+    ].join('\n\n')
+  })
+  return texts.join('\n\n')
+}
+
+const page = await build({
+  entryPoints: ['src/viewer/page/main.tsx'],
+  outdir: 'dist/page',
+  bundle: true,
+  minify: true,
+  metafile: true,
+  target: 'es2023',
+})
+writeFileSync('dist/page/NOTICES.txt', notices(page.metafile))

@@ -1,0 +1,31 @@
+import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import { isObject, omit, tryParseJson } from '../model/json.ts'
+import type { ContentBlock } from '../model/messages.ts'
+
+function stringsOf(value: unknown): string[] {
+  if (typeof value === 'string') return [value]
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsOf) : []
+}
+
+/** A call's arguments are JSON inside JSON, and are decoded too. Ids and signatures are no text. */
+function blockText(block: ContentBlock): string {
+  if (typeof block.text === 'string') return block.text
+  if (block.type !== 'tool-call') return block.blob ? '' : stringsOf(block).join('\n')
+  const input = tryParseJson(block.arguments as string)
+  return [
+    block.name,
+    ...(isObject(input)
+      ? Object.entries(input).map(
+          ([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
+        )
+      : [block.arguments]),
+  ].join('\n')
+}
+
+/** What a search looks at: for a message, the text of each block. The stream and `tool/call` only repeat a message. */
+export function searchableTexts(event: SessionEvent): string[] {
+  if (isMessageEvent(event)) return messageOf(event).content.map(blockText)
+  if (event.type === 'surface/edit') return event.data.edits.flatMap((edit) => edit.content.map(blockText))
+  if (['assistant/chunk', 'response/wire', 'request/sent', 'tool/call'].includes(event.type)) return []
+  return [stringsOf(event.type === 'request/header' ? omit(event.data, 'wire') : event.data).join('\n')]
+}

@@ -1,0 +1,24 @@
+import type { SessionEvent } from '../model/events.ts'
+import type { BlobRef } from '../model/messages.ts'
+import type { Fold } from '../projection/fold.ts'
+import type { Outline } from '../projection/outline.ts'
+import type { SessionSummary } from '../session/listing.ts'
+
+/** One session at one moment, from a store or from the data in an exported page. */
+export interface LogSource {
+  lastSeq: number
+  firstOwnSeq: number
+  /** In log order, without the stream unless it is asked for. */
+  events(from: number, to: number, withStream?: boolean): Iterable<SessionEvent>
+  outline(): Outline
+  fold(seq: number): Promise<Fold>
+  isImported(seq: number): boolean
+  row(seq: number): { text: string; file?: string; line?: number }
+  base64(ref: BlobRef): string
+}
+
+export interface Library {
+  allowTypes: readonly string[]
+  list(): Promise<SessionSummary[]>
+  open(id: string): Promise<LogSource>
+}

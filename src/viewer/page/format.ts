@@ -1,0 +1,17 @@
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
+
+export const short = (count: number): string => compact.format(count)
+export const whole = (count: number): string => count.toLocaleString('en')
+
+export function duration(ms: number | undefined): string {
+  if (!ms) return ''
+  if (ms < 1000) return `${ms} ms`
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`
+  const minutes = Math.floor(ms / 60_000)
+  return minutes < 60
+    ? `${minutes} min ${Math.floor(ms / 1000) % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`
+}
+
+export const pretty = (value: unknown): string => JSON.stringify(value, undefined, 2)
+export const classes = (...names: unknown[]): string => names.filter(Boolean).join(' ')

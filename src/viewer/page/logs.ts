@@ -1,0 +1,61 @@
+import { useRef, useState } from 'preact/hooks'
+import { ActivePath } from '../../projection/path.ts'
+import type { TrajectoryNode } from '../../projection/trajectory.ts'
+import type { NodePage } from '../queries.ts'
+import { api, store, useLoop } from './api.ts'
+
+/** As much of a session's trajectory as has arrived. */
+export interface Log extends Omit<NodePage, 'from' | 'surface' | 'rewinds'> {
+  id: string
+  path?: ActivePath
+  surface?: Set<number>
+}
+
+export type Standing = 'inherited' | 'shadowed' | 'deprecated'
+
+export function standings({ firstOwnSeq, path, surface }: Log, node: TrajectoryNode): Standing[] {
+  const deprecated = path && !path.has(node.seq)
+  const shadowed = !deprecated && node.isMessage && surface && !surface.has(node.seq)
+  return [node.seq < firstOwnSeq && 'inherited', shadowed && 'shadowed', deprecated && 'deprecated'].filter(
+    Boolean,
+  ) as Standing[]
+}
+
+const POLL_MS = 400
+
+async function advance(id: string, log: Log | undefined): Promise<Log> {
+  try {
+    const { from, nodes, rewinds, surface, ...page } = await api.nodes(id, log?.settled ?? 0, log?.epoch)
+    if (log?.done && log.epoch === page.epoch && log.lastSeq === page.lastSeq && log.error === page.error) return log
+    const path = rewinds && new ActivePath(rewinds, page.lastSeq)
+    return {
+      id,
+      ...page,
+      nodes: [...(log?.nodes.slice(0, from) ?? []), ...nodes],
+      path,
+      surface: surface && new Set(surface),
+    }
+  } catch (error) {
+    const { message } = error as Error
+    return log?.error === message
+      ? log
+      : { id, epoch: 0, nodes: [], settled: 0, lastSeq: -1, firstOwnSeq: 0, ...log, done: true, error: message }
+  }
+}
+
+/** Loads these sessions page by page, and then keeps up with them. */
+export function useLogs(ids: string[]): Map<string, Log> {
+  const [logs, setLogs] = useState(new Map<string, Log>())
+  const latest = useRef(logs)
+  useLoop(
+    async (active) => {
+      const next = await Promise.all(ids.map((id) => advance(id, latest.current.get(id))))
+      if (active() && next.some((log) => log !== latest.current.get(log.id)))
+        setLogs((latest.current = new Map(next.map((log) => [log.id, log]))))
+      if (next.some((log) => !log.done)) return 0
+      return store ? POLL_MS * (next.some((log) => log.error) ? 10 : 1) : null
+    },
+    [ids.join()],
+  )
+  return logs
+}

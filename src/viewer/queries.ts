@@ -1,0 +1,211 @@
+import { expected } from '../model/errors.ts'
+import type { ModelConfig, SessionEvent } from '../model/events.ts'
+import { sameJson } from '../model/json.ts'
+import type { BlobRef } from '../model/messages.ts'
+import { chunksOf, deltaText } from '../model/stream.ts'
+import { type CacheBreak, cacheBreak, type Change } from '../projection/changes.ts'
+import { type Diff, diffRuns, requestChanges, type Run } from '../projection/diff.ts'
+import { ActivePath, type Rewind } from '../projection/path.ts'
+import { stepsOf } from '../projection/position.ts'
+import { type ModelRequest, requestOf } from '../projection/request.ts'
+import { searchableTexts } from '../projection/search.ts'
+import { Trajectory, type TrajectoryNode } from '../projection/trajectory.ts'
+import { stepName } from '../projection/turns.ts'
+import type { SessionSummary } from '../session/listing.ts'
+import type { Library, LogSource } from './log-source.ts'
+
+export interface NodePage {
+  /** Changes if the log is replaced. The nodes then start over. */
+  epoch: number
+  /** These take the place of all nodes from `from` on. Ask from `settled` next. */
+  from: number
+  nodes: TrajectoryNode[]
+  settled: number
+  done: boolean
+  lastSeq: number
+  firstOwnSeq: number
+  /** These come with the last page. */
+  rewinds?: Rewind[]
+  surface?: number[]
+  /** The text of an answer that is still coming. */
+  streaming?: string
+  error?: string
+}
+
+export interface Detail {
+  event: SessionEvent
+  row: ReturnType<LogSource['row']>
+}
+
+export interface Seen {
+  step?: string
+  request: ModelRequest
+  since?: { step: string; changes: Change[]; cacheBreak: CacheBreak | null }
+}
+
+/** A moment of a playback: from here on the events through `seq` show. `text` goes on the answer that is coming. */
+export type Beat = [seq: number, time: number, text?: string]
+
+const FIRST_PAGE_NODES = 300
+const PAGE_NODES = 4000
+const PAGE_EVENTS = 2000
+const KEPT_TRAJECTORIES = 16
+
+interface Building {
+  trajectory: Trajectory
+  epoch: number
+  last?: SessionEvent
+  ending?: Pick<NodePage, 'lastSeq' | 'rewinds' | 'surface'>
+}
+
+/** A block's first delta starts a new paragraph. */
+function beatsOf(events: Iterable<SessionEvent>): Beat[] {
+  const beats: Beat[] = []
+  let block: unknown
+  for (const event of events) {
+    for (const { time, chunk } of chunksOf(event)) {
+      const text = deltaText(chunk)
+      if (text === undefined || !('index' in chunk)) continue
+      const lead = block === undefined || block === chunk.index ? '' : '\n\n'
+      beats.push([event.type === 'assistant/chunk' ? event.seq : event.seq - 1, time, lead + text])
+      block = chunk.index
+    }
+    if (event.type === 'assistant/chunk' || event.type === 'response/wire') continue
+    beats.push([event.seq, event.time])
+    block = undefined
+  }
+  return beats
+}
+
+/** All that the page can ask. The server answers from a store, and an exported page runs this same code by itself. */
+export class Queries {
+  readonly #library: Library
+  readonly #building = new Map<string, Building>()
+  #epochs = Date.now()
+
+  constructor(library: Library) {
+    this.#library = library
+  }
+
+  sessions(): Promise<SessionSummary[]> {
+    return this.#library.list()
+  }
+
+  /** The first page is short, so that a long log shows at once. */
+  async nodes(id: string, wantedFrom: number, epoch?: number): Promise<NodePage> {
+    const log = await this.#library.open(id)
+    const building = this.#resume(id, log)
+    const { trajectory } = building
+    const from = epoch === building.epoch ? wantedFrom : 0
+    const end = from + (from === 0 ? FIRST_PAGE_NODES : PAGE_NODES)
+    const page = (more: Partial<NodePage>): NodePage => {
+      const settled = Math.min(trajectory.settled, end)
+      const nodes = trajectory.nodes.slice(from, settled < end ? undefined : end)
+      return {
+        epoch: building.epoch,
+        from,
+        nodes,
+        settled,
+        done: true,
+        lastSeq: log.lastSeq,
+        firstOwnSeq: log.firstOwnSeq,
+        ...more,
+      }
+    }
+    try {
+      for (const event of log.events((building.last?.seq ?? -1) + 1, log.lastSeq)) {
+        if (trajectory.settled >= end) break
+        trajectory.take((building.last = event))
+      }
+      if (trajectory.settled >= end) return page({ done: false })
+      const beats = beatsOf(log.events((building.last?.seq ?? -1) + 1, log.lastSeq, true))
+      if (building.ending?.lastSeq !== log.lastSeq) {
+        const surface = (await log.fold(log.lastSeq)).surface.nodes.map((node) => node.seq)
+        building.ending = { lastSeq: log.lastSeq, rewinds: log.outline().rewinds, surface }
+      }
+      return page({ ...building.ending, streaming: beats.map(([, , text]) => text).join('') })
+    } catch (error) {
+      return page({ error: expected(error).message })
+    }
+  }
+
+  async details(id: string, seqs: number[]): Promise<Detail[]> {
+    const log = await this.#library.open(id)
+    return seqs.flatMap((seq) => [...log.events(seq, seq, true)].map((event) => ({ event, row: log.row(seq) })))
+  }
+
+  async settings(id: string, seq: number): Promise<ModelConfig> {
+    return (await (await this.#library.open(id)).fold(seq)).header?.data.header.config ?? {}
+  }
+
+  /** The request of the step that ends at a seq, or outside a step, the state at that seq. */
+  async seen(id: string, seq: number, inStep: boolean): Promise<Seen> {
+    const log = await this.#library.open(id)
+    const request = async (at: number): Promise<ModelRequest> =>
+      requestOf((await log.fold(at)).checkTypes(this.#library.allowTypes), at, log.isImported(at))
+    const steps = stepsOf(log.outline(), seq)
+    const [step, previous] = [inStep ? steps.pop() : undefined, steps.pop()]
+    const now = await request(step?.requestSeq ?? seq)
+    const before = previous && (await request(previous.requestSeq))
+    const since = before && {
+      step: stepName(previous),
+      changes: requestChanges(before, now),
+      cacheBreak: cacheBreak(before, now),
+    }
+    return { step: step && stepName(step), request: now, since }
+  }
+
+  /** The ids of the events, and of the blocks, that hold every word, in any case. */
+  async search(id: string, query: string): Promise<string[]> {
+    const log = await this.#library.open(id)
+    const words = query.toLowerCase().split(/\s+/)
+    const holdsAll = (text: string): boolean => words.every((word) => text.includes(word))
+    const hits: string[] = []
+    for (const event of log.events(0, log.lastSeq)) {
+      const texts = searchableTexts(event).map((text) => text.toLowerCase())
+      if (!holdsAll(texts.join('\n'))) continue
+      hits.push(
+        String(event.seq),
+        ...texts.flatMap((text, index) => (words.some((word) => text.includes(word)) ? [`${event.seq}.${index}`] : [])),
+      )
+    }
+    return hits
+  }
+
+  async beats(id: string, from: number): Promise<{ beats: Beat[]; next?: number }> {
+    const log = await this.#library.open(id)
+    const to = Math.min(from + PAGE_EVENTS, log.lastSeq)
+    return { beats: beatsOf(log.events(from, to, true)), next: to < log.lastSeq ? to + 1 : undefined }
+  }
+
+  async blob(id: string, ref: BlobRef): Promise<string> {
+    return (await this.#library.open(id)).base64(ref)
+  }
+
+  async diff(a: string, b: string): Promise<Diff> {
+    const run = async (id: string): Promise<Run> => {
+      const log = await this.#library.open(id)
+      const { ranges } = new ActivePath(log.outline().rewinds, log.lastSeq)
+      return {
+        seq: log.lastSeq,
+        *path() {
+          for (const [first, last] of ranges) yield* log.events(first, last)
+        },
+      }
+    }
+    return diffRuns(await run(a), await run(b), this.#library.allowTypes)
+  }
+
+  /** What was built for an earlier page serves, as long as the log has only grown. */
+  #resume(id: string, log: LogSource): Building {
+    const known = this.#building.get(id)
+    const stillThere = (last: SessionEvent): boolean =>
+      last.seq <= log.lastSeq && sameJson([...log.events(last.seq, last.seq)], [last])
+    const building =
+      known && (!known.last || stillThere(known.last)) ? known : { trajectory: new Trajectory(), epoch: this.#epochs++ }
+    this.#building.delete(id)
+    this.#building.set(id, building)
+    if (this.#building.size > KEPT_TRAJECTORIES) this.#building.delete(this.#building.keys().next().value!)
+    return building
+  }
+}
