@@ -31,9 +31,13 @@ export const COMMANDS: Command[] = [
   {
     usage: 'import <paths..>',
     summary: 'Import log files or directories; the format is detected',
-    options: { id: text('The id of the new session (one file only)') },
+    options: {
+      id: text('The id of the new session (one file only)'),
+      watch: flag('Keep running, and mirror what is added'),
+    },
     examples: [
       ['dsl import ~/.dsh/sessions', 'Every session; run it again to add what is new'],
+      ['dsl import ~/.claude/projects ~/.codex/sessions --watch', 'Mirror running agents'],
       ['dsl import session.jsonl.zstd --id fix-login', 'One file, under a name'],
     ],
     load: () => import('./commands/import.ts'),
@@ -201,12 +205,50 @@ export const COMMANDS: Command[] = [
     summary: 'Write a session, with its subagents, to stdout as one document',
     options: {
       format: {
-        ...text('json imports again; html is the viewer in one file'),
-        choices: ['json', 'markdown', 'html'],
+        ...text('json imports again; html is the viewer in one file; otlp is spans'),
+        choices: ['json', 'markdown', 'html', 'otlp'],
         default: 'json',
       },
+      redact: { ...flag('Mask credentials; --no-redact keeps them'), default: true },
+      endpoint: text('For otlp: send the spans here instead'),
+      content: flag('For otlp: include messages, arguments and results'),
     },
-    examples: [['dsl export fix-login --format html > run.html', 'A page that opens offline']],
+    examples: [
+      ['dsl export fix-login --format html > run.html', 'A page that opens offline'],
+      ['dsl export fix-login --format otlp --endpoint http://localhost:4318', 'Spans to a collector'],
+    ],
     load: () => import('./commands/export.ts'),
+  },
+  {
+    usage: 'stats [sessions..]',
+    summary: 'Add up tokens, calls, times and errors',
+    options: { by: { ...text('One row for each'), choices: ['session', 'model', 'tool'], default: 'session' } },
+    examples: [['dsl stats --by model', 'Where the tokens went']],
+    load: () => import('./commands/stats.ts'),
+  },
+  {
+    usage: 'grep <pattern> [sessions..]',
+    summary: 'Search decoded text; exit 1 if nothing matches',
+    options: {
+      'ignore-case': { ...flag('Any case'), alias: 'i' },
+      'fixed-strings': { ...flag('The pattern is plain text, not a regular expression'), alias: 'F' },
+    },
+    examples: [[`dsl grep -i 'rm -rf'`, 'In every session']],
+    load: () => import('./commands/grep.ts'),
+  },
+  {
+    usage: 'redact <session> <new>',
+    summary: 'Write a copy without credentials and your home path, fit to commit',
+    options: { pattern: texts('A regular expression for more to take out. May be repeated') },
+    examples: [[`dsl redact fix-login fixtures/login --pattern 'customer-\\d+'`, 'A fixture that can be shared']],
+    load: () => import('./commands/redact.ts'),
+  },
+  {
+    usage: 'allow <session> [fingerprints..]',
+    summary: 'Mark credentials as false alarms, and let the session back into git',
+    examples: [
+      ['dsl allow fix-login 1a2b3c4d5e6f', 'One that verify named. Without a fingerprint: all in the session'],
+    ],
+    load: () => import('./commands/allow.ts'),
   },
 ]

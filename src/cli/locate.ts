@@ -6,6 +6,7 @@ import type { SessionLog } from '../session/log.ts'
 import { openStore, type Store } from '../session/store.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { isSession, notFound, sessionIds } from '../storage/session-files.ts'
+import { warn } from './output.ts'
 
 /** The options that every command takes. */
 export interface Common {
@@ -24,7 +25,7 @@ export interface Located {
 }
 
 export function storeOf(args: Common): Promise<Store> {
-  return openStore(args.store, { allowTypes: args.allowType })
+  return openStore(args.store, { allowTypes: args.allowType, onWarning: warn })
 }
 
 /** The session of exactly this id or path. It need not exist. */
@@ -38,7 +39,10 @@ export async function locateExact(args: Common, name: string): Promise<Located> 
   const dir = atPath ? realpathSync(name) : name
   // A directory of the user's, such as fixtures/, gets no cache.
   const cache = basename(dirname(dir)) === '.dsl'
-  return { store: await openStore(dirname(dir), { allowTypes: args.allowType, cache }), id: basename(dir) }
+  return {
+    store: await openStore(dirname(dir), { allowTypes: args.allowType, onWarning: warn, cache }),
+    id: basename(dir),
+  }
 }
 
 /** SESSION is an id, a unique prefix of one, or the path of a session directory. */
@@ -57,4 +61,23 @@ export async function locate(args: Common, name: string): Promise<Located> {
 export async function openLog(args: OneSession): Promise<SessionLog> {
   const { store, id } = await locate(args, args.session)
   return store.get(id)
+}
+
+/** Several sessions of one store. With no name, all of them. `find` is `locate` or `locateExact`. */
+export async function locateAll(
+  args: Common,
+  names: string[],
+  find = locate,
+): Promise<{ store: Store; ids: string[] }> {
+  const found = await Promise.all(names.map((name) => find(args, name)))
+  const store = found[0]?.store ?? (await storeOf(args))
+  if (found.some((other) => other.store.dir !== store.dir)) {
+    throw new DslError('USAGE', 'these sessions are in different stores', { remedy: 'Take one store at a time.' })
+  }
+  const ids = found.length > 0 ? found.map(({ id }) => id) : sessionIds(store.context.volume)
+  // In CI, a wrong path must not pass for a sound store.
+  if (ids.length > 0) return { store, ids }
+  throw new DslError('SESSION_NOT_FOUND', `there are no sessions in ${store.dir}`, {
+    remedy: 'Name the store with --store.',
+  })
 }

@@ -1,14 +1,17 @@
 import { DslError, expected, located } from '../model/errors.ts'
 import type { Store } from '../session/store.ts'
+import { claudeCode } from './claude-code/importer.ts'
+import { codex } from './codex/importer.ts'
 import { dsh } from './dsh/importer.ts'
 import { dslExport, isExport } from './export/importer.ts'
 import { findSources } from './find-sources.ts'
 import type { ImportOptions, ImportResult } from './import-types.ts'
 import { Importing } from './importing.ts'
 import { type SourceDamage, type SourceFile, sourceFile, type SourceRecord } from './input/records.ts'
+import { pi } from './pi/importer.ts'
 import type { Importer } from './source.ts'
 
-const IMPORTERS: Importer[] = [dsh]
+const IMPORTERS: Importer[] = [dsh, pi, codex, claudeCode]
 
 function detect(file: SourceFile): { importer: Importer; first: SourceRecord[] } {
   const first: SourceRecord[] = []
@@ -22,7 +25,8 @@ function detect(file: SourceFile): { importer: Importer; first: SourceRecord[] }
   throw new DslError('BAD_SOURCE', problem, {
     file: file.path,
     line: damage?.line ?? first[0]?.line,
-    remedy: 'dsl imports the JSONL logs of dsh, one object a line. For events in its own format, use "dsl append".',
+    remedy:
+      'dsl imports the JSONL logs of dsh, Claude Code, Codex and pi, one object a line, and its own JSON exports. For events in its own format, use "dsl append".',
   })
 }
 
@@ -59,10 +63,10 @@ export async function* importEach(
   const files: string[] = []
   for (const path of paths) {
     const stat = disk.stat(path)
-    const found = stat?.isDirectory ? findSources(disk, path, options.onWarning ?? (() => {})) : stat ? [path] : []
+    const found = stat?.isDirectory ? findSources(disk, path, store.context.warn) : stat ? [path] : []
     const problem = stat ? 'the directory holds no .jsonl logs' : 'there is no such file or directory'
     if (found.length === 0) yield failure(path, new DslError('BAD_SOURCE', problem, { remedy: 'Check the path.' }))
-    for (const file of found) files.push(file)
+    for (const file of found) if (!options.skip?.(file)) files.push(file)
   }
   if (options.id !== undefined && files.length > 1) {
     throw new DslError('USAGE', `an id names one session, but there are ${files.length} files`, {
@@ -73,7 +77,8 @@ export async function* importEach(
   for (const path of files) {
     try {
       const { importer, first } = detect(sourceFile(disk, path))
-      sources.push({ path, size: disk.stat(path)?.size ?? 0, ...importer.kinship(first, path) })
+      const { id, parent, createdAt } = importer.kinship(first, path)
+      sources.push({ path, size: disk.stat(path)?.size ?? 0, id, parent, createdAt })
     } catch (error) {
       yield failure(path, error)
     }

@@ -16,5 +16,6 @@ export interface ImportOptions {
   id?: string
   /** Gets the share of the work that is done, from 0 to 1. */
   onProgress?: (share: number) => void
-  onWarning?: (note: string) => void
+  /** Files to pass over. */
+  skip?: (file: string) => boolean
 }

@@ -1,83 +1,31 @@
 import { DslError, located } from '../model/errors.ts'
-import type { SessionEvent } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
-import { isSessionId, suffixedId } from '../model/ids.ts'
-import { isObject, sameJson } from '../model/json.ts'
-import { isBlobRef } from '../model/messages.ts'
+import { defined, isObject } from '../model/json.ts'
 import { midTurnAt, pinHistory } from '../session/branching.ts'
 import { createWriter, openWriter, withWriter } from '../session/lifecycle.ts'
 import type { Store } from '../session/store.ts'
 import { View } from '../session/view.ts'
 import type { Writer } from '../session/writer.ts'
-import { sha256 } from '../storage/hash.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { withLineageLock } from '../storage/lock.ts'
 import { sessionHeaders } from '../storage/session-files.ts'
-import { setAside } from '../storage/set-aside.ts'
 import { makeStore } from '../storage/staging.ts'
+import { bestMatch, type Match } from './compare.ts'
 import type { Stored } from './import-types.ts'
+import { slugId } from './slug.ts'
 import type { SourceEvent, SourceSession } from './source.ts'
 
-/** An earlier import, and how many events it shares with a source. */
-interface Match {
+/** An earlier import. */
+interface Known {
   id: string
-  view: View
-  shared: number
+  origin: NonNullable<SessionMeta['import']>
 }
 
-/** A foreign id as it is, if it can be. Otherwise its hash keeps apart the ids that would slug alike. */
-export function slugId(foreign: string): string {
-  if (isSessionId(foreign)) return foreign
-  const slug = (foreign as string)
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, '-')
-    .replace(/^-|-$/g, '')
-  return suffixedId(slug || 'session', sha256(JSON.stringify(foreign)).slice(0, 8))
-}
-
-function withoutBlobs(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutBlobs)
-  if (!isObject(value)) return value
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([key, field]) => (isBlobRef(field) ? [] : [[key, withoutBlobs(field)]])),
-  )
-}
-
-/** An attachment may have been at hand for one import and not for the other. It is the same event all the same. */
-function sameEvent(stored: SessionEvent, source: SourceEvent): boolean {
-  return (
-    stored.type === source.type &&
-    stored.time === source.time &&
-    sameJson(stored.surfaceOp, source.surfaceOp) &&
-    sameJson(stored.sourceEventSeqs, source.sourceEventSeqs) &&
-    (sameJson(stored.data, source.data) ||
-      (source.attached === true && sameJson(withoutBlobs(stored.data), withoutBlobs(source.data))))
-  )
-}
-
-/** Reads the source to its end, so that a fault in it shows before anything is written. */
-function compare(views: Map<string, View>, source: SourceSession, limit = Infinity): { best?: Match; count: number } {
-  const matches = [...views].map(([id, view]) => ({ id, view, shared: 0, stored: view.history.events() }))
-  let count = 0
-  for (const event of source.events()) {
-    const agreeing = matches.filter((match) => match.shared === count)
-    if (count === limit || (limit < Infinity && agreeing.length === 0)) break
-    for (const match of agreeing) {
-      const next = match.stored.next()
-      if (!next.done && sameEvent(next.value, event)) match.shared++
-    }
-    count++
-  }
-  // Of two that share as much, the shorter one can be extended.
-  const [best] = matches.toSorted((a, b) => b.shared - a.shared || a.view.history.lastSeq - b.view.history.lastSeq)
-  return { best, count }
-}
-
-async function write(writer: Writer, source: SourceSession, file: string): Promise<number> {
+async function write(writer: Writer, source: SourceSession, file: string, pauses: number[] = []): Promise<number> {
   const from = writer.nextSeq
   let line: number | undefined
   function* fresh(): Generator<SourceEvent> {
-    for (const event of source.events()) {
+    for (const event of source.events(pauses)) {
       if (event.seq < from) continue
       line = event.line
       for (const { bytes, mediaType } of event.blobs ?? []) writer.putBlob(bytes, mediaType)
@@ -89,12 +37,8 @@ async function write(writer: Writer, source: SourceSession, file: string): Promi
   } catch (error) {
     throw located(error, { file, line })
   }
-  if (source.damage.bytes.length > 0)
-    setAside(
-      writer.session,
-      'source',
-      Buffer.concat(source.damage.bytes.flatMap((bytes) => [bytes, Buffer.from('\n')])),
-    )
+  const unread = source.damage.bytes.flatMap((bytes) => [bytes, Buffer.from('\n')])
+  if (unread.length > 0) writer.setAside('source', Buffer.concat(unread))
   writer.seal()
   return writer.nextSeq - from
 }
@@ -103,20 +47,23 @@ async function write(writer: Writer, source: SourceSession, file: string): Promi
 export class Importing {
   readonly #store: Store
   /** Earlier imports, by format and source id. */
-  readonly #known = new Map<string, { id: string; createdAt: number; origin: NonNullable<SessionMeta['import']> }[]>()
+  readonly #known = new Map<string, Known[]>()
+  /** The same, by how they begin. */
+  readonly #starts = new Map<unknown, Known[]>()
 
   constructor(store: Store) {
     this.#store = store
-    for (const [id, { createdAt, meta }] of sessionHeaders(store.context.volume)) this.#remember(id, createdAt, meta)
+    for (const [id, { meta }] of sessionHeaders(store.context.volume)) this.#remember(id, meta)
   }
 
   async store(format: string, source: SourceSession, file: string, wantedId?: string): Promise<Stored> {
     const { context } = this.#store
     const earlier = this.#imports(format, source.id)
-      .filter(({ createdAt, origin }) => createdAt === source.createdAt && origin.version === source.details.version)
+      .filter(({ origin }) => origin.edition === source.details.edition)
       .filter(({ id }) => wantedId === undefined || id === wantedId || id.startsWith(`${wantedId}-v`))
-    const { best, count } = earlier.length > 0 ? compare(this.#views(earlier), source) : { count: 0, best: undefined }
-    if (best?.shared === count) {
+    const best = bestMatch(this.#views(earlier), source)
+    if (best && best.shared === best.count) {
+      const { count } = best
       // An earlier import may have stopped after it wrote these events and before it made them durable.
       const { manifest, lastSeq } = best.view.history.files
       if (manifest.hasOpen && lastSeq + 1 === count) await withWriter(openWriter(context, best.id), () => {})
@@ -125,7 +72,7 @@ export class Importing {
     }
     if (best && best.shared === best.view.history.lastSeq + 1) {
       const added = await withWriter(openWriter(context, best.id), (writer) => {
-        if (writer.nextSeq === best.shared) return write(writer, source, file)
+        if (writer.nextSeq === best.shared) return write(writer, source, file, best.pauses)
         throw new DslError('FILES_CHANGED', `"${best.id}" grew during the import`, { remedy: 'Import again.' })
       })
       return { id: best.id, status: 'extended', events: best.shared + added, added }
@@ -154,13 +101,16 @@ export class Importing {
       session: this.#imports(format, spawner.id).at(-1)?.id ?? slugId(spawner.id),
       callId: spawner.callId,
     }
+    // A copy that is no longer the same, or whose original is not here, is still shown as a fork of it.
+    const copied = parent?.id ?? (source.inherits?.id === undefined ? undefined : slugId(source.inherits.id))
+    const forkOf = copied === undefined || parent?.shared ? undefined : { session: copied }
     const meta = {
       ...source.restored?.meta,
       import: { format, id: source.id, ...source.details },
-      ...(subagentOf && { subagentOf }),
+      ...defined({ subagentOf, forkOf }),
     }
     let fork
-    if (parent) {
+    if (parent?.shared) {
       const { view, shared } = parent
       const fold = await view.fold(shared - 1)
       fork = {
@@ -169,31 +119,25 @@ export class Importing {
       }
     }
     let added = 0
-    const fill = async (writer: Writer): Promise<void> => void (added = await write(writer, source, file))
+    const fill = async (writer: Writer): Promise<void> =>
+      void (added = await write(writer, source, file, parent?.shared ? parent.pauses : []))
     const events = await withWriter(
       createWriter(this.#store.context, id, { meta, createdAt, fork, fill }),
       (writer) => writer.nextSeq,
     )
-    this.#remember(id, createdAt, meta)
+    this.#remember(id, meta)
     return { id, status: 'imported', events, added }
   }
 
-  /** The session whose events the source starts with, if they are really the same. */
+  /** The session that the source is a copy of. `shared` is 0 unless the events are really the same. */
   #parentOf(format: string, source: SourceSession): Match | undefined {
     if (!source.inherits || source.inherits.count === 0) return undefined
     const { id, count } = source.inherits
-    const { start } = source.details
-    const candidates =
-      id !== undefined
-        ? this.#imports(format, id)
-        : [...this.#known.values()].flat().filter(({ origin }) => start !== undefined && origin.start === start)
-    const { best } = compare(this.#views(candidates), source, count ?? Number.MAX_SAFE_INTEGER)
-    if (best?.shared && best.shared === (count ?? best.shared)) return best
-    if (count !== undefined)
-      source.damage.notes.add(
-        'it is a fork, but no session here has the events that it inherits, so it is stored whole',
-      )
-    return undefined
+    const candidates = id === undefined ? (this.#starts.get(source.details.start) ?? []) : this.#imports(format, id)
+    const best = bestMatch(this.#views(candidates), source, count ?? Infinity)
+    if (count === undefined || best?.shared === count) return best
+    source.damage.notes.add('it is a fork, but no session here has the events that it inherits, so it is stored whole')
+    return best && { ...best, shared: 0 }
   }
 
   #views(sessions: { id: string }[]): Map<string, View> {
@@ -201,15 +145,14 @@ export class Importing {
     return new Map(sessions.map(({ id }) => [id, new View(context, sessionDir(context.volume, id))]))
   }
 
-  #imports(format: string, sourceId: string) {
+  #imports(format: string, sourceId: string): Known[] {
     return this.#known.get(`${format} ${sourceId}`) ?? []
   }
 
-  #remember(id: string, createdAt: number, { import: origin, copyOf }: SessionMeta): void {
+  #remember(id: string, { import: origin, copyOf }: SessionMeta): void {
     if (!isObject(origin) || copyOf !== undefined) return
-    this.#known.set(`${origin.format} ${origin.id}`, [
-      ...this.#imports(origin.format, origin.id),
-      { id, createdAt, origin },
-    ])
+    this.#known.set(`${origin.format} ${origin.id}`, [...this.#imports(origin.format, origin.id), { id, origin }])
+    if (origin.start !== undefined)
+      this.#starts.set(origin.start, [...(this.#starts.get(origin.start) ?? []), { id, origin }])
   }
 }

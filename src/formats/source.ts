@@ -26,15 +26,15 @@ export interface SourceSession {
   /** Its id in that tool. */
   id: string
   createdAt: number
-  /** Kept in `meta.import`. Sessions with the same id but another `version` are not the same session. */
-  details: Fields & { version?: unknown }
+  /** Kept in `meta.import`. Sessions with the same id but another `edition` are not the same session. */
+  details: Fields & { edition?: string; start?: unknown }
   /** It starts with a copy of another session's events: of `id` if that is known, and `count` of them if that is. */
   inherits?: { id?: string; count?: number }
   subagentOf?: { id: string; callId?: string }
   /** Complete once `events` has been read to its end. */
   damage: Damage
-  /** Gives the same events each time, and when the file grows, the same events and then more. */
-  events(): Iterable<SourceEvent>
+  /** Gives the same events each time, and when the file grows, the same events and then more. See pauses.ts for the argument. */
+  events(pauses: readonly number[]): Iterable<SourceEvent>
 }
 
 export interface Importer {

@@ -1,17 +1,21 @@
+import { join } from 'node:path'
 import { DslError, expected, type Place } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { Fields } from '../model/json.ts'
 import { findBlobRefs } from '../model/messages.ts'
 import { checkKnownType } from '../model/registry.ts'
+import { mayHoldSecret } from '../model/secrets.ts'
 import { isCoreType } from '../model/shapes.ts'
 import { isRunType } from '../model/stream.ts'
 import type { Branches } from '../projection/branches.ts'
 import { brokenRule } from '../projection/turns.ts'
 import { BLOB_MARK, readBlob } from '../storage/blobs.ts'
-import { repairRemedy, type SessionDir } from '../storage/layout.ts'
+import { BLOBS, repairRemedy, type SessionDir } from '../storage/layout.ts'
 import { checkSum, parseLine, splitLines } from '../storage/lines.ts'
+import { RowScanner, secretsInBytes } from '../storage/row-scanner.ts'
 import { countEvents, decodeRow } from '../storage/rows.ts'
 import { peekRow, wrongSeq } from '../storage/segment.ts'
+import { CredentialFindings } from './credentials.ts'
 import { errorFinding, type Finding } from './findings.ts'
 
 /** A lone surrogate can only be in a row as an escape. */
@@ -31,7 +35,9 @@ export class RowChecker {
   /** Dropped at the first lost event: each later break of a rule might only be its echo. */
   #branches: Branches | undefined
   /** Which of the rarer checks the current segment can fail. */
-  #mayHold = { blobs: false, surrogates: false }
+  #mayHold = { blobs: false, surrogates: false, secrets: false }
+  readonly #scanner = new RowScanner()
+  readonly credentials: CredentialFindings
 
   constructor(
     lineage: SessionDir[],
@@ -45,6 +51,7 @@ export class RowChecker {
     this.#branches = branches
     this.#allowTypes = allowTypes
     this.#findings = findings
+    this.credentials = new CredentialFindings(lineage[0]!, findings)
   }
 
   /** For a segment that could not be read. */
@@ -55,7 +62,11 @@ export class RowChecker {
 
   checkSegment(file: string, bytes: Buffer, firstSeq: number): void {
     this.due = firstSeq
-    this.#mayHold = { blobs: bytes.includes(BLOB_MARK), surrogates: bytes.includes('\\ud') }
+    this.#mayHold = {
+      blobs: bytes.includes(BLOB_MARK),
+      surrogates: bytes.includes('\\ud'),
+      secrets: mayHoldSecret(bytes.toString('latin1')),
+    }
     let line = 0
     let previous: Finding | undefined
     for (const text of splitLines(bytes)) {
@@ -88,6 +99,11 @@ export class RowChecker {
     // After a fault the seq is not to be trusted, and so cannot bound a run of cited seqs.
     const cited = this.#branches ? row : { ...row, sourceEventSeqs: undefined }
     const event = packed ? ({ seq, type: 'assistant/chunk', data: row.data } as SessionEvent) : decodeRow(cited)[0]!
+    const run = row.data as Fields
+    const scan = packed
+      ? this.#scanner.deltas(run.index, ((run.texts ?? run.args) as string[]).join(''))
+      : this.#scanner.event(event, this.#mayHold.secrets)
+    this.credentials.add(scan.secrets, { ...place, seq })
     this.#checkContent(event, { ...place, seq })
     this.#checkRules(event, { ...place, seq })
     if (packed) this.#branches?.pass(seq + 1, seq + count - 1)
@@ -130,7 +146,8 @@ export class RowChecker {
       if (this.#seen.has(ref.$blob)) continue
       this.#seen.add(ref.$blob)
       try {
-        readBlob(this.#lineage, ref)
+        const file = join(this.#lineage[0]!.dir, BLOBS, ref.$blob)
+        this.credentials.add(secretsInBytes(readBlob(this.#lineage, ref)), { file, seq: event.seq })
       } catch (error) {
         const problem = `the blob ${ref.$blob} is missing, or does not match its hash`
         this.#findings.push({

@@ -80,6 +80,7 @@ class SessionChecker {
       this.#context.allowTypes,
       findings,
     )
+    rows.credentials.addOthers(manifest?.header.meta)
     if (manifest) this.#checkSealed(manifest, rows)
     if (openBytes) {
       const { intact, torn } = splitTornTail(openBytes)

@@ -7,6 +7,8 @@ export interface Finding extends Place {
   code: string
   problem: string
   remedy: string
+  /** Of a credential: its name for `dsl allow`. */
+  fingerprint?: string
 }
 
 export function errorFinding(error: Error & { code: string }, fallback: Place & { remedy: string }): Finding {

@@ -35,3 +35,8 @@ export function unmergedFiles(disk: Disk, dir: string): Unmerged[] {
 export function readGitBlob(dir: string, blob: string): Buffer {
   return git(dir, 'cat-file', 'blob', blob)
 }
+
+/** The files under a directory that git has in its index, from that directory and with forward slashes. */
+export function trackedFiles(disk: Disk, dir: string): Set<string> {
+  return new Set(inRepository(disk, dir) ? git(dir, 'ls-files', '-z').toString().split('\0') : [])
+}

@@ -87,7 +87,7 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
     for (const [depth, ancestor] of own.lineage.slice(1).entries()) {
       const { boundary } = own.lineage[depth]!.manifest.fork!
       const inherited = (await check(ancestor.id)).findings.filter(
-        ({ severity, seq }) => severity === 'error' && seq! <= boundary,
+        ({ severity, seq, code }) => (severity === 'error' || code === 'CREDENTIAL') && seq! <= boundary,
       )
       findings.push(...inherited)
     }

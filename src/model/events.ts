@@ -73,7 +73,12 @@ export interface SessionEventMap {
   'assistant/chunk': StepRef & { chunk: StreamChunk }
   'tool/call': StepRef & { callId: string; name: string; arguments: string }
   'tool/result': StepRef & { message: Message; error?: Failure; meta?: unknown }
-  'request/header': { header: RequestHeader; reason?: string; wire?: { format: ProviderFormat; frame: Template } }
+  'request/header': {
+    header: RequestHeader
+    reason?: string
+    missing?: string
+    wire?: { format: ProviderFormat; frame: Template }
+  }
   'request/sent': StepRef & { format?: ProviderFormat; wire?: SentWire }
   'response/wire': StepRef & ResponseWire
   'http/exchange': {

@@ -33,6 +33,8 @@ export interface Message {
   source: MessageSource
   toolCallId?: string
   isError?: boolean
+  /** A failed answer that its harness keeps in the context, and leaves out of each request to a provider. */
+  unsent?: true
 }
 
 /** `inputTokens` leaves out both cache counts. `outputTokens` includes `reasoningTokens`. */
@@ -78,7 +80,7 @@ export function textOf(content: readonly ContentBlock[], separator = '\n'): stri
 }
 
 /** Only an assistant's calls await results: a user message may quote a subagent's calls. */
-export function toolCallsOf(message: Pick<Message, 'role' | 'content'>): ToolCall[] {
-  if (message.role !== 'assistant') return []
+export function toolCallsOf(message: Pick<Message, 'role' | 'content' | 'unsent'>): ToolCall[] {
+  if (message.role !== 'assistant' || message.unsent) return []
   return message.content.filter((block): block is ToolCall => block.type === 'tool-call')
 }

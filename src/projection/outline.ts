@@ -1,4 +1,5 @@
 import type { SessionEvent } from '../model/events.ts'
+import { textOf } from '../model/messages.ts'
 import type { Rewind } from './path.ts'
 import { addTokens, NO_TOKENS, type Tokens, usageOf } from './usage.ts'
 
@@ -11,6 +12,8 @@ export interface Outline {
   checkpoints: [name: string, seq: number][]
   usage: Tokens
   title?: string
+  /** The start of the first prompt, for a session that has no title. */
+  prompt?: string
   model?: string
   /** `running`, or the reason that the last turn ended with. */
   status?: string
@@ -50,6 +53,10 @@ export function outlineOf(events: Iterable<SessionEvent>): Outline {
       case 'checkpoint/created':
         outline.checkpoints.push([event.data.name, event.seq])
         break
+      case 'user/message':
+        if (event.data.source.kind === 'user')
+          outline.prompt ||= textOf(event.data.content).slice(0, 400).replace(/\s+/g, ' ').trim().slice(0, 80)
+        break
       case 'session/title':
         outline.title = event.data.title
         break
@@ -69,6 +76,7 @@ export function joinOutlines(parts: Outline[]): Outline {
     checkpoints: parts.flatMap((part) => part.checkpoints),
     usage: parts.reduce((sum, part) => addTokens(sum, part.usage), NO_TOKENS),
     title: last('title'),
+    prompt: parts.find((part) => part.prompt)?.prompt,
     model: last('model'),
     status: last('status'),
     lastTime: last('lastTime'),

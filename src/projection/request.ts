@@ -32,6 +32,7 @@ export function requestOf(fold: Fold, seq: number, imported: boolean): ModelRequ
   const tools = (Array.isArray(listed) ? listed : []).filter((tool) => isObject(tool) && typeof tool.name === 'string')
   const messages = fold.surface.messages()
   const reasons = [...fold.facts.gaps]
+  if (typeof fold.header?.data.missing === 'string') reasons.push(fold.header.data.missing)
   if (!header) reasons.push('no request header was logged, so the model, system prompt and tools are unknown')
   if (!Array.isArray(listed) || tools.length < listed.length)
     reasons.push('the log names its tools without their schemas')

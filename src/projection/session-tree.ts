@@ -16,7 +16,7 @@ export function sessionTree<T extends Member>(
   const children = new Map<string | undefined, T[]>()
   const oldestFirst = sessions.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
   for (const session of oldestFirst) {
-    const parent = [session.meta?.subagentOf?.session, session.fork?.parent].find(
+    const parent = [session.meta?.subagentOf?.session, session.fork?.parent, session.meta?.forkOf?.session].find(
       (id) => id !== undefined && ids.has(id),
     )
     if (!children.has(parent)) children.set(parent, [])

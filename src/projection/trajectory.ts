@@ -93,6 +93,9 @@ export class Trajectory {
   take(event: SessionEvent): void {
     if (['turn/start', 'turn/end', 'step/start', 'session/rewind'].includes(event.type)) this.#leaveStep()
     if (this.#step) Object.assign(this.#step, { endSeq: event.seq, ms: Math.max(event.time - this.#step.time, 0) })
+    // Some sources count a response's tokens in an event of their own.
+    const usage = usageOf(event) ?? usageOf(event, 'inheritedUsage')
+    if (this.#step && usage && (event.type === 'assistant/message' || !this.#step.usage)) this.#step.usage = usage
     if (isMessageEvent(event)) return this.#takeMessage(event)
     switch (event.type) {
       case 'turn/start':
@@ -160,8 +163,7 @@ export class Trajectory {
       )
       return
     }
-    if (this.#step && event.surfaceOp === 'append')
-      Object.assign(this.#step, defined({ modelMs: this.#step.ms, usage: usageOf(event) }))
+    if (this.#step && event.surfaceOp === 'append') this.#step.modelMs = this.#step.ms
     if (message.content.length === 0) add('assistant')
     for (const [index, block] of message.content.entries())
       this.#takeBlock(block, (kind, text, more) => add(kind, text, { id: `${event.seq}.${index}`, ...more }))

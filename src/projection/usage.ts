@@ -21,8 +21,8 @@ function tokens(count: (key: keyof Tokens) => number): Tokens {
 }
 
 /** A response's tokens stand once, in `data.usage`. The stream's copy lies deeper, and is not counted. */
-export function usageOf(event: SessionEvent): Tokens | undefined {
-  const usage = isObject(event.data) && (event.data as Fields).usage
+export function usageOf(event: SessionEvent, field: 'usage' | 'inheritedUsage' = 'usage'): Tokens | undefined {
+  const usage = isObject(event.data) && (event.data as Fields)[field]
   return isObject(usage) ? tokens((key) => (isCount(usage[key]) ? usage[key] : 0)) : undefined
 }
 

@@ -24,7 +24,7 @@ export function renderRequest(
   readBlob: BlobReader,
 ): JsonObject {
   const dialect = providerFor(format)
-  const rendered = pairCalls(request.messages).map((message) => ({
+  const rendered = pairCalls(request.messages.filter((message) => !message.unsent)).map((message) => ({
     message,
     items: dialect.items(message, request.config, readBlob),
   }))

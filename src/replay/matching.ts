@@ -7,6 +7,7 @@ import { renderRequest } from '../providers/render.ts'
 import { sentBody } from '../providers/sent-body.ts'
 import { blobRef } from '../storage/blobs.ts'
 import type { HttpCall } from './http-call.ts'
+import { isRedactionOf } from './placeholders.ts'
 import type { Cue } from './script.ts'
 
 type ModelCall = NonNullable<HttpCall['model']>
@@ -51,7 +52,7 @@ export function recordedBody({ fold, seq, view }: Cue): Fields | undefined {
 
 /** A log that was not recorded from the wire has no spelling to compare, and an import may lack parts of the request. */
 function derivedPair(cue: Cue, call: ModelCall): [logged: unknown, sent: unknown] {
-  const request = requestOf(cue.fold, cue.seq, cue.view.history.isImported(cue.seq))
+  const request = requestOf(cue.fold, cue.seq, cue.view.history.isDerived(cue.seq))
   const logged = meaning(
     call,
     renderRequest(request, call.format, (ref: BlobRef) => cue.view.blob(ref)),
@@ -70,7 +71,7 @@ function derivedPair(cue: Cue, call: ModelCall): [logged: unknown, sent: unknown
 }
 
 /** Every way in which a request is not the one in the log. `a` is the log's side. */
-export function mismatches(cue: Cue, call: ModelCall, ignore: readonly Ignore[]): Generator<Difference> {
+export function* mismatches(cue: Cue, call: ModelCall, ignore: readonly Ignore[]): Generator<Difference> {
   const body = recordedBody(cue)
   const { format, wire } = cue.fold.sent?.data ?? {}
   const [logged, sent] = body
@@ -79,5 +80,7 @@ export function mismatches(cue: Cue, call: ModelCall, ignore: readonly Ignore[])
         { '(endpoint)': call.format, ...call.body, ...call.extras },
       ]
     : derivedPair(cue, call)
-  return differences(masked(logged, ignore), masked(sent, ignore))
+  for (const difference of differences(masked(logged, ignore), masked(sent, ignore))) {
+    if (!isRedactionOf(difference.a, difference.b)) yield difference
+  }
 }

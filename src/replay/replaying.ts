@@ -1,3 +1,4 @@
+import { Masker } from '../integrity/masker.ts'
 import { DslError, expected } from '../model/errors.ts'
 import { sameJson, tryParseJson } from '../model/json.ts'
 import { textOf } from '../model/messages.ts'
@@ -143,7 +144,8 @@ export class Replaying {
     }))
     const [nearest] = near.toSorted((a, b) => a.found.length - b.found.length)
     if (!nearest) return `the agent made a call after all ${this.served} recorded ones`
-    return `the request for ${this.#name(nearest.cue)} differs from the log at ${describeDifference(nearest.found[0]!, ['recorded', 'sent'])}`
+    // This goes to a terminal and to CI logs, so it shows no credential.
+    return `the request for ${this.#name(nearest.cue)} differs from the log at ${describeDifference(new Masker().value(nearest.found[0]!), ['recorded', 'sent'])}`
   }
 
   #name(cue: Cue): string {

@@ -6,5 +6,6 @@ export interface StoreContext {
   volume: Volume
   cache: Cache
   allowTypes: readonly string[]
+  warn: (message: string) => void
   now: () => number
 }

@@ -1,14 +1,13 @@
-import type { EventDraft, SessionEvent } from '../model/events.ts'
+import type { EventDraft } from '../model/events.ts'
 import { checkSessionId, suffixedId } from '../model/ids.ts'
 import { defined } from '../model/json.ts'
 import { findBlobRefs } from '../model/messages.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { checkFree } from '../storage/staging.ts'
 import { createWriter, withWriter } from './lifecycle.ts'
-import { type Rewrite, standalone } from './standalone.ts'
+import { type Rewrite, type Standalone, standalone } from './standalone.ts'
 import type { Store } from './store.ts'
 import { withSubagents } from './subagents.ts'
-import type { View } from './view.ts'
 import type { Writer } from './writer.ts'
 
 export interface Copied {
@@ -17,15 +16,10 @@ export interface Copied {
   events: number
 }
 
-function* drafts(
-  events: Iterable<SessionEvent>,
-  view: View,
-  writer: Writer,
-  names: Map<string, string>,
-): Generator<EventDraft> {
-  for (const event of events) {
+function* drafts(session: Standalone, writer: Writer, names: Map<string, string>): Generator<EventDraft> {
+  for (const event of session.events()) {
     for (const ref of findBlobRefs(event.data)) {
-      writer.putBlob(view.blob(ref), ref.mediaType)
+      writer.putBlob(session.blob(ref), ref.mediaType)
     }
     const links = event.type === 'agent/subagent-spawned' || event.type === 'agent/subagent-joined'
     yield links
@@ -53,7 +47,8 @@ export async function copySession(
   const copied: Copied[] = []
   // The main session appears last, when all that it links to is there.
   for (const [from, view] of [...views].toReversed()) {
-    const { createdAt, meta: own, events } = standalone(view, rewrite)
+    const session = standalone(view, rewrite)
+    const { createdAt, meta: own } = session
     const spawner = from === id ? undefined : own.subagentOf
     const meta = defined({
       ...own,
@@ -61,7 +56,7 @@ export async function copySession(
       subagentOf: spawner && { ...spawner, session: names.get(spawner.session) ?? newId },
     })
     const fill = async (writer: Writer): Promise<void> => {
-      await writer.adopt(drafts(events(), view, writer, names))
+      await writer.adopt(drafts(session, writer, names))
       writer.seal()
     }
     const name = names.get(from)!

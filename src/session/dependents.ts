@@ -32,3 +32,11 @@ export function forkLinks(volume: Volume): { links: ForkLink[]; unknown: string[
   }
   return { links, unknown }
 }
+
+/** A session's forks, and theirs. */
+export function descendantsOf(volume: Volume, id: string): string[] {
+  const { links } = forkLinks(volume)
+  const family = new Set([id])
+  for (const member of family) for (const link of links) if (link.parent === member) family.add(link.id)
+  return [...family].slice(1)
+}

@@ -6,7 +6,12 @@ import type { StoreContext } from './context.ts'
 import { View } from './view.ts'
 
 /** Yields at once, and then whenever something at these paths has changed since the last yield, until the signal aborts. */
-export async function* changes({ volume }: StoreContext, paths: string[], signal?: AbortSignal): AsyncGenerator<void> {
+export async function* changes(
+  { volume }: StoreContext,
+  paths: string[],
+  signal?: AbortSignal,
+  atLeastEveryMs?: number,
+): AsyncGenerator<void> {
   let changed = true
   let wake = (): void => {}
   const notify = (): void => {
@@ -15,6 +20,7 @@ export async function* changes({ volume }: StoreContext, paths: string[], signal
   }
   // Watching starts before the first read, so no change can fall between the two.
   const stop = await volume.disk.watch(paths, notify)
+  const timer = atLeastEveryMs === undefined ? undefined : setInterval(notify, atLeastEveryMs)
   signal?.addEventListener('abort', notify)
   try {
     for (;;) {
@@ -25,6 +31,7 @@ export async function* changes({ volume }: StoreContext, paths: string[], signal
     }
   } finally {
     signal?.removeEventListener('abort', notify)
+    clearInterval(timer)
     await stop()
   }
 }

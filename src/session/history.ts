@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import type { SessionEvent } from '../model/events.ts'
-import { isForeign } from '../model/header.ts'
+import { isDerived } from '../model/header.ts'
 import { xxh64 } from '../storage/hash.ts'
 import { MANIFEST } from '../storage/layout.ts'
 import { firstOwnSeq, type ForkEntry, headOf } from '../storage/manifest.ts'
@@ -75,10 +75,10 @@ export class History {
     return firstOwnSeq(this.files.manifest)
   }
 
-  /** Whether any event up to this seq came from another tool's log. */
-  isImported(seq: number): boolean {
+  /** Whether any event up to this seq came from another tool's log, or was redacted. */
+  isDerived(seq: number): boolean {
     return this.lineage.some(
-      ({ manifest }) => isForeign(manifest.header.meta) && firstOwnSeq(manifest) <= Math.max(seq, 0),
+      ({ manifest }) => isDerived(manifest.header.meta) && firstOwnSeq(manifest) <= Math.max(seq, 0),
     )
   }
 

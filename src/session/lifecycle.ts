@@ -2,7 +2,9 @@ import type { SessionMeta } from '../model/header.ts'
 import { DslError } from '../model/errors.ts'
 import { checkSessionId } from '../model/ids.ts'
 import { isObject, snapshotJson } from '../model/json.ts'
+import { secretsIn } from '../model/secrets.ts'
 import type { Fold } from '../projection/fold.ts'
+import { hold, isHeld } from '../storage/hold.ts'
 import { type SessionDir, sessionDir } from '../storage/layout.ts'
 import { type HeldFile, lockSession } from '../storage/lock.ts'
 import { FORMAT, type ForkEntry } from '../storage/manifest.ts'
@@ -10,6 +12,7 @@ import { isSession, loadSessionFiles, notFound } from '../storage/session-files.
 import { checkFree, makeStore, publish, stage } from '../storage/staging.ts'
 import type { StoreContext } from './context.ts'
 import { foldAt } from './fold-at.ts'
+import { Guard } from './guard.ts'
 import { History } from './history.ts'
 import { Writer } from './writer.ts'
 
@@ -68,6 +71,8 @@ export function createWriter(context: StoreContext, id: string, options: NewSess
     const staged = stage(session, header, options.fork?.entry)
     let fold = options.fork?.fold
     try {
+      new Guard(context, staged).admit(secretsIn(meta), 'in its meta')
+      if (options.fork && isHeld(sessionDir(context.volume, options.fork.entry.parent))) hold(staged)
       if (options.fill) {
         const { writer } = await attach(context, staged, lock, fold)
         try {

@@ -41,7 +41,7 @@ function summarize({ volume, cache }: StoreContext, id: string): SessionSummary 
     meta: header.meta,
     fork: fork && { parent: findParent(files, fork).id, boundary: fork.boundary },
     events: files.lastSeq + 1,
-    title: outline.title,
+    title: outline.title ?? (fork ? undefined : outline.prompt),
     model: outline.model,
     usage: outline.usage,
   })

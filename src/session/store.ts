@@ -25,6 +25,8 @@ export interface StoreOptions {
   allowTypes?: readonly string[]
   /** With `false`, nothing is read from or written to the cache on disk. */
   cache?: boolean
+  /** Gets what the user should be told, such as that a credential was logged. Default: `process.emitWarning`. */
+  onWarning?: (message: string) => void
   /** @internal */
   disk?: Disk
   /** @internal */
@@ -149,6 +151,13 @@ function nearestStore(disk: Disk): string {
 /** The store at `dir`, else at `DSL_STORE`, else the nearest `.dsl` upward, else `./.dsl`. It is made on first write. */
 export async function openStore(dir?: string, options: StoreOptions = {}): Promise<Store> {
   const { disk = nodeDisk, segmentBytes = SEGMENT_BYTES, allowTypes = [], now = Date.now } = options
+  const warn = options.onWarning ?? ((message: string) => process.emitWarning(message, { code: 'DSL' }))
   const volume = { disk, root: resolve(dir || process.env.DSL_STORE || nearestStore(disk)), segmentBytes }
-  return new Store({ volume, cache: options.cache === false ? memoryCache() : diskCache(volume), allowTypes, now })
+  return new Store({
+    volume,
+    cache: options.cache === false ? memoryCache() : diskCache(volume),
+    allowTypes,
+    now,
+    warn,
+  })
 }

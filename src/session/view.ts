@@ -57,7 +57,7 @@ export class View {
   async request(at?: Position): Promise<{ request: ModelRequest; body: (format: ProviderFormat) => JsonObject }> {
     const seq = this.resolve(at)
     const fold = (await this.fold(seq)).checkTypes(this.context.allowTypes)
-    const request = requestOf(fold, seq, this.history.isImported(seq))
+    const request = requestOf(fold, seq, this.history.isDerived(seq))
     return { request, body: (format) => requestBody(request, fold, format, (ref) => this.blob(ref)) }
   }
 

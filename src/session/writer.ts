@@ -12,8 +12,11 @@ import { BLOB_MARK, readBlob, writeBlob } from '../storage/blobs.ts'
 import type { SessionDir } from '../storage/layout.ts'
 import type { HeldFile } from '../storage/lock.ts'
 import { isPackable } from '../storage/packer.ts'
+import { secretsInBytes } from '../storage/row-scanner.ts'
 import { encodeRow } from '../storage/rows.ts'
+import { setAside } from '../storage/set-aside.ts'
 import type { StoreContext } from './context.ts'
+import { Guard } from './guard.ts'
 import type { History } from './history.ts'
 import { View } from './view.ts'
 
@@ -25,6 +28,7 @@ export class Writer {
   readonly imported: boolean
   readonly #lineage: SessionDir[]
   readonly #appender: Appender
+  readonly #guard: Guard
   #fold: Fold
   #nextSeq: number
   #stopped: DslError | undefined
@@ -37,10 +41,11 @@ export class Writer {
     this.#lineage = history.lineage.map(({ volume, id, dir }) => ({ volume, id, dir }))
     this.session = this.#lineage[0]!
     this.header = files.manifest.header
-    this.imported = history.isImported(Infinity)
+    this.imported = history.isDerived(Infinity)
     this.#fold = fold
     this.#nextSeq = files.lastSeq + 1
-    this.#appender = new Appender(files, lock)
+    this.#guard = new Guard(context, this.session)
+    this.#appender = new Appender(files, lock, (secrets, place) => this.#guard.admit(secrets, place))
     try {
       this.#io(() => this.#appender.recover(files))
     } catch (error) {
@@ -80,7 +85,17 @@ export class Writer {
   }
 
   putBlob(bytes: Uint8Array, mediaType: string): BlobRef {
-    return this.#io(() => writeBlob(this.session, bytes, mediaType))
+    return this.#io(() => {
+      this.#guard.admit(secretsInBytes(bytes), 'in a blob')
+      return writeBlob(this.session, bytes, mediaType)
+    })
+  }
+
+  setAside(label: string, bytes: Uint8Array): void {
+    this.#io(() => {
+      this.#guard.admit(secretsInBytes(bytes), 'in a damaged line')
+      setAside(this.session, label, bytes)
+    })
   }
 
   blob(ref: BlobRef): Buffer {

@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path'
 import type { SessionEvent } from '../model/events.ts'
+import { mayHoldSecret, type Secret } from '../model/secrets.ts'
 import type { Disk } from './disk.ts'
 import { makeDurableDir, writeAll } from './durable.ts'
 import { SegmentHasher } from './hash.ts'
@@ -8,6 +9,7 @@ import { encodeLine, type GrowingFile } from './lines.ts'
 import { HeldFile } from './lock.ts'
 import { firstOpenSeq, headOf } from './manifest.ts'
 import { isPackable, Run } from './packer.ts'
+import { RowScanner, type Scan } from './row-scanner.ts'
 import { readSealedSegment, type SessionFiles } from './session-files.ts'
 import { setAside } from './set-aside.ts'
 
@@ -16,6 +18,9 @@ interface OpenSegment {
   firstSeq: number
   hasher: SegmentHasher
 }
+
+/** Told of credentials before they are written. Says whether the session is only now being kept out of git. */
+export type Admit = (secrets: Secret[], place: string) => boolean
 
 function extend(held: HeldFile, bytes: Uint8Array): void {
   writeAll(held.file, bytes, held.size)
@@ -28,6 +33,9 @@ export class Appender {
   readonly #disk: Disk
   readonly #lock: HeldFile
   readonly #manifest: HeldFile
+  readonly #admit: Admit
+  readonly #scanner = new RowScanner()
+  #suspicious = false
   #open: OpenSegment | undefined
   #head: string
   #writtenSeq: number
@@ -37,7 +45,8 @@ export class Appender {
   #queuedSeq: number
 
   /** The caller holds `lock`, and took it before it loaded `files`. Call `recover` next. */
-  constructor(files: SessionFiles, lock: HeldFile) {
+  constructor(files: SessionFiles, lock: HeldFile, admit: Admit) {
+    this.#admit = admit
     this.#session = { volume: files.volume, id: files.id, dir: files.dir }
     this.#disk = files.volume.disk
     this.#lock = lock
@@ -68,7 +77,7 @@ export class Appender {
       this.#run = new Run(event)
     } else {
       this.#endRun()
-      this.#enqueue(row!, event.seq)
+      this.#enqueue(row!, event.seq, this.#scanner.event(event, mayHoldSecret(row!)))
     }
   }
 
@@ -114,10 +123,14 @@ export class Appender {
   #endRun(): void {
     const run = this.#run
     this.#run = undefined
-    if (run) this.#enqueue(run.encode(), run.lastSeq)
+    if (run) this.#enqueue(run.encode(), run.lastSeq, this.#scanner.deltas(run.block, run.text))
   }
 
-  #enqueue(row: string, lastSeq: number): void {
+  #enqueue(row: string, lastSeq: number, { secrets, unfinished }: Scan): void {
+    // git may track the open segment already. So a credential, and in a stream even its start, goes into a new one.
+    const admitted = secrets.length > 0 && this.#admit(secrets, `at seq ${lastSeq}`)
+    if (admitted || (unfinished && !this.#suspicious)) this.seal()
+    this.#suspicious = unfinished
     this.#queue.push(row)
     this.#queuedBytes += Buffer.byteLength(row)
     this.#queuedSeq = lastSeq

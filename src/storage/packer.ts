@@ -42,6 +42,14 @@ export class Run {
     return this.#first.seq + this.#dt.length
   }
 
+  get block(): number {
+    return this.#first.data.chunk.index
+  }
+
+  get text(): string {
+    return this.#texts.join('')
+  }
+
   /** False if the delta must start a run of its own. */
   add({ time, data }: DeltaEvent): boolean {
     const { turn, step, chunk: first } = this.#first.data

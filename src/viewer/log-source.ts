@@ -12,7 +12,7 @@ export interface LogSource {
   events(from: number, to: number, withStream?: boolean): Iterable<SessionEvent>
   outline(): Outline
   fold(seq: number): Promise<Fold>
-  isImported(seq: number): boolean
+  isDerived(seq: number): boolean
   row(seq: number): { text: string; file?: string; line?: number }
   base64(ref: BlobRef): string
 }

@@ -142,7 +142,7 @@ export class Queries {
   async seen(id: string, seq: number, inStep: boolean): Promise<Seen> {
     const log = await this.#library.open(id)
     const request = async (at: number): Promise<ModelRequest> =>
-      requestOf((await log.fold(at)).checkTypes(this.#library.allowTypes), at, log.isImported(at))
+      requestOf((await log.fold(at)).checkTypes(this.#library.allowTypes), at, log.isDerived(at))
     const steps = stepsOf(log.outline(), seq)
     const [step, previous] = [inStep ? steps.pop() : undefined, steps.pop()]
     const now = await request(step?.requestSeq ?? seq)

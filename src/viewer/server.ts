@@ -6,7 +6,7 @@ import { asList } from '../model/json.ts'
 import { type Loopback, serveLoopback } from '../replay/loopback.ts'
 import type { Store } from '../session/store.ts'
 import { viewerDocument } from './document.ts'
-import { type ExportFormat, EXPORTS, exportSession } from './exports.ts'
+import { type ExportFormat, EXPORTS, exportedSessions } from './exports.ts'
 import { StoreQueries } from './store-queries.ts'
 
 const METHODS = [
@@ -48,8 +48,9 @@ export function serveViewer(store: Store, port: number): Promise<Loopback> {
     .get('/export/:id/:format', async (context) => {
       const { id, format } = context.req.param()
       if (!Object.hasOwn(EXPORTS, format)) throw new DslError('USAGE', 'there is no such format')
-      const pieces = Readable.from(await exportSession(store, id, format as ExportFormat), { objectMode: false })
-      const name = `${id}.${EXPORTS[format as ExportFormat].extension}`
+      const { extension, write } = EXPORTS[format as ExportFormat]
+      const pieces = Readable.from(write(await exportedSessions(store, id)), { objectMode: false })
+      const name = `${id}.${extension}`
       const headers = {
         'content-type': 'application/octet-stream',
         'content-disposition': `attachment; filename="${name}"`,

@@ -26,7 +26,7 @@ async function logSource(store: Store, id: string): Promise<LogSource> {
     events: (from, to, withStream) => history.events(from, to, withStream ? undefined : notChunks),
     outline: () => view.outline,
     fold: (seq) => view.fold(view.resolve(seq)),
-    isImported: (seq) => history.isImported(seq),
+    isDerived: (seq) => history.isDerived(seq),
     base64: (ref) => view.blob(ref).toString('base64'),
     row(seq) {
       const segment = history.segment(history.pieceOf(seq))

@@ -20,6 +20,7 @@ import {
   tempDir,
   tempStore,
 } from '../support/index.js'
+import { changeField, fieldChange } from '../support/fuzz.js'
 import { SimMachine } from '../support/sim-disk.js'
 
 const runs = { seed: 5, numRuns: LONG ? 20_000 : 400 }
@@ -28,47 +29,6 @@ const memoryStore = async (files) => {
   const machine = new SimMachine(() => 0)
   for (const [path, bytes] of files) machine.plant(path, Buffer.from(bytes))
   return openStore('/s', { disk: machine.boot().disk, cache: false })
-}
-
-const oddValue = fc.oneof(
-  fc.constantFrom(
-    undefined,
-    null,
-    -1,
-    0,
-    1,
-    5,
-    1e15,
-    0.5,
-    '',
-    '../..',
-    'append',
-    'hold',
-    'session/rewind',
-    'text-chunks',
-    'constructor',
-    [],
-    {},
-    [null],
-    [[0, 1e15]],
-    { toString: 0 },
-  ),
-  fc.jsonValue({ maxDepth: 2 }),
-)
-const fieldChange = fc.tuple(fc.nat(), fc.nat(), oddValue)
-
-/** Replaces one value, at any depth, of one row. */
-function changeField(rows, [rowPick, fieldPick, value]) {
-  const copy = structuredClone(rows)
-  const places = (holder) =>
-    Object.keys(holder).flatMap((key) => [
-      [holder, key],
-      ...(holder[key] && typeof holder[key] === 'object' ? places(holder[key]) : []),
-    ])
-  const all = places(copy[rowPick % copy.length])
-  const [holder, key] = all[fieldPick % all.length]
-  holder[key] = value
-  return copy
 }
 
 async function readEveryWay(store) {

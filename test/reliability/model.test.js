@@ -120,7 +120,7 @@ test('rewinds, forks and replacements in any mix agree with a naive model, whate
         }
       }
     }
-    otherCache = fs.existsSync(cache) ? cache : otherCache
+    if (fs.existsSync(cache)) otherCache ??= cache
     expect(await findingsOf(store)).toEqual([])
   })
   await fc.assert(property, { seed: 4, numRuns: LONG ? 100 : 12 })

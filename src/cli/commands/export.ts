@@ -1,9 +1,33 @@
-import { type ExportFormat, exportSession } from '../../viewer/exports.ts'
+import { DslError } from '../../model/errors.ts'
+import type { Standalone } from '../../session/standalone.ts'
+import { exportedSessions, type ExportFormat, EXPORTS } from '../../viewer/exports.ts'
 import { locate, type OneSession } from '../locate.ts'
-import { inert, write } from '../output.ts'
+import { counted, inert, tell, write } from '../output.ts'
 
-export async function run(args: OneSession & { format: ExportFormat }): Promise<void> {
+interface Args extends OneSession {
+  format: ExportFormat | 'otlp'
+  redact: boolean
+  endpoint?: string
+  content?: boolean
+}
+
+async function exportSpans(sessions: Standalone[], { endpoint, content = false }: Args): Promise<void> {
+  const { otlpLine, sendTraces, tracesOf } = await import('../../formats/export/otlp.ts')
+  for (const session of sessions) {
+    if (endpoint !== undefined)
+      tell(`Sent ${counted(await sendTraces(tracesOf(session, content), endpoint), 'span')} of ${session.id}.`)
+    else for (const spans of tracesOf(session, content)) await write(inert(otlpLine(spans)))
+  }
+}
+
+export async function run(args: Args): Promise<void> {
+  if (args.format !== 'otlp' && (args.endpoint !== undefined || args.content)) {
+    throw new DslError('USAGE', '--endpoint and --content are for spans', { remedy: 'Add --format otlp.' })
+  }
   const { store, id } = await locate(args, args.session)
-  for (const piece of await exportSession(store, id, args.format))
-    await write(args.format === 'html' && !process.stdout.isTTY ? piece : inert(piece))
+  const sessions = await exportedSessions(store, id, args.redact)
+  if (args.format === 'otlp') return exportSpans(sessions, args)
+  // The page's script must stay as it is, since its hash is in the page.
+  const asItIs = args.format === 'html' && !process.stdout.isTTY
+  for (const piece of EXPORTS[args.format].write(sessions)) await write(asItIs ? piece : inert(piece))
 }

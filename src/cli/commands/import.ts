@@ -1,28 +1,62 @@
 import { importFiles } from '../../formats/import.ts'
+import type { ImportResult } from '../../formats/import-types.ts'
+import { watchFiles } from '../../formats/watch.ts'
+import type { Store } from '../../session/store.ts'
+import { interrupted } from '../agent.ts'
 import { type Common, storeOf } from '../locate.ts'
 import { complain, counted, oneLine, printJsonLines, printLines, tell, warn } from '../output.ts'
 import { withProgress } from '../progress.ts'
 import { table } from '../table.ts'
 
-export async function run(args: Common & { paths: string[]; id?: string }): Promise<number> {
-  const store = await storeOf(args)
-  const results = await withProgress('importing', (onProgress) =>
-    importFiles(store, args.paths, { id: args.id, onProgress, onWarning: warn }),
+type Args = Common & { paths: string[]; id?: string; watch?: boolean }
+
+/** `said` holds the remarks that have been made, so that watching does not repeat them. */
+async function report(results: ImportResult[], json: boolean | undefined, said = new Set<string>()): Promise<void> {
+  const rows = results.flatMap((result) =>
+    result.status === 'failed'
+      ? []
+      : [[result.id, result.format, result.status, result.events, result.added, oneLine(result.file)]],
   )
-  const stored = results.filter((result) => result.status !== 'failed')
-  if (args.json) await printJsonLines(results)
-  else if (stored.length > 0) {
-    const rows = stored.map(({ id, status, events, added, file }) => [id, status, events, added, oneLine(file)])
-    await printLines(table(['SESSION', 'STATUS', 'EVENTS', 'ADDED', 'FROM'], rows))
-  }
+  if (json) await printJsonLines(results)
+  else if (rows.length > 0)
+    await printLines(
+      table(['SESSION', 'FORMAT', 'STATUS', 'EVENTS', 'ADDED', 'FROM'], rows).slice(said.has('headings') ? 1 : 0),
+    )
+  if (rows.length > 0) said.add('headings')
   for (const result of results) {
-    if (result.status === 'failed') complain(result.error.message)
-    else for (const note of result.notes) warn(`${result.file}: ${note}.`)
+    const remarks =
+      result.status === 'failed' ? [result.error.message] : result.notes.map((note) => `${result.file}: ${note}.`)
+    for (const remark of remarks)
+      if (said.size < said.add(remark).size) (result.status === 'failed' ? complain : warn)(remark)
   }
-  const counts = ['imported', 'extended', 'unchanged', 'failed'].flatMap((status) => {
-    const count = results.filter((result) => result.status === status).length
-    return count > 0 ? [`${count} ${status}`] : []
-  })
-  if (stored.length > 0) tell(`${counted(results.length, 'log')}: ${counts.join(', ')}. The store is ${store.dir}`)
-  return stored.length < results.length ? 1 : 0
+}
+
+async function watch(store: Store, { paths, id, json }: Args): Promise<number> {
+  const [stop, said] = [new AbortController(), new Set<string>()]
+  void interrupted().then(() => stop.abort())
+  tell(`Mirroring into ${store.dir}. Ctrl-C stops.`)
+  for await (const results of watchFiles(store, paths, { id }, stop.signal)) {
+    await report(
+      results.filter(({ status }) => status !== 'unchanged'),
+      json,
+      said,
+    )
+  }
+  return 0
+}
+
+export async function run(args: Args): Promise<number> {
+  const store = await storeOf(args)
+  if (args.watch) return watch(store, args)
+  const results = await withProgress('importing', (onProgress) =>
+    importFiles(store, args.paths, { id: args.id, onProgress }),
+  )
+  await report(results, args.json)
+  const count = (status: string): number => results.filter((result) => result.status === status).length
+  const counts = ['imported', 'extended', 'unchanged', 'failed'].flatMap((status) =>
+    count(status) > 0 ? [`${count(status)} ${status}`] : [],
+  )
+  if (count('failed') < results.length)
+    tell(`${counted(results.length, 'log')}: ${counts.join(', ')}. The store is ${store.dir}`)
+  return count('failed') > 0 ? 1 : 0
 }

@@ -10,7 +10,9 @@ import { localTime } from '../time.ts'
 const MAX_INDENT = 8
 
 function link({ fork, meta }: SessionSummary): string {
-  return [meta?.subagentOf && 'subagent', fork && `fork@${fork.boundary}`].filter(Boolean).join(' ')
+  return [meta?.subagentOf && 'subagent', fork ? `fork@${fork.boundary}` : meta?.forkOf && 'fork']
+    .filter(Boolean)
+    .join(' ')
 }
 
 export async function run(args: Common): Promise<number> {

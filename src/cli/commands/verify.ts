@@ -1,8 +1,7 @@
 import type { Finding } from '../../integrity/findings.ts'
 import { verify, type VerifyReport } from '../../integrity/verify.ts'
 import { describePlace, DslError } from '../../model/errors.ts'
-import { sessionIds } from '../../storage/session-files.ts'
-import { type Common, locate, storeOf } from '../locate.ts'
+import { type Common, locateAll } from '../locate.ts'
 import { colour, counted, inert, printJsonLines, printLines, tell } from '../output.ts'
 import { withProgress } from '../progress.ts'
 
@@ -26,35 +25,17 @@ function reportLines({ id, ok, events, head, uncovered, findings }: VerifyReport
 }
 
 export async function run(args: Common & { sessions: string[]; head?: string }): Promise<number> {
-  const store = await storeOf(args)
-  const named = await Promise.all(args.sessions.map((name) => locate(args, name)))
-  const targets =
-    named.length > 0
-      ? named.map((found) => ({ ...found, sessions: [found.id] }))
-      : [{ store, sessions: sessionIds(store.context.volume) }]
-  const count = targets.flatMap(({ sessions }) => sessions).length
-  // In CI, a wrong path must not pass for a sound store.
-  if (count === 0)
-    throw new DslError('SESSION_NOT_FOUND', `there are no sessions in ${store.dir}`, {
-      remedy: 'Name the store with --store.',
-    })
+  const { store, ids } = await locateAll(args, args.sessions)
   const head = args.head?.toLowerCase()
-  if (head !== undefined && (count > 1 || !/^[0-9a-f]{64}$/.test(head))) {
+  if (head !== undefined && (ids.length > 1 || !/^[0-9a-f]{64}$/.test(head))) {
     throw new DslError('USAGE', '--head takes the 64 hex digits that verify printed for one session', {
       remedy: 'Name that session, and give its whole head.',
     })
   }
-  const reports: VerifyReport[] = []
-  for (const target of targets) {
-    reports.push(
-      ...(await withProgress('verifying', (onProgress) =>
-        verify(target.store, { sessions: target.sessions, head, onProgress }),
-      )),
-    )
-  }
+  const reports = await withProgress('verifying', (onProgress) => verify(store, { sessions: ids, head, onProgress }))
   const width = reports.reduce((most, { id }) => Math.max(most, id.length), 0)
   await (args.json ? printJsonLines(reports) : printLines(reports.flatMap((report) => reportLines(report, width))))
   const failed = reports.filter(({ ok }) => !ok).length
-  tell(`Verified ${counted(count, 'session')}: ${failed > 0 ? `${failed} failed` : 'no errors'}.`)
+  tell(`Verified ${counted(ids.length, 'session')}: ${failed > 0 ? `${failed} failed` : 'no errors'}.`)
   return failed > 0 ? 1 : 0
 }

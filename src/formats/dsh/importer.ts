@@ -61,7 +61,13 @@ export const dsh: Importer = {
       return {
         id,
         createdAt,
-        details: { version, start, header: omit(header, 'type', 'version', 'id', 'createdAt') },
+        // Converting a log to a newer format renumbers it, and the maker's snapshots share ids.
+        details: {
+          version,
+          edition: `${version} ${createdAt}`,
+          start,
+          header: omit(header, 'type', 'version', 'id', 'createdAt'),
+        },
         inherits: count === undefined ? undefined : { id: parent, count },
         subagentOf: parent !== undefined && header.origin !== undefined ? { id: parent } : undefined,
         damage,

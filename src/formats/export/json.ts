@@ -13,12 +13,8 @@ export interface ExportedSession {
   blobs: Record<string, string>
 }
 
-export interface Exporting extends Standalone {
-  blob(ref: BlobRef): Buffer
-}
-
 /** `{ dslExport: 1, sessions }`, piece by piece, with one event a line. */
-export function* exportJson(sessions: Exporting[]): Generator<string> {
+export function* exportJson(sessions: Standalone[]): Generator<string> {
   yield '{"dslExport":1,"sessions":['
   for (const [index, { id, createdAt, meta, events, blob }] of sessions.entries()) {
     const refs = new Map<string, BlobRef>()

@@ -1,8 +1,7 @@
 import type { ContentBlock, Message } from '../../model/messages.ts'
 import { blockGist } from '../../projection/gist.ts'
-import { ActivePath, type Rewind } from '../../projection/path.ts'
 import { asideOf, Transcriber } from '../../projection/transcript.ts'
-import type { Standalone } from '../../session/standalone.ts'
+import { activeEvents, type Standalone } from '../../session/standalone.ts'
 
 /** A run of backticks that is longer than any in the text, so that the text cannot close it. */
 function ticks(text: string, least: number): string {
@@ -35,17 +34,11 @@ function heading({ role, source, isError }: Message): string {
 
 /** The transcript of each session's active path. */
 export function* exportMarkdown(sessions: Standalone[]): Generator<string> {
-  for (const { id, events } of sessions) {
-    const rewinds: Rewind[] = []
-    let lastSeq = -1
-    for (const event of events()) {
-      lastSeq = event.seq
-      if (event.type === 'session/rewind') rewinds.push([event.seq, event.data.to])
-    }
-    const [path, transcriber] = [new ActivePath(rewinds, lastSeq), new Transcriber()]
-    yield `# Session ${span(id)}\n\n`
-    for (const event of events()) {
-      const entry = path.has(event.seq) ? transcriber.take(event) : undefined
+  for (const session of sessions) {
+    const transcriber = new Transcriber()
+    yield `# Session ${span(session.id)}\n\n`
+    for (const event of activeEvents(session)) {
+      const entry = transcriber.take(event)
       if (!entry) continue
       const aside = asideOf(entry)
       if (entry.kind === 'turn') yield `## Turn ${entry.turn}\n\n`

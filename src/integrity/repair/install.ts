@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { makeDurableDir } from '../../storage/durable.ts'
+import { hold, isHeld } from '../../storage/hold.ts'
 import {
   MANIFEST,
   parseSegmentName,
@@ -39,6 +40,7 @@ export function finishInstall(session: SessionDir): void {
     ])
     for (const id of disk.list(join(dir, FORKS))) {
       checkFree(sessionDir(session.volume, id))
+      if (isHeld(session)) hold({ ...session, dir: join(dir, FORKS, id) })
       disk.rename(join(dir, FORKS, id), join(root, id))
     }
     disk.sync(root)

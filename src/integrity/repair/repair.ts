@@ -52,7 +52,7 @@ async function repairOne(store: Store, session: SessionDir, dryRun: boolean): Pr
   const interrupted = disk.stat(segmentPath(session, REPAIR)) !== undefined
   if (interrupted && dryRun) throw unfinishedRepair(session)
   if (interrupted) finishInstall(session)
-  const { ok, events, findings } = (await verify(store, { sessions: [session.id] }))[0]!
+  const { events, findings } = (await verify(store, { sessions: [session.id] }))[0]!
   const report: RepairReport = {
     id: session.id,
     outcome: interrupted ? 'restored' : 'sound',
@@ -62,7 +62,7 @@ async function repairOne(store: Store, session: SessionDir, dryRun: boolean): Pr
     forks: [],
     setAside: [],
   }
-  if (ok) return report
+  if (!findings.some(({ severity, code }) => severity === 'error' && code !== 'CREDENTIAL')) return report
   const tooNew = findings.find(({ code }) => code === 'UNSUPPORTED_FORMAT')
   if (tooNew) throw new DslError('UNSUPPORTED_FORMAT', tooNew.problem, tooNew)
   const conflicts = unmergedFiles(disk, session.dir)

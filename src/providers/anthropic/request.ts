@@ -1,5 +1,6 @@
 import { defined, type Fields, isObject, tryParseJson } from '../../model/json.ts'
 import type { ContentBlock, Message, ToolCall } from '../../model/messages.ts'
+import { PLACEHOLDER } from '../../model/secrets.ts'
 import { type BlobReader, blockText, COMMON_SETTINGS, contentText, type Dialect, mediaOf } from '../dialect.ts'
 
 /** The API demands a limit. */
@@ -30,8 +31,10 @@ function assistantBlocks(block: ContentBlock, readBlob: BlobReader): Fields[] {
   }
   if (block.type !== 'reasoning') return inputBlocks(block, readBlob)
   if (block.redacted) return [{ type: 'redacted_thinking', data: block.redacted }]
-  // Thinking without a signature is refused.
-  return block.signature ? [{ type: 'thinking', thinking: block.text, signature: block.signature }] : []
+  // Thinking is refused without a signature, and if its text is not the one that was signed.
+  return block.signature && block.text!.search(PLACEHOLDER) < 0
+    ? [{ type: 'thinking', thinking: block.text, signature: block.signature }]
+    : []
 }
 
 function blocksOf(message: Message, readBlob: BlobReader): Fields[] {

@@ -26,7 +26,7 @@ export function outputBlocks(item: Fields, context: DecodeContext): readonly Con
   return (item.type === 'item_reference' && context.referenced?.(asText(item.id))) || [{ type: 'item', item }]
 }
 
-function isFromModel({ type, role }: Fields): boolean {
+export function isFromModel({ type, role }: Fields): boolean {
   return role === 'assistant' || type === 'reasoning' || type === 'item_reference' || asText(type).endsWith('_call')
 }
 

@@ -1,6 +1,6 @@
 import type { ExportedSession } from '../../formats/export/json.ts'
 import { DslError } from '../../model/errors.ts'
-import { isForeign } from '../../model/header.ts'
+import { isDerived } from '../../model/header.ts'
 import { foldEvents } from '../../projection/derive.ts'
 import { outlineOf } from '../../projection/outline.ts'
 import type { Library, LogSource } from '../log-source.ts'
@@ -16,7 +16,7 @@ function logSource({ events, meta, blobs }: ExportedSession): LogSource {
         .filter(({ type }) => withStream || (type !== 'assistant/chunk' && type !== 'response/wire')),
     outline: () => outline,
     fold: async (seq) => foldEvents(events, outline.rewinds, seq),
-    isImported: () => isForeign(meta),
+    isDerived: () => isDerived(meta),
     row: (seq) => ({ text: JSON.stringify(events[seq]) }),
     base64: (ref) => blobs[ref.$blob]!,
   }
@@ -26,7 +26,7 @@ function logSource({ events, meta, blobs }: ExportedSession): LogSource {
 export function embeddedLibrary(sessions: ExportedSession[]): Library {
   const logs = new Map(sessions.map((session) => [session.id, logSource(session)]))
   const summaries = sessions.map(({ id, createdAt, meta, events }) => {
-    const { status = 'no-turns', title, model, usage } = logs.get(id)!.outline()
+    const { status = 'no-turns', prompt, title = prompt, model, usage } = logs.get(id)!.outline()
     return { id, createdAt, meta, events: events.length, status, title, model, usage }
   })
   return {

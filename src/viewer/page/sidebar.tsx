@@ -49,7 +49,7 @@ export function Sidebar({
           {virtualizer.getVirtualItems().map((item) => {
             const { session, depth } = tree[item.index]!
             const { id, title, model, usage, status, fork, meta } = session
-            const relation = meta?.subagentOf ? 'subagent' : fork && 'fork'
+            const relation = meta?.subagentOf ? 'subagent' : (fork ?? meta?.forkOf) && 'fork'
             return (
               <a
                 key={id}

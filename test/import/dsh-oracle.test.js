@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { decodeStorageRecord, Session as OracleSession } from '@deepseek-ai/dsh-session'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { deriveMessages, importFiles } from '../src/index.ts'
+import { deriveMessages, importFiles } from '../../src/index.ts'
 import {
   contents,
   errorsOf,
@@ -16,7 +16,7 @@ import {
   testWithRealLogs,
   text,
   userMessage,
-} from './support/index.js'
+} from '../support/index.js'
 
 /** Our flat tool message in the oracle's wrapped shape. */
 function wrapped(message) {

@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
-import { chunksOf, importFiles } from '../src/index.ts'
-import { dshHeader, dshTurn, numbered } from './support/dsh.js'
+import { chunksOf, importFiles } from '../../src/index.ts'
+import { dshHeader, dshTurn, numbered } from '../support/dsh.js'
 import {
   contents,
   errorsOf,
@@ -16,7 +16,7 @@ import {
   text,
   texts,
   writeLines,
-} from './support/index.js'
+} from '../support/index.js'
 
 const zstd = (input, ...flags) => execFileSync('zstd', ['-c', ...flags], { input, maxBuffer: 1 << 28 })
 const twoTurns = numbered([...dshTurn(1, 'one'), ...dshTurn(2, 'two')])

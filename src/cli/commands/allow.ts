@@ -1,0 +1,12 @@
+import { allow } from '../../integrity/allow.ts'
+import { locate, type OneSession } from '../locate.ts'
+import { counted, printJsonLines, tell } from '../output.ts'
+
+export async function run(args: OneSession & { fingerprints: string[] }): Promise<void> {
+  const { store, id } = await locate(args, args.session)
+  const { allowed, released } = await allow(store, id, args.fingerprints)
+  if (args.json) await printJsonLines([{ id, allowed, released }])
+  tell(
+    `Allowed ${counted(allowed.length, 'false alarm')}. ${released.length > 0 ? `git will now add ${released.join(', ')}.` : `${id} is still kept out of git; "dsl verify" says why.`}`,
+  )
+}

@@ -1,0 +1,17 @@
+import { redact } from '../../integrity/redact.ts'
+import { locate, locateExact, type OneSession } from '../locate.ts'
+import { counted, printJsonLines, printLines, tell } from '../output.ts'
+import { patternOf } from '../values.ts'
+
+export async function run(args: OneSession & { new: string; pattern?: string[] }): Promise<void> {
+  const source = await locate(args, args.session)
+  const target = await locateExact(args, args.new)
+  const result = await redact(source.store, source.id, target.id, {
+    to: target.store,
+    patterns: args.pattern?.map((text) => patternOf(text)),
+  })
+  await (args.json ? printJsonLines([result]) : printLines(result.placeholders))
+  tell(
+    `Wrote ${result.id} in ${target.store.dir}, with ${counted(result.placeholders.length, 'placeholder')}. Read it before you share it: only known kinds of credential are found.`,
+  )
+}

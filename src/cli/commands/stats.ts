@@ -1,0 +1,43 @@
+import type { Stats } from '../../projection/tally.ts'
+import { totalTokens } from '../../projection/usage.ts'
+import { stats } from '../../session/stats.ts'
+import { type Common, locateAll } from '../locate.ts'
+import { complain, oneLine, printJsonLines, printLines } from '../output.ts'
+import { table } from '../table.ts'
+
+type Column = [heading: string, value: (row: Stats) => string | number]
+
+const seconds = (ms: number): number => Math.round(ms / 100) / 10
+
+const MODEL_COLUMNS: Column[] = [
+  ['INPUT', ({ usage }) => usage.inputTokens],
+  ['CACHE READ', ({ usage }) => usage.cacheReadTokens],
+  ['CACHE WRITE', ({ usage }) => usage.cacheWriteTokens],
+  ['OUTPUT', ({ usage }) => usage.outputTokens],
+  ['INHERITED', (row) => totalTokens(row.inheritedUsage)],
+  ['CALLS', (row) => row.modelCalls],
+  ['FAILED', (row) => row.modelErrors],
+  ['MODEL s', (row) => seconds(row.modelMs)],
+  ['FIRST TOKEN ms', (row) => row.firstTokenMs ?? ''],
+]
+
+const TOOL_COLUMNS: Column[] = [
+  ['TOOL RUNS', (row) => row.toolCalls],
+  ['FAILED', (row) => row.toolErrors],
+  ['TOOL s', (row) => seconds(row.toolMs)],
+]
+
+export async function run(args: Common & { sessions: string[]; by: 'session' | 'model' | 'tool' }): Promise<number> {
+  const { store, ids } = await locateAll(args, args.sessions)
+  let exitCode = 0
+  const onError = (error: Error): void => {
+    complain(error.message)
+    exitCode = 1
+  }
+  const { rows, total } = await stats(store, { sessions: ids, by: args.by, onError })
+  const columns = { session: [...MODEL_COLUMNS, ...TOOL_COLUMNS], model: MODEL_COLUMNS, tool: TOOL_COLUMNS }[args.by]
+  const cells = [...rows, total].map((row) => [oneLine(row.name), ...columns.map(([, value]) => value(row))])
+  const headings = [args.by.toUpperCase(), ...columns.map(([heading]) => heading)]
+  await (args.json ? printJsonLines([...rows, { ...total, total: true }]) : printLines(table(headings, cells)))
+  return exitCode
+}

@@ -1,0 +1,111 @@
+import fs from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { expect } from 'vitest'
+import { importFiles, replay, stats } from '../../src/index.ts'
+import { attemptsOf } from '../../src/projection/attempts.ts'
+import { requestOf } from '../../src/projection/request.ts'
+import { renderRequest } from '../../src/providers/render.ts'
+import { duckdbUsage } from '../support/duckdb.js'
+import {
+  eventsOf,
+  filesUnder,
+  findingsOf,
+  messagesOf,
+  REAL_LOGS,
+  run,
+  tempDir,
+  tempStore,
+  testWithRealLogs,
+  texts,
+} from '../support/index.js'
+import { post } from '../support/provider.js'
+
+const logs = (...dirs) => dirs.flatMap((dir) => filesUnder(join(REAL_LOGS, dir)))
+
+/** Each gives [all input, output] from the source file itself. */
+const JQ = {
+  'claude-code': `map(select(.type == "assistant" and .message.usage)) | group_by(.message.id // .uuid) | map(map(.message.usage) | max_by(.output_tokens))
+    | map([.input_tokens + .cache_read_input_tokens + .cache_creation_input_tokens, .output_tokens])`,
+  codex: `map(.payload | select(.type == "token_count").info // empty) | . as $all
+    | [range(length) | select(. == 0 or $all[.].total_token_usage != $all[. - 1].total_token_usage) | $all[.].last_token_usage | [.input_tokens, .output_tokens]]`,
+  pi: 'map(.message.usage // .usage // empty | [.input + .cacheRead + .cacheWrite, .output])',
+  dsh: 'map(.data.usage // ([.data.stream[]?.chunk.usage // empty] | last) // empty | [.inputTokens + .cacheReadTokens + .cacheWriteTokens, .outputTokens])',
+}
+
+testWithRealLogs(
+  'every real log imports, verifies, is not held back, and renders a request at every step',
+  async () => {
+    const store = await tempStore()
+    const results = await importFiles(store, [REAL_LOGS])
+    expect([...new Set(results.map(({ file, status }) => `${file} ${status}`))].toSorted()).toEqual(
+      logs('claude-code', 'codex', 'dsh', 'pi').map((file) => `${file} imported`),
+    )
+    expect([
+      (await findingsOf(store)).filter(({ code }) => code !== 'TURN_RULE'),
+      filesUnder(store.dir).filter((file) => /\/[^./][^/]*\/\.gitignore$/.test(file)),
+    ]).toEqual([[], []])
+    let rendered = 0
+    for (const { id } of results) {
+      const log = await store.get(id)
+      const view = log.view()
+      const folds = new Map([...attemptsOf(view.path())].map(({ seq, fold }) => [seq, fold]))
+      for (const { requestSeq: seq } of await log.steps()) {
+        const format = ['openai', 'anthropic', 'responses'][rendered++ % 3]
+        const body = folds.has(seq)
+          ? renderRequest(requestOf(folds.get(seq), seq, true), format, (ref) => view.blob(ref))
+          : await log.request({ at: seq, format })
+        expect(body.messages ?? body.input, `${id} seq ${seq}`).toBeInstanceOf(Array)
+      }
+    }
+    expect(rendered).toBeGreaterThan(1000)
+    expect((await stats(store)).total.usage).toMatchObject(await duckdbUsage(store))
+  },
+)
+
+testWithRealLogs('token totals equal an independent count with jq', async () => {
+  for (const file of logs(...Object.keys(JQ))) {
+    const store = await tempStore()
+    await importFiles(store, [file])
+    const { usage, inheritedUsage } = (await stats(store)).total
+    const sum = (count) => count(usage) + count(inheritedUsage)
+    const program = `[inputs | fromjson?] | ${JQ[file.slice(REAL_LOGS.length + 1).split('/')[0]]} | [(map(.[0]) | add // 0), (map(.[1]) | add // 0)]`
+    const theirs = JSON.parse(run('sh', ['-c', 'zstd -dcf "$0" | jq -nRc "$1"', file, program]).stdout)
+    expect(
+      [sum((one) => one.inputTokens + one.cacheReadTokens + one.cacheWriteTokens), sum((one) => one.outputTokens)],
+      file,
+    ).toEqual(theirs)
+  }
+})
+
+testWithRealLogs('no line of a real Claude Code log is dropped', async () => {
+  for (const file of logs('claude-code')) {
+    const store = await tempStore()
+    const sessions = await importFiles(store, [file])
+    const kept = (await Promise.all(sessions.map(({ id }) => eventsOf(store, id))))
+      .flat()
+      .flatMap(({ data }) =>
+        data.line ? [data.line.uuid] : ((data.message ?? data).source?.uuids ?? data.uuids ?? []),
+      )
+    expect(kept.length, file).toBeGreaterThanOrEqual(fs.readFileSync(file, 'utf8').trim().split('\n').length)
+  }
+})
+
+testWithRealLogs('real logs that are imported as they grow end the same, and replay', async () => {
+  for (const file of logs('claude-code', 'codex', 'pi').filter((path) => /v2.1.77|v0.130|gitclaw/.test(path))) {
+    const [whole, store, copy] = [await tempStore(), await tempStore(), join(tempDir(), basename(file))]
+    const [{ id }] = await importFiles(whole, [file])
+    const lines = fs.readFileSync(file, 'utf8').split(/(?<=\n)/)
+    for (let count = 4; count < lines.length + 7; count += 7) {
+      fs.writeFileSync(copy, lines.slice(0, count).join(''))
+      await importFiles(store, [dirname(copy)])
+    }
+    expect([(await store.list()).length, texts(await messagesOf(store, id))], file).toEqual([
+      1,
+      texts(await messagesOf(whole, id)),
+    ])
+    const [log, replayer] = [await whole.get(id), await replay(whole, id)]
+    for (const { requestSeq: at } of await log.steps())
+      await post(replayer.fetch, '/messages', await log.request({ at, format: 'anthropic' }))
+    await replayer.close()
+  }
+})

@@ -1,0 +1,124 @@
+import fs from 'node:fs'
+import { join } from 'node:path'
+import * as conventions from '@opentelemetry/semantic-conventions/incubating'
+import { expect, test } from 'vitest'
+import { writeDemo } from '../fixtures/demo.js'
+import { openStore, stats } from '../src/index.ts'
+import { duckdbUsage } from './support/duckdb.js'
+import {
+  BIN,
+  dsl,
+  parseLines,
+  scriptedTurn,
+  segmentFiles,
+  start,
+  tempDir,
+  tempStore,
+  toolCall,
+} from './support/index.js'
+import { rawServer } from './support/provider.js'
+
+const demo = () => writeDemo(openStore, join(tempDir(), '.dsl'))
+
+test('stats gives tokens, times and errors by session, model and tool, with own and inherited apart', async () => {
+  let clock = 0
+  const store = await tempStore({ now: () => clock })
+  const session = await store.create('a')
+  session.configure({ config: { model: 'big' } })
+  session.startTurn('go')
+  session.startStep()
+  await session.request()
+  clock += 50
+  session.fail({ message: 'busy' }, 503)
+  await session.request()
+  clock += 200
+  for (const text of ['x', 'y']) session.chunk({ type: 'text-delta', index: 0, text })
+  clock += 100
+  const [call] = session.reply([toolCall('c', 'bash')], {
+    usage: { inputTokens: 7, outputTokens: 3, cacheReadTokens: 90 },
+  })
+  await session.runTool(call, () => ((clock += 1000), Promise.reject(new Error('no'))))
+  session.endTurn()
+  await scriptedTurn(await store.fork(session, undefined, 'b'), 'more')
+  const own = {
+    usage: { inputTokens: 7, cacheReadTokens: 90, outputTokens: 3 },
+    modelCalls: 2,
+    modelErrors: 1,
+    modelMs: 350,
+    firstTokenMs: 200,
+  }
+  const tools = { toolCalls: 1, toolErrors: 1, toolMs: 1000 }
+  expect((await stats(store)).rows).toMatchObject([
+    { name: 'a', ...own, ...tools },
+    { name: 'b', usage: { inputTokens: 30 }, inheritedUsage: own.usage, modelCalls: 2 },
+  ])
+  expect((await stats(store, { by: 'model' })).rows).toMatchObject([{ name: 'big', ...own }, { name: 'script-1' }])
+  expect((await stats(store, { by: 'tool' })).rows).toMatchObject([{ name: 'bash', ...tools }, { name: 'read' }])
+  expect(dsl(store, ['stats']).stdout).toMatch(/\ntotal +37 +90 +0 +8 +100 +4 +1 /)
+})
+
+test('the DuckDB query gives the totals of stats, over forks, copies, odd text and a torn line', async () => {
+  const store = await demo()
+  await store.copy('try-index', 'copy')
+  const session = await store.create('odd')
+  session.startTurn('"usage":{')
+  session.startStep()
+  session.reply('half \ud83d, a \\ud, \u2028', { usage: { inputTokens: 1, outputTokens: 2, cacheWriteTokens: 3 } })
+  await session.flush()
+  fs.appendFileSync(segmentFiles(store, 'odd')[0], '{"seq":4,"data":{"usage":{"inputTokens":1000}}')
+  const { usage } = parseLines(dsl(store, ['stats', '--json']).stdout).at(-1)
+  expect([usage.cacheWriteTokens, usage]).toMatchObject([3, await duckdbUsage(store)])
+})
+
+test('grep finds decoded text once across sessions, with session, seq and step', async () => {
+  const store = await demo()
+  expect(parseLines(dsl(store, ['grep', '-F', 'signup.js:9', '--json']).stdout)).toEqual([
+    { session: 'fix-login', seq: 16, step: '1.1', type: 'tool/result', text: 'src/signup.js:9', index: 4 },
+  ])
+  expect(dsl(store, ['grep', '-i', '^COMMAND: npm test$', 'try']).stdout).toBe(
+    'try-index@43  step 1.4  assistant/message  command: npm test\n',
+  )
+  expect([dsl(store, ['grep', 'absent']).status, dsl(store, ['grep', '(']).status]).toEqual([1, 2])
+})
+
+test('spans follow the GenAI conventions, and hold content only when asked', async () => {
+  const store = await demo()
+  const spansOf = (...flags) =>
+    parseLines(dsl(store, ['export', 'fix-login', '--format', 'otlp', ...flags]).stdout).flatMap(
+      (line) => line.resourceSpans[0].scopeSpans[0].spans,
+    )
+  const [spans, full] = [spansOf(), spansOf('--content')]
+  const count = (name) => spans.filter((span) => span.name.startsWith(name)).length
+  expect([
+    count('invoke_agent'),
+    count('chat script-1'),
+    count('execute_tool'),
+    spans.filter(({ status }) => status.code === 2).length,
+  ]).toEqual([3, 9, 7, 1])
+  const roots = new Map(spans.filter((span) => !span.parentSpanId).map((span) => [span.spanId, span.traceId]))
+  for (const span of spans) expect(roots.get(span.parentSpanId ?? span.spanId)).toBe(span.traceId)
+  const attributes = full.flatMap((span) => span.attributes)
+  expect(
+    [...new Set(attributes.map(({ key }) => key))].filter((key) => !Object.values(conventions).includes(key)),
+  ).toEqual(['dsl.seq'])
+  const output = attributes
+    .filter(({ key }) => key === conventions.ATTR_GEN_AI_USAGE_OUTPUT_TOKENS)
+    .reduce((sum, { value }) => sum + Number(value.intValue), 0)
+  expect(output).toBe((await stats(store, { sessions: ['fix-login', 'check-signup'] })).total.usage.outputTokens)
+  expect([JSON.stringify(spans), JSON.stringify(full)]).toEqual([
+    expect.not.stringMatching(/capitals|login\.js|careful/),
+    expect.stringMatching(/capitals/),
+  ])
+  const received = []
+  const url = await rawServer(
+    ({ request, response, body }) => (
+      received.push([request.url, request.headers['content-type'], body.includes('chat script-1')]),
+      response.end()
+    ),
+  )
+  expect(
+    (await start([BIN, 'export', 'fix-login', '--format', 'otlp', '--endpoint', url, '--store', store.dir]).done)
+      .stderr,
+  ).toContain('Sent 15 spans')
+  expect(received).toEqual(Array(3).fill(['/v1/traces', 'application/x-protobuf', true]))
+})
