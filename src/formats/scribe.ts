@@ -7,6 +7,7 @@ import { Fold } from '../projection/fold.ts'
 import type { Rewind } from '../projection/path.ts'
 import type { DecodeContext } from '../providers/codec.ts'
 import { blobRef } from '../storage/blobs.ts'
+import type { SourceRecord } from './input/records.ts'
 import type { SourceBlob, SourceEvent } from './source.ts'
 
 /** Writes the events of a log that has no seqs, turns or steps of its own. An importer says what happened; this numbers it. */
@@ -30,9 +31,10 @@ export class Scribe implements DecodeContext {
   }
 
   /** The line that the next events come from. A line without a time has that of the one before. */
-  at(line: number, timestamp: unknown): void {
+  at({ fields, line, gap }: SourceRecord): void {
     this.#line = line
-    this.#time = timeOf(timestamp) ?? this.#time
+    this.#time = timeOf(fields.timestamp) ?? this.#time
+    if (gap) this.gap(gap)
   }
 
   /** The events written since the last call. */

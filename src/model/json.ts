@@ -131,15 +131,24 @@ function refuseDeepText(text: string): void {
   }
 }
 
+/** The parser's own message quotes the text, which may hold a secret. */
+function whyNot(text: string, error: Error): string {
+  if (text.startsWith('[')) return ': it starts an array, where each line must be one object'
+  if (!text.startsWith('{')) return ': it does not start with {'
+  if (text.includes('\r')) return ': its lines end in CR alone'
+  if (/[:,[]\s*-?(NaN|Infinity)\b/.test(text)) return ': JSON has no NaN or Infinity'
+  const position = /at position (\d+)/.exec(error.message)?.[1]
+  return position ? `, from character ${Number(position) + 1} on` : ''
+}
+
 /** Parses untrusted text into a frozen value. */
 export function parseJson(text: string): unknown {
   if (text.length > 1 << 20) refuseDeepText(text)
   let value: unknown
   try {
     value = JSON.parse(text)
-  } catch {
-    // The parser's own message quotes the text, which may hold a secret.
-    throw new DslError('INVALID_JSON', 'this is not valid JSON')
+  } catch (error) {
+    throw new DslError('INVALID_JSON', `this is not valid JSON${whyNot(text, error as Error)}`)
   }
   return freezeJson(value)
 }

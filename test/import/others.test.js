@@ -342,6 +342,14 @@ describe.each(Object.entries(LOGS))('a %s log', (_name, lines) => {
     ])
   })
 
+  test('with a damaged line in it says so in later requests', async () => {
+    const { store, id, results } = await imported(lines.toSpliced(2, 0, '{"type":"half a li'))
+    expect([results[0].notes[0], (await (await store.get(id)).request()).reasons]).toEqual([
+      expect.stringContaining('line 3 is damaged'),
+      expect.arrayContaining(['line 3 of the source could not be read']),
+    ])
+  })
+
   test('with any field changed imports into a sound session, or fails with a coded error', async () => {
     const property = fc.asyncProperty(fieldChange, async (change) => {
       const machine = new SimMachine(() => 0)

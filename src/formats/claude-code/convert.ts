@@ -68,7 +68,8 @@ export class Converter {
     }
   }
 
-  #take({ fields: line, line: number }: SourceRecord, response: SourceRecord[]): void {
+  #take(record: SourceRecord, response: SourceRecord[]): void {
+    const { fields: line, line: number } = record
     const scribe = this.#scribe
     const earlier = this.#chain.get(line.uuid)
     // A line that comes again with another parent or content takes the place of the first. Any other repeat says nothing new.
@@ -76,7 +77,7 @@ export class Converter {
       earlier &&
       earlier.line.type === line.type &&
       !(earlier.parent === line.parentUuid && sameJson(earlier.line.message, line.message))
-    scribe.at(number, line.timestamp)
+    scribe.at(record)
     if (typeof line.uuid !== 'string' || !('parentUuid' in line) || (earlier && !changed)) return this.#keep(line)
     let place = line.parentUuid === null ? this.#start : this.#chain.get(line.parentUuid)?.place
     if (!place) {
@@ -123,7 +124,7 @@ export class Converter {
     const usageFields = usageField(more, first.forkedFrom !== undefined)
     for (const line of lines) this.#joined.add(line)
     if (id) this.#counted.set(id, (counted?.outputTokens ?? -1) > (usage?.outputTokens ?? -1) ? counted : usage)
-    scribe.at(lines.at(-1)!.line, lines.at(-1)!.fields.timestamp)
+    for (const line of lines) scribe.at(line)
     if (id && id === this.#lastResponse && scribe.extendAnswer(content)) {
       scribe.raw('claude-code/response-continued', { uuids, ...usageFields })
       return Object.assign(this.#place, { seq: scribe.seq })

@@ -92,7 +92,7 @@ export class Converter {
       ['task_started', 'task_complete', 'turn_aborted', 'thread_rolled_back'].includes(asText(payload.type))
     )
       this.#endResponse()
-    scribe.at(line.line, fields.timestamp)
+    scribe.at(line)
     if (isItem && this.#input(line)) return
     // The history in a compaction is installed below. Stored here too, each one would repeat the whole of it.
     const kept = type === 'compacted' ? { ...fields, payload: omit(payload, 'replacement_history') } : fields
@@ -135,7 +135,7 @@ export class Converter {
     const [scribe, items, continues] = [this.#scribe, this.#items.splice(0), this.#continues]
     this.#continues = false
     if (items.length === 0) return
-    scribe.at(items.at(-1)!.line, items.at(-1)!.fields.timestamp)
+    for (const item of items) scribe.at(item)
     const [message] = this.#decode(items.map(({ payload }) => payload)) as [Message]
     if (continues && scribe.extendAnswer(message.content)) return
     scribe.answer({ ...message, source: defined({ kind: 'model', model: this.#config.model }) }, {})

@@ -2,14 +2,12 @@ import { dirname, join, resolve } from 'node:path'
 import { DslError } from '../../model/errors.ts'
 import { asCount, asText, type Fields, isObject } from '../../model/json.ts'
 import type { Damage } from '../damage.ts'
-import { type SourceFile, sourceFile } from '../input/records.ts'
+import { type SourceFile, sourceFile, type SourceRecord } from '../input/records.ts'
 import { timeOf } from '../scribe.ts'
 
-export interface RolloutLine {
+export interface RolloutLine extends SourceRecord {
   type: string
   payload: Fields
-  fields: Fields
-  line: number
   /** It is a copy of the parent's line, or the base's own. Another session paid for it. */
   inherited: boolean
 }
@@ -31,7 +29,7 @@ function uuidTime(id: unknown): number | undefined {
 }
 
 /** Tells where a fork's copy of its parent ends. It is stamped with the time of the fork, but its turn ids tell their age. */
-function copyDetector(meta: Fields): (line: Omit<RolloutLine, 'line' | 'inherited'>) => boolean {
+function copyDetector(meta: Fields): (line: Omit<RolloutLine, 'inherited'>) => boolean {
   const createdAt = uuidTime(meta.id) ?? timeOf(meta.timestamp) ?? 0
   let copied: boolean | undefined
   let turnTime: number | undefined
@@ -86,10 +84,10 @@ function* baseLines(file: SourceFile, base: Fields, damage: Damage, seen: string
 /** A rollout's lines after its first, preceded by those of the rollout that it names as its base. */
 export function* rolloutLines(file: SourceFile, damage: Damage, seen: string[] = []): Generator<RolloutLine> {
   let isCopied: ReturnType<typeof copyDetector> | undefined
-  for (const { fields, line } of file.records(damage.add)) {
-    const next = { ...enveloped(fields), fields }
+  for (const record of file.records(damage.add)) {
+    const next = { ...record, ...enveloped(record.fields) }
     const base = next.payload.history_base
-    if (isCopied) yield { ...next, line, inherited: isCopied(next) }
+    if (isCopied) yield { ...next, inherited: isCopied(next) }
     else if (isObject(base)) yield* baseLines(file, base, damage, seen)
     isCopied ??= copyDetector(next.payload)
   }

@@ -9,6 +9,8 @@ import { decompress, isZstd } from './zstd.ts'
 export interface SourceRecord {
   fields: Fields
   line: number
+  /** Why the history may have a hole before this record. */
+  gap?: string
 }
 
 /** Bytes of a source that are no record. */
@@ -94,5 +96,18 @@ export function sourceFile(disk: Disk, path: string, onProgress?: (share: number
       onProgress?.(Math.min((done += piece.length) / size, 1))
     }
   }
-  return { path, disk, records: (onDamage = () => {}) => readRecords(path, new ByteReader(pieces()), onDamage) }
+  function* records(onDamage?: (damage: SourceDamage) => void): Generator<SourceRecord> {
+    let gap: string | undefined
+    const note = (damage: SourceDamage): void => {
+      // A comment or a stray word was never a record.
+      if (damage.bytes.includes('{') || damage.bytes.includes(0))
+        gap ??= `line ${damage.line} of the source could not be read`
+      onDamage?.(damage)
+    }
+    for (const record of readRecords(path, new ByteReader(pieces()), note)) {
+      yield gap ? { ...record, gap } : record
+      gap = undefined
+    }
+  }
+  return { path, disk, records }
 }

@@ -83,8 +83,9 @@ export function* convertEntries(
   const scribe = new Scribe(timeOf(records[0]?.fields.timestamp) ?? createdAt)
   const entries = new Map<unknown, Entry>()
   let previous: Entry | undefined
-  for (const [index, { fields, line }] of records.entries()) {
-    scribe.at(line, fields.timestamp)
+  for (const [index, record] of records.entries()) {
+    const { fields, line } = record
+    scribe.at(record)
     // Version 1 has no ids: each line follows the one before.
     const linked = typeof fields.id === 'string' && 'parentId' in fields
     const parent = linked ? entries.get(fields.parentId) : previous
