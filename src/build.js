@@ -1,5 +1,5 @@
-// Bundles the viewer's page into dist/page. tsc builds the rest.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+// Bundles the viewer's page and the CLI. tsc builds the library.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { build } from 'esbuild'
 
 /** The licences of the packages that a bundle holds, which must travel with it. */
@@ -26,3 +26,42 @@ const page = await build({
   target: 'es2023',
 })
 writeFileSync('dist/page/NOTICES.txt', notices(page.metafile))
+
+/** Three stand-ins that together halve the CLI's start-up time. */
+const quickStart = {
+  name: 'quick-start',
+  setup({ onResolve, onLoad }) {
+    const standIn = (code) => ({ path: code, namespace: 'stand-in' })
+    const builtin = (name) => standIn(`process.getBuiltinModule('${name.replace('node:', '')}')`)
+    // An import of a built-in module evaluates all its getters, and so loads web crypto and more for nothing.
+    onResolve(
+      { filter: /^(node:)?(assert|buffer|crypto|events|fs|module|os|stream|string_decoder|util)$/ },
+      ({ path }) => builtin(path),
+    )
+    // ndjson brings a copy of Node's streams.
+    onResolve({ filter: /^readable-stream$/ }, () => builtin('stream'))
+    // yargs measures only our help text, which is ASCII, and the real thing compiles a pattern for every emoji.
+    onResolve({ filter: /^string-width$/ }, ({ importer }) =>
+      importer.includes('node_modules') ? standIn('(text) => text.length') : undefined,
+    )
+    onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: `module.exports = ${path}` }))
+  },
+}
+
+// The CLI is bundled too: resolving its hundreds of modules one by one would take longer than most commands do.
+// What the package depends on anyway stays outside.
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
+rmSync('dist/bin', { recursive: true, force: true })
+const cli = await build({
+  entryPoints: ['src/cli/main.ts'],
+  outdir: 'dist/bin',
+  bundle: true,
+  splitting: true,
+  metafile: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  plugins: [quickStart],
+  external: Object.keys(dependencies),
+})
+writeFileSync('dist/bin/NOTICES.txt', notices(cli.metafile))

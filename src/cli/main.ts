@@ -41,7 +41,6 @@ export async function main(argv: string[], version: string): Promise<number> {
       process.exit(error.code === 'EPIPE' ? undefined : 1)
     })
   }
-  let exitCode = 0
   const parser = yargs(argv.length > 0 ? argv : ['--help'])
     .scriptName('dsl')
     .usage("dsl <command>\n\nKeeps an agent's run as plain files. Whatever the model saw can be rebuilt from them.")
@@ -70,20 +69,17 @@ export async function main(argv: string[], version: string): Promise<number> {
     .fail((message, error) => {
       throw message ? new DslError('USAGE', message.replace(/[.?]$/, ''), { remedy: 'See "dsl --help".' }) : error
     })
-  for (const command of COMMANDS) {
-    parser.command(
-      [command.usage, ...(command.aliases ?? [])],
-      command.summary,
-      (sub) => describe(sub, command),
-      async (args) => {
-        refuseRepeats(args, command)
-        exitCode = (await (await command.load()).run(args as never)) ?? 0
-      },
-    )
-  }
+  // The commands get no handlers: before it calls one, yargs lays out the whole help text.
+  for (const command of COMMANDS)
+    parser.command([command.usage, ...(command.aliases ?? [])], command.summary, (sub) => describe(sub, command))
   try {
-    await parser.parseAsync()
-    return exitCode
+    const args = parser.parseSync()
+    const command = COMMANDS.find(({ usage, aliases = [] }) =>
+      [usage.split(' ')[0], ...aliases].includes(String(args._[0])),
+    )
+    if (!command || args.help || args.version) return 0
+    refuseRepeats(args, command)
+    return (await (await command.load()).run(args as never)) ?? 0
   } catch (error) {
     const { code, message } = expected(error)
     complain(message)

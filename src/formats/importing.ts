@@ -115,7 +115,10 @@ export class Importing {
       const fold = await view.fold(shared - 1)
       fork = {
         fold,
-        entry: { ...pinHistory(view.history, shared - 1), midTurn: midTurnAt(view, shared - 1, fold, 'continue') },
+        entry: {
+          ...pinHistory(view.history, shared - 1),
+          midTurn: midTurnAt(() => view, shared - 1, fold, 'continue'),
+        },
       }
     }
     let added = 0

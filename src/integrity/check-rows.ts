@@ -103,9 +103,10 @@ export class RowChecker {
     const scan = packed
       ? this.#scanner.deltas(run.index, ((run.texts ?? run.args) as string[]).join(''))
       : this.#scanner.event(event, this.#mayHold.secrets)
-    this.credentials.add(scan.secrets, { ...place, seq })
-    this.#checkContent(event, { ...place, seq })
-    this.#checkRules(event, { ...place, seq })
+    place.seq = seq
+    this.credentials.add(scan.secrets, place)
+    this.#checkContent(event, place)
+    this.#checkRules(event, place)
     if (packed) this.#branches?.pass(seq + 1, seq + count - 1)
   }
 

@@ -18,6 +18,7 @@ import {
 } from '../storage/layout.ts'
 import { checkSum, LF, splitLines, splitTornTail } from '../storage/lines.ts'
 import { firstOpenSeq, firstOwnSeq, headOf, type Manifest } from '../storage/manifest.ts'
+import { REWIND_MARK } from '../storage/segment.ts'
 import {
   findSealed,
   matchesHash,
@@ -38,7 +39,7 @@ export interface SessionCheck {
 
 function rewindTargets(bytes: Buffer | undefined): number[] {
   const targets: number[] = []
-  for (let at = -1; bytes && (at = bytes.indexOf('"type":"session/rewind"', at + 1)) >= 0;) {
+  for (let at = -1; bytes && (at = bytes.indexOf(REWIND_MARK, at + 1)) >= 0;) {
     const end = bytes.indexOf(LF, at)
     const row = tryParseJson(bytes.toString('utf8', bytes.lastIndexOf(LF, at) + 1, end))
     const to = isObject(row) && row.type === 'session/rewind' && isObject(row.data) ? row.data.to : undefined

@@ -25,12 +25,6 @@ export function formatPath(path: JsonPath): string {
   return path.map(part).join('').replace(/^\./, '')
 }
 
-/** Plain assignment to `__proto__` would change the prototype and lose the value. */
-export function setField(target: object, key: string | number, value: unknown): void {
-  if (key !== '__proto__') (target as Fields)[key] = value
-  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true })
-}
-
 function tooDeep(): DslError {
   return new DslError('LIMIT_EXCEEDED', `JSON is nested more than ${MAX_DEPTH} deep`, {
     remedy: 'Flatten the value, or store it as a string.',
@@ -74,10 +68,14 @@ function copy(value: unknown, depth: number): unknown {
       for (; key < value.length; key++) items.push(copy(value[key], depth + 1))
       return Object.freeze(items)
     }
-    const fields = {}
+    const fields: Fields = {}
     for (key of Object.keys(value)) {
       const field = (value as Fields)[key]
-      if (field !== undefined) setField(fields, key, copy(field, depth + 1))
+      if (field === undefined) continue
+      const copied = typeof field === 'string' ? field : copy(field, depth + 1)
+      // Plain assignment to `__proto__` would change the prototype and lose the value.
+      if (key === '__proto__') Object.defineProperty(fields, key, { value: copied, enumerable: true })
+      else fields[key] = copied
     }
     return Object.freeze(fields)
   } catch (error) {
@@ -110,8 +108,10 @@ export function snapshotJson<T>(value: T, name: string): T {
 export function freezeJson<T>(value: T, depth = 1): T {
   if (typeof value !== 'object' || value === null) return value
   if (depth > MAX_DEPTH) throw tooDeep()
-  for (const item of Array.isArray(value) ? value : Object.values(value)) {
-    if (typeof item === 'object') freezeJson(item, depth + 1)
+  if (Array.isArray(value)) {
+    for (const item of value) if (typeof item === 'object') freezeJson(item, depth + 1)
+  } else {
+    for (const key in value) if (typeof value[key] === 'object') freezeJson(value[key], depth + 1)
   }
   return Object.freeze(value)
 }
@@ -141,7 +141,7 @@ function whyNot(text: string, error: Error): string {
   return position ? `, from character ${Number(position) + 1} on` : ''
 }
 
-/** Parses untrusted text into a frozen value. */
+/** Parses untrusted text. Freezing measures the depth, so a text that is too short to be too deep is left as it is. */
 export function parseJson(text: string): unknown {
   if (text.length > 1 << 20) refuseDeepText(text)
   let value: unknown
@@ -150,7 +150,7 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     throw new DslError('INVALID_JSON', `this is not valid JSON${whyNot(text, error as Error)}`)
   }
-  return freezeJson(value)
+  return text.length > 2 * MAX_DEPTH ? freezeJson(value) : value
 }
 
 /** For text that may well not be JSON, such as a model's tool arguments. */

@@ -1,8 +1,8 @@
 import { isObject } from './json.ts'
 
 /**
- * The one rule set: credentials whose shape leaves little doubt. Each starts with a fixed prefix, so that one pass over
- * a row finds whether it is worth a closer look.
+ * The one rule set: credentials whose shape leaves little doubt. Each prefix ends in `-`, `_` or `A`. Those are
+ * rare in text, so one quick pass over a row finds whether it is worth a closer look.
  */
 const RULES: [kind: string, prefix: string, rest: string][] = [
   ['anthropic-key', 'sk-ant-', String.raw`[a-z]+\d\d-[\w-]{40,}`],
@@ -14,7 +14,7 @@ const RULES: [kind: string, prefix: string, rest: string][] = [
   ['github-token', 'github_pat_', String.raw`\w{60,}`],
   ['gitlab-token', 'glpat-', String.raw`[\w-]{20,}(?:\.[\w-]{2,})*`],
   ['aws-key-id', 'A[KS]IA', String.raw`[A-Z2-7]{16}\b`],
-  ['google-key', 'AIza', String.raw`[\w-]{35}`],
+  ['google-key', 'A(?=Iza)', String.raw`Iza[\w-]{35}`],
   ['slack-token', 'xox[abprs]-', String.raw`\d{8,}-[A-Za-z0-9-]{20,}`],
   ['npm-token', 'npm_', '[A-Za-z0-9]{36}'],
   ['huggingface-token', 'hf_', '[A-Za-z0-9]{34,}'],
@@ -23,8 +23,8 @@ const RULES: [kind: string, prefix: string, rest: string][] = [
   // A listing may have put line numbers before the key's lines, and may have cut its end off.
   [
     'private-key',
-    '-----BEGIN ',
-    String.raw`[A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?=[^]{0,200}?[A-Za-z0-9+/]{60})(?:[^]{0,8000}?-----END [A-Z ]+-----|(?:[^"\\]|\\[nrt]){0,8000})`,
+    '-(?=----BEGIN )',
+    String.raw`----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?=[^]{0,200}?[A-Za-z0-9+/]{60})(?:[^]{0,8000}?-----END [A-Z ]+-----|(?:[^"\\]|\\[nrt]){0,8000})`,
   ],
 ]
 
@@ -36,7 +36,7 @@ const AWS_SECRET = String.raw`(?<=${AWS_NAME}[\\"' ]{0,6}[=:][\\"' ]{0,6})[A-Za-
 const WORD_START = String.raw`(?:(?<![\w-])|(?<=\\[nrt]))`
 
 const PREFIXES = RULES.map(([, prefix]) => prefix).join('|')
-const CANDIDATE = new RegExp(`(?:${PREFIXES})[\\w-]{3}|${AWS_NAME}`)
+const CANDIDATE = new RegExp(`[-_A](?<=${PREFIXES}|SECRET_(?=ACCESS)|secret_(?=access)|SecretA)`)
 const SECRET = new RegExp(
   `${WORD_START}(?:${RULES.map(([, prefix, rest]) => `(${prefix}${rest})`).join('|')})|(${AWS_SECRET})`,
   'g',
@@ -85,7 +85,7 @@ export class StreamScanner {
     const text = (this.#tails.get(block) ?? '') + more
     const tail = text.slice(-TAIL_CHARS)
     this.#tails.set(block, tail)
-    return { secrets: findSecrets(text), unfinished: UNFINISHED.test(tail) }
+    return { secrets: findSecrets(text), unfinished: mayHoldSecret(tail) && UNFINISHED.test(tail) }
   }
 
   /** Call between two answers, whose blocks are numbered alike. */

@@ -32,3 +32,14 @@ export function unpackSeqs(runs: unknown, seq: number): readonly number[] {
   }
   return Object.freeze(seqs)
 }
+
+/** In a list that rises by seq, the index of the last item that starts at or before a seq; 0 if there is none. */
+export function lastAtOrBefore<T>(items: readonly T[], seq: number, startOf: (item: T) => number): number {
+  let low = 0
+  for (let high = items.length - 1; low < high;) {
+    const middle = (low + high + 1) >> 1
+    if (startOf(items[middle]!) <= seq) low = middle
+    else high = middle - 1
+  }
+  return low
+}

@@ -28,15 +28,13 @@ export function deltaText(chunk: StreamChunk): string | undefined {
 export function runTexts(type: string, run: Fields): string[] | undefined {
   const isCall = type === 'tool-call-chunks'
   const texts = isCall ? run.args : run.texts
-  const sound =
-    Array.isArray(texts) &&
-    Array.isArray(run.dt) &&
-    run.dt.length === texts.length - 1 &&
-    run.dt.every(Number.isSafeInteger) &&
-    texts.every((text) => typeof text === 'string') &&
-    typeof run.index === 'number' &&
-    (!isCall || typeof run.id === 'string')
-  return sound ? texts : undefined
+  const { dt } = run
+  if (!Array.isArray(texts) || !Array.isArray(dt) || dt.length !== texts.length - 1 || typeof run.index !== 'number')
+    return undefined
+  for (let member = 0; member < texts.length; member++) {
+    if (typeof texts[member] !== 'string' || (member > 0 && !Number.isSafeInteger(dt[member - 1]))) return undefined
+  }
+  return !isCall || typeof run.id === 'string' ? texts : undefined
 }
 
 /** The deltas that a run stands for, or undefined if it is malformed. */

@@ -71,7 +71,7 @@ export function joinOutlines(parts: Outline[]): Outline {
   const last = <K extends keyof Outline>(key: K): Outline[K] | undefined =>
     parts.findLast((part) => part[key] !== undefined)?.[key]
   return {
-    steps: parts.flatMap((part) => part.steps),
+    steps: ([] as StepMark[]).concat(...parts.map((part) => part.steps)),
     rewinds: parts.flatMap((part) => part.rewinds),
     checkpoints: parts.flatMap((part) => part.checkpoints),
     usage: parts.reduce((sum, part) => addTokens(sum, part.usage), NO_TOKENS),

@@ -1,3 +1,5 @@
+import { lastAtOrBefore } from '../model/seq-runs.ts'
+
 export type Rewind = [seq: number, to: number]
 export type SeqRange = [first: number, last: number]
 
@@ -19,15 +21,7 @@ export class ActivePath {
   }
 
   has(seq: number): boolean {
-    let low = 0
-    let high = this.ranges.length - 1
-    while (low <= high) {
-      const middle = (low + high) >> 1
-      const [first, last] = this.ranges[middle]!
-      if (seq < first) high = middle - 1
-      else if (seq > last) low = middle + 1
-      else return true
-    }
-    return false
+    const range = this.ranges[lastAtOrBefore(this.ranges, seq, ([first]) => first)]
+    return range !== undefined && seq >= range[0] && seq <= range[1]
   }
 }

@@ -20,8 +20,8 @@ export function stepsOf(outline: Outline, lastSeq: number): StepPlace[] {
   let current: StepPlace | undefined
   // Where the current step's request came from. Its last attempt beats its answer, which beats its last event.
   let basis: 'open' | 'end' | 'answer' | 'sent' = 'open'
-  for (const [kind, seq, turn, step] of outline.steps) {
-    if (!path.has(seq)) continue
+  for (const { 0: kind, 1: seq, 2: turn, 3: step } of outline.steps) {
+    if (outline.rewinds.length > 0 ? !path.has(seq) : seq > lastSeq) continue
     if (kind === 'start') {
       if (current && basis === 'open') current.requestSeq = seq - 1
       steps.push((current = { turn, step, startSeq: seq, requestSeq: lastSeq }))
@@ -40,10 +40,11 @@ function missing(problem: string, remedy: string): DslError {
 
 function stepSeq(name: string, outline: Outline, lastSeq: number): number {
   const steps = stepsOf(outline, lastSeq)
-  const found = steps.findLast((step) => stepName(step) === name)
+  const [turn, step] = name.split('.').map(Number)
+  const found = steps.findLast((one) => one.turn === turn && one.step === step)
   if (found) return found.requestSeq
   if (steps.length === 0) throw missing(`there is no step ${name}`, 'This session has no steps; give a seq.')
-  const sameTurn = steps.filter((step) => name.startsWith(`${step.turn}.`))
+  const sameTurn = steps.filter((one) => one.turn === turn)
   const [which, near] = sameTurn.length > 0 ? ['That turn has steps', sameTurn] : ['Steps run from', steps]
   throw missing(
     `there is no step ${name} on the active path`,

@@ -21,14 +21,14 @@ function refusal({ history }: View, seq: number, { facts: { turns } }: Fold): Ds
 }
 
 /** The choice to store with a fork or rewind at this seq. There is none to store between turns. */
-export function midTurnAt(view: View, seq: number, fold: Fold, choice: MidTurn = 'refuse'): ForkEntry['midTurn'] {
+export function midTurnAt(view: () => View, seq: number, fold: Fold, choice: MidTurn = 'refuse'): ForkEntry['midTurn'] {
   if (!['refuse', 'close', 'continue'].includes(choice)) {
     throw new DslError('USAGE', `midTurn is ${JSON.stringify(choice)}`, {
       remedy: "Use 'refuse', 'close' or 'continue'.",
     })
   }
   if (!fold.facts.turns.inTurn) return undefined
-  if (choice === 'refuse') throw refusal(view, seq, fold)
+  if (choice === 'refuse') throw refusal(view(), seq, fold)
   return choice
 }
 

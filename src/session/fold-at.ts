@@ -7,42 +7,50 @@ import type { SeqRange } from '../projection/path.ts'
 import { restoreFold, type SavedFold, saveFold } from '../projection/saved-fold.ts'
 import type { Cache } from '../storage/cache.ts'
 import { repairRemedy } from '../storage/layout.ts'
-import { notChunks } from '../storage/segment.ts'
+import { notChunks, REWIND_MARK } from '../storage/segment.ts'
 import type { History, Piece } from './history.ts'
 
 /** Opening a file costs about as much as folding this many bytes. */
 const FILE_COST_BYTES = 16 * 1024
 
 function lastRewind(history: History, piece: Piece, end: number): SessionEvent<'session/rewind'> | undefined {
-  const segment = history.segment(piece)
-  if (!segment.bytes.includes('"type":"session/rewind"')) return undefined
-  const row = segment.rows.findLast(({ seq, type }) => seq <= end && type === 'session/rewind')
+  if (!history.mayHold(piece, REWIND_MARK)) return undefined
+  const row = history.segment(piece).lastOfType('session/rewind', end)
   return row && (history.event(row.seq) as SessionEvent<'session/rewind'>)
 }
 
 /** Walks back along the path to `seq` as far as a cached fold. Each range lies within one piece. */
-function plan(history: History, seq: number, cache: Cache): { saved?: SavedFold; ranges: SeqRange[] } {
+function plan(
+  history: History,
+  seq: number,
+  cache: Cache,
+  seekRewinds: boolean,
+): { saved?: SavedFold; ranges: SeqRange[] } {
   const ranges: SeqRange[] = []
   let saved: SavedFold | undefined
   for (let end = seq; end >= 0;) {
     const piece = history.pieceOf(end)
     saved = piece.key && end === piece.lastSeq ? cache.get(`fold-${piece.key}`) : undefined
     if (saved) break
-    const rewind = lastRewind(history, piece, end)
+    const rewind = seekRewinds ? lastRewind(history, piece, end) : undefined
     ranges.push([rewind?.seq ?? piece.firstSeq, end])
     end = rewind ? rewind.data.to : piece.firstSeq - 1
   }
   return { saved, ranges: ranges.toReversed() }
 }
 
-/** The state just after a seq. Only the active path is read, and only from the last cached fold on. */
-export async function foldAt(history: History, seq: number, cache: Cache): Promise<Fold> {
-  const { saved, ranges } = plan(history, seq, cache)
+/**
+ * The state just after a seq, read from the last cached fold on. Most logs have no rewind, and seeking one means
+ * reading each segment twice. So that is done only once the first has been met.
+ */
+export async function foldAt(history: History, seq: number, cache: Cache, seekRewinds = false): Promise<Fold> {
+  const { saved, ranges } = plan(history, seq, cache, seekRewinds)
   const fold = saved ? restoreFold(saved, (seqs) => history.pick(seqs)) : new Fold()
   let unsavedBytes = 0
   for (const [first, last] of ranges) {
     const piece = history.pieceOf(first)
     for (const event of history.events(first, last, notChunks)) {
+      if (event.type === 'session/rewind' && !seekRewinds) return foldAt(history, seq, cache, true)
       try {
         fold.apply(event)
       } catch (error) {

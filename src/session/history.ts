@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import type { SessionEvent } from '../model/events.ts'
 import { isDerived } from '../model/header.ts'
+import { lastAtOrBefore } from '../model/seq-runs.ts'
 import { xxh64 } from '../storage/hash.ts'
 import { MANIFEST } from '../storage/layout.ts'
 import { firstOwnSeq, type ForkEntry, headOf } from '../storage/manifest.ts'
@@ -53,18 +54,26 @@ export function ownPieces(owner: SessionFiles): Piece[] {
 /** All of a session's events, inherited ones too, as of one moment. Segments are read when they are needed. */
 export class History {
   readonly files: SessionFiles
-  readonly lineage: Ancestor[]
-  readonly pieces: Piece[]
+  readonly #own: Piece[]
+  #lineage: Ancestor[] | undefined
+  #pieces: Piece[] | undefined
   /** The few pieces read last. A derivation visits one piece several times in a row. */
   readonly #recent = new Map<Piece, Segment>()
 
   constructor(files: SessionFiles) {
     this.files = files
-    const lineage = (this.lineage = lineageOf(this.files))
-    const shares = lineage.map((owner, depth) =>
-      depth === 0 ? ownPieces(this.files) : closedPieces(owner, lineage[depth - 1]!.manifest.fork),
-    )
-    this.pieces = shares.toReversed().flat()
+    this.#own = ownPieces(files)
+  }
+
+  /** Ancestors are looked for only when they are needed, so work on a fork's own events does not grow with its depth. */
+  get lineage(): Ancestor[] {
+    return (this.#lineage ??= lineageOf(this.files))
+  }
+
+  get pieces(): Piece[] {
+    const inherited = (): Piece[][] =>
+      this.lineage.slice(1).map((owner, depth) => closedPieces(owner, this.lineage[depth]!.manifest.fork))
+    return (this.#pieces ??= [this.#own, ...inherited()].toReversed().flat())
   }
 
   get lastSeq(): number {
@@ -82,18 +91,14 @@ export class History {
     )
   }
 
-  indexOf(seq: number): number {
-    let low = 0
-    for (let high = this.pieces.length - 1; low < high;) {
-      const middle = (low + high + 1) >> 1
-      if (this.pieces[middle]!.firstSeq <= seq) low = middle
-      else high = middle - 1
-    }
-    return low
+  pieceOf(seq: number): Piece {
+    const pieces = seq >= this.firstOwnSeq ? this.#own : this.pieces
+    return pieces[lastAtOrBefore(pieces, seq, (piece) => piece.firstSeq)]!
   }
 
-  pieceOf(seq: number): Piece {
-    return this.pieces[this.indexOf(seq)]!
+  /** False only if the piece lacks this text. It is not scanned into rows for that. */
+  mayHold(piece: Piece, text: string): boolean {
+    return (this.#recent.get(piece) ?? piece.load()).bytes.includes(text)
   }
 
   segment(piece: Piece): Segment {
@@ -105,11 +110,10 @@ export class History {
   }
 
   *events(from = 0, to = this.lastSeq, wanted?: RowFilter): Generator<SessionEvent> {
-    if (from > to) return
-    for (let index = this.indexOf(from); index < this.pieces.length; index++) {
-      const piece = this.pieces[index]!
-      if (piece.firstSeq > to) return
-      yield* this.segment(piece).events(from, Math.min(to, piece.lastSeq), wanted)
+    for (let seq = Math.max(from, 0); seq <= Math.min(to, this.lastSeq);) {
+      const piece = this.pieceOf(seq)
+      yield* this.segment(piece).events(seq, Math.min(to, piece.lastSeq), wanted)
+      seq = piece.lastSeq + 1
     }
   }
 

@@ -14,6 +14,7 @@ import type { StoreContext } from './context.ts'
 import { foldAt } from './fold-at.ts'
 import { Guard } from './guard.ts'
 import { History } from './history.ts'
+import { findParent } from './lineage.ts'
 import { Writer } from './writer.ts'
 
 /** A writer with the lock that it works under. */
@@ -34,8 +35,10 @@ export interface NewSession {
 
 async function attach(context: StoreContext, session: SessionDir, lock: HeldFile, known?: Fold): Promise<Held> {
   const history = new History(loadSessionFiles(session))
+  // A fork that has lost its parent must not be written to, whatever the cache still knows.
+  if (history.files.manifest.fork) findParent(session, history.files.manifest.fork)
   const fold = known ?? (await foldAt(history, history.lastSeq, context.cache))
-  return { writer: new Writer(context, history, fold, lock), lock, fork: history.files.manifest.fork }
+  return { writer: new Writer(context, history.files, fold, lock), lock, fork: history.files.manifest.fork }
 }
 
 async function underLock(session: SessionDir, action: (lock: HeldFile) => Promise<Held>): Promise<Held> {

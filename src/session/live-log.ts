@@ -15,6 +15,7 @@ import { deriveEventMessage } from '../projection/derive.ts'
 import type { Position } from '../projection/position.ts'
 import { midTurnAt } from './branching.ts'
 import { type Held, release } from './lifecycle.ts'
+import type { View } from './view.ts'
 import type { Writer } from './writer.ts'
 
 export type Observer = (event: SessionEvent) => unknown
@@ -114,10 +115,13 @@ export class LiveLog {
 
   /** Returns to the state just after a position. The events left behind stay on disk, and can be returned to. */
   async rewind(to: Position, { midTurn }: { midTurn?: MidTurn } = {}): Promise<SessionEvent<'session/rewind'>> {
-    const view = this.writer.view()
-    const seq = view.resolve(to)
-    const fold = await view.fold(seq)
-    if (this.seq !== view.history.lastSeq + 1) {
+    const { writer, seq: nextSeq } = this
+    const view = (): View => writer.view()
+    const recent = typeof to === 'number' ? writer.remembered(to) : undefined
+    const reader = recent ? undefined : view()
+    const seq = reader?.resolve(to) ?? (to as number)
+    const fold = recent ?? (await reader!.fold(seq))
+    if (this.seq !== nextSeq) {
       throw new DslError('USAGE', 'events were appended during the rewind', {
         remedy: 'Await rewind() before you append.',
       })

@@ -8,6 +8,7 @@ import {
   type StepRef,
   type StreamChunk,
 } from '../model/events.ts'
+import { isDerived } from '../model/header.ts'
 import { type JsonObject, sameJson, snapshotJson } from '../model/json.ts'
 import {
   type Content,
@@ -72,7 +73,11 @@ export class Session extends LiveLog {
   request<Body = JsonObject>(format: ProviderFormat): Promise<Body>
   async request(format?: ProviderFormat): Promise<unknown> {
     const { writer } = this
-    const request = requestOf(writer.fold.checkTypes(writer.context.allowTypes), this.seq, writer.imported)
+    const request = requestOf(
+      writer.fold.checkTypes(writer.context.allowTypes),
+      this.seq,
+      writer.lineage.some(({ manifest }) => isDerived(manifest.header.meta)),
+    )
     const body = format ? renderRequest(request, format, (ref) => writer.blob(ref)) : request
     this.append('request/sent', { ...this.#step, format })
     this.#streamed = []

@@ -100,8 +100,9 @@ export class Store {
     return withLineageLock(this.context.volume, 'shared', async () => {
       const view = log.view()
       const seq = view.resolve(boundary)
-      const fold = await view.fold(seq)
-      const midTurn = midTurnAt(view, seq, fold, options.midTurn)
+      const live = source instanceof Session && !source.closed ? source.writer : undefined
+      const fold = live?.remembered(seq) ?? (await view.fold(seq))
+      const midTurn = midTurnAt(() => view, seq, fold, options.midTurn)
       const fork = { entry: { ...pinHistory(view.history, seq), midTurn }, fold }
       const close = (writer: Writer): void => {
         for (const draft of turnClosers(fold.facts.turns, { kind: 'forked' }, { cutSeq: seq })) writer.append(draft)

@@ -84,7 +84,7 @@ export class View {
   #rewindsFrom(seq: number): Rewind[] {
     const rewinds: Rewind[][] = []
     try {
-      for (const piece of this.history.pieces.slice(this.history.indexOf(seq))) {
+      for (const piece of this.history.pieces.filter(({ lastSeq }) => lastSeq >= seq)) {
         rewinds.push(pieceOutline(piece, this.context.cache).rewinds)
       }
     } catch (error) {

@@ -14,19 +14,24 @@ import type { HeldFile } from '../storage/lock.ts'
 import { isPackable } from '../storage/packer.ts'
 import { secretsInBytes } from '../storage/row-scanner.ts'
 import { encodeRow } from '../storage/rows.ts'
+import type { SessionFiles } from '../storage/session-files.ts'
 import { setAside } from '../storage/set-aside.ts'
 import type { StoreContext } from './context.ts'
 import { Guard } from './guard.ts'
-import type { History } from './history.ts'
+import { type Ancestor, lineageOf } from './lineage.ts'
 import { View } from './view.ts'
+
+const REMEMBERED = 8
 
 /** Checks events against the fold and hands them to storage. Everything that adds to a log goes through here. */
 export class Writer {
   readonly context: StoreContext
   readonly session: SessionDir
   readonly header: SessionHeader
-  readonly imported: boolean
-  readonly #lineage: SessionDir[]
+  readonly #self: Ancestor
+  #lineage: Ancestor[] | undefined
+  /** The state at the last few places that a rewind or fork is likely to name. */
+  readonly #recent = new Map<number, Fold>()
   readonly #appender: Appender
   readonly #guard: Guard
   #fold: Fold
@@ -34,14 +39,12 @@ export class Writer {
   #stopped: DslError | undefined
   #released = false
 
-  /** `fold` is the state at the end of `history`, which was loaded under `lock`. */
-  constructor(context: StoreContext, history: History, fold: Fold, lock: HeldFile) {
-    const { files } = history
+  /** `fold` is the state at the end of `files`, which were loaded under `lock`. */
+  constructor(context: StoreContext, files: SessionFiles, fold: Fold, lock: HeldFile) {
     this.context = context
-    this.#lineage = history.lineage.map(({ volume, id, dir }) => ({ volume, id, dir }))
-    this.session = this.#lineage[0]!
+    this.session = { volume: files.volume, id: files.id, dir: files.dir }
+    this.#self = { ...this.session, manifest: files.manifest }
     this.header = files.manifest.header
-    this.imported = history.isDerived(Infinity)
     this.#fold = fold
     this.#nextSeq = files.lastSeq + 1
     this.#guard = new Guard(context, this.session)
@@ -62,6 +65,15 @@ export class Writer {
     return this.#nextSeq
   }
 
+  get lineage(): Ancestor[] {
+    return (this.#lineage ??= lineageOf(this.#self))
+  }
+
+  /** The state just after a seq, if it is at hand without reading the log. */
+  remembered(seq: number): Fold | undefined {
+    return (seq === this.#nextSeq - 1 ? this.#fold : this.#recent.get(seq))?.clone()
+  }
+
   /** Adds a new event, under every rule. `fold` is for a rewind: the state at its target. */
   append(draft: EventDraft, fold = this.#fold): SessionEvent {
     const event = this.#toEvent(draft)
@@ -80,7 +92,12 @@ export class Writer {
   async adopt(drafts: Iterable<EventDraft>): Promise<void> {
     for (const draft of drafts) {
       const event = this.#toEvent(draft)
-      this.#store(event, event.type === 'session/rewind' ? await this.view().fold(event.data.to) : this.#fold)
+      this.#store(
+        event,
+        event.type === 'session/rewind'
+          ? (this.remembered(event.data.to) ?? (await this.view().fold(event.data.to)))
+          : this.#fold,
+      )
     }
   }
 
@@ -99,7 +116,7 @@ export class Writer {
   }
 
   blob(ref: BlobRef): Buffer {
-    return readBlob(this.#lineage, ref)
+    return readBlob(this.lineage, ref)
   }
 
   /** The log with all that has been appended. */
@@ -147,6 +164,10 @@ export class Writer {
     fold.apply(event)
     this.#fold = fold
     this.#nextSeq++
+    if (event.type === 'turn/end' || event.type === 'checkpoint/created') {
+      this.#recent.set(event.seq, fold.clone())
+      if (this.#recent.size > REMEMBERED) this.#recent.delete(this.#recent.keys().next().value!)
+    }
     try {
       this.#appender.push(event, row)
     } catch (error) {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expected } from '../model/errors.ts'
 import { writeFile } from './durable.ts'
 import { CACHE, type Volume } from './layout.ts'
-import { checkSum, encodeLine, parseLine } from './lines.ts'
+import { checkSum, encodeLine } from './lines.ts'
 import { cacheDir } from './lock.ts'
 
 /** Values that could be worked out again from the log. A key names content, so an entry is never stale. */
@@ -29,7 +29,7 @@ export function diskCache(volume: Volume): Cache {
         const line = disk.read(join(root, CACHE, VERSION, key))?.subarray(0, -1)
         if (!line) return undefined
         checkSum(line)
-        const entry = parseLine(line)
+        const entry = JSON.parse(line.toString())
         return entry.key === key ? (entry.value as T) : undefined
       } catch (error) {
         expected(error)

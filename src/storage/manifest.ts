@@ -1,7 +1,7 @@
 import { DslError, located } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
 import { isSessionId } from '../model/ids.ts'
-import { type Fields, isCount, isObject, MAX_ROW_BYTES } from '../model/json.ts'
+import { type Fields, freezeJson, isCount, isObject, MAX_ROW_BYTES } from '../model/json.ts'
 import { nextHead, NO_HEAD } from './hash.ts'
 import { parseSegmentName } from './layout.ts'
 import { checkSum, LF, parseLine, splitLines } from './lines.ts'
@@ -73,7 +73,7 @@ export function readHeader({ type, format, id, createdAt, meta }: Fields): Sessi
     )
   }
   if (!isSessionId(id) || !Number.isSafeInteger(createdAt) || !isObject(meta)) throw damaged('the header is malformed')
-  return Object.freeze({ format, id, createdAt: createdAt as number, meta })
+  return Object.freeze({ format, id, createdAt: createdAt as number, meta: freezeJson(meta) })
 }
 
 export function readFork({ parent, segment, boundary, head, midTurn }: Fields): ForkEntry {

@@ -1,6 +1,6 @@
 import { DslError } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
-import { type Fields, isCount, isObject } from '../model/json.ts'
+import { type Fields, freezeJson, isCount, isObject } from '../model/json.ts'
 import { packSeqs, unpackSeqs } from '../model/seq-runs.ts'
 import { checkShape } from '../model/shapes.ts'
 import { expandRun, isRunType, runTexts } from '../model/stream.ts'
@@ -49,5 +49,7 @@ export function decodeRow(row: Fields): SessionEvent[] {
   if (row.surfaceOp !== undefined) event.surfaceOp = row.surfaceOp
   if (row.sourceEventSeqs !== undefined) event.sourceEventSeqs = unpackSeqs(row.sourceEventSeqs, seq)
   if (row.ignorable !== undefined) event.ignorable = row.ignorable
+  if (!Object.isFrozen(data)) freezeJson(data)
+  freezeJson(row.surfaceOp)
   return [checkShape(Object.freeze(event) as SessionEvent)]
 }

@@ -1,6 +1,7 @@
 import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { Fields } from '../model/json.ts'
+import { lastAtOrBefore } from '../model/seq-runs.ts'
 import { isRunType } from '../model/stream.ts'
 import { checkSum, LF, parseLine } from './lines.ts'
 import { countEvents, decodeRow } from './rows.ts'
@@ -14,21 +15,45 @@ export interface RowSpan {
   end: number
 }
 
+/** Quotes inside strings are escaped, so only a segment with this text can hold a rewind. */
+export const REWIND_MARK = '"type":"session/rewind"'
+
 export type RowFilter = (row: RowSpan) => boolean
 
 /** Leaves out the stream, which is most of a log and shapes no request. */
 export const notChunks: RowFilter = ({ type }) =>
   type !== 'assistant/chunk' && type !== 'response/wire' && !isRunType(type)
 
-const ROW_START = /^\{"seq":(\d{1,16}),"type":"([^"]*)/
+const SEQ_KEY = Buffer.from('{"seq":')
+const TYPE_KEY = Buffer.from(',"type":"')
+const [QUOTE, ZERO] = [0x22, 0x30]
 
 /** Enough for any built-in type. A longer one is cut, and so matches none of them. */
-const PEEK_BYTES = 64
+const TYPE_BYTES = 40
+
+/** A log has few types and very many rows, so each name is made once. They are found by length and last byte. */
+const seenTypes = new Map<number, [bytes: Buffer, name: string]>()
+
+function standsAt(bytes: Buffer, at: number, wanted: Buffer): boolean {
+  for (let index = 0; index < wanted.length; index++) if (bytes[at + index] !== wanted[index]) return false
+  return true
+}
 
 /** Seq and type come first in a row, so that one can be passed over unparsed. */
 export function peekRow(bytes: Buffer, start = 0): { seq: number; type: string } | undefined {
-  const match = ROW_START.exec(bytes.toString('latin1', start, start + PEEK_BYTES))
-  return match ? { seq: Number(match[1]), type: match[2]! } : undefined
+  const digits = start + SEQ_KEY.length
+  let at = digits
+  let seq = 0
+  for (; bytes[at]! >= ZERO && bytes[at]! <= ZERO + 9; at++) seq = seq * 10 + bytes[at]! - ZERO
+  if (at === digits || !standsAt(bytes, start, SEQ_KEY) || !standsAt(bytes, at, TYPE_KEY)) return undefined
+  const first = (at += TYPE_KEY.length)
+  while (at - first < TYPE_BYTES && at < bytes.length && bytes[at] !== QUOTE) at++
+  const slot = (at - first) * 256 + bytes[at - 1]!
+  let known = seenTypes.get(slot)
+  if (!known || !standsAt(bytes, first, known[0])) {
+    seenTypes.set(slot, (known = [Buffer.from(bytes.subarray(first, at)), bytes.toString('latin1', first, at)]))
+  }
+  return { seq, type: known[1] }
 }
 
 export function wrongSeq(found: number, due: number): DslError {
@@ -82,20 +107,20 @@ export class Segment {
     }
   }
 
+  /** The last row of a type, up to a seq. */
+  lastOfType(type: string, seq: number): RowSpan | undefined {
+    for (let index = this.#indexOf(seq); index >= 0; index--)
+      if (this.rows[index]!.type === type) return this.rows[index]
+    return undefined
+  }
+
   /** The row that holds a seq. */
   rowOf(seq: number): RowSpan | undefined {
     return this.rows[this.#indexOf(seq)]
   }
 
   #indexOf(seq: number): number {
-    const { rows } = this
-    let low = 0
-    for (let high = rows.length - 1; low < high;) {
-      const middle = (low + high + 1) >> 1
-      if (rows[middle]!.seq <= seq) low = middle
-      else high = middle - 1
-    }
-    return low
+    return lastAtOrBefore(this.rows, seq, (row) => row.seq)
   }
 
   *#scan(checkSums: boolean): Generator<RowSpan> {
