@@ -88,7 +88,7 @@ describe.skipIf(!CHROMIUM && !process.env.CI)('in Chromium', () => {
     await eventually(() => page.getByRole('navigation').getByRole('link').allInnerTexts()).toEqual([
       expect.stringMatching(/Login fails on capitals\ncompleted · [\d.]+K tok · script-1/),
       expect.stringMatching(/^fork\s*try-index/),
-      expect.stringMatching(/^subagent\s*check-signup/),
+      expect.stringMatching(/^subagent\s*Check src\/signup.js/),
     ])
     await page.getByRole('link', { name: 'Login fails on capitals' }).click()
     await row('Does signup').waitFor()

@@ -1,0 +1,133 @@
+// dsl and dsh side by side: npm run bench [-- PART...]. docs/performance.md describes the parts.
+import fs from 'node:fs'
+import os from 'node:os'
+import { join } from 'node:path'
+import { bytesIn, here, measure, median, node, packedByGit, remove, writeWorkload } from './measure.js'
+
+if (Number.parseInt(process.versions.node) < 24) {
+  console.error('The peer needs Node 24, so the benchmark runs both sides on it.')
+  process.exit(2)
+}
+
+// Not the temporary directory: that is often in memory, where a sync costs nothing.
+const WORK = here('.work')
+const source = join(WORK, 'workload.jsonl')
+const dir = join(WORK, 'dsl')
+const MODES = ['none', 'zstd']
+
+const digits = (value) => Number(value.toPrecision(3)).toLocaleString('en')
+const time = (ms) => (ms < 1000 ? `${digits(ms)} ms` : `${digits(ms / 1000)} s`)
+const cost = ({ ms, mb }) => `${time(ms)}, ${Math.round(mb)} MB`
+const row = (...cells) => console.log(`| ${cells.join(' | ')} |`)
+function table(...headings) {
+  console.log()
+  row(...headings)
+  row(...headings.map(() => '---'))
+}
+
+const dropCache = () => remove(join(dir, '.cache'))
+const write = (job, side, to) => measure({ job, side, dir: to, source }, () => remove(to))
+const faster = (run) => MODES.map((side) => ({ side, ...run(side) })).toSorted((a, b) => a.ms - b.ms)[0]
+
+function compare(title, count, options) {
+  const { turnEnd, stepEnd } = writeWorkload(source, count, options)
+  const versus = (name, ours, peer) =>
+    row(name, cost(ours), `${cost(peer)} (${peer.side === 'none' ? 'plain' : 'zstd'})`, digits(peer.ms / ours.ms))
+  const ours = (job, at, before) => measure({ job, side: 'dsl', dir, at }, before)
+  const peer = (job, at) => faster((side) => measure({ job, side, dir: join(WORK, side), at }))
+
+  table(title, 'dsl', 'dsh', 'Times faster')
+  const peerAppend = faster((side) => write('append', side, join(WORK, side)))
+  versus('Append', write('append', 'dsl', dir), peerAppend)
+  const megabytes = [
+    bytesIn(join(dir, 'run')),
+    packedByGit(join(dir, 'run'), join(WORK, 'git')),
+    ...MODES.map((side) => bytesIn(join(WORK, side))),
+  ].map((bytes) => digits(bytes / 1e6))
+
+  const peerOpen = peer('messages')
+  const cold = ours('messages', undefined, dropCache)
+  if (cold.messages !== peerOpen.messages) throw new Error('The two sides derived different conversations')
+  versus('Open and derive, no cache', cold, peerOpen)
+  versus('The same, cached', ours('messages'), peerOpen)
+  versus('The same, at a middle step', ours('messages', stepEnd), peerOpen)
+  versus('Fork at a middle turn', ours('fork', turnEnd), peer('fork', turnEnd))
+  const [verify, parse] = [ours('verify'), ours('parse')]
+  row('`verify`', cost(verify), '', `${digits(verify.ms / parse.ms)} times the ${time(parse.ms)} of parsing alone`)
+  row('MB on disk', `${megabytes[0]} plain, ${megabytes[1]} in git`, `${megabytes[2]} plain, ${megabytes[3]} zstd`, '')
+}
+
+function longRun(count) {
+  writeWorkload(source, count)
+  const append = write('append', 'dsl', dir)
+  const verify = { ...measure({ job: 'verify', dir }), events: append.events }
+  return { Append: append, '`verify`': verify, Import: write('import', 'dsl', dir) }
+}
+
+const PARTS = {
+  '10k': () => compare('10,000 events', 10_000),
+  '100k': () => compare('100,000 events', 100_000),
+  '1m': () => compare('A million events', 1_000_000),
+  // About as many messages as the million has.
+  messages: () => compare('40,000 events, no chunks', 40_000, { streamed: false }),
+
+  scaling() {
+    table('Work', 'A tenth of it', 'All of it', 'Ratio')
+    for (const [name, job, size] of [
+      ['1,000 rewinds', 'rewinds', 1000],
+      ['A fork chain 1,000 deep', 'chain', 1000],
+      ['10,000 tool-result rewrites', 'rewrites', 10_000],
+      ['10,000 sessions in `ls`', 'list', 10_000],
+    ]) {
+      const [few, many] = [size / 10, size].map((n) => measure({ job, dir, size: n }, () => remove(dir)).ms)
+      row(name, time(few), time(many), digits(many / few))
+    }
+  },
+
+  start() {
+    const dsl = here('../../bin/dsl.js')
+    node(dsl, 'import', here('../../fixtures/dsh/session.jsonl'), '--store', dir)
+    const elapsed = (...args) => {
+      const started = performance.now()
+      node(...args)
+      return performance.now() - started
+    }
+    const pairs = Array.from({ length: 31 }, () => [
+      elapsed('-e', '0'),
+      elapsed(dsl, 'messages', 'fix-login', '--store', dir),
+    ])
+    const [bare, messages] = [0, 1].map((index) => median(pairs.map((pair) => pair[index])))
+    table('`node -e 0`', '`dsl messages`', 'Difference')
+    row(time(bare), time(messages), time(messages - bare))
+  },
+
+  viewer() {
+    writeWorkload(source, 1_000_000)
+    node(here('job.js'), JSON.stringify({ job: 'append', side: 'dsl', dir, source }))
+    const runs = [1, 2, 3].map(() => JSON.parse(node(here('viewer.js'), dir, 'run')))
+    const middle = (key) => median(runs.map((run) => run[key]))
+    table('Rows', 'First rows shown', 'All rows known', 'Most rows mounted')
+    row(middle('rows').toLocaleString('en'), time(middle('firstRowsMs')), time(middle('allRowsMs')), middle('mounted'))
+  },
+
+  '10m'() {
+    const [million, ten] = [1_000_000, 10_000_000].map(longRun)
+    const perEvent = ({ ms, events }) => ms / events
+    table('dsl alone', 'A million events', 'Ten million', 'Ratio of time per event')
+    for (const job of Object.keys(ten))
+      row(job, cost(million[job]), cost(ten[job]), digits(perEvent(ten[job]) / perEvent(million[job])))
+  },
+}
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)
+if (!chosen.every((name) => name in PARTS)) {
+  console.error(`The parts are: ${Object.keys(PARTS).join(' ')}`)
+  process.exit(2)
+}
+console.log(`Node ${process.version}, ${os.type()}, ${os.availableParallelism()} cores of ${os.cpus()[0].model}`)
+for (const name of chosen) {
+  remove(WORK)
+  fs.mkdirSync(WORK)
+  PARTS[name]()
+}
+remove(WORK)
