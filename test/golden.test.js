@@ -1,11 +1,13 @@
+import assert from 'node:assert'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { openStore } from '../src/index.ts'
-import { findingsOf, messagesOf, ROOT, texts } from './support/index.js'
+import { eventsOf, findingsOf, messagesOf, ROOT, tempDir, texts } from './support/index.js'
+import { bodyAt, messagesAt, readSession } from './support/reader.js'
 
 const GOLDEN = join(ROOT, 'fixtures/golden')
-const expected = JSON.parse(fs.readFileSync(join(GOLDEN, 'messages.json'), 'utf8'))
+const [expected, bodies] = ['messages.json', 'bodies.json'].map((name) => JSON.parse(fs.readFileSync(join(GOLDEN, name), 'utf8')))
 
 test('the golden store opens, verifies and gives the messages that it was written with', async () => {
   const store = await openStore(GOLDEN, { cache: false })
@@ -13,4 +15,42 @@ test('the golden store opens, verifies and gives the messages that it was writte
   for (const [id, messages] of Object.entries(expected)) expect(await messagesOf(store, id)).toEqual(messages)
   expect(texts(expected.main)).toEqual(['Edited.', '请看这张图+', 'Look first+I will read it.+read', 'Pruned.'])
   expect((await findingsOf(store)).map(({ code }) => code)).toEqual(['TORN_TAIL'])
+})
+
+test('it holds every kind of row and event that the docs name', () => {
+  const page = (name) => fs.readFileSync(join(ROOT, 'docs', name), 'utf8')
+  const catalogue = page('events.md').split('## Catalogue')[1].split('## The surface')[0]
+  const named = [
+    ...catalogue.matchAll(/`([a-z]+\/[a-z-]+)`/g),
+    ...page('format.md').matchAll(/`\{"type":"(\w+)"/g),
+    ...page('format.md').matchAll(/`([a-z-]+-chunks)`/g),
+  ].map((match) => match[1])
+  expect(named).toEqual(expect.arrayContaining(['http/exchange', 'moved', 'text-chunks']))
+  const held = new Set(Object.keys(expected).flatMap((id) => readSession(GOLDEN, id).rows.map(({ type }) => type)))
+  expect(named.filter((type) => !held.has(type))).toEqual([])
+})
+
+test.each(Object.keys(expected))('a reader written from the docs agrees on %s, at every seq', async (id) => {
+  const store = await openStore(GOLDEN, { cache: false })
+  const { events } = readSession(GOLDEN, id)
+  expect(events).toEqual((await eventsOf(store, id)).map(({ deprecated: _, ...event }) => event))
+  for (const { seq } of events) expect(messagesAt(events, seq)).toEqual(await messagesOf(store, id, seq))
+  expect(messagesAt(events, events.length - 1)).toEqual(expected[id])
+})
+
+test('both readers rebuild the bodies that were recorded', async () => {
+  const { events } = readSession(GOLDEN, 'recorded')
+  const sent = events.filter(({ type }) => type === 'request/sent')
+  const readBlob = (hash) => fs.readFileSync(join(GOLDEN, 'recorded/blobs', hash))
+  expect(sent.map(({ seq }) => bodyAt(events, seq, readBlob))).toEqual(bodies)
+  const log = await (await openStore(GOLDEN, { cache: false })).get('recorded')
+  expect(await Promise.all(sent.map(({ seq }) => log.request({ at: seq, format: 'anthropic' })))).toEqual(bodies)
+})
+
+test('the reader written from the docs notices a changed byte', () => {
+  const store = tempDir()
+  fs.cpSync(GOLDEN, store, { recursive: true })
+  const file = join(store, 'main/segments', fs.readdirSync(join(store, 'main/segments'))[0])
+  fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('brief', 'brisk'))
+  expect(() => readSession(store, 'child')).toThrow(assert.AssertionError)
 })

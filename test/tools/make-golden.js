@@ -2,7 +2,9 @@
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { openStore } from '../../dist/index.js'
+import { movedRow } from '../../dist/integrity/repair/pins.js'
 import { encodeLine } from '../../dist/storage/lines.js'
+import { recordGolden } from './golden-recording.js'
 
 let clock = 1767225600000
 const store = await openStore(process.argv[2], { now: () => (clock += 7), segmentBytes: 2500, cache: false })
@@ -66,6 +68,7 @@ main.append('plugin/note', ['any', 'JSON'], { ignorable: true })
 main.append('session/end', { reason: 'done' })
 await main.close()
 appendFileSync(join(store.dir, 'main/manifest.jsonl'), encodeLine({ type: 'future-row', ignorable: true }))
+appendFileSync(join(store.dir, 'main/manifest.jsonl'), movedRow({ ['f'.repeat(64)]: 'main-theirs' }))
 
 const child = await store.fork('main', insidePackedRow, 'child', { midTurn: 'close' })
 child.startTurn('Try again.')
@@ -80,7 +83,10 @@ appendFileSync(
   '{"seq":99,"type":"torn',
 )
 
+const save = (name, value) => writeFileSync(join(store.dir, name), `${JSON.stringify(value, undefined, 2)}\n`)
+save('bodies.json', await recordGolden(store))
+
 const expected = {}
 for (const { id } of await store.list()) expected[id] = await (await store.get(id)).messages()
-writeFileSync(join(store.dir, 'messages.json'), `${JSON.stringify(expected, undefined, 2)}\n`)
+save('messages.json', expected)
 rmSync(join(store.dir, '.cache'), { recursive: true })
