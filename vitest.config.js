@@ -5,8 +5,8 @@ export default defineConfig({
   resolve: { alias: { 'durable-session-log': fileURLToPath(new URL('src/index.ts', import.meta.url)) } },
   test: {
     include: ['test/**/*.test.js', 'docs/**/*.test.js'],
-    // These need packages that the default install leaves out.
-    exclude: ['**/node_modules/**', ...(process.env.DSL_ORACLES ? [] : ['test/oracles/**'])],
+    // These install packages, and have scripts of their own.
+    exclude: ['**/node_modules/**', ...(process.env.DSL_INSTALLS ? [] : ['test/oracles/**', 'test/package.test.js'])],
     testTimeout: process.env.DSL_LONG ? 3_600_000 : 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,

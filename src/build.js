@@ -31,20 +31,27 @@ writeFileSync('dist/page/NOTICES.txt', notices(page.metafile))
 const quickStart = {
   name: 'quick-start',
   setup({ onResolve, onLoad }) {
-    const standIn = (code) => ({ path: code, namespace: 'stand-in' })
-    const builtin = (name) => standIn(`process.getBuiltinModule('${name.replace('node:', '')}')`)
+    const standIn = (path, code) => ({ path, namespace: 'stand-in', pluginData: code })
+    const builtin = (name, kind) => {
+      const module = `process.getBuiltinModule('${name}')`
+      if (kind === 'require-call') return standIn(`${name}.cjs`, `module.exports = ${module}`)
+      const named = Object.keys(process.getBuiltinModule(name)).map(
+        (key) => `export const ${key} = /* @__PURE__ */ Reflect.get(builtin, '${key}')`,
+      )
+      return standIn(name, [`const builtin = ${module}`, 'export default builtin', ...named].join('\n'))
+    }
     // An import of a built-in module evaluates all its getters, and so loads web crypto and more for nothing.
     onResolve(
       { filter: /^(node:)?(assert|buffer|crypto|events|fs|module|os|stream|string_decoder|util)$/ },
-      ({ path }) => builtin(path),
+      ({ path, kind }) => builtin(path.replace('node:', ''), kind),
     )
     // ndjson brings a copy of Node's streams.
-    onResolve({ filter: /^readable-stream$/ }, () => builtin('stream'))
+    onResolve({ filter: /^readable-stream$/ }, ({ kind }) => builtin('stream', kind))
     // yargs measures only our help text, which is ASCII, and the real thing compiles a pattern for every emoji.
     onResolve({ filter: /^string-width$/ }, ({ importer }) =>
-      importer.includes('node_modules') ? standIn('(text) => text.length') : undefined,
+      importer.includes('node_modules') ? standIn('string-width', 'export default (text) => text.length') : undefined,
     )
-    onLoad({ filter: /./, namespace: 'stand-in' }, ({ path }) => ({ contents: `module.exports = ${path}` }))
+    onLoad({ filter: /./, namespace: 'stand-in' }, ({ pluginData }) => ({ contents: pluginData }))
   },
 }
 

@@ -7,7 +7,9 @@ import { eventsOf, findingsOf, messagesOf, ROOT, tempDir, texts } from './suppor
 import { bodyAt, messagesAt, readSession } from './support/reader.js'
 
 const GOLDEN = join(ROOT, 'fixtures/golden')
-const [expected, bodies] = ['messages.json', 'bodies.json'].map((name) => JSON.parse(fs.readFileSync(join(GOLDEN, name), 'utf8')))
+const [expected, bodies] = ['messages.json', 'bodies.json'].map((name) =>
+  JSON.parse(fs.readFileSync(join(GOLDEN, name), 'utf8')),
+)
 
 test('the golden store opens, verifies and gives the messages that it was written with', async () => {
   const store = await openStore(GOLDEN, { cache: false })
@@ -33,7 +35,7 @@ test('it holds every kind of row and event that the docs name', () => {
 test.each(Object.keys(expected))('a reader written from the docs agrees on %s, at every seq', async (id) => {
   const store = await openStore(GOLDEN, { cache: false })
   const { events } = readSession(GOLDEN, id)
-  expect(events).toEqual((await eventsOf(store, id)).map(({ deprecated: _, ...event }) => event))
+  expect(events).toEqual((await eventsOf(store, id)).map(({ deprecated: _deprecated, ...event }) => event))
   for (const { seq } of events) expect(messagesAt(events, seq)).toEqual(await messagesOf(store, id, seq))
   expect(messagesAt(events, events.length - 1)).toEqual(expected[id])
 })

@@ -1,9 +1,14 @@
+import { execFile, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { promisify } from 'node:util'
 import { buildSync } from 'esbuild'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
+import { launchChromium } from './support/chromium.js'
 import { commitAll, git, ROOT, run, tempDir } from './support/index.js'
+import { completion, rawServer } from './support/provider.js'
 
 const PROGRAM = `
 import { deriveMessages, openStore, registerEventType, verify } from 'durable-session-log'
@@ -53,10 +58,59 @@ function packed() {
   return join(repo, succeed(repo, 'npm', 'pack', '--silent').trim().split('\n').at(-1))
 }
 
+/** The agent needs no SDK, so that the folder holds nothing but the package. */
+const AGENT = `
+const body = JSON.stringify({ model: 'script-1', messages: [{ role: 'user', content: 'Hi' }] })
+const response = await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body })
+console.log((await response.json()).choices[0].message.content)
+`
+
+async function everyOtherCommand(dir) {
+  const bin = join(dir, 'node_modules/.bin/dsl')
+  const dsl = async (...args) => (await promisify(execFile)(bin, args, { cwd: dir })).stdout
+  const upstream = await rawServer(async ({ response }) =>
+    response.setHeader('content-type', 'application/json').end(await completion({ content: 'Hello.' }).text()),
+  )
+  fs.writeFileSync(join(dir, 'agent.js'), AGENT)
+  const input = '{"type":"session/title","data":{"title":"Piped"}}'
+  expect(run(bin, ['append', 'run'], { cwd: dir, input }).status).toBe(0)
+  const outputs = {
+    ls: 'Piped',
+    'show run': 'hello',
+    'log run --type eval': 'eval/score',
+    'request run --at 1.1 --format anthropic': 'max_tokens',
+    'checkpoint run good': '',
+    'rewind run --to 1.1': '',
+    'seal run': /[0-9a-f]{64}/,
+    'repair run': '',
+    'copy run twin': 'twin',
+    'diff run twin': '',
+    'redact run safe --pattern hello': 'safe',
+    'allow run': '',
+    'rm twin': '',
+    'stats --by tool': 'read',
+    'grep hello': 'run',
+    'export run --format html': '<script',
+    'export run --format otlp': 'resourceSpans',
+    [`record taped --upstream ${upstream} -- node agent.js`]: 'Hello.',
+    'replay taped -- node agent.js': 'Hello.',
+  }
+  for (const [command, output] of Object.entries(outputs)) expect(await dsl(...command.split(' '))).toMatch(output)
+
+  const viewer = spawn(bin, ['view'], { cwd: dir })
+  onTestFinished(() => viewer.kill())
+  const browser = await launchChromium()
+  onTestFinished(() => browser.close())
+  const page = await browser.newPage()
+  await page.goto(String(await once(viewer.stdout, 'data')).trim())
+  await page.getByRole('link', { name: /taped|Hi/ }).click()
+  await page.getByRole('treeitem').filter({ hasText: 'Hello.' }).waitFor()
+}
+
 test.each([
   ['npm pack', packed],
   ['a git URL', () => `git+${pathToFileURL(sourceCopy())}`],
-])('installed in an empty folder from %s, the CLI and the typed library do the main job', (_name, spec) => {
+])('installed in an empty folder from %s, the CLI and the typed library do the main job', async (_name, spec) => {
   const dir = tempDir()
   fs.writeFileSync(join(dir, 'package.json'), '{"type":"module"}')
   succeed(dir, 'npm', 'install', '--prefer-offline', spec())
@@ -68,6 +122,15 @@ test.each([
   expect(dsl('fork', 'fix-login', '--at', '1.2')).toBe('fix-login-fork-1\n')
   expect(dsl('messages', 'again')).toContain('hello')
   expect(dsl('verify').match(/^ok/gm)).toHaveLength(4)
+  await everyOtherCommand(dir)
+})
+
+test('the package is clean under publint, and holds only what runs', () => {
+  const tarball = packed()
+  succeed(ROOT, 'node_modules/.bin/publint', '--strict', tarball)
+  const needed = /^package\/(package\.json|README\.md|LICENSE|bin\/dsl\.js|dist\/.*\.(js|d\.ts|css|txt))$/
+  const files = succeed(ROOT, 'tar', '-tzf', tarball).trim().split('\n')
+  expect(files.filter((file) => !needed.test(file))).toEqual([])
 })
 
 test('the pure entry point bundles for a browser', () => {

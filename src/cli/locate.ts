@@ -19,7 +19,7 @@ export interface OneSession extends Common {
   session: string
 }
 
-export interface Located {
+interface Located {
   store: Store
   id: string
 }

@@ -24,6 +24,16 @@ function describe(parser: Argv, { usage, options = {}, examples }: Command): Arg
   return parser.options(options).epilogue(`Examples:\n${lines.join('\n')}`)
 }
 
+function commandNamed(name: string | undefined): Command | undefined {
+  return COMMANDS.find(({ usage, aliases = [] }) => [usage.split(' ')[0], ...aliases].includes(name))
+}
+
+function usageError(message: string, command: Command | undefined): DslError {
+  const problem = message.replace(/^Not enough non-option arguments.*/, 'An argument is missing').replace(/[.?]$/, '')
+  const help = `See "dsl ${command ? `${command.usage.split(' ')[0]} ` : ''}--help".`
+  return new DslError('USAGE', problem, { remedy: command ? `Usage: dsl ${command.usage}. ${help}` : help })
+}
+
 /** yargs gathers a repeated option into a list, even one that takes a single value. */
 function refuseRepeats(args: Record<string, unknown>, { options }: Command): void {
   for (const [name, option] of Object.entries({ store: {} as { array?: boolean }, ...options })) {
@@ -67,16 +77,14 @@ export async function main(argv: string[], version: string): Promise<number> {
     .demandCommand(1, 'Name a command')
     .exitProcess(false)
     .fail((message, error) => {
-      throw message ? new DslError('USAGE', message.replace(/[.?]$/, ''), { remedy: 'See "dsl --help".' }) : error
+      throw message ? usageError(message, commandNamed(argv[0])) : error
     })
   // The commands get no handlers: before it calls one, yargs lays out the whole help text.
   for (const command of COMMANDS)
     parser.command([command.usage, ...(command.aliases ?? [])], command.summary, (sub) => describe(sub, command))
   try {
     const args = parser.parseSync()
-    const command = COMMANDS.find(({ usage, aliases = [] }) =>
-      [usage.split(' ')[0], ...aliases].includes(String(args._[0])),
-    )
+    const command = commandNamed(String(args._[0]))
     if (!command || args.help || args.version) return 0
     refuseRepeats(args, command)
     return (await (await command.load()).run(args as never)) ?? 0

@@ -2,7 +2,7 @@ import { isObject } from '../model/json.ts'
 import { findSecrets, PLACEHOLDER } from '../model/secrets.ts'
 import { fingerprint } from '../storage/hold.ts'
 
-export interface MaskOptions {
+interface MaskOptions {
   patterns?: readonly RegExp[]
   /** A directory whose path is taken out. */
   home?: string

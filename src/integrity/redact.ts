@@ -87,7 +87,7 @@ export function credentialMasker(store: Store): Masker {
   return new Masker({ allowed: allowedFingerprints(store.context.volume) })
 }
 
-export interface RedactOptions {
+interface RedactOptions {
   /** More to take out. */
   patterns?: readonly RegExp[]
   /** The store for the copy. By default, the same one. */

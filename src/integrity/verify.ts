@@ -20,7 +20,7 @@ export interface VerifyReport {
   findings: Finding[]
 }
 
-export interface VerifyOptions {
+interface VerifyOptions {
   /** Default: every session. */
   sessions?: string[]
   /** A head from an earlier run, which the log must still contain. */

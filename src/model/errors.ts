@@ -30,7 +30,7 @@ export interface Place {
   seq?: number
 }
 
-export interface ErrorDetails extends Place {
+interface ErrorDetails extends Place {
   remedy?: string
   cause?: unknown
 }

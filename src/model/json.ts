@@ -1,6 +1,6 @@
 import { DslError } from './errors.ts'
 
-export type Json = null | boolean | number | string | Json[] | JsonObject
+type Json = null | boolean | number | string | Json[] | JsonObject
 export interface JsonObject {
   [key: string]: Json
 }
@@ -8,7 +8,7 @@ export type JsonPath = (string | number)[]
 /** An object whose values are not yet known. */
 export type Fields = Record<string, unknown>
 
-export const MAX_DEPTH = 256
+const MAX_DEPTH = 256
 export const MAX_ROW_BYTES = 64 * 1024 * 1024
 
 export function isObject(value: unknown): value is Fields {

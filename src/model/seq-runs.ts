@@ -1,7 +1,7 @@
 import { DslError } from './errors.ts'
 import { isCount } from './json.ts'
 
-export type SeqRun = number | [first: number, last: number]
+type SeqRun = number | [first: number, last: number]
 
 /** Three or more consecutive seqs become one pair. Order is kept. */
 export function packSeqs(seqs: readonly number[]): SeqRun[] {

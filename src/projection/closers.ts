@@ -13,7 +13,7 @@ export interface Cut {
 const CHECK_FIRST = 'Check for its side effects before you retry.'
 
 /** Why a result is missing. Calls made up to `cutSeq` also exist on another branch. A recorder sees only what is sent. */
-export type Cause = { cutSeq?: number } | 'never-sent'
+type Cause = { cutSeq?: number } | 'never-sent'
 
 function explanation({ messageSeq, callSeq }: PendingCall, cause: Cause): string {
   if (cause === 'never-sent') return 'The agent sent the model no result for this call.'

@@ -3,7 +3,7 @@ import { textOf } from '../model/messages.ts'
 import type { Rewind } from './path.ts'
 import { addTokens, NO_TOKENS, type Tokens, usageOf } from './usage.ts'
 
-export type StepMark = [kind: 'start' | 'sent' | 'answer' | 'end', seq: number, turn: number, step: number]
+type StepMark = [kind: 'start' | 'sent' | 'answer' | 'end', seq: number, turn: number, step: number]
 
 /** The landmarks of a stretch of log. It depends on nothing before the stretch, so it is cached by content. */
 export interface Outline {

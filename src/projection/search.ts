@@ -8,7 +8,7 @@ function stringsOf(value: unknown): string[] {
 }
 
 /** A call's arguments are JSON inside JSON, and are decoded too. Ids and signatures are no text. */
-function blockText(block: ContentBlock): string {
+function searchableText(block: ContentBlock): string {
   if (typeof block.text === 'string') return block.text
   if (block.type !== 'tool-call') return block.blob ? '' : stringsOf(block).join('\n')
   const input = tryParseJson(block.arguments as string)
@@ -24,8 +24,8 @@ function blockText(block: ContentBlock): string {
 
 /** What a search looks at: for a message, the text of each block. The stream and `tool/call` only repeat a message. */
 export function searchableTexts(event: SessionEvent): string[] {
-  if (isMessageEvent(event)) return messageOf(event).content.map(blockText)
-  if (event.type === 'surface/edit') return event.data.edits.flatMap((edit) => edit.content.map(blockText))
+  if (isMessageEvent(event)) return messageOf(event).content.map(searchableText)
+  if (event.type === 'surface/edit') return event.data.edits.flatMap((edit) => edit.content.map(searchableText))
   if (['assistant/chunk', 'response/wire', 'request/sent', 'tool/call'].includes(event.type)) return []
   return [stringsOf(event.type === 'request/header' ? omit(event.data, 'wire') : event.data).join('\n')]
 }

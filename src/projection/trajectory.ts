@@ -4,7 +4,7 @@ import type { ContentBlock, Message } from '../model/messages.ts'
 import { blockGist, gistOf } from './gist.ts'
 import { type Tokens, usageOf } from './usage.ts'
 
-export type NodeKind =
+type NodeKind =
   | 'turn'
   | 'step'
   | 'system'

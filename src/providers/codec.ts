@@ -56,7 +56,7 @@ export interface Codec {
 }
 
 /** A block that dsl has no name for stays as it is, unless its type would pass for one of ours. */
-export function otherBlock(value: unknown): ContentBlock {
+function otherBlock(value: unknown): ContentBlock {
   const safe =
     isObject(value) && typeof value.type === 'string' && !['text', 'reasoning', 'tool-call'].includes(value.type)
   return safe ? (value as ContentBlock) : { type: 'other', value: value ?? null }

@@ -5,7 +5,7 @@ import { type BlobRef, type ContentBlock, isBlobRef, type Message } from '../mod
 export type BlobReader = (ref: BlobRef) => Uint8Array
 
 /** A message and the wire items that it became. */
-export interface Rendered {
+interface Rendered {
   message: Message
   items: Fields[]
 }
@@ -25,7 +25,7 @@ export interface Dialect {
   assemble(frame: Fields, rendered: Rendered[]): Fields
 }
 
-export interface Media {
+interface Media {
   mediaType: string
   base64: string
 }

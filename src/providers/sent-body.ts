@@ -6,14 +6,14 @@ import { providerFor } from './providers.ts'
 import { fill } from './template.ts'
 
 /** The state just after a `request/sent`. */
-export interface Attempt {
+export interface SentState {
   header: SessionEvent<'request/header'> | undefined
   sent: SessionEvent<'request/sent'> | undefined
   nodes: readonly SurfaceNode[]
 }
 
 /** The body of a recorded attempt, unknown fields and all. Undefined if it was not recorded from the wire. */
-export function sentBody({ header, sent, nodes }: Attempt, readBlob: BlobReader): JsonObject | undefined {
+export function sentBody({ header, sent, nodes }: SentState, readBlob: BlobReader): JsonObject | undefined {
   const { format, wire } = sent?.data ?? {}
   if (!format || !wire || header?.data.wire?.format !== format || nodes.some((node) => !node.shape)) return undefined
   const frame = asObject(fill(header.data.wire.frame, header.data.header, readBlob))

@@ -13,7 +13,7 @@ import type { Cue } from './script.ts'
 type ModelCall = NonNullable<HttpCall['model']>
 
 /** A path such as `metadata.user_id` or `messages[*].name`, or a pattern for text anywhere in the request. */
-export type Ignore = string | RegExp
+type Ignore = string | RegExp
 
 function without(value: unknown, [key, ...rest]: string[]): unknown {
   const hit = (name: string | number): boolean => key === '*' || key === String(name)

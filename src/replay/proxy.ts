@@ -18,7 +18,7 @@ const HOP_HEADERS = [
   'accept-encoding',
 ]
 
-export interface Upstreams {
+interface Upstreams {
   openai: string
   anthropic: string
 }

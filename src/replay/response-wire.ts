@@ -6,7 +6,7 @@ import type { BlobReader } from '../providers/dialect.ts'
 import { abstract, fill, type Refs, refsOf } from '../providers/template.ts'
 
 /** What a stored response may refer to instead of repeating: some providers echo the prompt and tools in each one. */
-export interface Holder {
+interface Holder {
   request: Fields
   content: readonly ContentBlock[]
 }

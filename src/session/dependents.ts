@@ -4,7 +4,7 @@ import type { ForkEntry } from '../storage/manifest.ts'
 import { readManifest, sessionIds } from '../storage/session-files.ts'
 import { findParent } from './lineage.ts'
 
-export interface ForkLink {
+interface ForkLink {
   id: string
   fork: ForkEntry
   /** The session that holds the pinned bytes, or if none does, the one that the entry names. */

@@ -18,7 +18,7 @@ import { type Held, release } from './lifecycle.ts'
 import type { View } from './view.ts'
 import type { Writer } from './writer.ts'
 
-export type Observer = (event: SessionEvent) => unknown
+type Observer = (event: SessionEvent) => unknown
 
 const WRITE_DELAY_MS = 100
 

@@ -7,7 +7,7 @@ import { sessionHeaders, sessionIds } from '../storage/session-files.ts'
 import { pieceOutline } from './outlines.ts'
 import type { Store } from './store.ts'
 
-export interface StatsOptions {
+interface StatsOptions {
   /** Default: every session. */
   sessions?: string[]
   by?: 'session' | 'model' | 'tool'

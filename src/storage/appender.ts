@@ -20,7 +20,7 @@ interface OpenSegment {
 }
 
 /** Told of credentials before they are written. Says whether the session is only now being kept out of git. */
-export type Admit = (secrets: Secret[], place: string) => boolean
+type Admit = (secrets: Secret[], place: string) => boolean
 
 function extend(held: HeldFile, bytes: Uint8Array): void {
   writeAll(held.file, bytes, held.size)

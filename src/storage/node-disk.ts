@@ -2,10 +2,9 @@ import { createRequire } from 'node:module'
 import { isSystemError } from '../model/errors.ts'
 import type { Disk, DiskFile, FileStat } from './disk.ts'
 
-// Readers need neither the lock's native code nor fs-extra, and would pay for them at every start.
+// Readers do not need the lock's native code, and would pay for it at every start.
 const load = createRequire(import.meta.url)
 const fs = process.getBuiltinModule('node:fs')
-const extra = (): typeof import('fs-extra') => load('fs-extra')
 const locks = (): { tryLock(fd: number, options: { shared: boolean }): boolean } => load('fs-native-extensions')
 
 const { O_RDWR, O_CREAT, O_NOFOLLOW } = fs.constants
@@ -43,9 +42,9 @@ export const nodeDisk: Disk = {
   list: (dir) => unlessMissing(() => fs.readdirSync(dir)) ?? [],
   stat: (path) => unlessMissing(() => toStat(fs.statSync(path, { bigint: true }))),
   open: (path) => fileOf(openForWriting(path)),
-  makeDir: (path) => extra().ensureDirSync(path, 0o700),
+  makeDir: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
   rename: (from, to) => fs.renameSync(from, to),
-  remove: (path) => extra().removeSync(path),
+  remove: (path) => fs.rmSync(path, { recursive: true, force: true }),
 
   *stream(path) {
     const fd = fs.openSync(path, 'r')

@@ -7,7 +7,7 @@ import { checkSum, LF, parseLine } from './lines.ts'
 import { countEvents, decodeRow } from './rows.ts'
 
 /** What the start of a line tells, and where the line lies. `end` is its LF. */
-export interface RowSpan {
+interface RowSpan {
   seq: number
   type: string
   line: number

@@ -52,8 +52,8 @@ const JOBS = {
   },
 
   async fork() {
-    const fork = await (await mounted()).forker()
-    await timed(() => fork(at, `fork-${process.pid}`))
+    const store = await mounted()
+    await timed(() => store.fork(at, `fork-${process.pid}`))
   },
 
   async verify() {
@@ -67,6 +67,23 @@ const JOBS = {
     return timed(() => {
       for (const name of fs.readdirSync(segments))
         for (const line of fs.readFileSync(join(segments, name), 'utf8').split('\n')) if (line) JSON.parse(line)
+    })
+  },
+
+  /** The floor under an append: writing the finished rows, with a sync at the same points. */
+  sync() {
+    const segments = join(dir, 'run/segments')
+    const rows = fs.readdirSync(segments).flatMap((name) => fs.readFileSync(join(segments, name), 'utf8').split(/^/m))
+    const file = fs.openSync(join(dir, 'floor'), 'w')
+    let queue = ''
+    return timed(() => {
+      for (const row of rows) {
+        queue += row
+        if (!/^\{"seq":\d+,"type":"(tool\/call|step\/end)"/.test(row)) continue
+        fs.writeSync(file, queue)
+        fs.fdatasyncSync(file)
+        queue = ''
+      }
     })
   },
 

@@ -39,6 +39,7 @@ function compare(title, count, options) {
   table(title, 'dsl', 'dsh', 'Times faster')
   const peerAppend = faster((side) => write('append', side, join(WORK, side)))
   versus('Append', write('append', 'dsl', dir), peerAppend)
+  row('Its writes and syncs alone', time(ours('sync').ms), '', '')
   const megabytes = [
     bytesIn(join(dir, 'run')),
     packedByGit(join(dir, 'run'), join(WORK, 'git')),

@@ -13,6 +13,6 @@ export async function mount(root) {
     },
     create: () => store.create('run'),
     messages: async (at) => (await store.get('run')).messages({ at }),
-    forker: async () => async (boundary, id) => (await store.fork('run', boundary, id)).close(),
+    fork: async (boundary, id) => (await store.fork('run', boundary, id)).close(),
   }
 }

@@ -18,7 +18,7 @@ function linesOf(bytes) {
   return sumIsRight(tail) ? [...whole, tail] : whole
 }
 
-function eventsOf({ sum: _, ...row }) {
+function eventsOf({ sum: _sum, ...row }) {
   const kind = /^(text|reasoning|tool-call)-chunks$/.exec(row.type)?.[1]
   if (!kind) {
     const run = (seq) => (Array.isArray(seq) ? Array.from({ length: seq[1] - seq[0] + 1 }, (__, k) => seq[0] + k) : seq)
@@ -53,7 +53,9 @@ export function readSession(store, id) {
     if (entry.type !== 'open') continue
     const sealed = entries.find(({ type, firstSeq }) => type === 'segment' && firstSeq === entry.firstSeq)
     const prefix = String(entry.firstSeq).padStart(12, '0')
-    const bytes = fs.readFileSync([sealed?.file ?? [], `${prefix}-open.jsonl`].flat().map(segmentFile).find(fs.existsSync))
+    const bytes = fs.readFileSync(
+      [sealed?.file ?? [], `${prefix}-open.jsonl`].flat().map(segmentFile).find(fs.existsSync),
+    )
     session.segments.set(entry.firstSeq, { before: head, bytes })
     head = link(head, bytes)
     if (sealed) assert.deepEqual([sealed.file, sealed.head], [`${prefix}-${hex(h64Raw(bytes), 16)}.jsonl`, head])
@@ -79,7 +81,11 @@ function surfaceOf(path) {
     if (surfaceOp) messages.set(seq, type === 'user/message' ? data : data.message)
     if (surfaceOp === 'append') surface.push(seq)
     if (surfaceOp?.op === 'replace')
-      surface = [...surface.slice(0, surface.indexOf(surfaceOp.start)), seq, ...surface.slice(surface.indexOf(surfaceOp.end) + 1)]
+      surface = [
+        ...surface.slice(0, surface.indexOf(surfaceOp.start)),
+        seq,
+        ...surface.slice(surface.indexOf(surfaceOp.end) + 1),
+      ]
     if (type === 'surface/set') surface = [...data.seqs]
     if (type === 'surface/edit')
       for (const edit of data.edits) messages.set(edit.seq, { ...messages.get(edit.seq), content: edit.content })

@@ -13,7 +13,11 @@ const RESPONSES = [
   frames(
     { type: 'message_start', message: { ...answer, content: [] } },
     { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },
-    ...['$3', ' a cup.'].map((text) => ({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text } })),
+    ...['$3', ' a cup.'].map((text) => ({
+      type: 'content_block_delta',
+      index: 0,
+      delta: { type: 'text_delta', text },
+    })),
     { type: 'content_block_stop', index: 0 },
     { type: 'message_delta', delta: { stop_reason: 'end_turn' }, usage: { output_tokens: 4 } },
     { type: 'message_stop' },

@@ -13,7 +13,7 @@ import { modernise } from './legacy.ts'
 import type { DshEvent } from './rows.ts'
 import { LOG_ONLY_TYPES, SHARED_TYPES } from './vocabulary.ts'
 
-export interface Conversion {
+interface Conversion {
   version: number
   sessionId: string
   file: SourceFile

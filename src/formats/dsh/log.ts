@@ -14,7 +14,7 @@ import { pathLimits, type Strand, Writers } from './writers.ts'
 const REMEDY = 'Restore the file from a backup.'
 
 /** What a first pass over a log finds. */
-export interface Plan {
+interface Plan {
   /** Later passes stop here, although the file may have grown. */
   records: number
   live: Strand[]

@@ -14,7 +14,7 @@ export interface Strand {
   lastRealSeq: number
 }
 
-export interface Placed {
+interface Placed {
   strand: Strand
   seq: number
 }

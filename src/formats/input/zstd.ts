@@ -16,7 +16,7 @@ const HOLD_BYTES = 8 * 1024 * 1024
 const MAX_RATIO = 1000
 
 /** Compressed bytes that could not be decoded. */
-export interface BadFrames {
+interface BadFrames {
   bad: Buffer
 }
 

@@ -10,11 +10,11 @@ import type { Builder } from './builder.ts'
 import type { RepairReport } from './report.ts'
 import type { FoundFile, Row } from './survey.ts'
 
-function withoutBlobs(value: unknown, lost: Set<string>): unknown {
+function markLost(value: unknown, lost: Set<string>): unknown {
   if (isBlobRef(value) && lost.has(value.$blob)) return { lost: value.$blob, ...omit(value, '$blob') }
-  if (Array.isArray(value)) return value.map((item) => withoutBlobs(item, lost))
+  if (Array.isArray(value)) return value.map((item) => markLost(item, lost))
   if (!isObject(value)) return value
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, withoutBlobs(field, lost)]))
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, markLost(field, lost)]))
 }
 
 /** Folds one history's rows, marks what is missing between them, and hands the result to a builder. */
@@ -82,6 +82,6 @@ export class Salvager {
     const event = fitToSurface(original, this.#branches.fold)
     const lost = new Set(findBlobRefs(event.data).flatMap((ref) => (this.#hasBlob(ref) ? [] : [ref.$blob])))
     for (const hash of this.builder ? lost : []) this.#report.lost.push(`the blob ${hash} of seq ${event.seq} was lost`)
-    return lost.size > 0 ? ({ ...event, data: withoutBlobs(event.data, lost) } as SessionEvent) : event
+    return lost.size > 0 ? ({ ...event, data: markLost(event.data, lost) } as SessionEvent) : event
   }
 }

@@ -15,7 +15,7 @@ export interface Row {
   size: number
 }
 
-export interface Layout {
+interface Layout {
   logs: Map<string, Log>
   sessions: SessionSummary[]
   isOpen(key: string, node: TrajectoryNode): boolean

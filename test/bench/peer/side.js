@@ -17,12 +17,11 @@ export async function mount(root, compression) {
       return { append: (type, data, marks) => session.append(type, data, marks), flush, close: flush }
     },
     messages: async () => (await open()).deriveMessages(),
-    /** The parent is opened first, untimed: dsh forks a session that it has in memory. */
-    async forker() {
+    async fork(boundary, id) {
       const parent = await open()
       sessions.enter(parent)
       sessions.announce(parent)
-      return (boundary, id) => sessions.flush(sessions.fork(parent, boundary, id))
+      await sessions.flush(sessions.fork(parent, boundary, id))
     },
   }
 }
