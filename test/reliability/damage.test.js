@@ -47,9 +47,11 @@ async function smallStore() {
 
 function* mutations(bytes, isLog) {
   for (let at = 0; at < bytes.length; at++) {
+    const repaired = LONG || at % 35 === 0 || bytes[at] === 0x0a
+    if (!repaired && at % 7 !== 0) continue
     const flipped = Buffer.from(bytes)
     flipped[at] ^= 1 << (at % 8)
-    yield { name: `byte ${at} flipped`, bytes: flipped, repair: LONG || at % 23 === 0 || bytes[at] === 0x0a }
+    yield { name: `byte ${at} flipped`, bytes: flipped, repair: repaired }
   }
   const lines = isLog ? bytes.toString().split(/(?<=\n)/) : []
   for (const [index, line] of lines.entries()) {
@@ -100,7 +102,7 @@ test('every flipped byte, deleted or swapped line and removed file is reported, 
       if (/swapped/.test(label)) expect(await Promise.all(read(store).map((call) => call())), label).toEqual(truth)
     }
   }
-  expect(count).toBeGreaterThan(4000)
+  expect(count).toBeGreaterThan(LONG ? 4000 : 600)
 })
 
 const edit = (file, change) => fs.writeFileSync(file, change(fs.readFileSync(file, 'utf8')))

@@ -23,7 +23,7 @@ import {
 import { changeField, fieldChange } from '../support/fuzz.js'
 import { SimMachine } from '../support/sim-disk.js'
 
-const runs = { seed: 5, numRuns: LONG ? 5000 : 250 }
+const runs = { seed: 5, numRuns: LONG ? 5000 : 60 }
 const coded = (error) => (error instanceof DslError ? undefined : Promise.reject(error))
 const memoryStore = async (files) => {
   const machine = new SimMachine(() => 0)

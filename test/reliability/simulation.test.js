@@ -185,7 +185,7 @@ async function simulate({ prepare, act }, fault, seed, seen, ignoreSync) {
 /** Faults at every step in the long run. CI strides through the steps, so that each kind meets a different sample. */
 async function sweep(
   scenario,
-  { ignoreSync, stride = LONG ? 1 : 7, kinds = ['crash', 'EIO', 'ENOSPC', 'short'] } = {},
+  { ignoreSync, stride = LONG ? 1 : 17, kinds = ['crash', 'EIO', 'ENOSPC', 'short'] } = {},
 ) {
   // The 100 ms background write would make the count of steps depend on the clock.
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })

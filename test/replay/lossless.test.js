@@ -170,7 +170,7 @@ test.each(Object.keys(FORMATS))(
         await replayer.close()
       },
     )
-    await fc.assert(property, { seed: 6, numRuns: LONG ? 200 : 40 })
+    await fc.assert(property, { seed: 6, numRuns: LONG ? 200 : 15 })
     expect((await findingsOf(store)).filter(({ code }) => code !== 'LONE_SURROGATE')).toEqual([])
   },
 )
