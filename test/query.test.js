@@ -21,7 +21,7 @@ import { rawServer } from './support/provider.js'
 const demo = () => writeDemo(openStore, join(tempDir(), '.dsl'))
 
 test('stats gives tokens, times and errors by session, model and tool, with own and inherited apart', async () => {
-  let clock = 0
+  let clock = 1000
   const store = await tempStore({ now: () => clock })
   const session = await store.create('a')
   session.configure({ config: { model: 'big' } })
@@ -121,4 +121,20 @@ test('spans follow the GenAI conventions, and hold content only when asked', asy
       .stderr,
   ).toContain('Sent 15 spans')
   expect(received).toEqual(Array(3).fill(['/v1/traces', 'application/x-protobuf', true]))
+})
+
+test('a call whose start time was scrubbed to 0 is counted, and adds no time', async () => {
+  let time = 0
+  const store = await tempStore({ now: () => time })
+  const session = await store.create('s')
+  session.startTurn('go')
+  for (const end of [1_790_000_000_000, 1_790_000_000_250]) {
+    session.startStep()
+    await session.request()
+    time = end
+    session.reply('done')
+    session.endStep()
+  }
+  await session.close()
+  expect((await stats(store)).total).toMatchObject({ modelCalls: 2, modelMs: 250 })
 })

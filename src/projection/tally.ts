@@ -47,6 +47,8 @@ export class Tally {
     if (activity.kind === 'usage') return this.addUsage(activity.usage, activity.inherited)
     stats[`${activity.kind}Calls`]++
     stats[`${activity.kind}Errors`] += activity.error ? 1 : 0
+    // Scrubbed logs have 0 for a time that is unknown.
+    if (activity.start === 0) return
     stats[`${activity.kind}Ms`] += activity.end - activity.start
     if (activity.kind !== 'model' || activity.firstTokenMs === undefined) return
     this.#streamed = { calls: this.#streamed.calls + 1, ms: this.#streamed.ms + activity.firstTokenMs }
