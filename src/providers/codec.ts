@@ -1,5 +1,5 @@
 import type { StreamChunk, ToolSchema } from '../model/events.ts'
-import { asObject, asText, defined, type Fields, isObject } from '../model/json.ts'
+import { asList, asObject, asText, defined, type Fields, isObject } from '../model/json.ts'
 import type { BlobRef, ContentBlock, Role, Usage } from '../model/messages.ts'
 
 export interface DecodeContext {
@@ -94,6 +94,12 @@ export function toolSchema(tool: Fields, parameters: unknown): ToolSchema {
   })
 }
 
+/** A request's tools, or undefined if it has none. Each format has its own key for the parameters. */
+export function toolSchemas(tools: unknown, parametersKey: string): ToolSchema[] | undefined {
+  const list = asList(tools).map(asObject)
+  return list.length > 0 ? list.map((tool) => toolSchema(tool, tool[parametersKey])) : undefined
+}
+
 /** Leaves out the counts that are zero, so that every source gives usage in one form. */
 export function usageFrom(counts: Required<Usage>): Usage {
   const { inputTokens, outputTokens, ...others } = counts
@@ -102,6 +108,11 @@ export function usageFrom(counts: Required<Usage>): Usage {
     outputTokens,
     ...Object.fromEntries(Object.entries(others).filter(([, count]) => count > 0)),
   }
+}
+
+/** For counts whose input includes the cached tokens. */
+export function usageFromAllInput(counts: Required<Usage>): Usage {
+  return usageFrom({ ...counts, inputTokens: counts.inputTokens - counts.cacheReadTokens - counts.cacheWriteTokens })
 }
 
 export function allInput({ inputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }: Usage): number {

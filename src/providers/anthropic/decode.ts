@@ -1,6 +1,6 @@
 import { asList, asObject, asText, defined, type Fields } from '../../model/json.ts'
 import { type ContentBlock, textOf } from '../../model/messages.ts'
-import { blocksOf, type Codec, type DecodeContext, type Decoded, mediaBlock, toolSchema } from '../codec.ts'
+import { blocksOf, type Codec, type DecodeContext, type Decoded, mediaBlock, toolSchemas } from '../codec.ts'
 
 function decodeBlock(block: Fields, context: DecodeContext): ContentBlock | undefined {
   const { type, text } = block
@@ -33,12 +33,7 @@ export const decodeFrame: Codec['decodeFrame'] = ({ system, tools }) => ({
         '\n\n',
       )
     : undefined,
-  tools:
-    asList(tools).length > 0
-      ? asList(tools)
-          .map(asObject)
-          .map((tool) => toolSchema(tool, tool.input_schema))
-      : undefined,
+  tools: toolSchemas(tools, 'input_schema'),
 })
 
 const isResult = (block: unknown): boolean => asObject(block).type === 'tool_result'

@@ -1,6 +1,6 @@
 import { asList, asObject, asText, type Fields } from '../../model/json.ts'
 import { type ContentBlock, textOf } from '../../model/messages.ts'
-import { blocksOf, type Codec, type DecodeContext, type Decoded, toolSchema, urlBlock } from '../codec.ts'
+import { blocksOf, type Codec, type DecodeContext, type Decoded, toolSchemas, urlBlock } from '../codec.ts'
 
 function textPart({ type, text }: Fields): ContentBlock | undefined {
   return type === 'text' && typeof text === 'string' ? { type, text } : undefined
@@ -35,7 +35,7 @@ export const decodeFrame: Codec['decodeFrame'] = (body) => {
   return {
     system: prompt && textOf(prompt, '\n\n'),
     prelude: prompt ? 1 : 0,
-    tools: tools.length > 0 ? tools.map((tool) => toolSchema(tool, tool.parameters)) : undefined,
+    tools: toolSchemas(tools, 'parameters'),
     reasoningEffort: body.reasoning_effort,
   }
 }

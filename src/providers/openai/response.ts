@@ -1,7 +1,7 @@
 import type { StreamChunk } from '../../model/events.ts'
 import { asCount, asList, asObject, asText, defined, type Fields, isObject } from '../../model/json.ts'
 import { textOf, toolCallsOf, type Usage } from '../../model/messages.ts'
-import { allInput, type Answer, type Codec, type Collector, type Frame, NO_USAGE, usageFrom } from '../codec.ts'
+import { allInput, type Answer, type Codec, type Collector, type Frame, NO_USAGE, usageFromAllInput } from '../codec.ts'
 import { contentText } from '../dialect.ts'
 import { assistantContent } from './decode.ts'
 
@@ -15,8 +15,8 @@ function decodeUsage(usage: Fields): Usage {
   const details = asObject(usage.prompt_tokens_details)
   const cacheReadTokens = asCount(details.cached_tokens ?? usage.prompt_cache_hit_tokens)
   const cacheWriteTokens = asCount(details.cache_write_tokens)
-  return usageFrom({
-    inputTokens: asCount(usage.prompt_tokens) - cacheReadTokens - cacheWriteTokens,
+  return usageFromAllInput({
+    inputTokens: asCount(usage.prompt_tokens),
     outputTokens: asCount(usage.completion_tokens),
     cacheReadTokens,
     cacheWriteTokens,

@@ -1,6 +1,6 @@
 import { asList, asObject, asText, defined, type Fields } from '../../model/json.ts'
 import type { ContentBlock } from '../../model/messages.ts'
-import { blocksOf, type Codec, type DecodeContext, type Decoded, toolSchema, urlBlock } from '../codec.ts'
+import { blocksOf, type Codec, type DecodeContext, type Decoded, toolSchemas, urlBlock } from '../codec.ts'
 
 function contentOf(content: unknown, context: DecodeContext): ContentBlock[] {
   return blocksOf(content, (part) => {
@@ -45,12 +45,7 @@ export const decodeFrame: Codec['decodeFrame'] = ({ instructions, input, tools }
   return {
     system: leads ? content : asText(instructions) || undefined,
     prelude: leads ? 1 : 0,
-    tools:
-      asList(tools).length > 0
-        ? asList(tools)
-            .map(asObject)
-            .map((tool) => toolSchema(tool, tool.parameters))
-        : undefined,
+    tools: toolSchemas(tools, 'parameters'),
   }
 }
 

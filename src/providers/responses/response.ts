@@ -1,6 +1,6 @@
 import { asCount, asList, asObject, asText, type Fields, isObject } from '../../model/json.ts'
 import type { ContentBlock, Usage } from '../../model/messages.ts'
-import { allInput, type Answer, type Codec, type Collector, NO_USAGE, usageFrom } from '../codec.ts'
+import { allInput, type Answer, type Codec, type Collector, NO_USAGE, usageFromAllInput } from '../codec.ts'
 import { outputBlocks } from './decode.ts'
 import { outputItem } from './request.ts'
 
@@ -8,8 +8,8 @@ import { outputItem } from './request.ts'
 function decodeUsage(usage: Fields): Usage {
   const details = asObject(usage.input_tokens_details)
   const [cacheReadTokens, cacheWriteTokens] = [asCount(details.cached_tokens), asCount(details.cache_write_tokens)]
-  return usageFrom({
-    inputTokens: asCount(usage.input_tokens) - cacheReadTokens - cacheWriteTokens,
+  return usageFromAllInput({
+    inputTokens: asCount(usage.input_tokens),
     outputTokens: asCount(usage.output_tokens),
     cacheReadTokens,
     cacheWriteTokens,
