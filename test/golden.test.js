@@ -69,6 +69,7 @@ test('they hold every kind of row and event that the docs name', () => {
     ...Object.keys(CLONED).map((id) => readSession(CLONE, id)),
     readSession(FIXTURES, 'folder'),
     readSession(ANSWERS, 'advised'),
+    readSession(join(ROOT, 'fixtures/golden-imports/with-lines'), 'claude'),
   ]
   const held = new Set(sessions.flatMap(({ rows }) => rows.map(({ type }) => type)))
   expect(named.filter((type) => !held.has(type))).toEqual([])

@@ -20,5 +20,5 @@ export const DEFERRED = 'its last response may be unfinished, and is left for th
 
 /** `records` is how many records of the file have been read. */
 export function markPause(scribe: Scribe, records: number): void {
-  scribe.raw(PAUSE_TYPE, { records })
+  scribe.note(PAUSE_TYPE, { records })
 }

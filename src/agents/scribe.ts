@@ -1,16 +1,27 @@
 // Writes the events of a log that has no seqs, turns or steps of its own. An importer says what happened, and when.
-import { Builder, type DraftLog } from '../fold/builder.ts'
+import { Builder, type DraftLog, type Wanted } from '../fold/builder.ts'
 import { Fold, foldEvents } from '../fold/fold.ts'
 import type { Rewind } from '../fold/path.ts'
+import type { SurfaceNode } from '../fold/surface.ts'
 import type { TurnState } from '../fold/turns.ts'
 import { blobRef } from '../io/hash.ts'
 import type { SourceRecord } from '../io/records.ts'
-import type { EventDraft, RequestHeader, SessionEvent } from '../model/events.ts'
+import type { EventDraft, SessionEvent, StepRef } from '../model/events.ts'
 import { defined, type Fields, sameJson } from '../model/json.ts'
-import { type BlobRef, type ContentBlock, type Message, type ToolCall, toolCallsOf } from '../model/messages.ts'
+import {
+  type BlobRef,
+  type ContentBlock,
+  findBlobRefs,
+  type Message,
+  type ToolCall,
+  toolCallsOf,
+} from '../model/messages.ts'
 import { checkShape } from '../model/shapes.ts'
-import type { DecodeContext } from '../providers/provider.ts'
-import type { SourceBlob, SourceEvent } from './source.ts'
+import type { ProviderFormat, SentWire, WireShape } from '../model/wire.ts'
+import type { BlobReader, DecodeContext } from '../providers/provider.ts'
+import type { Header } from './headers.ts'
+import { LINES_TYPE, lineTemplates, requestHolder } from './kept-lines.ts'
+import type { SourceEvent } from './source.ts'
 
 export class Scribe implements DecodeContext, DraftLog {
   fold = new Fold()
@@ -20,9 +31,10 @@ export class Scribe implements DecodeContext, DraftLog {
   #time: number
   /** When the conversation last moved. A model call is taken to start then. */
   #activeAt: number
-  #line: number | undefined
+  #record: SourceRecord | undefined
   #written: SourceEvent[] = []
-  #blobs: SourceBlob[] = []
+  /** The bytes that have been decoded since the last answer, by hash. */
+  readonly #blobs = new Map<string, Uint8Array>()
   #answerSeq = -1
   /** What a rewind needs to fold again. */
   readonly #kept: SessionEvent[] = []
@@ -36,15 +48,19 @@ export class Scribe implements DecodeContext, DraftLog {
     return this.#builder.turns
   }
 
+  get step(): StepRef {
+    return this.#builder.step
+  }
+
   get context(): Message[] {
     return this.fold.surface.nodes.map((node) => node.message)
   }
 
   /** The line that the next events come from. A line without a time has that of the one before. */
-  at({ fields, line, gap }: SourceRecord): void {
-    this.#line = line
-    this.#time = timeOf(fields.timestamp) ?? this.#time
-    if (gap) this.gap(gap)
+  at(record: SourceRecord): void {
+    this.#record = record
+    this.#time = timeOf(record.fields.timestamp) ?? this.#time
+    if (record.gap) this.gap(record.gap)
   }
 
   /** The events written since the last call. */
@@ -53,39 +69,93 @@ export class Scribe implements DecodeContext, DraftLog {
   }
 
   blob(bytes: Uint8Array, mediaType: string): BlobRef {
-    this.#blobs.push({ bytes, mediaType })
-    return blobRef(bytes, mediaType)
+    const ref = blobRef(bytes, mediaType)
+    this.#blobs.set(ref.$blob, bytes)
+    return ref
+  }
+
+  /** For making templates. One then repeats the bytes that are no longer here. */
+  readonly readBlob: BlobReader = (ref) => this.#blobs.get(ref.$blob) ?? new Uint8Array()
+
+  /** Goes on from an event that is written elsewhere. */
+  follow(event: SessionEvent): void {
+    if (event.type === 'session/rewind') {
+      this.fold = foldEvents(this.#kept, this.#rewinds, event.data.to)
+      this.#rewinds.push([event.seq, event.data.to])
+    }
+    this.fold.apply(event)
+    this.seq = event.seq
+    if (!event.ignorable) this.#kept.push(event)
+    if (event.surfaceOp) this.#activeAt = event.time
   }
 
   add({ time = this.#time, ...draft }: EventDraft): SessionEvent {
     const event = checkShape(defined({ ...draft, seq: this.seq + 1, time }) as SessionEvent)
-    this.fold.apply(event)
-    this.seq++
-    if (!event.ignorable) this.#kept.push(event)
-    if (event.surfaceOp) this.#activeAt = time
-    this.#written.push({ ...event, line: this.#line, blobs: this.#blobs.splice(0) })
+    this.follow(event)
+    const named = this.#blobs.size > 0 ? findBlobRefs(event.data).filter(({ $blob }) => this.#blobs.has($blob)) : []
+    const blobs = named.map((ref) => ({ bytes: this.readBlob(ref), mediaType: ref.mediaType }))
+    this.#written.push({ ...event, line: this.#record?.line, nth: this.#record?.nth, blobs })
     return event
   }
 
-  /** A line that shapes no message. */
-  raw(type: string, data: Fields): void {
-    this.add({ type, data, ignorable: true })
+  /** An event that a reader may pass over. */
+  note(type: string, data: object): void {
+    this.add({ type, data: defined(data), ignorable: true })
+  }
+
+  /** A line that shapes no message. It lies one level down, so that a `usage` or `stream` in it is not taken for ours. */
+  keep(type: string, { fields, nth }: SourceRecord, more?: Fields): void {
+    this.note(type, { line: fields, nth, ...more })
+  }
+
+  /** A line that repeats the header, or the `last` messages on the surface. */
+  keepRepeat(type: string, record: SourceRecord, last: number): void {
+    const holder = requestHolder(this.fold.header?.data.header, this.fold.surface.nodes, last)
+    const [line] = lineTemplates([record.fields], holder, this.readBlob)
+    this.add({ type, data: { line, nth: record.nth, last }, time: timeOf(record.fields.timestamp), ignorable: true })
+    this.#written.at(-1)!.nth = record.nth
+  }
+
+  /** The lines of the message that is written next. */
+  keepLines(records: readonly SourceRecord[], content: readonly ContentBlock[] = [], meta?: unknown): void {
+    const lines = lineTemplates(
+      records.map(({ fields }) => fields),
+      { content, meta },
+      this.readBlob,
+    )
+    if (lines.length > 0) this.note(LINES_TYPE, { lines: lines.map((line, index) => [records[index]!.nth, line]) })
+  }
+
+  /** The message that was just written stands for these. */
+  sentFor(origins: Message[]): void {
+    this.#written.at(-1)!.origins = origins
   }
 
   gap(reason: string): void {
     this.#builder.gap(reason)
   }
 
-  /** `missing` says what the source does not store of the header. */
-  header(header: RequestHeader, missing?: string): void {
-    const data = defined({ header: defined({ ...header, config: defined(header.config) }), missing })
+  header(data: Header): void {
     if (!sameJson(this.fold.header?.data, data)) this.add({ type: 'request/header', data, time: this.#activeAt })
   }
 
+  /** The open step's request. `shapeFor` gives the same object for as long as a message stands in the same way. */
+  sent(
+    format: ProviderFormat,
+    shapeFor: (node: SurfaceNode, index: number) => WireShape | undefined,
+    more?: SentWire,
+  ): void {
+    const shapes = this.fold.surface.nodes.flatMap((node, index) => {
+      const shape = shapeFor(node, index)
+      return shape && shape !== node.shape ? [[node.seq, shape]] : []
+    })
+    const wire = defined({ ...more, shapes: shapes.length > 0 ? shapes : undefined })
+    this.add({ type: 'request/sent', data: { ...this.step, format, wire }, time: this.#activeAt })
+  }
+
   rewind(to: number): void {
-    this.fold = foldEvents(this.#kept, this.#rewinds, to)
-    const midTurn = this.turns.inTurn ? 'continue' : undefined
-    this.#rewinds.push([this.add({ type: 'session/rewind', data: defined({ to, midTurn }) }).seq, to])
+    const { inTurn } = foldEvents(this.#kept, this.#rewinds, to).facts.turns
+    this.add({ type: 'session/rewind', data: defined({ to, midTurn: inTurn ? 'continue' : undefined }) })
   }
 
   /** A person's prompt starts a turn, unless the open one has had no model call yet. */
@@ -104,30 +174,33 @@ export class Scribe implements DecodeContext, DraftLog {
   }
 
   startStep(): void {
-    this.#builder.endStep('imported', this.#activeAt)
+    this.endStep()
     this.startTurn(this.#activeAt)
     this.#builder.startStep(this.#activeAt)
   }
 
   /** The answer of the open step. These logs do not say when a tool starts, so it is taken to start at once. */
   answer(message: Message, fields: Fields): void {
-    this.#answerSeq = this.message(message, { ...this.#builder.step, ...fields })
+    this.#answerSeq = this.message(message, { ...this.step, ...fields })
     for (const call of toolCallsOf(message)) this.#startCall(call)
+    this.#blobs.clear()
   }
 
-  /** More of the last answer, which came after it was written. False if that answer is no longer in the context. */
-  extendAnswer(more: readonly ContentBlock[]): boolean {
-    const node = this.fold.surface.find(this.#answerSeq)
-    if (!node) return false
-    const edits = [{ seq: node.seq, content: [...node.message.content, ...more] }]
-    this.add({ type: 'surface/edit', data: { edits } })
-    for (const call of toolCallsOf({ ...node.message, content: more })) this.#startCall(call)
-    return true
+  /** The last answer, if it is still in the context. */
+  get lastAnswer(): SurfaceNode | undefined {
+    return this.fold.surface.find(this.#answerSeq)
+  }
+
+  /** More of the last answer, which came after it was written. */
+  extendAnswer(more: readonly ContentBlock[]): void {
+    const { seq, message } = this.lastAnswer!
+    this.add({ type: 'surface/edit', data: { edits: [{ seq, content: [...message.content, ...more] }] } })
+    for (const call of toolCallsOf({ ...message, content: more })) this.#startCall(call)
   }
 
   result(message: Message, meta?: unknown): void {
     if (!this.awaits(message.toolCallId!)) this.#startCall({ id: message.toolCallId!, name: '', arguments: '' })
-    this.message(message, { ...this.#builder.step, meta })
+    this.message(message, { ...this.step, meta })
   }
 
   awaits(callId: string): boolean {
@@ -135,7 +208,11 @@ export class Scribe implements DecodeContext, DraftLog {
   }
 
   failure(message: string, fields: Fields): void {
-    this.add({ type: 'request/failed', data: { ...this.#builder.step, error: { message }, ...fields } })
+    this.add({ type: 'request/failed', data: { ...this.step, error: { message }, ...fields } })
+  }
+
+  endStep(): void {
+    this.#builder.endStep('imported', this.#activeAt)
   }
 
   endTurn(kind: string): void {
@@ -150,7 +227,11 @@ export class Scribe implements DecodeContext, DraftLog {
       present.delete(message.id)
       return { message: defined(message), seq }
     })
-    this.#builder.arrange(wanted)
+    this.arrange(wanted)
+  }
+
+  arrange(wanted: readonly Wanted[], more?: { regrouped?: true }): void {
+    this.#builder.arrange(wanted, more)
   }
 
   #startCall(call: Omit<ToolCall, 'type'>): void {

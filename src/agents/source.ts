@@ -5,6 +5,7 @@ import type { EventDraft } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { isSessionId, suffixedId } from '../model/ids.ts'
 import type { Fields } from '../model/json.ts'
+import type { Message } from '../model/messages.ts'
 import type { Damage } from './damage.ts'
 
 export interface SourceBlob {
@@ -16,7 +17,11 @@ export interface SourceBlob {
 export interface SourceEvent extends EventDraft {
   seq: number
   time: number
+  /** Of the record that it comes from. */
   line?: number
+  nth?: number
+  /** The messages that its lines hold, if the agent sent them in another form. */
+  origins?: Message[]
   blobs?: SourceBlob[]
   /** It names attachments that lie outside the file, and may or may not have been found. */
   attached?: boolean
@@ -37,7 +42,9 @@ export interface SourceSession {
   subagentOf?: { id: string; callId?: string; tie?: string }
   /** Complete once `events` has been read to its end. */
   damage: Damage
-  /** Gives the same events each time, and when the file grows, the same events and then more. See pauses.ts for the argument. */
+  /** dsl made up its seqs, so another release may give other events for the same lines. */
+  isConverted?: true
+  /** Gives the same events each time, and when the file grows, as a rule the same events and then more. See pauses.ts for the argument. */
   events(pauses: readonly number[]): Iterable<SourceEvent>
 }
 

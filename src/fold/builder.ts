@@ -75,14 +75,14 @@ export class Builder {
   }
 
   /** Makes these the context, and stores none of them twice. Returns their seqs. */
-  arrange(wanted: readonly Wanted[]): number[] {
+  arrange(wanted: readonly Wanted[], more: { regrouped?: true } = {}): number[] {
     const seqs = wanted.map(
       ({ message, seq, appends }) =>
         seq ?? this.message(message, this.step, { surfaceOp: appends ? 'append' : 'hold' }),
     )
     const { surface } = this.#log.fold
     const present = surface.nodes.map((node) => node.seq)
-    if (!sameJson(seqs, present)) this.#log.add({ type: 'surface/set', data: { seqs } })
+    if (!sameJson(seqs, present)) this.#log.add({ type: 'surface/set', data: { seqs, ...more } })
     const edits = wanted.flatMap(({ message: { content }, seq }) =>
       seq === undefined || sameJson(surface.find(seq)!.message.content, content) ? [] : [{ seq, content }],
     )

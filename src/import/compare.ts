@@ -1,18 +1,26 @@
 // Finds how much of a source an earlier import has.
+import { LINES_TYPE } from '../agents/kept-lines.ts'
 import { PAUSE_TYPE } from '../agents/pauses.ts'
 import type { SourceEvent, SourceSession } from '../agents/source.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { SessionEvent } from '../model/events.ts'
-import { asCount, asObject, isObject, omit, sameJson } from '../model/json.ts'
+import { asCount, asObject, defined, isObject, omit, sameJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
+import { grafted } from './graft.ts'
+import { overlapOf } from './overlap.ts'
 
-/** An earlier import, and how many events it shares with a source. */
+/** An earlier import, beside a source. */
 export interface Match {
   id: string
   snapshot: StoredSnapshot
+  /** How many of its events stand for the start of the source, and how many of the source's those are. */
   shared: number
-  /** Where that import stopped inside a response. The source must stop there too. */
-  pauses: number[]
+  covered: number
+  /** How many of the source's events were read. */
+  count: number
+  hasNews: boolean
+  /** The events that go after the shared ones. */
+  rest(): Iterable<SourceEvent>
 }
 
 function withoutBlobs(value: unknown): unknown {
@@ -23,45 +31,79 @@ function withoutBlobs(value: unknown): unknown {
   )
 }
 
-/** The data without what two imports of one event can differ in: who paid for it, and attachments that were not at hand. */
+/**
+ * The data without what two imports of one event can differ in: who paid for it, attachments that were not at hand,
+ * and the place of its line.
+ */
 function essence(data: unknown, attached: boolean | undefined): unknown {
-  const { usage, inheritedUsage } = asObject(data)
-  const paid = inheritedUsage ? { ...omit(asObject(data), 'inheritedUsage'), usage: usage ?? inheritedUsage } : data
-  return attached ? withoutBlobs(paid) : paid
+  if (!isObject(data)) return data
+  const { usage, inheritedUsage, copied, nth } = data
+  const bare =
+    inheritedUsage || copied || nth !== undefined
+      ? defined({ ...omit(data, 'inheritedUsage', 'copied', 'nth'), usage: usage ?? inheritedUsage })
+      : data
+  return attached ? withoutBlobs(bare) : bare
 }
 
+/** The lines of a copy name another session. */
 function sameEvent(stored: SessionEvent, source: SourceEvent): boolean {
   return (
     stored.type === source.type &&
     stored.time === source.time &&
     sameJson(stored.surfaceOp, source.surfaceOp) &&
     sameJson(stored.sourceEventSeqs, source.sourceEventSeqs) &&
-    sameJson(essence(stored.data, source.attached), essence(source.data, source.attached))
+    (source.type === LINES_TYPE ||
+      sameJson(essence(stored.data, source.attached), essence(source.data, source.attached)))
   )
 }
 
-/** With `limit`, it stops there or at the first difference. Otherwise it reads on, so that a fault shows before anything is written. */
-function match(id: string, snapshot: StoredSnapshot, source: SourceSession, limit?: number): Match & { count: number } {
+/** Where an import stopped inside a response. The source must stop there too. */
+function pausesOf(snapshot: StoredSnapshot): number[] {
   const markers = snapshot.read(0, snapshot.lastSeq, ({ type }) => type === PAUSE_TYPE)
-  const pauses = [...markers].map(({ data }) => asCount(asObject(data).records))
+  return [...markers].map(({ data }) => asCount(asObject(data).records))
+}
+
+/** With `limit`, it stops there or at the first difference. Otherwise it reads on, so that a fault shows before anything is written. */
+export function sameStart(id: string, snapshot: StoredSnapshot, source: SourceSession, limit?: number): Match {
+  const pauses = pausesOf(snapshot)
   const stored = snapshot.read()[Symbol.iterator]()
   let shared = 0
   let count = 0
+  let reached = -1
+  let hasNews = false
   for (const event of source.events(pauses)) {
     if (limit !== undefined && (count === limit || shared < count)) break
     const next = shared === count ? stored.next().value : undefined
     count++
-    if (next && sameEvent(next, event)) shared++
+    const { nth = Infinity, surfaceOp } = event
+    if (next && sameEvent(next, event)) [shared, reached] = [shared + 1, Math.max(reached, event.nth ?? -1)]
+    // More events for the lines that it has are no reason to touch a session.
+    else hasNews ||= nth > reached || surfaceOp !== undefined || next !== undefined
   }
-  return { id, snapshot, shared, pauses, count }
+  function* rest(): Generator<SourceEvent> {
+    for (const event of source.events(pauses)) if (event.seq >= shared) yield event
+  }
+  return { id, snapshot, shared, covered: shared, count, hasNews, rest }
 }
 
-/** The session that shares most with a source, and how many events were read. Of two alike, the shorter can be extended. */
-export function bestMatch(
-  snapshots: Map<string, StoredSnapshot>,
-  source: SourceSession,
-  limit?: number,
-): (Match & { count: number }) | undefined {
-  const matches = [...snapshots].map(([id, snapshot]) => match(id, snapshot, source, limit))
-  return matches.toSorted((a, b) => b.shared - a.shared || a.snapshot.lastSeq - b.snapshot.lastSeq)[0]
+/** An earlier import of the same session: by its events if they are the source's, and else by the lines behind them. */
+export function earlierImport(id: string, snapshot: StoredSnapshot, source: SourceSession): Match {
+  const same = sameStart(id, snapshot, source)
+  const { lastSeq } = snapshot
+  if (!source.isConverted || !same.hasNews || same.shared > lastSeq) return same
+  const pauses = pausesOf(snapshot)
+  const overlap = overlapOf(snapshot.read(), source.events(pauses))
+  if (overlap.hasNews && overlap.shared <= lastSeq && overlap.covered <= same.covered) return same
+  return {
+    id,
+    snapshot,
+    ...overlap,
+    rest: () => grafted(snapshot.read(0, overlap.shared - 1), source.events(pauses), overlap),
+  }
+}
+
+/** The one that has most of the source. Of two alike, the shorter can be extended. */
+export function bestOf(matches: Match[]): Match | undefined {
+  const rank = (a: Match, b: Match): number => Number(a.hasNews) - Number(b.hasNews) || b.covered - a.covered
+  return matches.toSorted((a, b) => rank(a, b) || a.snapshot.lastSeq - b.snapshot.lastSeq)[0]
 }

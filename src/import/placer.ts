@@ -3,14 +3,13 @@ import { join } from 'node:path'
 import { slugId, type SourceEvent, type SourceSession } from '../agents/source.ts'
 import { forkStart } from '../log/branching.ts'
 import { createWriter, openWriter, withWriter } from '../log/lifecycle.ts'
-import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { Writer } from '../log/writer.ts'
 import { DslError, located } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { addTo, defined, isObject } from '../model/json.ts'
 import { importTie } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
-import { bestMatch, type Match } from './compare.ts'
+import { bestOf, earlierImport, type Match, sameStart } from './compare.ts'
 
 export interface Placed {
   id: string
@@ -27,12 +26,11 @@ interface Known {
   origin: NonNullable<SessionMeta['import']>
 }
 
-async function write(writer: Writer, source: SourceSession, file: string, pauses: number[] = []): Promise<number> {
+async function write(writer: Writer, source: SourceSession, file: string, start?: Match): Promise<number> {
   const from = writer.nextSeq
   let line: number | undefined
   function* fresh(): Generator<SourceEvent> {
-    for (const event of source.events(pauses)) {
-      if (event.seq < from) continue
+    for (const event of start?.shared ? start.rest() : source.events([])) {
       line = event.line
       for (const { bytes, mediaType } of event.blobs ?? []) writer.putBlob(bytes, mediaType)
       yield event
@@ -67,18 +65,18 @@ export class Placer {
     const earlier = this.#imports(format, source.id)
       .filter(({ origin }) => origin.edition === source.details.edition)
       .filter(({ id }) => wantedId === undefined || id === wantedId || id.startsWith(`${wantedId}-v`))
-    const best = bestMatch(this.#snapshots(earlier), source)
-    if (best && best.shared === best.count) {
-      const { count } = best
+    const best = bestOf(earlier.map(({ id }) => earlierImport(id, this.#store.snapshot(id), source)))
+    if (best && !best.hasNews) {
+      const { shared } = best
       // An earlier import may have stopped after it wrote these events and before it made them durable.
       const { isSealed, lastSeq } = best.snapshot
-      if (!isSealed && lastSeq + 1 === count) await this.#store.seal(best.id)
+      if (!isSealed && lastSeq + 1 === shared) await this.#store.seal(best.id)
       else await context.volume.disk.syncInBackground(context.volume.root)
-      return { id: best.id, status: 'unchanged', events: count, added: 0 }
+      return { id: best.id, status: 'unchanged', events: shared, added: 0 }
     }
     if (best && best.shared === best.snapshot.lastSeq + 1 && best.snapshot.isAppendable) {
       const added = await withWriter(openWriter(context, best.id), (writer) => {
-        if (writer.nextSeq === best.shared) return write(writer, source, file, best.pauses)
+        if (writer.nextSeq === best.shared) return write(writer, source, file, best)
         throw new DslError('FILES_CHANGED', `"${best.id}" grew during the import`, { remedy: 'Import again.' })
       })
       return { id: best.id, status: 'extended', events: best.shared + added, added }
@@ -122,8 +120,7 @@ export class Placer {
       ? forkStart(parent.snapshot, boundary, await parent.snapshot.fold(boundary), 'continue')
       : undefined
     let added = 0
-    const fill = async (writer: Writer): Promise<void> =>
-      void (added = await write(writer, source, file, parent?.shared ? parent.pauses : []))
+    const fill = async (writer: Writer): Promise<void> => void (added = await write(writer, source, file, parent))
     const events = await withWriter(
       createWriter(this.#store.context, id, { meta, createdAt, fork, fill }),
       (writer) => writer.nextSeq,
@@ -137,14 +134,12 @@ export class Placer {
     if (!source.inherits || source.inherits.count === 0) return undefined
     const { id, count } = source.inherits
     const candidates = id === undefined ? (this.#starts.get(source.details.start) ?? []) : this.#imports(format, id)
-    const best = bestMatch(this.#snapshots(candidates), source, count ?? Infinity)
+    const best = bestOf(
+      candidates.map((one) => sameStart(one.id, this.#store.snapshot(one.id), source, count ?? Infinity)),
+    )
     if (count === undefined || best?.shared === count) return best
     source.damage.notes.add('it is a fork, but no session here has the events that it inherits, so it is stored whole')
     return best && { ...best, shared: 0 }
-  }
-
-  #snapshots(sessions: { id: string }[]): Map<string, StoredSnapshot> {
-    return new Map(sessions.map(({ id }) => [id, this.#store.snapshot(id)]))
   }
 
   #imports(format: string, sourceId: string): Known[] {

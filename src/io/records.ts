@@ -10,6 +10,8 @@ import { decompress, isZstd } from './zstd.ts'
 export interface SourceRecord {
   fields: Fields
   line: number
+  /** Its place among the records, from 0. A line may hold none, or several. */
+  nth: number
   /** Why the history may have a hole before this record. */
   gap?: string
 }
@@ -45,7 +47,7 @@ function parseRecord(bytes: Buffer): Fields | 'blank' | DslError {
 function* recordsOf(
   { bytes, number: line, ended }: Line,
   onDamage: (damage: SourceDamage) => void,
-): Generator<SourceRecord> {
+): Generator<Omit<SourceRecord, 'nth'>> {
   const parsed = parseRecord(bytes)
   if (parsed === 'blank') return
   if (!(parsed instanceof DslError)) return yield { fields: parsed, line }
@@ -64,7 +66,7 @@ function* readRecords(
   path: string,
   reader: ByteReader,
   onDamage: (damage: SourceDamage) => void,
-): Generator<SourceRecord> {
+): Generator<Omit<SourceRecord, 'nth'>> {
   const splitter = new LineSplitter(path)
   let line = 0
   try {
@@ -100,6 +102,7 @@ export function sourceFile(disk: Disk, path: string, onProgress?: (share: number
   }
   function* records(onDamage?: (damage: SourceDamage) => void): Generator<SourceRecord> {
     let gap: string | undefined
+    let nth = 0
     const note = (damage: SourceDamage): void => {
       // A comment or a stray word was never a record.
       if (damage.bytes.includes('{') || damage.bytes.includes(0))
@@ -107,7 +110,7 @@ export function sourceFile(disk: Disk, path: string, onProgress?: (share: number
       onDamage?.(damage)
     }
     for (const record of readRecords(path, new ByteReader(pieces()), note)) {
-      yield gap ? { ...record, gap } : record
+      yield { ...record, nth: nth++, ...(gap && { gap }) }
       gap = undefined
     }
   }

@@ -88,6 +88,8 @@ export interface SessionEventMap {
     /** The provider's id for it. */
     responseId?: string
     wire?: AnswerWire
+    /** An import found it in a fork's copy of another session. */
+    copied?: true
     interrupted?: boolean
     stream?: readonly Record<string, unknown>[]
   }
@@ -123,7 +125,8 @@ export interface SessionEventMap {
   'request/failed': StepRef & { status?: number; error: Failure; usage?: Usage }
   'response/side-usage': SideUsage
   'surface/edit': { edits: readonly SurfaceEdit[] }
-  'surface/set': { seqs: readonly number[] }
+  /** With `regrouped` it is no compaction: an import puts its messages as the agent sent them. */
+  'surface/set': { seqs: readonly number[]; regrouped?: true }
   'session/rewind': { to: number; midTurn?: Exclude<MidTurn, 'refuse'> }
   'session/gap': { reason: string }
   'session/title': { title: string }

@@ -52,7 +52,9 @@ export function fittingTool(tool: ToolSchema): ToolSchema {
 
 /** `counts` has each id that is taken, and the last number that was put after it. */
 function fittingId(id: string, { longestId, notInId }: CallRules, counts: Map<string, number>): string {
-  const plain = ((notInId ? id.replace(notInId, '_') : id) || '_').slice(0, longestId)
+  // pi puts the id of a Responses item after that of its call.
+  const own = id.replace(/\|.*/s, '')
+  const plain = ((notInId ? own.replace(notInId, '_') : own) || '_').slice(0, longestId)
   let fitted = plain
   while (counts.has(fitted)) {
     const count = counts.get(plain)! + 1

@@ -53,7 +53,12 @@ function frameOf(provider: Provider, fold: Fold): Fields {
 
 function renderMessages(provider: Provider, fold: Fold, readBlob: BlobReader): Rendered[] {
   const { config, tools } = headerOf(fold)
-  const nodes = fold.surface.nodes.filter(({ message }) => isSent(message) && !('unsent' in message && message.unsent))
+  // A system message without content may still set the effort for what follows.
+  const nodes = fold.surface.nodes.filter(({ message, shape }) =>
+    isSent(message)
+      ? !('unsent' in message && message.unsent)
+      : message.role === 'system' && shape && fold.recorded?.sent.data.format === provider.format,
+  )
   // A message that has to be mended is another object, and so has no items of its own.
   const own = new Map(
     nodes

@@ -1,21 +1,26 @@
 // Templates: JSON that refers to what the log has already, and so does not repeat it.
-import { isObject, tryParseJson, valueAt } from '../model/json.ts'
-import { isBlobRef } from '../model/messages.ts'
-import type { Template } from '../model/wire.ts'
-import type { BlobReader } from './provider.ts'
+import { asText, isObject, tryParseJson, valueAt } from '../model/json.ts'
+import { type ContentBlock, isBlobRef } from '../model/messages.ts'
+import type { Template, WireShape } from '../model/wire.ts'
+import type { BlobReader, Decoded } from './provider.ts'
 import { dataUrl } from './rendering.ts'
 
 /** Shorter values are cheaper to repeat than to refer to. */
 const MIN_CHARS = 16
 const MAX_REF_DEPTH = 5
 
-/** `$0.text` is a path into the holder. It may end in `:json` (parsed), or for a blob in `:base64` or `:url`. */
+/** `$0.text` is a path into the holder. It may end in `:json` (parsed), `:2-5` (those lines), or for a blob in `:base64` or `:url`. */
 function resolve(ref: string, holder: unknown, readBlob: BlobReader): unknown {
   // In a redacted log, a key in the path may be a placeholder, which has colons of its own.
-  const [path, form] = ref.slice(1).split(/:(?=\w+$)/)
+  const [path, form] = ref.slice(1).split(/:(?=[\w-]+$)/)
   const value = valueAt(holder, path!.split('.'))
   if (form === 'json') return typeof value === 'string' ? tryParseJson(value) : undefined
   if (form === undefined) return value
+  if (typeof value === 'string')
+    return value
+      .split('\n')
+      .slice(...form.split('-').map(Number))
+      .join('\n')
   if (!isBlobRef(value)) return undefined
   const base64 = Buffer.from(readBlob(value)).toString('base64')
   return form === 'url' ? dataUrl({ mediaType: value.mediaType, base64 }) : base64
@@ -32,6 +37,10 @@ export function fill(template: Template, holder: unknown, readBlob: BlobReader):
   if (typeof template === 'object' && template !== null)
     return mapValues(template, (item) => fill(item, holder, readBlob))
   if (typeof template !== 'string' || !template.startsWith('$')) return template
+  if (template.startsWith('$\n')) {
+    const lines = template.split('\n').slice(1)
+    return lines.map((line) => asText(fill(line, holder, readBlob))).join('\n')
+  }
   return template.startsWith('$$') ? template.slice(1) : (resolve(template, holder, readBlob) ?? null)
 }
 
@@ -63,9 +72,17 @@ export function refsOf(holder: object, readBlob: BlobReader): Refs {
 }
 
 /** A template that fills back to exactly this value, and repeats nothing that the references offer. */
-export function abstract(value: unknown, refs: Refs): Template {
+export function abstract(value: unknown, refs: Refs, inPassages?: (text: string) => string | undefined): Template {
   const ref = refs.get(JSON.stringify(value))
   if (ref) return ref
-  if (Array.isArray(value) || isObject(value)) return mapValues(value, (item) => abstract(item, refs))
-  return typeof value === 'string' && value.startsWith('$') ? `$${value}` : value
+  if (Array.isArray(value) || isObject(value)) return mapValues(value, (item) => abstract(item, refs, inPassages))
+  if (typeof value !== 'string') return value
+  return inPassages?.(value) ?? (value.startsWith('$') ? `$${value}` : value)
+}
+
+/** How a message stood in a request, with its content as the holder. */
+export function shapeOf(wire: Decoded['wire'], content: readonly ContentBlock[], readBlob: BlobReader): WireShape {
+  const refs = refsOf(content, readBlob)
+  const abstracted = (parts: unknown[]): Template[] => parts.map((part) => abstract(part, refs))
+  return 'items' in wire ? { items: abstracted(wire.items) } : { content: abstracted(wire.content) }
 }

@@ -21,6 +21,6 @@ function searchableText(block: ContentBlock): string {
 export function searchableTexts(event: SessionEvent): string[] {
   if (isMessageEvent(event)) return messageOf(event).content.map(searchableText)
   if (event.type === 'surface/edit') return event.data.edits.flatMap((edit) => edit.content.map(searchableText))
-  if (['assistant/chunk', 'response/wire', 'request/sent', 'tool/call'].includes(event.type)) return []
+  if (['assistant/chunk', 'response/wire', 'request/sent', 'tool/call', 'import/lines'].includes(event.type)) return []
   return [stringsOf(event.type === 'request/header' ? omit(event.data, 'wire') : event.data).join('\n')]
 }

@@ -38,6 +38,7 @@ function* ownExpenses({ header, marks, firstOwnSeq }: Snapshot, counted: Set<str
       // An attempt may have no charge. The copied part then ends where no other session has one of that time.
       const key = String(expense.mark.time)
       isCopy &&= expense.attempt.inheritedUsage !== undefined || counted.has(key)
+      isCopy ||= expense.mark.kind === 'answer' && expense.mark.copied === true
       counted.add(key)
     }
     if (!isCopy) yield expense

@@ -1,4 +1,5 @@
 // One conversation of a recorded agent. It logs each request as the difference from what the session already holds.
+import { align } from '../fold/align.ts'
 import type { Builder, Wanted } from '../fold/builder.ts'
 import type { Fold } from '../fold/fold.ts'
 import type { Session } from '../log/session.ts'
@@ -8,13 +9,12 @@ import type { Failure } from '../model/events.ts'
 import { defined, sameJson } from '../model/json.ts'
 import { type BlobRef, findBlobRefs, type Message, type Usage } from '../model/messages.ts'
 import type { Surroundings } from '../model/recording.ts'
-import type { ResponseWire, Template, WireShape } from '../model/wire.ts'
+import type { ResponseWire, WireShape } from '../model/wire.ts'
 import type { DecodedRequest } from '../providers/decode-request.ts'
 import { toMessage } from '../providers/decoding.ts'
 import type { Answer, Decoded } from '../providers/provider.ts'
 import { sentBody } from '../providers/recorded.ts'
-import { abstract, fill, refsOf } from '../providers/template.ts'
-import { align } from './align.ts'
+import { abstract, fill, refsOf, shapeOf } from '../providers/template.ts'
 import type { WireRequest } from './http-call.ts'
 
 /** A model call, taken apart. */
@@ -151,9 +151,7 @@ export class Conversation {
   #newShape(seq: number, wire: Decoded['wire']): [seq: number, shape: WireShape][] {
     const { shape, message } = this.fold.surface.find(seq)!
     if (shape && sameJson(fill(shape, message.content, this.readBlob), wire)) return []
-    const refs = refsOf(message.content, this.readBlob)
-    const abstracted = (parts: unknown[]): Template[] => parts.map((part) => abstract(part, refs))
-    return [[seq, 'items' in wire ? { items: abstracted(wire.items) } : { content: abstracted(wire.content) }]]
+    return [[seq, shapeOf(wire, message.content, this.readBlob)]]
   }
 
   #logHeader({ header, frame, call: { format } }: Outgoing): void {

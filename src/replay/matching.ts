@@ -39,8 +39,10 @@ function meaning(
   }
 }
 
+/** Undefined unless the log has the whole of it. An import has only a part. */
 export function recordedBody({ fold, attempt, snapshot }: Cue): Fields | undefined {
-  return fold.sent?.seq === attempt.requestSeq ? sentBody(fold, (ref) => snapshot.blob(ref)) : undefined
+  const isWhole = fold.sent?.seq === attempt.requestSeq && fold.header?.data.missing === undefined
+  return isWhole ? sentBody(fold, (ref) => snapshot.blob(ref)) : undefined
 }
 
 /** A log that was not recorded from the wire has no spelling to compare, and an import may lack parts of the request. */

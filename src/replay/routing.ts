@@ -1,10 +1,10 @@
 // Judges which conversation a request belongs to, where its headers do not say. A wrong one makes the
 // sessions less tidy, and never makes a request wrong: any request can be logged in any session.
+import { messageKey } from '../fold/align.ts'
 import type { Fold } from '../fold/fold.ts'
 import { sameJson } from '../model/json.ts'
 import { textIn, textOf, toolCallsOf } from '../model/messages.ts'
 import type { DecodedRequest } from '../providers/decode-request.ts'
-import { messageKey } from './align.ts'
 
 /** How well a request fits as the next one of a conversation. Of two that it continues, more shared messages win. */
 export const FIT = { none: 0, possible: 1, related: 2, continues: 3 }

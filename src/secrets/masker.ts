@@ -29,10 +29,10 @@ const STRUCTURE =
 
 /** The same goes for dsl's own keys. They are common words, and give nothing away. */
 const OWN_KEYS = new Set(
-  `agent agentDir args arguments argumentsDelta block blob body bytes call cacheReadTokens cacheWriteTokens chunk config content copyOf cwd data date dslFixture
+  `agent agentDir args arguments argumentsDelta block blob body bytes call cacheReadTokens cacheWriteTokens chunk config content copied copyOf cwd data date dslFixture
   description dt edits error event extras finish forkOf frame frames header headers home import index inheritedUsage input isAsync keys
-  inputTokens isError item items marks message messages meta model name outputTokens parameters path provider reason
-  reasoningTokens redacted repository request responseId seq seqs shapes side signature source status step stream subagentOf system text texts thread title tmp to
+  inputTokens isError item items last line lines marks message messages meta model name nth outputTokens parameters path provider reason
+  reasoningTokens redacted regrouped repository request responseId seq seqs shapes side signature source status step stream subagentOf system text texts thread title tmp to
   tools turn unread unsent url usage value version wire`.split(/\s+/),
 )
 
@@ -42,7 +42,7 @@ const FREE_FORM = /^(meta|metadata|line|input)$/
 /** Signatures and encrypted or encoded bytes. Changed in part, they make a provider refuse the whole session. */
 const OPAQUE = /signature$|^(redacted|encrypted|encrypted_content|replayState)$/i
 const ENCODED = /^(data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_=-]{200,}$/
-const TEMPLATE_REF = /^\$(\d|system|tools|config|content|request|values)[\w.:]*$/
+const TEMPLATE_REF = /^\$(\d|system|tools|config|content|meta|request|values)[\w.:]*$/
 
 /** As Claude Code sends them in `metadata.user_id`: now as JSON text, and earlier as one long name. */
 const DEVICE_IDS =

@@ -39,7 +39,13 @@ type Meaning =
   | { kind: 'turn-end'; reason: string }
   | ({ kind: 'step' } & StepRef)
   | ({ kind: 'sent' } & StepRef)
-  | ({ kind: 'answer'; calls: { id: string; name: string }[]; error?: string; firstTokenAt?: number } & StepRef)
+  | ({
+      kind: 'answer'
+      calls: { id: string; name: string }[]
+      error?: string
+      firstTokenAt?: number
+      copied?: true
+    } & StepRef)
   | ({ kind: 'failure'; error: string } & StepRef)
   | ({ kind: 'call'; callId: string; name: string } & StepRef)
   | ({ kind: 'result'; callId: string; error?: string } & StepRef)
@@ -74,7 +80,7 @@ function messageMeaning(event: LoggedMessage): Meaning | undefined {
     return text ? { kind: 'prompt', text } : undefined
   }
   if (event.type === 'assistant/message') {
-    const { turn, step, message, finish } = event.data
+    const { turn, step, message, finish, copied } = event.data
     const calls = toolCallsOf(message).map(({ id, name }) => ({ id, name }))
     return {
       kind: 'answer',
@@ -83,6 +89,7 @@ function messageMeaning(event: LoggedMessage): Meaning | undefined {
       calls,
       error: finish === 'error' ? 'failed' : undefined,
       firstTokenAt: firstTokenAt(event),
+      copied,
     }
   }
   if (event.type !== 'tool/result') return undefined
@@ -114,7 +121,7 @@ function meaningOf(event: SessionEvent): Meaning | undefined {
     case 'tool/call':
       return { kind: 'call', turn: data.turn, step: data.step, callId: data.callId, name: data.name }
     case 'surface/set':
-      return { kind: 'compaction' }
+      return data.regrouped ? undefined : { kind: 'compaction' }
     case 'session/rewind':
       return { kind: 'rewind', to: data.to }
     case 'session/title':

@@ -133,6 +133,9 @@ export function writeFiles(dir, files = {}) {
   }
 }
 
+const RUN = `const [, name, ...args] = process.argv
+process.exit(child_process.spawnSync(name, args, { stdio: 'inherit' }).status)`
+
 function machine(agent, { project, files, env: more }) {
   const root = tempDir()
   const [cwd, home, tmp] = [project, 'home', 'tmp'].map((name) => join(root, name))
@@ -161,6 +164,7 @@ function machine(agent, { project, files, env: more }) {
     home,
     env,
     node,
+    run: (command) => node(['-e', RUN, '--', ...command]),
     dsl: (...args) => node([BIN, ...args]),
     read: (name) => fs.readFileSync(join(cwd, name), 'utf8'),
   }

@@ -8,7 +8,7 @@ export const SUBTASK = 'SUBTASK: check the plan'
 const lastOf = (text, pattern) => [...text.matchAll(pattern)].at(-1)?.[1]
 
 /** The next step of a script, by how many calls have had their results. */
-function answerTo({ messages, tools }, { steps, subagent }) {
+export function answerTo({ messages, tools }, { steps, subagent }) {
   const results = messages.filter(({ role }) => role === 'tool')
   const isSubagent = messages.some(({ role, content }) => role === 'user' && JSON.stringify(content).includes(SUBTASK))
   if (!tools?.length) return { content: 'A plan to finish' }
@@ -23,14 +23,15 @@ function answerTo({ messages, tools }, { steps, subagent }) {
 }
 
 /** `script` is read at each call. Paths are split over the stream's events, and every id is random. */
-export async function scriptedProvider(script, { latencyOf = () => 0 } = {}) {
+export async function scriptedProvider(script, { latencyOf = () => 0, answer: answerOf = answerTo } = {}) {
   const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 7, logLevel: 'silent' })
-  mock.on({ predicate: () => true }, (request) => answerTo(request, script))
+  mock.on({ predicate: () => true }, (request) => answerOf(request, script))
   await mock.start()
   onTestFinished(() => mock.stop())
   const provider = { requests: [], isStopped: false }
   provider.url = await rawServer(async ({ request, response, bytes }) => {
-    provider.requests.push({ path: request.url, headers: request.headers, bytes })
+    const call = { path: request.url, headers: request.headers, bytes }
+    provider.requests.push(call)
     if (provider.isStopped) return response.destroy()
     if (request.method !== 'POST') return response.writeHead(request.headers.upgrade ? 426 : 404).end()
     const isZstd = request.headers['content-encoding'] === 'zstd'
@@ -38,7 +39,11 @@ export async function scriptedProvider(script, { latencyOf = () => 0 } = {}) {
     await new Promise((resolve) => setTimeout(resolve, latencyOf(String(body))))
     const answer = await fetch(mock.url + request.url.replace(/^.*(?=\/v1\/)/, ''), { method: 'POST', body })
     // The mock has no field for a tool's namespace.
-    const text = (await answer.text()).replace(/"name":"(spawn|wait)_agent"/g, '$&,"namespace":"multi_agent_v1"')
+    const namespace = body.includes('"name":"collaboration"') ? 'collaboration' : 'multi_agent_v1'
+    const text = (await answer.text())
+      .replace(/"name":"(spawn|wait)_agent"/g, `$&,"namespace":"${namespace}"`)
+      .replaceAll('"name":"sleep"', '$&,"namespace":"clock"')
+    call.answer = text
     response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') }).end(text)
   })
   return provider

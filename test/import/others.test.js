@@ -59,7 +59,7 @@ describe('Claude Code', () => {
     const log = await store.get(id)
     expect(await log.request()).toMatchObject({
       fidelity: 'incomplete',
-      reasons: ['Claude Code did not store the system prompt or tool schemas'],
+      reasons: [expect.stringContaining('Claude Code did not store the system prompt; the tool schemas; its settings')],
     })
     expect(JSON.stringify(await log.request({ format: 'anthropic' }))).toContain(btoa('pixels'))
   })
@@ -121,7 +121,7 @@ describe('Claude Code', () => {
     ).toEqual(expected)
   })
 
-  test('cleared results are edited, and a recorded prompt and tools make a request whole', async () => {
+  test('cleared results are edited, and a recorded prompt and tools are in the request', async () => {
     const snapshot = claude.line('attachment', 'x', null, {
       attachment: {
         type: 'prompt_snapshot',
@@ -135,7 +135,7 @@ describe('Claude Code', () => {
     })
     const { store, id, said } = await imported([snapshot, ...PARALLEL, clear])
     expect(await (await store.get(id)).request({ at: '1.2' })).toMatchObject({
-      fidelity: 'derived',
+      reasons: [expect.not.stringContaining('tool schemas')],
       system: 'One.\n\nTwo.',
       tools: [{ name: 'Read' }],
     })
@@ -299,7 +299,7 @@ describe('pi', () => {
     const { store, id, said } = await imported(TREE)
     expect(await said()).toEqual([expect.stringContaining('<summary>\nso far'), 'two', 'broke off', 'B, shorter'])
     const log = await store.get(id)
-    expect(await log.request({ at: '3.1' })).toMatchObject({ fidelity: 'derived', system: 'Be brief.' })
+    expect(await log.request({ at: '3.1' })).toMatchObject({ fidelity: 'incomplete', system: 'Be brief.' })
     expect((await log.request({ at: '3.1', format: 'openai' })).messages.map(({ content }) => content)).toEqual([
       'Be brief.',
       'one',

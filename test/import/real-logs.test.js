@@ -10,6 +10,7 @@ import {
   filesUnder,
   findingsOf,
   messagesOf,
+  parseLines,
   REAL_LOGS,
   run,
   tempDir,
@@ -17,10 +18,18 @@ import {
   testWithRealLogs,
   texts,
 } from '../support/index.js'
+import { linesOf } from '../support/kept-lines.js'
 import { post } from '../support/provider.js'
 import { FAULTS_OF } from '../support/provider-rules.js'
 
 const logs = (...dirs) => dirs.flatMap((dir) => filesUnder(join(REAL_LOGS, dir)))
+
+const sorted = (line) =>
+  JSON.stringify(line, (_key, value) =>
+    value?.constructor === Object
+      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+      : value,
+  )
 
 /** Each gives [all input, output] from the source file itself. */
 const JQ = {
@@ -85,16 +94,23 @@ testWithRealLogs('token totals equal an independent count with jq', async () => 
   }
 })
 
-testWithRealLogs('no line of a real Claude Code log is dropped', async () => {
-  for (const file of logs('claude-code')) {
+testWithRealLogs('every line of a real log can be written back', async () => {
+  for (const file of logs('claude-code', 'codex', 'pi')) {
     const store = await tempStore()
     const sessions = await importFiles(store, [file])
-    const kept = (await Promise.all(sessions.map(({ id }) => eventsOf(store, id))))
-      .flat()
-      .flatMap(({ data }) =>
-        data.line ? [data.line.uuid] : ((data.message ?? data).source?.uuids ?? data.uuids ?? []),
-      )
-    expect(kept.length, file).toBeGreaterThanOrEqual(fs.readFileSync(file, 'utf8').trim().split('\n').length)
+    const kept = new Set()
+    for (const { id } of sessions) {
+      const log = await store.get(id)
+      const rewinds = (await eventsOf(store, id)).filter(({ type }) => type === 'session/rewind')
+      for (const at of [...rewinds.map(({ seq }) => seq - 1), undefined])
+        for (const line of linesOf(log, at)) kept.add(sorted(line))
+    }
+    // pi's header is in the session's meta.
+    const lines = parseLines(run('jq', ['-c', 'select(.type != "session")', file]).stdout)
+    expect(
+      lines.map(sorted).filter((line) => !kept.has(line)),
+      file,
+    ).toEqual([])
   }
 })
 

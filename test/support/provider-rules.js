@@ -139,7 +139,7 @@ const responses = rulebook((body, demand, only) => {
   const open = new Map()
   for (const [index, item] of body.input.entries()) {
     const parts = [item.content, item.output].filter(Array.isArray).flat()
-    for (const { type, image_url: url } of item.type === 'reasoning' ? [] : parts) {
+    for (const { type, image_url: url } of /^(reasoning|agent_message)$/.test(item.type) ? [] : parts) {
       demand(
         (item.role === 'assistant' ? /^output_text$/ : /^input_(text|image|file)$/).test(type),
         `a part is a ${type}`,
@@ -162,7 +162,10 @@ const responses = rulebook((body, demand, only) => {
       demand(`${open.get(item.call_id)}_output` === item.type, 'an output follows no call of its id and kind')
       open.delete(item.call_id)
     } else
-      demand(/^(web_search_call|tool_search_(call|output)|compaction)$/.test(item.type), `an item is a ${item.type}`)
+      demand(
+        /^(web_search_call|tool_search_(call|output)|compaction|agent_message|additional_tools)$/.test(item.type),
+        `an item is a ${item.type}`,
+      )
   }
   demand(open.size === 0, 'a call has no output')
 })

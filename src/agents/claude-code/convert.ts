@@ -1,43 +1,47 @@
 // Turns the lines of a Claude Code transcript into events.
 import type { SourceRecord } from '../../io/records.ts'
-import { asList, asObject, asText, defined, type Fields, sameJson } from '../../model/json.ts'
-import { type Message, textOf, toBlocks, toolCallsOf, type Usage } from '../../model/messages.ts'
-import { contentOf, decodeItems } from '../../providers/anthropic/decode.ts'
-import { toMessage } from '../../providers/decoding.ts'
+import { asList, asObject, asText, defined, type Fields, omit, sameJson } from '../../model/json.ts'
+import { type Message, textOf, toBlocks, toolCallsOf } from '../../model/messages.ts'
+import { contentOf } from '../../providers/anthropic/decode.ts'
 import type { Damage } from '../damage.ts'
 import { DEFERRED, isFresh, markPause } from '../pauses.ts'
 import { Scribe, usageField } from '../scribe.ts'
-import { slugId, type SourceEvent } from '../source.ts'
-import { HeaderNotes } from './header.ts'
-import { holdsResults, isMessageLine, keptUuids, messageId, responseLines, responseUsage } from './lines.ts'
-
-/** A prompt, or a response with its results: what a later line goes on from. `seq` is its last event. */
-interface Place {
-  seq: number
-}
+import type { SourceEvent } from '../source.ts'
+import { Costs } from './costs.ts'
+import { Inbox, lineType, type Place } from './inbox.ts'
+import {
+  holdsResults,
+  isMessageLine,
+  keptUuids,
+  messageId,
+  parentsFirst,
+  responseLines,
+  sameResponse,
+} from './lines.ts'
+import { attachmentMessage, maySpeak, userMessages } from './messages.ts'
+import { RequestRecords } from './requests.ts'
 
 const TITLES: Record<string, string> = { summary: 'summary', 'custom-title': 'customTitle', 'ai-title': 'aiTitle' }
 const CLEARED = '[This result was cleared from the context. The text that took its place is not in the log.]'
-
-function userKind(line: Fields, text: string): string {
-  if (holdsResults(line)) return 'harness'
-  if (line.isCompactSummary) return 'compaction'
-  if (text.startsWith('[Request interrupted by user')) return 'interrupt'
-  return line.isMeta || /^<(command-name|local-command-|bash-std|task-notification)/.test(text) ? 'harness' : 'user'
-}
 
 /** Follows a transcript in file order. Only messages decide the history: other lines pass on their parent's place. */
 export class Converter {
   readonly #records: SourceRecord[]
   readonly #damage: Damage
   readonly #scribe: Scribe
-  readonly #header = new HeaderNotes()
+  readonly #requests: RequestRecords
+  readonly #inbox: Inbox
+  readonly #costs = new Costs()
+  /** This version records its requests, so lines wait for the one that sends them. */
+  readonly #hasRequests: boolean
+  /** This version stores the wording of each attachment that the model gets. */
+  #hasWording = false
   readonly #start: Place = { seq: -1 }
   #place = this.#start
   readonly #chain = new Map<unknown, { parent: unknown; place: Place; line: Fields }>()
   readonly #joined = new Set<SourceRecord>()
-  readonly #counted = new Map<string, Usage | undefined>()
-  #lastResponse = ''
+  /** The last line of the last response, until a prompt comes. */
+  #lastResponse: Fields | undefined
   /** A compaction whose summary is the next message. */
   #compaction: { kept: Message[]; uuids: unknown[]; keptFirst: boolean } | undefined
 
@@ -45,158 +49,162 @@ export class Converter {
     this.#records = records
     this.#damage = damage
     this.#scribe = new Scribe(createdAt)
+    this.#requests = new RequestRecords(this.#scribe)
+    this.#inbox = new Inbox(this.#scribe)
+    this.#hasRequests = records.some(
+      ({ fields }) => asText(fields.type).startsWith('api-request') || 'renderedRole' in fields,
+    )
   }
 
   *events(pauses: readonly number[]): Generator<SourceEvent> {
-    const records = this.#records
-    let index = 0
-    for (const end of new Set([...pauses.filter((pause) => pause <= records.length), records.length])) {
+    const { length } = this.#records
+    let start = 0
+    for (const end of new Set([...pauses.filter((pause) => pause <= length), length])) {
+      const records = parentsFirst(this.#records.slice(start, end), (uuid) => this.#chain.has(uuid))
+      const isLive = (from: number): boolean =>
+        !pauses.includes(end) && records.slice(from).some(({ fields }) => isFresh(fields.timestamp))
       let unfinished = pauses.includes(end)
-      for (; index < end; index++) {
-        const record = records[index]!
-        const startsResponse =
-          record.fields.type === 'assistant' && isMessageLine(record.fields) && !this.#joined.has(record)
-        const response = startsResponse ? responseLines(records, index, end) : undefined
-        if (response?.finished === false && !pauses.includes(end)) {
-          if (records.slice(index).some(({ fields }) => isFresh(fields.timestamp))) {
-            this.#damage.notes.add(DEFERRED)
-            return
-          }
-          unfinished = true
-        }
-        if (!this.#joined.has(record)) this.#take(record, response?.lines ?? [])
+      for (const [index, record] of records.entries()) {
+        if (this.#joined.has(record)) continue
+        const startsResponse = record.fields.type === 'assistant' && isMessageLine(record.fields)
+        const response = startsResponse ? responseLines(records, index) : undefined
+        if (response?.finished === false && isLive(index)) return void this.#damage.notes.add(DEFERRED)
+        unfinished ||= response?.finished === false
+        this.#take(record, response?.lines ?? [])
+        if (!this.#hasRequests) this.#inbox.flush()
         yield* this.#scribe.take()
       }
+      if (this.#inbox.awaitsAnswer && isLive(0)) return void this.#damage.notes.add(DEFERRED)
+      unfinished ||= !this.#inbox.isEmpty
+      this.#inbox.flush()
       if (unfinished) markPause(this.#scribe, end)
       yield* this.#scribe.take()
+      start = end
     }
   }
 
   #take(record: SourceRecord, response: SourceRecord[]): void {
     const { fields: line, line: number } = record
-    const scribe = this.#scribe
     const earlier = this.#chain.get(line.uuid)
     // A line that comes again with another parent or content takes the place of the first. Any other repeat says nothing new.
     const changed =
       earlier &&
       earlier.line.type === line.type &&
       !(earlier.parent === line.parentUuid && sameJson(earlier.line.message, line.message))
-    scribe.at(record)
-    if (typeof line.uuid !== 'string' || !('parentUuid' in line) || (earlier && !changed)) return this.#keep(line)
+    this.#scribe.at(record)
+    if (typeof line.uuid !== 'string' || !('parentUuid' in line) || (earlier && !changed)) return this.#keep(record)
     let place = line.parentUuid === null ? this.#start : this.#chain.get(line.parentUuid)?.place
     if (!place) {
       this.#damage.notes.add(
         'some lines name a parent that is not in the file. They are taken to follow the line before, and later requests are incomplete',
       )
-      scribe.gap(`line ${number} follows a line that is not in the file`)
+      this.#inbox.gap(`line ${number} follows a line that is not in the file`)
     }
     place ??= this.#place
-    const text = this.#attachmentText(line)
-    if (line.subtype === 'compact_boundary') place = this.#compact(line)
+    const attached = attachmentMessage(line, this.#scribe)
+    this.#hasWording ||= 'renderedRole' in line
+    if (line.subtype === 'compact_boundary') place = this.#compact(record)
     else if (response.length > 0) place = this.#respond(response, place)
-    else if (isMessageLine(line)) place = this.#user(line, place)
-    else if (text) place = this.#enter(place, () => scribe.message(text))
-    else this.#keep(line)
-    for (const { fields } of [{ fields: line }, ...response])
+    else if (isMessageLine(line)) place = this.#user(record, place)
+    else if (attached) this.#inbox.say(record, [attached], (place = this.#enter(place)))
+    else this.#keep(record)
+    for (const { fields } of [record, ...response])
       this.#chain.set(fields.uuid, { parent: fields.parentUuid, place, line: fields })
   }
 
-  /** Writes a message that follows `parent`. If that is not where the history stands, the rest was abandoned. */
-  #enter(parent: Place, write: () => void): Place {
+  /** The place of a message that follows `parent`. If that is not where the history stands, the rest was abandoned. */
+  #enter(parent: Place): Place {
     if (this.#compaction) this.#install([])
-    else if (parent !== this.#place) this.#scribe.rewind(parent.seq)
-    write()
+    else if (parent !== this.#place) {
+      this.#inbox.flush()
+      this.#scribe.rewind(parent.seq)
+    }
     return (this.#place = { seq: this.#scribe.seq })
   }
 
   #respond(lines: SourceRecord[], parent: Place): Place {
     const scribe = this.#scribe
-    const first = lines[0]!.fields
+    const [first, last] = [lines[0]!.fields, lines.at(-1)!.fields]
     const id = messageId(first)
-    const { model, stop_reason: reason } = asObject(lines.at(-1)!.fields.message)
+    const { model, stop_reason: reason } = asObject(last.message)
     const uuids = lines.map(({ fields }) => fields.uuid)
-    const content = lines.flatMap(({ fields }) => contentOf(asObject(fields.message).content, scribe))
-    const message: Message = {
-      id: id || asText(first.uuid),
-      role: 'assistant',
-      content,
-      source: defined({ kind: 'model', model, uuids }),
-    }
-    const usage = responseUsage(lines)
-    const counted = this.#counted.get(id)
-    const more =
-      counted && usage
-        ? { inputTokens: 0, outputTokens: Math.max(usage.outputTokens - counted.outputTokens, 0) }
-        : usage
-    const usageFields = usageField(more, first.forkedFrom !== undefined)
-    for (const line of lines) this.#joined.add(line)
-    if (id) this.#counted.set(id, (counted?.outputTokens ?? -1) > (usage?.outputTokens ?? -1) ? counted : usage)
-    for (const line of lines) scribe.at(line)
-    if (id && id === this.#lastResponse && scribe.extendAnswer(content)) {
-      scribe.raw('claude-code/response-continued', { uuids, ...usageFields })
-      return Object.assign(this.#place, { seq: scribe.seq })
-    }
-    this.#lastResponse = id
-    return this.#enter(parent, () => {
-      // A line that the harness made has no request behind it.
-      if (model === '<synthetic>' && !first.isApiErrorMessage) return scribe.install([...scribe.context, message])
-      scribe.startStep()
-      if (first.isApiErrorMessage) return scribe.failure(textOf(content), { uuids })
-      scribe.header(...this.#header.current(model))
-      scribe.answer(message, { ...usageFields, finish: reason === 'max_tokens' ? 'max-tokens' : undefined })
-      if (toolCallsOf(message).length === 0) scribe.endTurn('completed')
-    })
-  }
-
-  #user(line: Fields, parent: Place): Place {
-    const scribe = this.#scribe
-    const messages = decodeItems([{ ...asObject(line.message), role: 'user' }], scribe).map(
-      (decoded, index): Message => {
-        const kind = decoded.role === 'tool' ? 'tool' : userKind(line, textOf(decoded.content))
-        return toMessage(decoded, `${asText(line.uuid)}${index > 0 ? `#${index}` : ''}`, { kind, uuids: [line.uuid] })
-      },
+    const contents = lines.map(({ fields }) => asObject(fields.message).content)
+    const previous = this.#lastResponse
+    const continues = Boolean(
+      previous && scribe.lastAnswer && sameResponse(previous, first, first.parentUuid !== previous.uuid),
     )
-    const write = (): void => {
-      for (const message of messages) {
-        if (message.role === 'tool') this.#result(message, line.toolUseResult)
-        else if (message.source.kind === 'user') scribe.prompt(message)
-        else scribe.message(message)
-        if (message.source.kind === 'interrupt') scribe.endTurn('aborted')
-      }
+    const { usage, side, isIdReused } = this.#costs.of(lines, continues)
+    // A line that the harness made has no request behind it.
+    const isMadeUp = model === '<synthetic>' && !first.isApiErrorMessage
+    const place = continues ? this.#place : this.#enter(parent)
+    if (continues || isMadeUp) this.#inbox.flush()
+    else this.#send(first, asText(model))
+    const content = contents.flatMap((one) => contentOf(one, scribe))
+    const source = defined({ kind: 'model', model, uuids })
+    const message: Message = { id: id && !isIdReused ? id : asText(first.uuid), role: 'assistant', content, source }
+    const paid = (counts: unknown): Fields => usageField(counts, first.forkedFrom !== undefined)
+    this.#lastResponse = last
+    if (this.#hasRequests) this.#requests.answered(contents, continues)
+    for (const line of lines) this.#joined.add(line)
+    for (const line of lines) scribe.at(line)
+    for (const one of side) scribe.note('response/side-usage', { ...omit(one, 'usage'), ...paid(one.usage) })
+    scribe.keepLines(lines, continues || first.isApiErrorMessage ? [] : content)
+    if (continues) {
+      scribe.extendAnswer(content)
+      scribe.note('claude-code/response-continued', { uuids, ...paid(usage) })
+    } else if (first.isApiErrorMessage) scribe.failure(textOf(content), { uuids })
+    else if (isMadeUp) scribe.install([...scribe.context, message])
+    else {
+      const finish = /^(end_turn|tool_use|stop_sequence|)$/.test(asText(reason))
+        ? undefined
+        : asText(reason).replace('max_tokens', 'max-tokens')
+      scribe.answer(message, { ...paid(usage), finish, responseId: id || undefined })
+      if (toolCallsOf(message).length === 0) scribe.endTurn('completed')
     }
-    if (line.isCompactSummary && this.#compaction) return this.#install(messages)
+    return Object.assign(place, { seq: scribe.seq })
+  }
+
+  /** Starts the step of a response, with what the file has of its request. */
+  #send(response: Fields, model: string): void {
+    const scribe = this.#scribe
+    const sent = this.#requests.answeredBy(response)
+    if (!sent) {
+      this.#inbox.flush()
+      scribe.startStep()
+      const layout = this.#hasRequests ? 'how it joined and ordered the messages of this request' : undefined
+      if (!response.isApiErrorMessage) scribe.header(this.#requests.header(model, layout))
+      return
+    }
+    const fresh = this.#inbox.flushAs(sent)
+    scribe.startStep()
+    scribe.header(this.#requests.header(model))
+    this.#inbox.keepRepeats(fresh)
+    scribe.sent('anthropic', (_, index) => sent.parts[index]!.shape, { marks: sent.marks, extras: sent.extras })
+  }
+
+  #user(record: SourceRecord, parent: Place): Place {
+    const { fields: line } = record
+    const messages = userMessages(line, this.#scribe)
+    if (this.#hasRequests) this.#requests.said(asObject(line.message).content)
+    if (!holdsResults(line) && !line.isMeta) this.#lastResponse = undefined
+    if (line.isCompactSummary && this.#compaction) {
+      this.#scribe.keepLines([record], messages[0]?.content)
+      return this.#install(messages)
+    }
     // Each result of parallel calls is the child of its own call. That is no branch.
-    if (!messages.some(({ toolCallId }) => toolCallId !== undefined && scribe.awaits(toolCallId)))
-      return this.#enter(parent, write)
-    write()
-    return Object.assign(this.#place, { seq: scribe.seq })
+    const isAwaited = messages.some(({ toolCallId }) => toolCallId !== undefined && this.#scribe.awaits(toolCallId))
+    const place = isAwaited ? this.#place : this.#enter(parent)
+    this.#inbox.say(record, messages, place)
+    return place
   }
 
-  #result(message: Message, display: unknown): void {
-    const { agentId } = asObject(display)
-    if (typeof agentId === 'string') {
-      this.#scribe.add({
-        type: 'agent/subagent-spawned',
-        data: { session: slugId(`agent-${agentId}`), callId: message.toolCallId },
-      })
-    }
-    this.#scribe.result(message, display)
-  }
-
-  #attachmentText(line: Fields): Message | undefined {
-    if (line.type !== 'attachment') return undefined
-    const { type, prompt, rendered = line.rendered } = asObject(line.attachment)
-    const parts = type === 'queued_command' ? [prompt] : asList(rendered).map((part) => asObject(part).content)
-    const content = parts.flatMap((part) => contentOf(part, this.#scribe))
-    const source = { kind: type === 'queued_command' ? 'user' : asText(type) || 'attachment', uuids: [line.uuid] }
-    return content.length > 0 ? { id: asText(line.uuid), role: 'user', content, source } : undefined
-  }
-
-  #compact(line: Fields): Place {
-    const { uuids, anchor } = keptUuids(line, this.#chain)
+  #compact(record: SourceRecord): Place {
+    const { uuids, anchor } = keptUuids(record.fields, this.#chain)
+    this.#inbox.flush()
     const kept = this.#scribe.context.filter(({ source }) => asList(source.uuids).some((uuid) => uuids.includes(uuid)))
-    this.#keep(line)
-    this.#compaction = { kept, uuids, keptFirst: anchor === line.uuid }
+    this.#scribe.at(record)
+    this.#keep(record)
+    this.#compaction = { kept, uuids, keptFirst: anchor === record.fields.uuid }
     return this.#place
   }
 
@@ -211,28 +219,33 @@ export class Converter {
     return this.#place
   }
 
-  #keep(line: Fields): void {
-    const scribe = this.#scribe
+  #keep(record: SourceRecord): void {
+    const { fields: line, nth } = record
     const type = asText(line.type)
+    const attachment = asObject(line.attachment)
     const title = Object.hasOwn(TITLES, type) ? line[TITLES[type]!] : undefined
-    if (typeof title === 'string') {
-      scribe.add({ type: 'session/title', data: { title, line } })
-      return
-    }
-    // One level down, so that a `usage` or `stream` in it is not taken for ours.
-    scribe.raw(`claude-code/${type || 'line'}`, { line })
-    this.#header.take(line)
-    if (type === 'attachment' && asObject(line.attachment).type !== 'prompt_snapshot')
-      scribe.gap('Claude Code added reminders whose wording it did not store')
-    if (type === 'content-replacement') scribe.gap('Claude Code replaced content with text that it did not store')
-    if (line.subtype !== 'microcompact_boundary') return
-    const cleared = asList(asObject(line.microcompactMetadata).compactedToolIds)
+    this.#requests.take(line)
+    if (typeof title === 'string') this.#scribe.add({ type: 'session/title', data: { title, line, nth } })
+    else if (/^api-request-(blob|shape)$/.test(type) || attachment.type === 'prompt_snapshot')
+      this.#inbox.repeat(record)
+    else this.#scribe.keep(lineType(record), record)
+    if (type === 'attachment' && !this.#hasWording && maySpeak(attachment))
+      this.#inbox.gap('Claude Code added reminders whose wording it did not store')
+    if (type === 'content-replacement') this.#inbox.gap('Claude Code replaced content with text that it did not store')
+    if (line.subtype === 'microcompact_boundary')
+      this.#clear(asList(asObject(line.microcompactMetadata).compactedToolIds))
+  }
+
+  #clear(callIds: unknown[]): void {
+    const scribe = this.#scribe
+    this.#inbox.flush()
     scribe.install(
       scribe.context.map((message) =>
-        cleared.includes(message.toolCallId) ? { ...message, content: toBlocks(CLEARED) } : message,
+        callIds.includes(message.toolCallId) ? { ...message, content: toBlocks(CLEARED) } : message,
       ),
     )
-    scribe.gap('Claude Code cleared old tool results, and did not store the text that took their place')
+    this.#inbox.gap('Claude Code cleared old tool results, and did not store the text that took their place')
+    if (!this.#hasRequests) this.#inbox.flush()
     this.#place.seq = scribe.seq
   }
 }

@@ -55,6 +55,7 @@ export const claudeCode: Importer = {
       subagentOf:
         first.isSidechain && parent ? { id: parent, callId: asText(asObject(link).toolUseId) || undefined } : undefined,
       damage,
+      isConverted: true,
       events: (pauses) => new Converter(own, createdAt, damage).events(pauses),
     }
     const subagents = inline.map((records, index): SourceSession => {
@@ -67,6 +68,7 @@ export const claudeCode: Importer = {
         details: {},
         subagentOf: { id },
         damage: notes,
+        isConverted: true,
         events,
       }
     })

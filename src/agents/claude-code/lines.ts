@@ -1,8 +1,8 @@
 // How the lines of a Claude Code transcript belong together: as responses, compactions and subagents.
 import type { SourceRecord } from '../../io/records.ts'
-import { asList, asObject, asText, type Fields } from '../../model/json.ts'
-import type { Usage } from '../../model/messages.ts'
+import { addTo, asList, asObject, asText, type Fields } from '../../model/json.ts'
 import { decodeUsage } from '../../providers/anthropic/response.ts'
+import { allInput } from '../../providers/usage.ts'
 
 export const messageId = (line: Fields): string => asText(asObject(line.message).id)
 
@@ -12,6 +12,24 @@ export function isMessageLine({ type, message, uuid }: Fields): boolean {
 
 export function holdsResults(line: Fields): boolean {
   return asList(asObject(line.message).content).some((block) => asObject(block).type === 'tool_result')
+}
+
+const differ = (a: unknown, b: unknown): boolean => Boolean(a) && Boolean(b) && a !== b
+
+function inputOf(line: Fields): number {
+  const usage = decodeUsage(asObject(line.message).usage)
+  return usage ? allInput(usage) : 0
+}
+
+/**
+ * Whether two lines are of one response. Some relays give every response the same id, so all else must agree too.
+ * Others correct the count as a response ends, so it only tells lines apart that have a message between them.
+ */
+export function sameResponse(a: Fields, b: Fields, areApart: boolean): boolean {
+  if (!messageId(a) || messageId(a) !== messageId(b)) return false
+  if (differ(a.requestId, b.requestId) || differ(a.requestRef, b.requestRef)) return false
+  const reasonOf = (line: Fields): unknown => asObject(line.message).stop_reason
+  return !(areApart && (differ(inputOf(a), inputOf(b)) || differ(reasonOf(a), reasonOf(b))))
 }
 
 /** Whether a line that is no part of a response shows that it has ended. */
@@ -24,27 +42,50 @@ function followsResponse(line: Fields): boolean {
  * The lines of the response that starts at `first`, and whether the file shows that there are no more.
  * Results and bookkeeping may lie between them.
  */
-export function responseLines(
-  records: SourceRecord[],
-  first: number,
-  end: number,
-): { lines: SourceRecord[]; finished: boolean } {
+export function responseLines(records: SourceRecord[], first: number): { lines: SourceRecord[]; finished: boolean } {
   const id = messageId(records[first]!.fields)
   const lines = [records[first]!]
-  for (let index = first + 1; id && index < end; index++) {
+  let areApart = false
+  for (let index = first + 1; id && index < records.length; index++) {
     const { fields } = records[index]!
-    if (isMessageLine(fields) && fields.type === 'assistant' && messageId(fields) === id) {
+    if (isMessageLine(fields) && fields.type === 'assistant' && sameResponse(lines.at(-1)!.fields, fields, areApart)) {
       if (!lines.some((line) => line.fields.uuid === fields.uuid)) lines.push(records[index]!)
+      areApart = false
     } else if (followsResponse(fields)) return { lines, finished: true }
+    else areApart ||= isMessageLine(fields)
   }
   const { stop_reason: reason, content } = asObject(lines.at(-1)!.fields.message)
   return { lines, finished: !id || (reason === 'end_turn' && asObject(asList(content).at(-1)).type === 'text') }
 }
 
 /** Each line repeats the usage, and early ones have counted only part of the output. */
-export function responseUsage(lines: SourceRecord[]): Usage | undefined {
-  const counts = lines.flatMap(({ fields }) => decodeUsage(asObject(fields.message).usage) ?? [])
-  return counts.toSorted((a, b) => a.outputTokens - b.outputTokens).at(-1)
+export function responseUsage(lines: SourceRecord[]): unknown {
+  const outputOf = (usage: unknown): number => decodeUsage(usage)?.outputTokens ?? -1
+  const counts = lines.map(({ fields }) => asObject(fields.message).usage)
+  return counts.toSorted((a, b) => outputOf(a) - outputOf(b)).at(-1)
+}
+
+/** Hooks and tools write side by side, so a line may stand before its parent. It moves to just after it. */
+export function parentsFirst(records: SourceRecord[], isKnown: (uuid: unknown) => boolean): SourceRecord[] {
+  const toCome = new Set(records.map(({ fields }) => fields.uuid).filter((uuid) => uuid && !isKnown(uuid)))
+  const waiting = new Map<unknown, SourceRecord[]>()
+  const ordered: SourceRecord[] = []
+  for (const record of records) {
+    const { uuid, parentUuid } = record.fields
+    if (parentUuid !== uuid && toCome.has(parentUuid)) {
+      addTo(waiting, parentUuid, record)
+      continue
+    }
+    // Each line that is placed frees those that waited for it.
+    for (let index = ordered.push(record) - 1; index < ordered.length; index++) {
+      const placed = ordered[index]!.fields.uuid
+      for (const child of waiting.get(placed) ?? []) ordered.push(child)
+      toCome.delete(placed)
+      waiting.delete(placed)
+    }
+  }
+  // What still waits is in a circle.
+  return [...ordered, ...[...waiting.values()].flat().toSorted((a, b) => a.nth - b.nth)]
 }
 
 /** The uuids that a compaction kept, in order. `parents` gives each line's parent. */

@@ -5,7 +5,9 @@ import { Damage } from '../damage.ts'
 import { timeOf } from '../scribe.ts'
 import type { Importer } from '../source.ts'
 import { Converter } from './convert.ts'
-import { enveloped, rolloutLines } from './rollout.ts'
+import { spawnerOf } from './copies.ts'
+import { enveloped, threadLines } from './rollout.ts'
+import { withSpeakers } from './speakers.ts'
 
 function identify([first]: SourceRecord[]): {
   id: string
@@ -16,9 +18,9 @@ function identify([first]: SourceRecord[]): {
   origin?: string
 } {
   const meta = enveloped(first!.fields).payload
-  const spawn = asObject(asObject(asObject(meta.source).subagent).thread_spawn)
-  const spawner = asText(spawn.parent_thread_id ?? meta.parent_thread_id) || undefined
-  const origin = asText(meta.forked_from_id ?? asObject(meta.history_base).thread_id) || undefined
+  const spawner = spawnerOf(meta)
+  const base = asText(meta.forked_from_id ?? asObject(meta.history_base).thread_id)
+  const origin = base && base !== meta.id ? base : undefined
   return {
     id: asText(meta.id),
     createdAt: timeOf(meta.timestamp) ?? 0,
@@ -51,9 +53,10 @@ export const codex: Importer = {
         inherits: origin === undefined ? undefined : { id: origin },
         subagentOf: spawner === undefined ? undefined : { id: spawner },
         damage,
+        isConverted: true,
         events(pauses) {
           damage.restart()
-          return new Converter(meta, createdAt, damage).events(rolloutLines(file, damage), pauses)
+          return new Converter(meta, createdAt, damage).events(withSpeakers(threadLines(file, damage)), pauses)
         },
       },
     ]

@@ -1,16 +1,29 @@
-// Reads a Codex rollout's lines, with those that it inherits.
-import { dirname, join, resolve } from 'node:path'
+// Reads the lines of a Codex thread. They may lie in several files: a fork names its base, and a revert starts a new file.
+import { basename, dirname, join, resolve } from 'node:path'
 import { type SourceFile, sourceFile, type SourceRecord } from '../../io/records.ts'
 import { DslError } from '../../model/errors.ts'
-import { asCount, asText, type Fields, isObject } from '../../model/json.ts'
+import { asCount, asObject, asText, type Fields, isObject } from '../../model/json.ts'
 import type { Damage } from '../damage.ts'
 import { timeOf } from '../scribe.ts'
+import { copyDetector } from './copies.ts'
 
 export interface RolloutLine extends SourceRecord {
   type: string
   payload: Fields
+  /** It is the first line of its file. */
+  isHeader: boolean
   /** It is a copy of the parent's line, or the base's own. Another session paid for it. */
   inherited: boolean
+  /** On a user message, if the rollout says. */
+  isTyped?: boolean
+  /** Reverts count from 1. This is on the header of one's file, and `endsBaseOf` on the last line that it keeps. */
+  revert?: number
+  endsBaseOf?: number[]
+}
+
+interface Rollout {
+  file: SourceFile
+  meta: Fields
 }
 
 /** The oldest files have no envelope: a header, then bare items and filler. */
@@ -20,34 +33,13 @@ export function enveloped(fields: Fields): Pick<RolloutLine, 'type' | 'payload'>
   return { type: 'instructions' in fields ? 'session_meta' : 'state', payload: fields }
 }
 
-/** Without turn ids, lines stamped this soon after a fork are taken for its copy. */
-const COPYING_MS = 2000
-
-/** A version 7 UUID starts with the time that it was made. */
-function uuidTime(id: unknown): number | undefined {
-  const match = /^([0-9a-f]{8})-([0-9a-f]{4})-7/.exec(asText(id))
-  return match ? Number.parseInt(match[1]! + match[2]!, 16) : undefined
+function rolloutOf(file: SourceFile): Rollout {
+  const [first] = file.records()
+  return { file, meta: enveloped(first?.fields ?? {}).payload }
 }
 
-/** Tells where a fork's copy of its parent ends. It is stamped with the time of the fork, but its turn ids tell their age. */
-function copyDetector(meta: Fields): (line: Omit<RolloutLine, 'inherited'>) => boolean {
-  const createdAt = uuidTime(meta.id) ?? timeOf(meta.timestamp) ?? 0
-  let copied: boolean | undefined
-  let turnTime: number | undefined
-  return ({ type, payload, fields }) => {
-    // A copy starts with the parent's own first line.
-    if (copied === undefined) {
-      copied = type === 'session_meta' && payload.id !== meta.id
-      return copied
-    }
-    if (payload.type === 'task_started' || type === 'turn_context') turnTime = uuidTime(payload.turn_id) ?? turnTime
-    const isStampedAtFork = (timeOf(fields.timestamp) ?? 0) <= createdAt + COPYING_MS
-    copied &&= turnTime === undefined ? isStampedAtFork : turnTime < createdAt
-    return copied
-  }
-}
-
-function findRollout({ disk, path }: SourceFile, id: string): string | undefined {
+/** The files in the Codex home of this one. */
+function neighbours({ disk, path }: SourceFile): string[] {
   const search = (dir: string, depth: number): string[] =>
     disk.list(dir).flatMap((name) => {
       if (name.includes('.jsonl')) return join(dir, name)
@@ -57,38 +49,94 @@ function findRollout({ disk, path }: SourceFile, id: string): string | undefined
   const dir = dirname(resolve(path))
   const home = /^(.*)[\\/](archived_)?sessions([\\/]\d+){0,3}$/.exec(dir)?.[1]
   const roots = home ? ['sessions', 'archived_sessions'].map((name) => join(home, name)) : [dir]
-  return roots.flatMap((root) => search(root, 0)).find((file) => file.replace(/\.jsonl[.\w]*$/, '').endsWith(id))
+  return roots.flatMap((root) => search(root, 0))
 }
 
-function* baseLines(file: SourceFile, base: Fields, damage: Damage, seen: string[]): Generator<RolloutLine> {
-  const id = asText(base.thread_id)
-  const refuse = (problem: string): DslError =>
-    new DslError('BAD_SOURCE', `it goes on from the rollout ${id}, ${problem}`, {
+/** A file's name ends in the id of its thread, and after a revert in one of its own. */
+const stem = (path: string): string => basename(path).replace(/\.jsonl[.\w]*$/, '')
+
+function refusal({ file, meta }: Rollout, problem: string): DslError {
+  return new DslError(
+    'BAD_SOURCE',
+    `it goes on from the rollout ${asText(asObject(meta.history_base).thread_id)}, ${problem}`,
+    {
       file: file.path,
       line: 1,
       remedy: 'Import it from its place in the Codex home, with that rollout.',
-    })
-  const path = id && findRollout(file, id)
-  if (!path) throw refuse('which is not there')
-  if (seen.includes(path)) throw refuse('which leads back to it')
-  const end = asCount(base.end_ordinal_exclusive)
+    },
+  )
+}
+
+/** The rollout that one names as its base, and the ordinal that it leaves it at. */
+function baseOf(rollout: Rollout): { base: Rollout; end: number } | undefined {
+  const { file, meta } = rollout
+  if (!isObject(meta.history_base)) return undefined
+  const id = asText(meta.history_base.thread_id)
+  const path = id && neighbours(file).find((other) => other !== resolve(file.path) && stem(other).endsWith(id))
+  if (!path) throw refusal(rollout, 'which is not there')
+  return { base: rolloutOf(sourceFile(file.disk, path)), end: asCount(meta.history_base.end_ordinal_exclusive) }
+}
+
+function* ownLines({ file, meta }: Rollout, damage: Damage): Generator<RolloutLine> {
+  const isCopied = copyDetector(meta)
+  for (const record of file.records(damage.add)) {
+    const { type, payload } = enveloped(record.fields)
+    const isHeader = record.nth === 0
+    yield {
+      ...record,
+      type,
+      payload,
+      isHeader,
+      inherited: !isHeader && isCopied(type, payload, record.fields.timestamp),
+    }
+  }
+}
+
+/** The history that a rollout stands for. It has the header of the first base, so that a fork starts as its parent does. */
+function* historyLines(rollout: Rollout, damage: Damage, seen: string[] = []): Generator<RolloutLine> {
+  const { base, end = 0 } = baseOf(rollout) ?? {}
   let reached = 0
-  for (const line of rolloutLines(sourceFile(file.disk, path), damage, [...seen, path])) {
-    if (asCount(line.fields.ordinal) >= end) return
+  if (base && seen.includes(base.file.path)) throw refusal(rollout, 'which leads back to it')
+  for (const line of base ? historyLines(base, damage, [...seen, base.file.path]) : []) {
+    if (!line.isHeader && asCount(line.fields.ordinal) >= end) {
+      reached = end
+      break
+    }
     reached = asCount(line.fields.ordinal) + 1
     yield { ...line, inherited: true }
   }
-  if (reached < end && end > 1) throw refuse('which ends too early')
+  if (reached < end && end > 1) throw refusal(rollout, 'which ends too early')
+  for (const line of ownLines(rollout, damage)) if (!base || !line.isHeader) yield line
 }
 
-/** A rollout's lines after its first, preceded by those of the rollout that it names as its base. */
-export function* rolloutLines(file: SourceFile, damage: Damage, seen: string[] = []): Generator<RolloutLine> {
-  let isCopied: ReturnType<typeof copyDetector> | undefined
-  for (const record of file.records(damage.add)) {
-    const next = { ...record, ...enveloped(record.fields) }
-    const base = next.payload.history_base
-    if (isCopied) yield { ...next, inherited: isCopied(next) }
-    else if (isObject(base)) yield* baseLines(file, base, damage, seen)
-    isCopied ??= copyDetector(next.payload)
+/** The files of a thread up to this one, oldest first. */
+function segmentsOf(last: Rollout): Rollout[] {
+  const { file, meta } = last
+  if (baseOf(last)?.base.meta.id !== meta.id) return [last]
+  const age = ({ meta: { timestamp }, file: { path } }: Rollout): string =>
+    `${String(timeOf(timestamp) ?? 0).padStart(16, '0')} ${stem(path)}`
+  const others = neighbours(file)
+    .filter((path) => stem(path).includes(asText(meta.id)) && path !== resolve(file.path))
+    .map((path) => rolloutOf(sourceFile(file.disk, path)))
+    .filter((other) => other.meta.id === meta.id && age(other) < age(last))
+  return [...others.toSorted((a, b) => (age(a) < age(b) ? -1 : 1)), last]
+}
+
+/** The lines of a thread, with what its reverts have abandoned. */
+export function* threadLines(file: SourceFile, damage: Damage): Generator<RolloutLine> {
+  const segments = segmentsOf(rolloutOf(file))
+  const bases = segments.map((segment, index) => (index > 0 ? baseOf(segment) : undefined))
+  const found = new Set<number>()
+  let nth = 0
+  for (const [index, segment] of segments.entries()) {
+    if (index > 0 && !found.has(index)) throw refusal(segment, 'which ends too early')
+    const reverts = bases.flatMap((one, revert) => (one?.base.file.path === segment.file.path ? [revert] : []))
+    for (const line of index > 0 ? ownLines(segment, damage) : historyLines(segment, damage)) {
+      const isLast = (revert: number): boolean =>
+        !found.has(revert) && asCount(line.fields.ordinal) + 1 >= bases[revert]!.end
+      const endsBaseOf = reverts.filter(isLast)
+      for (const revert of endsBaseOf) found.add(revert)
+      yield { ...line, nth: nth++, endsBaseOf, revert: index > 0 && line.isHeader ? index : undefined }
+    }
   }
 }

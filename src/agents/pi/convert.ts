@@ -1,8 +1,11 @@
 // Turns the tree of a pi session's entries into events.
+import { unansweredCalls } from '../../fold/turns.ts'
 import type { SourceRecord } from '../../io/records.ts'
-import { asObject, asText, type Fields } from '../../model/json.ts'
+import { asObject, asText, defined, type Fields } from '../../model/json.ts'
 import { type Message, toolCallsOf } from '../../model/messages.ts'
+import type { WireShape } from '../../model/wire.ts'
 import type { Damage } from '../damage.ts'
+import { notStored } from '../headers.ts'
 import { Scribe, timeOf, usageField } from '../scribe.ts'
 import type { SourceEvent } from '../source.ts'
 import { piContent, piMessage, piPrompt, piUsage } from './messages.ts'
@@ -13,6 +16,7 @@ interface Entry {
   fields: Fields
   parent?: Entry
   message?: Message
+  marker?: Message
   /** The system messages in force. */
   system: Fields[]
   effort?: string
@@ -36,10 +40,11 @@ function contextAt(leaf: Entry, scribe: Scribe): Message[] {
   const edits = new Map(
     range.flatMap(({ fields }) => (fields.type === 'context_edit' ? [[fields.targetId, fields.replacement]] : [])),
   )
-  return range.flatMap(({ id, message }) => {
+  return range.flatMap(({ id, message, marker }) => {
     const edit = edits.get(id)
     if (!message || edit === null) return []
-    return edit === undefined ? [message] : [{ ...message, content: piContent(asObject(edit).content, scribe) }]
+    const edited = edit === undefined ? message : { ...message, content: piContent(asObject(edit).content, scribe) }
+    return marker && !('unsent' in message) ? [marker, edited] : [edited]
   })
 }
 
@@ -49,34 +54,85 @@ function systemAfter({ systemMessage, message }: Fields, before: Fields[]): Fiel
   return asObject(message).role === 'system' ? [...before, asObject(message)] : before
 }
 
-function writeAnswer(scribe: Scribe, { fields, message, system, effort }: Entry, usage: Fields): void {
-  const { provider, model, stopReason, errorMessage } = asObject(fields.message)
-  const config = {
+/** Newer Claude models are told the effort for each answer by a system message that has no content. */
+function effortMarker({ api, providerThinkingLevel: effort }: Fields, id: string): Message | undefined {
+  if (api !== 'anthropic-messages' || typeof effort !== 'string') return undefined
+  return { id: `${id}-effort`, role: 'system', content: [], source: { kind: 'effort', effort } }
+}
+
+function markerShape({ role, source: { effort } }: Message): WireShape | undefined {
+  return role === 'system' ? { items: [{ role, content: [], output_config: { effort } }] } : undefined
+}
+
+function missingFrom({ api }: Fields, hasPrompt: boolean): string {
+  return notStored(
+    'pi',
+    hasPrompt ? 'how it rewrote and added to its `tools`' : 'the system prompt; the tool schemas',
+    api === 'anthropic-messages'
+      ? '`max_tokens`, `thinking`, `output_config`, `stream` and its cache marks'
+      : "its settings; the place of the system prompt, and the fields that it adds to this provider's messages",
+  )
+}
+
+/** What pi changes in the history as it sends it depends on its version, which the file does not give. */
+function noteRewrites(scribe: Scribe, { source }: Message): void {
+  const previous = scribe.context.findLast(({ role }) => role === 'assistant')?.source ?? source
+  if (previous.model !== source.model || previous.provider !== source.provider)
+    scribe.gap("pi rewrote another model's answers for this one, and did not store how")
+}
+
+function writeAnswer(
+  scribe: Scribe,
+  record: SourceRecord,
+  { message, marker, system, effort }: Entry,
+  usage: Fields,
+): void {
+  const answer = asObject(record.fields.message)
+  const { provider, model, stopReason, errorMessage, responseId } = answer
+  const config = defined({
     provider: asText(provider) || undefined,
     model: asText(model) || undefined,
     reasoningEffort: effort === 'off' ? undefined : effort,
-  }
+  })
   const ending = Object.hasOwn(ENDINGS, asText(stopReason)) ? ENDINGS[asText(stopReason)] : undefined
+  noteRewrites(scribe, message!)
+  if (marker) scribe.message(marker)
   scribe.startStep()
-  if (system.length > 0) scribe.header({ config, ...piPrompt(system, scribe) })
-  else scribe.header({ config }, 'this version of pi did not store the system prompt or tool schemas')
-  scribe.answer(message!, { ...usage, finish: ending, errorMessage })
+  const prompt = system.length > 0 ? piPrompt(system, scribe) : undefined
+  scribe.header({ header: { config, ...prompt }, missing: missingFrom(answer, prompt !== undefined) })
+  if (marker) scribe.sent('anthropic', (node) => node.shape ?? markerShape(node.message))
+  scribe.keepLines([record], message!.content)
+  scribe.answer(message!, { ...usage, finish: ending, errorMessage, responseId: asText(responseId) || undefined })
+  // pi leaves out the marker with its answer.
+  if (marker && 'unsent' in message!)
+    scribe.arrange(
+      scribe.fold.surface.nodes.filter((node) => node.message.id !== marker.id),
+      { regrouped: true },
+    )
   if (toolCallsOf(message!).length === 0) scribe.endTurn(ending ?? 'completed')
 }
 
-function writeEntry(scribe: Scribe, entry: Entry, inherited: boolean): void {
-  const { fields, message } = entry
-  const usage = usageField(piUsage(asObject(fields.message).usage ?? fields.usage), inherited)
-  const reshapes = fields.type === 'compaction' || fields.type === 'context_edit'
-  if (message?.role === 'assistant') return writeAnswer(scribe, entry, usage)
+function writeEntry(scribe: Scribe, record: SourceRecord, entry: Entry, inherited: boolean): void {
+  const { fields, nth } = record
+  const { message } = entry
+  const { usage: counts = fields.usage, details } = asObject(fields.message)
+  const usage = usageField(piUsage(counts), inherited)
+  const type = `pi/${asText(fields.type) || 'line'}`
+  if (message && message.role !== 'tool' && unansweredCalls(scribe.turns).length > 0)
+    scribe.gap('pi answered a call that had no result, and did not store with what')
+  if (message?.role === 'assistant') return writeAnswer(scribe, record, entry, usage)
   if (fields.type === 'session_info' && typeof fields.name === 'string')
-    scribe.add({ type: 'session/title', data: { title: fields.name } })
-  else if (!message || reshapes) scribe.raw(`pi/${asText(fields.type) || 'line'}`, { line: fields, ...usage })
-  else if (Object.keys(usage).length > 0) scribe.raw('pi/usage', usage)
-  if (reshapes) scribe.install(contextAt(entry, scribe))
-  else if (message?.role === 'tool') scribe.result(message, asObject(fields.message).details)
-  else if (message?.source.kind === 'user') scribe.prompt(message)
-  else if (message) scribe.message(message)
+    return void scribe.add({ type: 'session/title', data: { title: fields.name, line: fields, nth } })
+  if (fields.type === 'compaction' || fields.type === 'context_edit') {
+    scribe.keep(type, record, usage)
+    return scribe.install(contextAt(entry, scribe))
+  }
+  if (!message) return scribe.keep(type, record, usage)
+  if (Object.keys(usage).length > 0) scribe.note('pi/usage', usage)
+  scribe.keepLines([record], message.content, message.role === 'tool' ? details : undefined)
+  if (message.role === 'tool') scribe.result(message, details)
+  else if (message.source.kind === 'user') scribe.prompt(message)
+  else scribe.message(message)
 }
 
 /** Each line is whole, so the events of a file are always the start of those of the grown file. */
@@ -107,8 +163,10 @@ export function* convertEntries(
     const system = systemAfter(fields, parent?.system ?? [])
     const effort =
       asText(fields.thinkingLevel) || (parent ? parent.effort : asText(header!.fields.thinkingLevel) || undefined)
-    const entry: Entry = { id, fields, parent, message: piMessage(fields, id, scribe), system, effort, seq: -1 }
-    writeEntry(scribe, entry, isFork && (timeOf(fields.timestamp) ?? createdAt) < createdAt)
+    const message = piMessage(fields, id, scribe)
+    const marker = effortMarker(asObject(fields.message), id)
+    const entry: Entry = { id, fields, parent, message, marker, system, effort, seq: -1 }
+    writeEntry(scribe, record, entry, isFork && (timeOf(fields.timestamp) ?? createdAt) < createdAt)
     entry.seq = scribe.seq
     entries.set(id, (previous = entry))
     yield* scribe.take()

@@ -41,6 +41,16 @@ export const pi: Importer = {
     const details = defined({ header: omit(records[0]!.fields, 'type', 'id'), above })
     const events = (): ReturnType<typeof convertEntries> =>
       convertEntries(records, createdAt, parent !== undefined, damage)
-    return [{ id, createdAt, details, inherits: parent === undefined ? undefined : { id: parent }, damage, events }]
+    return [
+      {
+        id,
+        createdAt,
+        details,
+        inherits: parent === undefined ? undefined : { id: parent },
+        damage,
+        isConverted: true,
+        events,
+      },
+    ]
   },
 }

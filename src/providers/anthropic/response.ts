@@ -1,7 +1,7 @@
 // Reads and writes the responses of Anthropic Messages, whole and streamed.
 import * as v from 'valibot'
 import type { SideUsage } from '../../model/events.ts'
-import { asList, asObject, asText, type Fields, isObject, omit, tryParseJson } from '../../model/json.ts'
+import { asList, asObject, asText, defined, type Fields, isObject, omit, tryParseJson } from '../../model/json.ts'
 import { type ContentBlock, fieldsOf, type Usage } from '../../model/messages.ts'
 import { echoOf, fitting, optionalCount, optionalText } from '../decoding.ts'
 import type { Answer, Provider, ServerEvent } from '../provider.ts'
@@ -44,14 +44,19 @@ export function decodeUsage(usage: unknown): Usage | undefined {
 }
 
 /** The totals count the iterations in which the answer was written, and no others. */
-function sideUsageOf(usage: unknown): SideUsage[] {
+export function sideUsageOf(usage: unknown): SideUsage[] {
   const sums = new Map<string, SideUsage>()
-  for (const iteration of asList(asObject(usage).iterations).map(asObject)) {
+  const iterations = asList(asObject(usage).iterations).map(asObject)
+  const all = iterations.reduce((sum, iteration) => addUsage(sum, decodeUsage(iteration) ?? NO_USAGE), NO_USAGE)
+  const total = decodeUsage(usage)
+  // Whatever their kinds are called, the totals have these already.
+  if (all.inputTokens === total?.inputTokens && all.outputTokens === total.outputTokens) return []
+  for (const iteration of iterations) {
     const [kind, model] = [asText(iteration.type), asText(iteration.model) || undefined]
     const counts = decodeUsage(iteration)
     if (!counts || kind === 'message' || kind === 'fallback_message') continue
     const key = `${kind} ${model}`
-    sums.set(key, { kind, model, usage: addUsage(sums.get(key)?.usage ?? NO_USAGE, counts) })
+    sums.set(key, defined({ kind, model, usage: addUsage(sums.get(key)?.usage ?? NO_USAGE, counts) }))
   }
   return [...sums.values()]
 }

@@ -54,18 +54,20 @@ function decodeInput(item: Fields, context: DecodeContext): Decoded {
     return { role: 'tool', toolCallId: asText(item.call_id), content: contentOf(item.output, context), wire }
   }
   const role = item.role === 'system' || item.role === 'developer' ? item.role : 'user'
-  return { role, content: item.role === undefined ? [{ type: 'item', item }] : contentOf(item.content, context), wire }
+  const isMessage = item.role !== undefined && (item.type ?? 'message') === 'message'
+  return { role, content: isMessage ? contentOf(item.content, context) : [{ type: 'item', item }], wire }
 }
 
 export const decodeFrame: Provider['decodeFrame'] = ({ instructions, input, tools, reasoning }) => {
-  // Some clients put the system prompt first in the list instead.
-  const { role, content } = asObject(asList(input)[0])
+  // Some clients put the system prompt first in the list instead, and some their tools.
+  const { type, role, content, tools: listed } = asObject(asList(input)[0])
   const leads = !instructions && (role === 'system' || role === 'developer') && typeof content === 'string'
+  const listsTools = type === 'additional_tools' && asList(tools).length === 0
   const { effort, ...others } = asObject(reasoning)
   return {
     system: leads ? content : asText(instructions) || undefined,
-    prelude: leads ? 1 : 0,
-    tools: toolSchemas(tools, 'parameters'),
+    prelude: leads || listsTools ? 1 : 0,
+    tools: listsTools ? asList(listed).map(asObject).flatMap(portableTools) : toolSchemas(tools, 'parameters'),
     settings: effort ? { reasoningEffort: effort, reasoning: Object.keys(others).length > 0 ? others : undefined } : {},
   }
 }

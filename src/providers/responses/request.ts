@@ -19,7 +19,7 @@ function inputContent(content: readonly ContentBlock[], readBlob: BlobReader): s
   return parts.length <= 1 && parts.every(({ type }) => type === 'input_text') ? contentText(content) : parts
 }
 
-/** A block of an assistant message as an item. Reasoning can only be sent back in its encrypted form. */
+/** A block of an assistant message as an item. Reasoning can only be sent back in its encrypted form. The signatures are pi's, and JSON. */
 export function outputItem(block: ContentBlock): Fields | undefined {
   if (block.type === 'item') return block.item
   if (block.type === 'tool-call') {
@@ -28,9 +28,11 @@ export function outputItem(block: ContentBlock): Fields | undefined {
       ? { type: 'custom_tool_call', ...call, input: block.arguments }
       : { type: 'function_call', ...call, arguments: block.arguments }
   }
-  if (block.type !== 'reasoning') return { role: 'assistant', content: blockText(block) }
+  if (block.type !== 'reasoning') {
+    const { phase } = asObject(tryParseJson(asText(fieldsOf(block).textSignature)))
+    return defined({ role: 'assistant', content: blockText(block), phase })
+  }
   const summary = block.text ? [{ type: 'summary_text', text: block.text }] : []
-  // pi keeps the whole item, as JSON.
   const encrypted =
     block.encrypted ?? asObject(tryParseJson(asText(fieldsOf(block).thinkingSignature))).encrypted_content
   return encrypted ? { type: 'reasoning', summary, encrypted_content: encrypted } : undefined

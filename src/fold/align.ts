@@ -1,5 +1,5 @@
 // Matches a request's messages to those that a session has.
-import type { SurfaceNode } from '../fold/surface.ts'
+import type { SurfaceNode } from './surface.ts'
 import { addTo } from '../model/json.ts'
 import { type Message, toolCallsOf } from '../model/messages.ts'
 

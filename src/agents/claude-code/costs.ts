@@ -1,0 +1,42 @@
+// Counts each response of a Claude Code transcript once.
+import type { SourceRecord } from '../../io/records.ts'
+import type { SideUsage } from '../../model/events.ts'
+import { asObject, type Fields, sameJson } from '../../model/json.ts'
+import type { Usage } from '../../model/messages.ts'
+import { decodeUsage, sideUsageOf } from '../../providers/anthropic/response.ts'
+import { messageId, responseUsage, sameResponse } from './lines.ts'
+
+interface Counted {
+  first: Fields
+  outputTokens: number
+  hasSide: boolean
+}
+
+/** Without the id of its request, a response that comes again is known by its content. */
+function isRepeat({ first }: Counted, line: Fields): boolean {
+  const contentOf = ({ message }: Fields): unknown => asObject(message).content
+  const isNamed = Boolean(line.requestId ?? line.requestRef)
+  return sameResponse(first, line, true) && (isNamed || sameJson(contentOf(first), contentOf(line)))
+}
+
+export class Costs {
+  /** The latest response with each id. */
+  readonly #counted = new Map<string, Counted>()
+
+  /** What these lines add. They may be more of the last response, or one that is written again. */
+  of(lines: SourceRecord[], continues: boolean): { usage?: Usage; side: SideUsage[]; isIdReused: boolean } {
+    const first = lines[0]!.fields
+    const counts = responseUsage(lines)
+    const [usage, side] = [decodeUsage(counts), sideUsageOf(counts)]
+    const earlier = this.#counted.get(messageId(first))
+    const counted = earlier && (continues || isRepeat(earlier, first)) ? earlier : undefined
+    const outputTokens = Math.max(usage?.outputTokens ?? -1, counted?.outputTokens ?? -1)
+    this.#counted.set(messageId(first), { first, outputTokens, hasSide: side.length > 0 || counted?.hasSide === true })
+    if (!counted || counted.outputTokens < 0) return { usage, side, isIdReused: earlier !== undefined && !counted }
+    return {
+      usage: usage && { inputTokens: 0, outputTokens: outputTokens - counted.outputTokens },
+      side: counted.hasSide ? [] : side,
+      isIdReused: false,
+    }
+  }
+}

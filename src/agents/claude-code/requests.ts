@@ -1,0 +1,175 @@
+// What a Claude Code transcript records of its requests. A record names each message by a hash.
+import { sha256 } from '../../io/hash.ts'
+import {
+  asCount,
+  asList,
+  asObject,
+  asText,
+  defined,
+  type Fields,
+  isObject,
+  type JsonPath,
+  omit,
+} from '../../model/json.ts'
+import type { SentWire, WireShape } from '../../model/wire.ts'
+import { decodeItems } from '../../providers/anthropic/decode.ts'
+import type { Decoded } from '../../providers/provider.ts'
+import { shapeOf } from '../../providers/template.ts'
+import { type Header, headerFrom, notStored } from '../headers.ts'
+import type { Scribe } from '../scribe.ts'
+
+export type Part = Decoded & { shape: WireShape }
+
+/** A request as it was sent. */
+export interface Sent extends Omit<SentWire, 'shapes'> {
+  id: string
+  parts: Part[]
+}
+
+/** A message of a request. A lone text is sent as a string, unless it has to bear a cache mark. */
+interface Known {
+  message: Fields
+  isString: boolean
+  forms: { marked?: Part[]; plain?: Part[] }
+}
+
+function blocksIn(content: unknown): unknown[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : asList(content)
+}
+
+/** JSON with sorted keys, and without cache marks. */
+function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`
+  if (!isObject(value)) return JSON.stringify(value ?? null)
+  const keys = Object.keys(omit(value, 'cache_control')).toSorted()
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`).join()}}`
+}
+
+function loneText(content: unknown): string | undefined {
+  const [first, ...others] = blocksIn(content).map(asObject)
+  const isLone = others.length === 0 && first?.type === 'text' && Object.keys(first).length === 2
+  return isLone ? asText(first.text) : undefined
+}
+
+function marksOf({ cacheControl }: Fields): [JsonPath, unknown][] {
+  const isKey = (key: unknown): boolean => typeof key === 'string' || typeof key === 'number'
+  return asList(cacheControl)
+    .map(asObject)
+    .flatMap(({ path, value }) =>
+      Array.isArray(path) && path.length < 9 && path.every(isKey) && value ? [[[...path, 'cache_control'], value]] : [],
+    )
+}
+
+export class RequestRecords {
+  readonly #scribe: Scribe
+  readonly #shapes = new Map<unknown, Fields>()
+  readonly #messages = new Map<unknown, Known>()
+  readonly #requests = new Map<unknown, { line: Fields; hashes?: unknown[] }>()
+  /** The request that has had no answer yet. */
+  #open: unknown
+  /** The content of the lines of the last answer, and of the user lines since. */
+  #answer: unknown[] = []
+  #said: unknown[] = []
+  #snapshot: Fields = {}
+  #latest: Fields | undefined
+  #header: { key: string; data: Header } | undefined
+
+  constructor(scribe: Scribe) {
+    this.#scribe = scribe
+  }
+
+  take(line: Fields): void {
+    const { type, systemPrompt, tools } = asObject(line.attachment)
+    if (line.type === 'api-request-shape') this.#shapes.set(line.shapeHash, asObject(line.shape))
+    else if (line.type === 'api-request-blob') {
+      const message = asObject(line.message)
+      this.#know(line.hash, message, message.role !== 'assistant' && loneText(message.content) !== undefined)
+    } else if (line.type === 'api-request') {
+      const keep = asCount(line.keep)
+      const kept = keep > 0 ? this.#requests.get(line.base)?.hashes?.slice(0, keep) : []
+      const hashes = kept?.length === keep && Array.isArray(line.tail) ? [...kept, ...line.tail] : undefined
+      this.#requests.set((this.#open = line.id), { line, hashes })
+      this.#latest = line
+    } else if (type === 'prompt_snapshot') {
+      const system = [systemPrompt].flat().map(asText).join('\n\n')
+      this.#snapshot = { ...this.#snapshot, ...defined({ system, tools }) }
+      this.#header = undefined
+    }
+  }
+
+  /** The content of a user line. A message that is sent as its lines have it has no record of its own. */
+  said(content: unknown): void {
+    this.#offer('user', [content])
+    this.#said.push(content)
+  }
+
+  answered(contents: unknown[], continues: boolean): void {
+    this.#answer = continues ? [...this.#answer, ...contents] : contents
+    this.#offer('assistant', this.#answer)
+  }
+
+  /** The request that a response answers, if the file has all of it. */
+  answeredBy({ requestRef }: Fields): Sent | undefined {
+    const { line, hashes } = this.#requests.get(requestRef ?? this.#open) ?? {}
+    if (this.#said.length > 1) this.#offer('user', this.#said)
+    this.#said = []
+    this.#open = undefined
+    this.#latest = line ?? this.#latest
+    if (!line || !hashes?.length || !hashes.every((hash) => this.#messages.has(hash))) return undefined
+    const marks = marksOf(line)
+    const isMarked = (index: number): boolean => marks.some(([path]) => path[0] === 'messages' && path[1] === index)
+    const betas = asList(asObject(line.params).betas).map(asText).join()
+    return {
+      id: asText(line.id),
+      parts: hashes.flatMap((hash, index) => this.#partsOf(this.#messages.get(hash)!, isMarked(index))),
+      marks: marks.length > 0 ? marks : undefined,
+      extras: betas ? { 'anthropic-beta': betas } : undefined,
+    }
+  }
+
+  /** `unknown` is what else the file lacks of this request. */
+  header(answeredAs: string, unknown?: string): Header {
+    const { params, shapeHash } = this.#latest ?? {}
+    const shape = this.#shapes.get(shapeHash)
+    const key = JSON.stringify([answeredAs, unknown, params, shape && shapeHash])
+    if (this.#header?.key === key) return this.#header.data
+    const body = { model: answeredAs || undefined, ...this.#snapshot, ...omit(asObject(params), 'betas'), ...shape }
+    const { header, wire } = headerFrom('anthropic', { ...body, messages: [] }, 'anthropic')
+    const missing = notStored(
+      'Claude Code',
+      header.system === undefined
+        ? 'the system prompt'
+        : shape
+          ? 'the billing block of its system prompt'
+          : 'the start of its system prompt',
+      !header.tools && !shape && 'the tool schemas',
+      !params && 'its settings, such as `max_tokens`',
+      '`metadata` and `stream`',
+      unknown,
+    )
+    // Without the settings it is no body that a provider takes.
+    this.#header = { key, data: defined({ header, missing, wire: params ? wire : undefined }) }
+    return this.#header.data
+  }
+
+  #offer(role: string, contents: unknown[]): void {
+    const message = { role, content: contents.flatMap(blocksIn) }
+    this.#know(sha256(canonical(message)), message, contents.length === 1 && typeof contents[0] === 'string')
+  }
+
+  #know(hash: unknown, message: Fields, isString: boolean): void {
+    if (!this.#messages.has(hash)) this.#messages.set(hash, { message, isString, forms: {} })
+  }
+
+  #partsOf({ message, isString, forms }: Known, isMarked: boolean): Part[] {
+    const isPlain = isString && !isMarked
+    const decode = (): Part[] => {
+      const content = isPlain ? loneText(message.content) : blocksIn(message.content)
+      return decodeItems([{ ...message, content }], this.#scribe).map((decoded) => ({
+        ...decoded,
+        shape: shapeOf(decoded.wire, decoded.content, this.#scribe.readBlob),
+      }))
+    }
+    return (forms[isPlain ? 'plain' : 'marked'] ??= decode())
+  }
+}

@@ -1,0 +1,155 @@
+// Writes the items of a Codex rollout as messages and requests.
+import { addTo, asCount, asList, asObject, asText, defined, type Fields, sameJson } from '../../model/json.ts'
+import { type ContentBlock, fieldsOf, type Message, textOf, toBlocks } from '../../model/messages.ts'
+import type { WireShape } from '../../model/wire.ts'
+import { toMessage } from '../../providers/decoding.ts'
+import { decodeItems } from '../../providers/responses/decode.ts'
+import { shapeOf } from '../../providers/template.ts'
+import type { Header } from '../headers.ts'
+import type { Scribe } from '../scribe.ts'
+import { asSent, headerOf, type Settings, standard } from './items.ts'
+import { BYTES_PER_TOKEN, cutOutput } from './outputs.ts'
+import { type BasePrompt, basePrompt } from './prompt.ts'
+import type { RolloutLine } from './rollout.ts'
+import { isMarkedTyped, sourceKind } from './speakers.ts'
+
+/** The least that any model is allowed. */
+const LEAST_OUTPUT_BYTES = 10_000
+
+const isToolList = (item: unknown): boolean => asObject(item).type === 'additional_tools'
+
+/** A part that dsl cannot read may be malformed, and goes to a provider only as text. */
+const isSound = (block: ContentBlock): boolean =>
+  /^(text|reasoning|tool-call|item)$/.test(block.type) || fieldsOf(block).blob !== undefined
+
+export class History {
+  settings: Settings
+  readonly #scribe: Scribe
+  readonly #meta: Fields
+  readonly #prompt: BasePrompt
+  #outputLimit: number | undefined
+  /** Lines that repeat the header, and wait for it. */
+  readonly #repeats: RolloutLine[] = []
+  #header: { settings: Settings; isSummary: boolean; data: Header } | undefined
+  readonly #shapes = new WeakMap<readonly ContentBlock[], WireShape>()
+
+  constructor(scribe: Scribe, meta: Fields) {
+    this.#scribe = scribe
+    this.#meta = meta
+    this.#prompt = basePrompt(meta)
+    this.settings = { provider: asText(meta.model_provider) || undefined }
+  }
+
+  /** Takes the lines that belong to the header. False for any other. */
+  opens(line: RolloutLine): boolean {
+    const isFirstItem = line.type === 'response_item' && this.#scribe.fold.surface.nodes.length === 0
+    const listsTools = isFirstItem && isToolList(line.payload)
+    if (listsTools) this.settings = { ...this.settings, tools: line.payload }
+    else if (isFirstItem) for (const message of this.#leadingPrompt()) this.#scribe.message(message)
+    if (listsTools || line.nth === 0) this.#repeats.push(line)
+    return listsTools || line.nth === 0
+  }
+
+  turnContext({ model, effort, truncation_policy: policy }: Fields): void {
+    const { mode, limit } = asObject(policy)
+    this.settings = {
+      ...this.settings,
+      model: asText(model) || undefined,
+      effort: /^[a-z]+$/.exec(asText(effort))?.[0],
+    }
+    this.#outputLimit = asCount(limit) * (mode === 'tokens' ? BYTES_PER_TOKEN : 1) || undefined
+    if (this.#repeats.length > 0) this.#writeHeader(false)
+  }
+
+  startStep({ fields }: RolloutLine): void {
+    this.abortCalls()
+    this.#scribe.startStep()
+    this.#writeHeader(asObject(fields.metadata).compaction_output === true)
+    this.#scribe.sent('responses', ({ message, event }) =>
+      // An answer has its own.
+      'wire' in event.data ? undefined : this.#shapes.get(message.content),
+    )
+  }
+
+  /** The message of a run of items that the model made, and the fields of its event. */
+  answerOf(lines: RolloutLine[]): { message: Message; wire?: Fields } {
+    const [message] = this.#decode(lines.map(({ payload }) => payload)) as [Message]
+    const source = defined({ kind: 'model', model: this.settings.model })
+    const shape = this.#shapes.get(message.content)
+    return { message: { ...message, source }, wire: shape && { format: 'responses', ...shape } }
+  }
+
+  messageOf({ payload, isTyped }: RolloutLine): Message {
+    const [message] = this.#decode([payload], isTyped) as [Message]
+    return payload.type === 'agent_message' ? { ...message, source: { kind: 'agent' } } : message
+  }
+
+  /** Newer versions note on each output the budget that it was cut to. */
+  result(line: RolloutLine, whole: Message): void {
+    const scribe = this.#scribe
+    const budget = asCount(asObject(line.fields.metadata).fallback_token_limit_override)
+    const output = budget > 0 ? cutOutput(line.payload.output, budget) : line.payload.output
+    const message = sameJson(output, line.payload.output) ? whole : this.#decode([{ ...line.payload, output }])[0]!
+    if (budget === 0 && Buffer.byteLength(textOf(whole.content)) > (this.#outputLimit ?? LEAST_OUTPUT_BYTES))
+      scribe.gap(`Codex ${this.#outputLimit ? 'cut' : 'may have cut'} a long tool output before the model saw it`)
+    scribe.keepLines([line], message.content)
+    scribe.result(message)
+    scribe.sentFor([whole])
+  }
+
+  /** Codex gives a call that has no output the output "aborted". */
+  abortCalls(): void {
+    const scribe = this.#scribe
+    for (const { id } of scribe.turns.pending) {
+      const content = toBlocks('aborted')
+      scribe.result({ id: `aborted-${scribe.seq}`, role: 'tool', toolCallId: id, content, source: { kind: 'tool' } })
+    }
+  }
+
+  compact({ message: summary, replacement_history: listed }: Fields): void {
+    const scribe = this.#scribe
+    const keyOf = ({ role, content, toolCallId }: Message): string => JSON.stringify([role, content, toolCallId])
+    const present = new Map<string, Message[]>()
+    for (const message of scribe.context) addTo(present, keyOf(message), message)
+    const items = Array.isArray(listed) ? listed : [{ role: 'user', content: asText(summary) }]
+    const listsTools = isToolList(items[0])
+    if (listsTools) this.settings = { ...this.settings, tools: asObject(items[0]) }
+    const isSummary = ({ role, content }: Message): boolean =>
+      role === 'user' && (content[0]?.type === 'item' || textOf(content) === summary)
+    const prompts = Array.isArray(listed) ? [] : scribe.context.filter(({ source }) => source.kind === 'user')
+    const fresh = this.#decode(items.slice(listsTools ? 1 : 0))
+    const kept = (message: Message): Message =>
+      present.get(keyOf(message))?.shift() ??
+      (isSummary(message) ? { ...message, source: { kind: 'compaction' } } : message)
+    scribe.install([...this.#leadingPrompt().map(kept), ...prompts, ...fresh.map(kept)])
+  }
+
+  /** A history that lists the tools has the prompt too. */
+  #leadingPrompt(): Message[] {
+    const { text, isMessage } = this.#prompt
+    if (!text || !isMessage || this.settings.tools) return []
+    const [message] = this.#decode([{ type: 'message', role: 'developer', content: [{ type: 'input_text', text }] }])
+    return [{ ...message!, id: 'base-instructions' }]
+  }
+
+  #writeHeader(isSummary: boolean): void {
+    const { settings } = this
+    if (this.#header?.settings !== settings || this.#header.isSummary !== isSummary)
+      this.#header = { settings, isSummary, data: headerOf(this.#meta, this.#prompt, settings, isSummary) }
+    this.#scribe.header(this.#header.data)
+    for (const line of this.#repeats.splice(0))
+      this.#scribe.keepRepeat(`codex/${line.type}`, line, this.#scribe.fold.surface.nodes.length)
+  }
+
+  #decode(listed: unknown[], isTyped?: boolean): Message[] {
+    const scribe = this.#scribe
+    const originals = new Map(listed.map(asObject).map((item) => [standard(item), item]))
+    return decodeItems([...originals.keys()], scribe).map((decoded, index) => {
+      const items = asList(asObject(decoded.wire).items).map((item) => originals.get(asObject(item))!)
+      const kind = sourceKind(decoded, isTyped ?? isMarkedTyped(items[0]!))
+      if (items[0]!.type === 'agent_message' || decoded.content.every(isSound))
+        this.#shapes.set(decoded.content, shapeOf({ items: items.map(asSent) }, decoded.content, scribe.readBlob))
+      return toMessage(decoded, `item-${scribe.seq + 1}-${index}`, { kind })
+    })
+  }
+}

@@ -1,0 +1,42 @@
+// The signs that a file's lines leave in the events of an import, whichever release made those.
+import { timeOf } from '../agents/scribe.ts'
+import { sha256 } from '../io/hash.ts'
+import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import { asList, asObject, isObject } from '../model/json.ts'
+import { fieldsOf, type Message } from '../model/messages.ts'
+
+const UUID = 'uuid '
+
+export const isUuid = (sign: string): boolean => sign.startsWith(UUID)
+
+/** A message that was taken from a request has a text that is in no line. */
+export function isFromRequest(event: SessionEvent): boolean {
+  return isMessageEvent(event) && messageOf(event).source.request !== undefined
+}
+
+/** An answer's time depends on which of its lines were there. */
+function blockSigns({ role, content, toolCallId }: Message, time: number | undefined): string[] {
+  return content
+    .map(fieldsOf)
+    .map(({ id, text, type }) =>
+      sha256(JSON.stringify([role, toolCallId, role !== 'assistant' && time, id ?? text ?? type])),
+    )
+}
+
+/** Gives the signs of each event of one log in turn. A uuid counts where it first stands. */
+export function signReader(): (event: SessionEvent, origins?: Message[]) => string[] {
+  const seen = new Set<unknown>()
+  const isFirst = (uuid: unknown): boolean => !seen.has(uuid) && Boolean(seen.add(uuid))
+  return (event, origins = []) => {
+    const message = isMessageEvent(event) ? messageOf(event) : undefined
+    const { line, uuids } = message ? { line: undefined, uuids: message.source.uuids } : asObject(event.data)
+    const { uuid, timestamp } = asObject(line)
+    if (isObject(line) && !uuid) return [`${event.type} ${timeOf(timestamp)}`]
+    const named = (uuid ? [uuid] : asList(uuids)).filter(isFirst).map((one) => UUID + JSON.stringify(one))
+    if (!message || event.surfaceOp !== 'append') return named
+    const time = uuids ? undefined : event.time
+    const own = isFromRequest(event) ? [] : blockSigns(message, time)
+    const others = origins.flatMap((origin) => blockSigns(origin, time))
+    return [...named, ...own, ...others.filter((sign) => !own.includes(sign))]
+  }
+}
