@@ -5,7 +5,10 @@ const { url: proxy, script, parent } = JSON.parse(process.env.DSL_INTERCEPT ?? '
 const REDIRECTED = Symbol.for('dsl.redirected')
 
 function isModelCall({ pathname }, headers) {
-  return /\/(chat\/completions|responses(\/compact)?)$/.test(pathname) || headers.has('anthropic-version')
+  return (
+    /\/(chat\/completions|responses(\/compact)?|models\/[^/]+:(generate|streamGenerate)Content)$/.test(pathname) ||
+    headers.has('anthropic-version')
+  )
 }
 
 function redirectFetch(fetch) {

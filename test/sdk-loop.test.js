@@ -1,5 +1,6 @@
 // A loop that hands each provider's SDK its request, and hands back what the SDK returns.
 import Anthropic from '@anthropic-ai/sdk'
+import { GoogleGenAI } from '@google/genai'
 import OpenAI from 'openai'
 import { describe, expect, test } from 'vitest'
 import { replay } from '../src/index.ts'
@@ -8,6 +9,16 @@ import { ANSWER, weatherProvider } from './support/provider.js'
 
 const anthropic = (url) => new Anthropic({ baseURL: url, apiKey: 'none' }).messages
 const openai = (url) => new OpenAI({ baseURL: `${url}/v1`, apiKey: 'none' })
+const gemini = (baseUrl) => {
+  const { models } = new GoogleGenAI({ apiKey: 'none', httpOptions: { baseUrl } })
+  const create = ({ stream, ...body }) =>
+    models[stream ? 'generateContentStream' : 'generateContent']({
+      model: 'script-1',
+      contents: body.contents,
+      config: { httpOptions: { extraBody: body } },
+    })
+  return { create }
+}
 const APIS = {
   anthropic: { api: anthropic, final: 'finalMessage' },
   openai: {
@@ -16,6 +27,7 @@ const APIS = {
     more: { stream_options: { include_usage: true } },
   },
   responses: { api: (url) => openai(url).responses, final: 'finalResponse' },
+  gemini: { api: gemini },
 }
 
 const WAYS = {
@@ -39,7 +51,7 @@ async function inStep() {
 }
 
 describe.each(Object.keys(APIS))('%s', (format) => {
-  test.each(Object.keys(WAYS))(
+  test.each(Object.keys(WAYS).filter((way) => APIS[format].final || !way.includes('helper')))(
     'a loop on %s finds the calls, counts the tokens, and sends the results back',
     async (way) => {
       const [store, provider] = [await tempStore(), await weatherProvider()]

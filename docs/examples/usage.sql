@@ -8,7 +8,8 @@ WITH rows AS (
 -- A response that several sessions hold, as copies do, counts once.
 responses AS (
   SELECT DISTINCT
-    get_json_object(line, '$.time') AS time,
+    CASE WHEN get_json_object(line, '$.data.message.id') LIKE concat('msg!_', repeat('_', 20), '%') ESCAPE '!'
+      THEN NULL ELSE get_json_object(line, '$.time') END AS time,
     get_json_object(line, '$.data.message.id') AS id,
     try_cast(get_json_object(line, '$.data.usage.inputTokens') AS BIGINT) AS input,
     try_cast(get_json_object(line, '$.data.usage.outputTokens') AS BIGINT) AS output,

@@ -74,7 +74,7 @@ export function cannotPoint(agent: string, why: string, remedy: string): DslErro
   return new DslError('USAGE', `${agent} was not started, since its calls would go around dsl: ${why}`, { remedy })
 }
 
-export const OTHER_PROVIDER = 'Use a provider with an OpenAI or Anthropic API.'
+export const OTHER_PROVIDER = 'Use a provider with an OpenAI, Anthropic or Gemini API.'
 
 export function asksForTitle({ system = '', tools }: RequestHeader): boolean {
   return !tools && /\btitle\b/i.test(system.slice(0, 1000))

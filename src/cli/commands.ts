@@ -20,7 +20,7 @@ export const flag = (describe: string): Options => ({ type: 'boolean', describe 
 const POSITION = 'a seq (120), a step (2.3) or a checkpoint'
 const at = text(`Position: ${POSITION}. Default: the end`)
 const upstream = text(
-  'The base URL for calls to OpenAI and Anthropic. Default: what OPENAI_BASE_URL or ANTHROPIC_BASE_URL held, else its own',
+  'The base URL for calls to OpenAI, Anthropic and Gemini. Default: what its variable held, such as OPENAI_BASE_URL, else its own',
 )
 const agent: Options = {
   ...text('The agent that the command starts, if its name does not say'),

@@ -39,7 +39,7 @@ import { refuseForeignBlocks, refuseForeignCall, refuseForeignTools, refuseForei
 import { makerOf } from '../providers/models.ts'
 import type { Answer } from '../providers/provider.ts'
 import type { ProviderResponse, ProviderStreamEvent, RequestBodies } from '../providers/providers.ts'
-import { answerWire, renderRequest } from '../providers/render.ts'
+import { answerWire, requestBody } from '../providers/render.ts'
 import { deriveEventMessage } from '../trajectory/derive.ts'
 import type { Position } from '../trajectory/position.ts'
 import { AutoFlush } from './auto-flush.ts'
@@ -235,7 +235,9 @@ export class Session {
     const { writer } = this
     const derived = writer.lineage.some(({ manifest }) => isDerived(manifest.header.meta))
     const fold = this.fold.checkTypes(writer.context.allowTypes)
-    const body = format ? renderRequest(fold, format, (ref) => writer.blob(ref)) : requestOf(fold, this.seq, derived)
+    const body = format
+      ? requestBody(fold, undefined, format, (ref) => writer.blob(ref))
+      : requestOf(fold, this.seq, derived)
     this.append('request/sent', { ...this.#openStep(), format })
     await this.flush()
     return body

@@ -4,7 +4,7 @@ import type { Translation } from './translation.ts'
 import { idsIn, type Variation } from './variation.ts'
 
 /** A provider refuses signed thinking whose text has changed, and a run that goes live sends it back. */
-export const SIGNED = /^(thinking|signature|encrypted_content)$/
+export const SIGNED = /^(thinking|signature|thoughtSignature|encrypted_content)$/
 
 type Slot = [holder: Fields, key: string]
 

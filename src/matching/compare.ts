@@ -23,6 +23,7 @@ export interface Terms {
 
 /** The id of a message, a call or a result. A field of that name in a tool's input lies deeper, and a reference names what is the provider's. */
 function isIdField(holder: Fields, path: JsonPath): boolean {
+  if (path[0] === 'contents') return path.length === 6 && /^function(Call|Response),id$/.test(path.slice(-2).join())
   const isInList =
     (path[0] === 'messages' || path[0] === 'input') && path.length <= 5 && typeof path.at(-2) === 'number'
   const isReference = holder.type === 'item_reference' || Object.keys(holder).length === 1

@@ -1,10 +1,18 @@
 // Puts a request into the one form that it would have had with other timing.
-import { asList, asObject, asText, defined, type Fields, isObject, omit } from '../model/json.ts'
+import { asList, asObject, asText, defined, type Fields, isObject, omit, withValue } from '../model/json.ts'
 import { passingBlock, sortedLines, splitReminders, type Variation } from './variation.ts'
 
 /** The call that an item is the result of, in any of the formats or in dsl's own. */
 function answeredCall(item: unknown): unknown {
-  const { type, call_id: responses, tool_call_id: chat, tool_use_id: anthropic, toolCallId } = asObject(item)
+  const {
+    type,
+    call_id: responses,
+    tool_call_id: chat,
+    tool_use_id: anthropic,
+    toolCallId,
+    functionResponse: gemini,
+  } = asObject(item)
+  if (isObject(gemini)) return gemini.id ?? gemini.name
   if (type === 'tool_result') return anthropic
   return asText(type).endsWith('_output') ? responses : (chat ?? toolCallId)
 }
@@ -48,6 +56,9 @@ function withSortedLines(result: Fields, orders: string[]): Fields {
   }
   const inPart = (part: unknown): unknown =>
     isObject(part) && typeof part.text === 'string' ? { ...part, text: sorted(part.text) } : part
+  const { response } = asObject(result.functionResponse)
+  if (isObject(response) && 'output' in response)
+    return withValue(result, ['functionResponse', 'response'], withSortedLines(response, orders)) as Fields
   const key = 'output' in result ? 'output' : 'content'
   const value = result[key]
   return { ...result, [key]: typeof value === 'string' ? sorted(value) : asList(value).map(inPart) }
@@ -71,7 +82,7 @@ class Settling {
   constructor(request: unknown, variation: Variation, undone: readonly string[]) {
     this.#variation = variation
     this.#undone = undone
-    this.request = this.#holder(request, ['messages', 'input'])
+    this.request = this.#holder(request, ['messages', 'input', 'contents'])
   }
 
   #note(name: string, text: string): void {
@@ -93,12 +104,14 @@ class Settling {
         continue
       }
       settled.push(...this.#results(results.splice(0)))
-      const { id, call_id: callId = id, text, function: chat, name = asObject(chat).name } = asObject(item)
+      const { text, functionCall: gemini } = asObject(item)
+      const call = isObject(gemini) ? { id: gemini.name, ...gemini } : asObject(item)
+      const { id, call_id: callId = id, function: chat, name = asObject(chat).name } = call as Fields
       if (callId !== undefined) this.#places.set(callId, settled.length)
       if (this.#variation.searches?.includes(asText(name))) this.#searches.add(callId)
       const passing = passingBlock(text, this.#variation)
       if (passing) this.#note(passing, asText(text))
-      else settled.push(this.#holder(item, ['content', 'tool_calls']))
+      else settled.push(this.#holder(item, ['content', 'tool_calls', 'parts']))
     }
     return [...settled, ...this.#results(results)]
   }

@@ -23,6 +23,8 @@ export interface ContentBlockMap {
   file: MediaFields
   /** An item of OpenAI Responses that dsl has no name for. */
   item: { item: Record<string, unknown> }
+  /** A part of Gemini's that dsl has no name for. */
+  part: { part: Record<string, unknown> }
   /** Any other content that could not stay as it was. */
   other: { value: unknown }
 }

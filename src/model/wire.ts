@@ -1,7 +1,7 @@
 // What a recording keeps of the bytes that went over the wire.
 import type { JsonPath } from './json.ts'
 
-export type ProviderFormat = 'openai' | 'anthropic' | 'responses'
+export type ProviderFormat = 'openai' | 'anthropic' | 'responses' | 'gemini'
 
 /** JSON in which strings that start with `$` stand for values that the log holds elsewhere. */
 export type Template = unknown

@@ -15,6 +15,9 @@ export interface DecodedRequest {
   marks: Marks
 }
 
+/** The fields that hold a system prompt, in one format or another. */
+export const PROMPT_KEYS = ['system', 'instructions', 'systemInstruction', 'system_instruction']
+
 const CACHE_MARKS = ['cache_control', 'prompt_cache_breakpoint']
 
 /** Cache marks move from call to call. They stand on items and their parts, never inside a schema or a tool's input. */
@@ -34,7 +37,7 @@ function configOf(frame: Fields, format: ProviderFormat): ModelConfig {
   const { listKey, settingNames } = providerFor(format)
   const ourNames = new Map(Object.entries(settingNames).map(([ours, theirs]) => [theirs, ours]))
   // How the answer is delivered is no setting of the model. These stay in the frame alone.
-  const settings = omit(frame, listKey, 'system', 'instructions', 'tools', 'stream', 'stream_options', 'provider')
+  const settings = omit(frame, listKey, ...PROMPT_KEYS, 'tools', 'stream', 'stream_options', 'provider')
   return Object.fromEntries(
     Object.entries(settings).map(([name, value]) => [(name && ourNames.get(name)) || name, value]),
   )

@@ -13,7 +13,7 @@ export function refuseForeignBlocks(content: Content): void {
     if (!provider) continue
     throw new DslError(
       'USAGE',
-      `this ${asText(block.type)} block is in the ${provider.format} format, and not in dsl's`,
+      `this ${asText(block.type) || 'untyped'} block is in the ${provider.format} format, and not in dsl's`,
       {
         remedy: `${PASS_THE_RESPONSE} Elsewhere, use dsl's blocks: text, reasoning, tool-call, image and file.`,
       },
@@ -41,7 +41,12 @@ export function refuseForeignCall(call: ToolCall): void {
 }
 
 export function refuseForeignTools(tools: RequestHeader['tools']): void {
-  if (!asList(tools).some((tool) => isObject(tool) && ('input_schema' in tool || isObject(tool.function)))) return
+  if (
+    !asList(tools).some(
+      (tool) => isObject(tool) && ('input_schema' in tool || 'functionDeclarations' in tool || isObject(tool.function)),
+    )
+  )
+    return
   throw new DslError('USAGE', "a tool is in a provider's format, so its schema would not be sent", {
     remedy: 'Give each tool as { name, description, parameters }.',
   })

@@ -1,5 +1,5 @@
 // The conversations that a provider keeps on its side, each under the id of its last response.
-import type { Fields } from '../model/json.ts'
+import { asObject, type Fields } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
 import type { Memory } from './provider.ts'
 
@@ -7,7 +7,8 @@ import type { Memory } from './provider.ts'
 export function conversationMemory(previousOf: (request: Fields) => unknown): Memory {
   const conversations = new Map<unknown, Message[]>()
   return {
-    remember({ id }, context) {
+    remember(response, context) {
+      const { id } = asObject(response)
       if (id) conversations.set(id, context())
     },
     recall(request) {

@@ -9,6 +9,8 @@ export interface DecodeContext {
   blob(bytes: Uint8Array, mediaType: string): BlobRef
   /** The blocks of an earlier output item, which a request may name instead of repeating it. */
   referenced?(id: string): readonly ContentBlock[] | undefined
+  /** The id that a call was logged with, by the one that a request gives it and the one that its content makes. */
+  callId?(given: string | undefined, made: string): string | undefined
 }
 
 /** A message as a request gives it, and the part of the request that it came from. */
@@ -85,12 +87,11 @@ export interface Vendor {
 }
 
 /** What a provider keeps on its side during a recording, for requests that name it instead of repeating it. */
-export interface Memory {
+export interface Memory extends Omit<DecodeContext, 'blob'> {
   /** `context` is the conversation, with the answer. */
-  remember(response: Fields, context: () => Message[]): void
+  remember(response: unknown, context: () => Message[]): void
   /** The messages that come before those of a request. Undefined if it names some that were never seen. */
   recall(request: Fields): Decoded[] | undefined
-  referenced?: DecodeContext['referenced']
 }
 
 export interface Provider {
@@ -102,8 +103,16 @@ export interface Provider {
   inEveryCall?: string
   /** Matches the path of any other call that costs tokens. */
   otherPaidEndpoint?: RegExp
+  /** Where the URL names the model and asks for a stream. `read` gives the body with `model` and `stream`, as the log has it. */
+  inUrl?: { read(url: URL, body: Fields): Fields; withModel(pathname: string, model: string): string }
+  /** The id of a response that goes on in the background, from its first body or event. */
+  backgroundId?(request: Fields, start: Fields): string | undefined
   /** The body's field that holds the conversation. */
   listKey: string
+  /** The field of an item that holds its blocks, if that is not `content`. */
+  partsKey?: string
+  /** Where one entry of `tools` may hold several. */
+  groupedTools?: { split(tools: unknown): Fields[]; join(tools: Fields[]): Fields[] }
   /** The wire name of each setting that dsl has a name for. Empty if the format has no such setting. */
   settingNames: Record<string, string>
   /** Fields of a body that change from call to call, and are no settings. */

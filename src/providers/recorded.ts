@@ -41,7 +41,8 @@ export function recordedFrame({ recorded }: Fold): { format: ProviderFormat; fra
 
 /** Each tool in force, with its form in the last recorded body if it was there. That also has what a schema lacks. */
 export function recordedTools(fold: Fold): { schema: ToolSchema; wire?: Fields }[] {
-  const wires = asList(recordedFrame(fold)?.frame.tools)
+  const { format, frame: { tools } = {} } = recordedFrame(fold) ?? {}
+  const wires = (format && providerFor(format).groupedTools?.split(tools)) ?? asList(tools)
   const unused = headerOf(fold.recorded ?? { header: undefined }).tools.map((schema, index) => ({
     schema,
     wire: asObject(wires[index]),
@@ -52,9 +53,15 @@ export function recordedTools(fold: Fold): { schema: ToolSchema; wire?: Fields }
   })
 }
 
-function filledItems(template: unknown, { content }: Message, readBlob: BlobReader): Fields[] | undefined {
+function filledItems(
+  template: unknown,
+  { content }: Message,
+  format: ProviderFormat,
+  readBlob: BlobReader,
+): Fields[] | undefined {
   const filled = asObject(fill(template, content, readBlob))
-  const items = filled.content ? [{ role: 'user', content: filled.content }] : asList(filled.items).filter(isObject)
+  const { partsKey = 'content' } = providerFor(format)
+  const items = filled.content ? [{ role: 'user', [partsKey]: filled.content }] : asList(filled.items).filter(isObject)
   return items.length > 0 ? items : undefined
 }
 
@@ -71,11 +78,11 @@ export function answerItems(
   readBlob: BlobReader,
 ): Fields[] | undefined {
   const wire = asObject(event.type === 'assistant/message' && event.data.wire)
-  const items = wire.format === format ? filledItems(wire, message, readBlob) : undefined
+  const items = wire.format === format ? filledItems(wire, message, format, readBlob) : undefined
   if (!items) return undefined
   const content = providerFor(format)
     .decodeItems(items, NO_BLOBS)
-    .flatMap((one) => one.content)
+    .flatMap((one) => (one.role === 'assistant' ? one.content : []))
   return sameJson(said(content), said(message.content)) ? items : undefined
 }
 
@@ -86,7 +93,8 @@ export function ownItems(
   format: ProviderFormat,
   readBlob: BlobReader,
 ): Fields[] | undefined {
-  const sent = recorded?.sent.data.format === format ? filledItems(node.shape, node.message, readBlob) : undefined
+  const sent =
+    recorded?.sent.data.format === format ? filledItems(node.shape, node.message, format, readBlob) : undefined
   return sent ?? (node.editSeq === undefined ? answerItems(node, format, readBlob) : undefined)
 }
 
@@ -104,12 +112,12 @@ export function sentBody({ header, sent, surface: { nodes } }: Fold, readBlob: B
   const { format, wire } = sent?.data ?? {}
   if (!format || !wire || header?.data.wire?.format !== format || nodes.some((node) => !node.shape)) return undefined
   const frame = asObject(fill(header.data.wire.frame, header.data.header, readBlob))
-  const { listKey } = providerFor(format)
+  const { listKey, partsKey = 'content' } = providerFor(format)
   const list = [...asList(frame[listKey])] as Fields[]
   for (const { shape, message } of nodes) {
     const { items, content } = fill(shape, message.content, readBlob) as { items?: Fields[]; content?: unknown[] }
     const last = items ? undefined : asObject(list.pop())
-    list.push(...(items ?? [{ ...last, content: [...asList(last!.content), ...content!] }]))
+    list.push(...(items ?? [{ ...last, [partsKey]: [...asList(last![partsKey]), ...content!] }]))
   }
   const body: unknown = Array.isArray(frame[listKey]) ? { ...frame, [listKey]: list } : frame
   return (wire.marks ?? []).reduce((marked, [path, value]) => withValue(marked, path, value), body) as JsonObject

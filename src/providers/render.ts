@@ -6,6 +6,7 @@ import type { ModelConfig } from '../model/events.ts'
 import { asList, asText, defined, type Fields, type JsonObject, mapStrings, omit, sameJson } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
 import type { AnswerWire, ProviderFormat } from '../model/wire.ts'
+import { PROMPT_KEYS } from './decode-request.ts'
 import { fitCalls, fittingTool, isForeignTo, NO_MESSAGE, pairCalls, withoutBrokenSeals } from './mending.ts'
 import type { Answer, BlobReader, Provider, Rendered } from './provider.ts'
 import { providerFor } from './providers.ts'
@@ -41,12 +42,12 @@ function frameOf(provider: Provider, fold: Fold): Fields {
   const tools = toolsOf(provider, fold, origin)
   const prompt =
     own && system === headerOf(fold.recorded!).system
-      ? { system: own.system, instructions: own.instructions, [provider.listKey]: own[provider.listKey] }
+      ? Object.fromEntries([...PROMPT_KEYS, provider.listKey].map((key) => [key, own[key]]))
       : system !== undefined && provider.renderSystem(system)
   const isForeign = (fold.header?.data.wire?.format ?? provider.format) !== provider.format
   return defined({
     ...prompt,
-    tools: tools.length > 0 ? tools : undefined,
+    tools: tools.length > 0 ? (provider.groupedTools?.join(tools) ?? tools) : undefined,
     ...settingsOf(provider, settingsIn(fold), isForeign, own),
   })
 }
@@ -88,9 +89,15 @@ export function renderRequest(fold: Fold, format: ProviderFormat, readBlob: Blob
 }
 
 /** The very body that was sent, if the fold is at a recorded attempt in this format. Otherwise it is rendered. */
-export function requestBody(fold: Fold, seq: number, format: ProviderFormat, readBlob: BlobReader): JsonObject {
-  const isRecorded = fold.sent?.seq === seq && fold.sent.data.format === format
-  return (isRecorded && sentBody(fold, readBlob)) || renderRequest(fold, format, readBlob)
+export function requestBody(
+  fold: Fold,
+  seq: number | undefined,
+  format: ProviderFormat,
+  readBlob: BlobReader,
+): JsonObject {
+  const isRecorded = seq !== undefined && fold.sent?.seq === seq && fold.sent.data.format === format
+  const body = (isRecorded && sentBody(fold, readBlob)) || renderRequest(fold, format, readBlob)
+  return providerFor(format).inUrl ? omit(body, 'model', 'stream') : body
 }
 
 /** What to log with an answer so that it goes back as it came. Undefined if rendering its message gives just that. */

@@ -49,7 +49,7 @@ export type Refs = Map<string, string>
 
 function formsOf(key: string, value: unknown): string[] {
   if (isBlobRef(value)) return ['base64', 'url']
-  return key === 'arguments' ? ['json'] : []
+  return key === 'arguments' || (key === 'text' && asText(value).startsWith('{')) ? ['json'] : []
 }
 
 export function refsOf(holder: object, readBlob: BlobReader): Refs {

@@ -42,7 +42,7 @@ function comparableBlock(value: unknown): unknown {
   if (!isObject(value)) return value
   const fields = Object.entries(value).filter(([key]) => !OF_ONE_RUN.test(key) || key === 'file_id')
   return Object.fromEntries(
-    fields.map(([key, field]) => [key, /^(input|arguments|action)$/.test(key) ? field : comparableBlock(field)]),
+    fields.map(([key, field]) => [key, /^(input|arguments|args|action)$/.test(key) ? field : comparableBlock(field)]),
   )
 }
 
@@ -50,7 +50,9 @@ function comparableBlock(value: unknown): unknown {
 export function asRecorded({ request, fold }: { request: ModelRequest; fold: Fold }): ModelRequest {
   const tools = recordedTools(fold).map(({ schema, wire = {} }) => {
     const flat = { ...wire, ...asObject(wire.function ?? wire.custom) }
-    const rest = Object.entries(omit(flat, 'function', 'custom', 'name', 'description', 'parameters', 'input_schema'))
+    const rest = Object.entries(
+      omit(flat, 'function', 'custom', 'name', 'description', 'parameters', 'input_schema', 'parametersJsonSchema'),
+    )
     return {
       ...schema,
       ...Object.fromEntries(rest.filter(([key, value]) => !sameJson(value, TOOL_DEFAULTS[key] ?? null))),

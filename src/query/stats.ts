@@ -17,7 +17,8 @@ export interface StatsOptions {
 
 /** Tells a copy of a response, in whatever session, from another response. docs/examples/usage.sql has the same rule. */
 function responseKey({ time }: Mark, { messageId = '', usage }: Charge): string {
-  return `${time} ${messageId} ${usage.inputTokens} ${usage.outputTokens}`
+  // Anthropic's own id is enough, and Claude Code gives some copies a new time.
+  return `${/^msg_.{20}/.test(messageId) ? '' : time} ${messageId} ${usage.inputTokens} ${usage.outputTokens}`
 }
 
 /** A session's expenses, with the responses that are in `counted` as inherited, and without their calls and tool runs. */
@@ -37,7 +38,7 @@ function* ownExpenses({ header, marks, firstOwnSeq }: Snapshot, counted: Set<str
     if (expense.kind === 'attempt') {
       // An attempt may have no charge. The copied part then ends where no other session has one of that time.
       const key = String(expense.mark.time)
-      isCopy &&= expense.attempt.inheritedUsage !== undefined || counted.has(key)
+      isCopy &&= expense.mark.charge !== undefined || expense.attempt.inheritedUsage !== undefined || counted.has(key)
       isCopy ||= expense.mark.kind === 'answer' && expense.mark.copied === true
       counted.add(key)
     }

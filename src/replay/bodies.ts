@@ -4,6 +4,8 @@ import { ByteReader } from '../io/byte-reader.ts'
 import { decompress, loadZstd } from '../io/zstd.ts'
 import { DslError } from '../model/errors.ts'
 import { MAX_ROW_BYTES } from '../model/json.ts'
+import type { ProviderFormat } from '../model/wire.ts'
+import { providerFor } from '../providers/providers.ts'
 
 async function unzstd(bytes: Buffer): Promise<Buffer> {
   await loadZstd()
@@ -42,15 +44,13 @@ export async function decompressed(bytes: Buffer, headers: Headers): Promise<Buf
 }
 
 /** A model call for another model. `bytes` is its body, decompressed. */
-export function withModel(request: Request, bytes: Buffer, model: string): Request {
+export function withModel(request: Request, bytes: Buffer, format: ProviderFormat, model: string): Request {
   const headers = new Headers(request.headers)
   for (const name of ['content-encoding', 'content-length']) headers.delete(name)
-  const { url, method, signal, redirect } = request
-  return new Request(url, {
-    method,
-    headers,
-    signal,
-    redirect,
-    body: JSON.stringify({ ...JSON.parse(bytes.toString()), model }),
-  })
+  const { method, signal, redirect } = request
+  const { inUrl } = providerFor(format)
+  const url = new URL(request.url)
+  if (inUrl) url.pathname = inUrl.withModel(url.pathname, model)
+  const body = inUrl ? bytes.toString() : JSON.stringify({ ...JSON.parse(bytes.toString()), model })
+  return new Request(url, { method, headers, signal, redirect, body })
 }

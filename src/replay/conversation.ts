@@ -86,19 +86,22 @@ export class Conversation {
     this.busy = true
   }
 
-  answer(wire: ResponseWire, answer: Answer): void {
+  /** The response as it came. Its outcome follows at once, unless it goes on in the background. */
+  received(wire: ResponseWire): void {
+    this.session.append('response/wire', { ...this.#builder.step, ...wire })
+  }
+
+  answer(answer: Answer): void {
     this.busy = false
     this.#failure = undefined
-    this.session.append('response/wire', { ...this.#builder.step, ...wire })
     // The agent may run these as soon as it has the answer, and the recorder cannot see when.
     for (const call of this.session.addAnswer(answer)) this.#builder.startCall(call)
   }
 
-  fail(wire: ResponseWire, error: Failure, usage: Usage | undefined): void {
+  fail({ cut, status }: ResponseWire, error: Failure, usage: Usage | undefined): void {
     this.busy = false
-    this.#failure = wire.cut === 'aborted' ? 'aborted' : 'error'
-    this.session.append('response/wire', { ...this.#builder.step, ...wire })
-    this.session.addFailure(error, wire.status, usage)
+    this.#failure = cut === 'aborted' ? 'aborted' : 'error'
+    this.session.addFailure(error, status, usage)
   }
 
   endTurn(): void {

@@ -1,6 +1,6 @@
 // Logs the response to a model call on its way to the agent.
 import { createParser } from 'eventsource-parser'
-import { asObject, asText, type Fields, isObject, tryParseJson } from '../model/json.ts'
+import { asObject, asText, isObject, tryParseJson } from '../model/json.ts'
 import { deltaText } from '../model/stream.ts'
 import type { ResponseWire } from '../model/wire.ts'
 import type { Answer, Collector, DecodeContext, Provider, ServerEvent } from '../providers/provider.ts'
@@ -14,9 +14,11 @@ import { packFrames, responseRefs } from './response-wire.ts'
 /** Logs the response to one model call while it passes through to the agent. */
 export class Exchange {
   readonly conversation: Conversation
+  /** Set while the provider goes on with the response in the background. */
+  backgroundId: string | undefined
   readonly #call: HttpCall
   readonly #context: DecodeContext
-  readonly #onAnswer: (answer: Answer, body: Fields) => void
+  readonly #onAnswer: (answer: Answer, body: unknown) => void
   readonly #frames: (ServerEvent & { delta?: string })[] = []
   readonly #provider: Provider
   readonly #collector: Collector
@@ -30,7 +32,7 @@ export class Exchange {
     conversation: Conversation,
     call: HttpCall,
     context: DecodeContext,
-    onAnswer: (answer: Answer, body: Fields) => void,
+    onAnswer: (answer: Answer, body: unknown) => void,
   ) {
     this.conversation = conversation
     this.#call = call
@@ -84,6 +86,36 @@ export class Exchange {
     await this.conversation.session.flush()
   }
 
+  /** Takes what the agent was told when it asked after a background response: its body, or its later events. */
+  async poll(text: string): Promise<void> {
+    const collector = this.#collector
+    createParser({ onEvent: ({ data }) => collector.take(asObject(tryParseJson(data))) }).feed(`${text}\n\n`)
+    const body = withoutKeys(asObject(tryParseJson(text) ?? collector.result()))
+    const answer = this.#provider.decodeAnswer(body, this.#context)
+    const hasFailed = body.status === 'failed' || body.status === 'cancelled'
+    const message =
+      collector.error ??
+      (hasFailed && (asText(asObject(body.error).message) || `the response was ${asText(body.status)}`))
+    if (!answer && !message) return
+    this.backgroundId = undefined
+    if (answer) this.#answer(answer, body)
+    else
+      this.conversation.fail(
+        this.#head,
+        { message: this.#call.scrub(message as string) },
+        this.#provider.decodeUsage(body.usage ?? collector.usage),
+      )
+    await this.conversation.session.flush()
+  }
+
+  /** The recording ends. */
+  async close(): Promise<void> {
+    await this.finish('aborted')
+    if (!this.backgroundId) return
+    const message = 'the response was still running in the background when the recording ended'
+    this.conversation.fail({ cut: 'aborted' }, { message }, undefined)
+  }
+
   #isLabelled(type: string): boolean {
     return this.#head.headers?.['content-type']?.includes(type) ?? false
   }
@@ -108,16 +140,25 @@ export class Exchange {
     else if (json !== undefined) wire.body = abstract(json, refs)
     else if (this.#text) wire.text = this.#text
     if (answer) {
-      conversation.answer(wire, answer)
-      return this.#onAnswer(answer, asObject(result))
+      conversation.received(wire)
+      return this.#answer(answer, result)
     }
+    conversation.received(scrub(wire))
+    if (ok && !error)
+      this.backgroundId = this.#provider.backgroundId?.(model!.body, asObject(json ?? this.#frames[0]?.data))
+    if (this.backgroundId) return
     const said = error ?? asText(asObject(asObject(json).error).message)
     const ending = {
       aborted: 'the agent gave up on the call',
       broken: 'the connection failed',
       none: 'the response holds no answer',
     }
-    conversation.fail(scrub(wire), { message: scrub(said) || ending[cut ?? 'none'] }, this.#provider.decodeUsage(usage))
+    conversation.fail(wire, { message: scrub(said) || ending[cut ?? 'none'] }, this.#provider.decodeUsage(usage))
+  }
+
+  #answer(answer: Answer, body: unknown): void {
+    this.conversation.answer(answer)
+    this.#onAnswer(answer, body)
   }
 
   /** Nobody is left to tell if the log fails now. The writer has stopped, so `close` reports it. */

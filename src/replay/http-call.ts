@@ -3,7 +3,7 @@ import { sha256 } from '../io/hash.ts'
 import { DslError } from '../model/errors.ts'
 import { asObject, defined, type Fields, isObject, MAX_ROW_BYTES, tryParseJson } from '../model/json.ts'
 import type { ProviderFormat } from '../model/wire.ts'
-import { PROVIDERS } from '../providers/providers.ts'
+import { providerFor, PROVIDERS } from '../providers/providers.ts'
 import { looksRandom } from '../secrets/looks.ts'
 import { Masker } from '../secrets/masker.ts'
 import {
@@ -51,9 +51,9 @@ function hasLongNumber(value: unknown): boolean {
 
 function wireRequest(
   format: ProviderFormat,
+  { url, headers }: Request,
   bytes: Buffer,
   query: string,
-  headers: Headers,
   keys: string[],
 ): WireRequest {
   const text = bytes.toString()
@@ -71,7 +71,12 @@ function wireRequest(
   const body = withoutKeys(asObject(text.includes('-0') ? JSON.parse(JSON.stringify(parsed)) : parsed), (key) =>
     keys.push(key),
   )
-  return { format, body, extras: Object.keys(extras).length > 0 ? (extras as Record<string, string>) : undefined }
+  const whole = providerFor(format).inUrl?.read(new URL(url), body) ?? body
+  return {
+    format,
+    body: whole,
+    extras: Object.keys(extras).length > 0 ? (extras as Record<string, string>) : undefined,
+  }
 }
 
 /** A hash of a body with a password in it would give the password away. */
@@ -87,7 +92,7 @@ function digestsOf(bytes: Buffer, contentType: string, keys: string[]): string[]
   return masked === text ? [whole] : [sha256(masked), whole]
 }
 
-/** The model calls of Gemini, Vertex and Bedrock, and the older completions. */
+/** The model calls of Vertex and Bedrock, and the older completions. */
 const UNREAD = /:(\w*GenerateContent|\w*RawPredict)$|\/(converse|invoke)(-[\w-]*stream)?$|\/completions$/i
 
 function formatOf({ method, url }: Request, bytes: Buffer): ProviderFormat | undefined {
@@ -99,16 +104,16 @@ function formatOf({ method, url }: Request, bytes: Buffer): ProviderFormat | und
 /** What such a call sends may be a credential under any name. */
 const LOGIN_PATH = /auth|login|vault|credential|secret|_keys?\b|\/token\b/
 
-/** `bytes` is the body, decompressed. */
-export function describeCall(request: Request, bytes: Buffer): HttpCall {
+/** `bytes` is the body, decompressed. `isRead` is false for a model call that is to be taken like any other. */
+export function describeCall(request: Request, bytes: Buffer, isRead = true): HttpCall {
   const { method, headers } = request
   const { pathname, searchParams } = new URL(request.url)
   const query = new URLSearchParams([...searchParams].filter(([name]) => !CREDENTIAL_NAME.test(name))).toString()
-  const format = formatOf(request, bytes)
+  const format = isRead ? formatOf(request, bytes) : undefined
   const baseLength = pathname.search(RESOURCE)
   const base = pathname.slice(0, baseLength).split('/').filter(isRealCredential)
   const keys = [...headers, ...searchParams].flatMap(([name, value]) => credentialsIn(name, value))
-  const model = format && wireRequest(format, bytes, query, headers, keys)
+  const model = format && wireRequest(format, request, bytes, query, keys)
   const keysSoFar = keys.length
   const digests = format ? [] : digestsOf(bytes, headers.get('content-type') ?? '', keys)
   const isPlain =

@@ -1,6 +1,7 @@
 // The stand-ins for provider keys that an agent gets in an offline replay.
 import type { Agent } from '../agents/agent.ts'
-import { VENDORS } from '../providers/providers.ts'
+import type { ProviderFormat } from '../model/wire.ts'
+import { providerFor } from '../providers/providers.ts'
 
 /** The names that a log may ask to have set. */
 export const KEY_VARIABLE = /^[A-Z][A-Z0-9_]*(KEY|TOKEN)$/
@@ -21,8 +22,15 @@ function standInFor(name: string): string {
 }
 
 /** The stand-ins for the keys that the recording logged in with, or else for those that such an agent needs to start. */
-export function neededKeys(recorded: readonly string[], agent?: Agent): Record<string, string> {
-  const usual = agent ? agent.keys : VENDORS.map(({ keyVariable }) => keyVariable)
+export function neededKeys(
+  recorded: readonly string[],
+  formats: readonly ProviderFormat[],
+  agent?: Agent,
+): Record<string, string> {
+  // An agent may choose its provider by the keys that it finds, so only the two common ones are always there.
+  const usual =
+    agent?.keys ??
+    (['openai', 'anthropic', ...formats] as const).map((format) => providerFor(format).vendor.keyVariable)
   const own = recorded.filter((name) => KEY_VARIABLE.test(name))
   const names = agent && own.length > 0 ? own : [...own, ...usual]
   return Object.fromEntries(names.map((name) => [name, standInFor(name)]))

@@ -23,15 +23,28 @@ function hidden(value: unknown, onKey: OnKey): unknown {
 }
 
 /** These hold the conversation, or a schema. A field in there may have any name, and the model does see it. */
-const SAID = new Set(['messages', 'content', 'input', 'system', 'parameters', 'input_schema', 'schema', 'metadata'])
+const SAID = new Set([
+  'messages',
+  'content',
+  'input',
+  'system',
+  'parameters',
+  'input_schema',
+  'schema',
+  'metadata',
+  'parts',
+  'parametersJsonSchema',
+  'responseSchema',
+  'responseJsonSchema',
+])
 
 /** A model call or its answer, without the keys for the MCP servers and the domains that the provider's tools reach. */
 export function withoutKeys<T>(value: T, onKey: OnKey = () => {}, under = ''): T {
   if (Array.isArray(value)) return value.map((item: unknown) => withoutKeys(item, onKey, under)) as T
   if (!isObject(value)) return value
-  const isServer = value.type === 'mcp' || under === 'mcp_servers'
+  const isServer = value.type === 'mcp' || under === 'mcp_servers' || under === 'streamableHttpTransport'
   const field = ([key, inner]: [string, unknown]): unknown => {
-    if (under === 'domain_secrets' && key === 'value') return hidden(inner, onKey)
+    if ((under === 'domain_secrets' && key === 'value') || /^apiKey(String)?$/.test(key)) return hidden(inner, onKey)
     if (isServer && inner && ['authorization', 'authorization_token', 'headers'].includes(key)) {
       for (const [name, text] of Object.entries(asObject(inner))) if (CREDENTIAL_NAME.test(name)) hidden(text, onKey)
       return isObject(inner) ? NOT_STORED : hidden(inner, onKey)

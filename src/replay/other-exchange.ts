@@ -8,20 +8,26 @@ import { PROVIDERS } from '../providers/providers.ts'
 import { type HttpCall, keptHeaders } from './http-call.ts'
 import { isRealCredential, withoutTokens } from './never-stored.ts'
 
+interface Listener {
+  /** Gets the tokens that the response issues. */
+  onTokens(issued: string[]): void
+  /** Gets the body of a response that succeeded, once it is logged. */
+  onBody(bytes: Buffer): Promise<void>
+}
+
 export class OtherExchange {
   readonly #session: Session
   readonly #call: HttpCall
   readonly #response: Response
-  readonly #onTokens: (issued: string[]) => void
+  readonly #listener: Listener
   readonly #pieces: Uint8Array[] = []
   #finished: Promise<void> | undefined
 
-  /** `onTokens` gets the tokens that the response issues. */
-  constructor(session: Session, call: HttpCall, response: Response, onTokens: (issued: string[]) => void) {
+  constructor(session: Session, call: HttpCall, response: Response, listener: Listener) {
     this.#session = session
     this.#call = call
     this.#response = response
-    this.#onTokens = onTokens
+    this.#listener = listener
   }
 
   /** The same response. Each piece is handed on as it comes, and all is durable before the agent sees the end. */
@@ -61,6 +67,11 @@ export class OtherExchange {
     return (this.#finished ??= this.#log(cut))
   }
 
+  /** The recording ends. */
+  close(): Promise<void> {
+    return this.finish('aborted')
+  }
+
   async #log(cut: ResponseWire['cut']): Promise<void> {
     const { method, path, digests, json, scrub, isUnread } = this.#call
     const { ok, status } = this.#response
@@ -69,7 +80,7 @@ export class OtherExchange {
     const issued: string[] = []
     const answer = withoutTokens(tryParseJson(bytes.toString()), (token) => issued.push(token))
     const kept = issued.length > 0 ? Buffer.from(JSON.stringify(answer)) : bytes
-    this.#onTokens(issued.filter(isRealCredential))
+    this.#listener.onTokens(issued.filter(isRealCredential))
     const request =
       json === undefined ? undefined : await this.#put(Buffer.from(JSON.stringify(json)), 'application/json')
     const body = await this.#put(ok ? kept : Buffer.from(scrub(kept.toString())), headers['content-type'])
@@ -93,6 +104,7 @@ export class OtherExchange {
       }),
     )
     await this.#session.flush()
+    if (ok) await this.#listener.onBody(bytes)
   }
 
   async #put(bytes: Buffer, mediaType = 'application/octet-stream'): Promise<BlobRef> {

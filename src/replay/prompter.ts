@@ -71,14 +71,17 @@ export class Prompter {
     return found
   }
 
-  otherCall(
-    { method, path, digests, json, credentials }: HttpCall,
-    present: Present,
-  ): Found<EventCue<'http/exchange'>> {
-    const { exchanges } = this.script
-    const here = exchanges.filter(
+  /** The unused exchanges with this method and path. */
+  exchangesAt({ method, path }: HttpCall): EventCue<'http/exchange'>[] {
+    return this.script.exchanges.filter(
       ({ event: { data } }) => data.method === method && (data.path.endsWith(path) || path.endsWith(data.path)),
     )
+  }
+
+  otherCall(call: HttpCall, present: Present): Found<EventCue<'http/exchange'>> {
+    const { method, path, digests, json, credentials } = call
+    const { exchanges } = this.script
+    const here = this.exchangesAt(call)
     const hasDigest = ({ event }: (typeof here)[number]): boolean => digests.includes(event.data.digest)
     const candidates = here
       .filter((cue) => hasDigest(cue) || (json !== undefined && isBlobRef(cue.event.data.request)))

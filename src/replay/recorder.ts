@@ -120,7 +120,7 @@ export class Recording {
     const conversations = this.#conversations
     await this.#queue
     try {
-      for (const exchange of this.#open) await exchange.finish('aborted')
+      for (const exchange of this.#open) await exchange.close()
       await conversations.end()
       conversations.main.session.append('session/end', ending)
     } finally {
@@ -160,10 +160,21 @@ export class Recording {
       )
     }
     main.note(this.#surroundings(present))
-    const exchange = new OtherExchange(main.session, call, response, (issued) => this.#learn(issued))
+    const exchange = new OtherExchange(main.session, call, response, {
+      onTokens: (issued) => this.#learn(issued),
+      onBody: async (bytes) => this.#askedAfter(call)?.poll(bytes.toString()),
+    })
     this.#open.add(exchange)
     this.calls++
     return exchange.tap(signal)
+  }
+
+  /** The response in the background that a call's path names. */
+  #askedAfter({ path }: HttpCall): Exchange | undefined {
+    const id = /^\/responses\/([^/?]+)(\/cancel)?(\?|$)/.exec(path)?.[1]
+    return id
+      ? [...this.#open].find((one): one is Exchange => one instanceof Exchange && one.backgroundId === id)
+      : undefined
   }
 
   async #start(call: HttpCall, present: Present, agent: Agent | undefined, headers: Headers): Promise<Exchange> {
@@ -184,7 +195,8 @@ export class Recording {
   }
 
   #context({ format }: WireRequest, blob: DecodeContext['blob']): DecodeContext {
-    return { blob, referenced: this.#memories.get(format)?.referenced }
+    const { referenced, callId } = this.#memories.get(format) ?? {}
+    return { blob, referenced, callId }
   }
 
   #decode(call: WireRequest): Outgoing {

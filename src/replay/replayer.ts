@@ -5,6 +5,7 @@ import { DslError, expected } from '../model/errors.ts'
 import { sameJson, tryParseJson } from '../model/json.ts'
 import { textOf } from '../model/messages.ts'
 import type { ToolValue } from '../model/recording.ts'
+import type { ProviderFormat } from '../model/wire.ts'
 import type { Store } from '../store/store.ts'
 import type { Position } from '../trajectory/position.ts'
 import { decompressed, withModel } from './bodies.ts'
@@ -118,6 +119,12 @@ export class Replaying {
     return queries.some((query) => String(query).includes('api-version='))
   }
 
+  /** The formats of the calls that were recorded from the wire. */
+  get formats(): ProviderFormat[] {
+    const cues = this.script.tracks.flatMap((track) => track.cues)
+    return [...new Set(cues.flatMap(({ fold }) => fold.sent?.data.format ?? []))]
+  }
+
   /** The agent that made the recording, if dsl knows it. */
   get recordedAgent(): string | undefined {
     return this.script.tracks[0]!.cues[0]?.surroundings?.agent
@@ -136,13 +143,19 @@ export class Replaying {
     try {
       const body = await decompressed(bytes, request.headers)
       const call = describeCall(request, body)
-      const found = this.#answer(call, this.#lookout.see(request.headers, body).present, request.signal)
+      // A release that could not read this format has stored its calls whole.
+      const isWhole = call.model && this.#prompter.exchangesAt(call).length > 0 && call.model.format === 'gemini'
+      const found = this.#answer(
+        isWhole ? describeCall(request, body, false) : call,
+        this.#lookout.see(request.headers, body).present,
+        request.signal,
+      )
       if ('cue' in found) return await found.cue
       if (!this.#mayGoLive) return this.#miss(this.#reason(found))
       this.#goLive(found)
       const { model } = this.#options
       const live = (await this.live)?.fetch ?? this.#upstream
-      sendLive = () => live(model && call.model ? withModel(request, body, model) : request)
+      sendLive = () => live(model && call.model ? withModel(request, body, call.model.format, model) : request)
     } catch (error) {
       return this.#miss(expected(error).message)
     }

@@ -159,7 +159,10 @@ export async function respond(
     finish: finishOf(outcome.data),
     echo: items && { format, items },
   }
-  if (body.stream !== true) return Response.json(translate([providerFor(format).encodeAnswer(answer)])[0])
+  if (body.stream !== true) {
+    const whole = translate([providerFor(format).encodeAnswer(answer)])
+    return Response.json(body.stream === 'list' ? whole : whole[0])
+  }
   return new Response(
     streamOf(eventTexts(providerFor(format).encodeStream(answer, piecesOf(cue)), translate), signal),
     {

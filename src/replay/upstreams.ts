@@ -94,7 +94,9 @@ export const TARGET_HEADER = 'x-dsl-target'
 function namedTarget({ bases, given }: Upstreams, address: string): string {
   const { origin, pathname, search } = new URL(address)
   const vendor = given && VENDORS.find(({ defaultBase }) => new URL(defaultBase).origin === origin)
-  return vendor ? below(bases.get(vendor.name)!, pathname.replace(/^\/v1(?=\/)/, ''), search) : address
+  if (!vendor) return address
+  const version = new URL(vendor.defaultBase).pathname.replace(/\/$/, '')
+  return below(bases.get(vendor.name)!, vendor.resourcePath(pathname.replace(version, '')), search)
 }
 
 /** Where a call to the proxy goes on to, or why it does not. */

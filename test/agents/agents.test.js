@@ -320,12 +320,12 @@ describe('Codex', () => {
 test.each([
   ['claude', { CLAUDE_CODE_USE_BEDROCK: '1' }, [], 'CLAUDE_CODE_USE_BEDROCK is set'],
   ['codex', {}, ['-c', 'model_provider=amazon-bedrock'], 'its provider "amazon-bedrock"'],
-  ['pi', { GEMINI_API_KEY: 'dummy' }, ['--provider', 'google'], 'its provider is google'],
+  ['pi', {}, ['--provider', 'google-vertex'], 'its provider is google-vertex'],
   [
     'opencode',
-    { OPENCODE_CONFIG_CONTENT: '{"provider":{"google":{"models":{"m":{}},"options":{"apiKey":"dummy"}}}}' },
-    ['-m', 'google/m'],
-    'its model is google/m',
+    { OPENCODE_CONFIG_CONTENT: '{"provider":{"amazon-bedrock":{"models":{"m":{}},"options":{"apiKey":"dummy"}}}}' },
+    ['-m', 'amazon-bedrock/m'],
+    'its model is amazon-bedrock/m',
   ],
 ])('%s is not started if its calls would go around dsl', async (name, env, args, reason) => {
   const origin = laptop(AGENTS[name], { url: 'http://127.0.0.1:1' }, { env })
@@ -337,8 +337,34 @@ test.each([
 })
 
 test('pi is stopped before its first call if it picks a model whose calls would go around dsl', async () => {
-  const origin = laptop(AGENTS.pi, { url: 'http://127.0.0.1:1' }, { env: { GEMINI_API_KEY: 'dummy' } })
+  const origin = laptop(AGENTS.pi, { url: 'http://127.0.0.1:1' }, { env: { AWS_BEARER_TOKEN_BEDROCK: 'dummy' } })
   const { status, stderr } = await origin.dsl('record', FIXTURE, '--', 'pi', '-p', PROMPT)
   expect(status, stderr).toBe(2)
-  expect(stderr).toContain('calls to google would go around dsl')
+  expect(stderr).toContain('calls to amazon-bedrock would go around dsl')
+})
+
+test.each([
+  [
+    'pi',
+    'GEMINI_API_KEY',
+    ['pi', '-p', '--provider', 'google', '--model', 'gemini-2.5-pro'],
+    (baseUrl) => ({ '.pi/agent/models.json': JSON.stringify({ providers: { google: { baseUrl } } }) }),
+  ],
+  [
+    'opencode',
+    'GOOGLE_GENERATIVE_AI_API_KEY',
+    ['opencode', 'run', '--pure', '-m', 'google/gemini-2.5-pro'],
+    (baseURL) => ({
+      '.config/opencode/opencode.json': JSON.stringify({
+        $schema: 'https://opencode.ai/config.json',
+        provider: { google: { options: { baseURL } } },
+      }),
+    }),
+  ],
+])('%s with Gemini is recorded, and replays in a fresh clone', async (name, key, command, config) => {
+  const agent = { ...AGENTS[name], key, command, config: (url) => config(`${url}/v1beta`) }
+  const { provider, origin } = await recorded(agent)
+  const [{ toolCalls, toolErrors }] = parseLines((await origin.dsl('stats', FIXTURE, '--json')).stdout)
+  expect([toolCalls > 3, toolErrors]).toEqual([true, 0])
+  for (let round = 0; round < 2; round++) await expectReplay(runner(agent, origin, agent.config(provider.url)), command)
 })

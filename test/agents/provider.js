@@ -38,11 +38,12 @@ export async function scriptedProvider(script, { latencyOf = () => 0, answer: an
     const body = isZstd ? (await import('node:zlib')).zstdDecompressSync(bytes) : bytes
     await new Promise((resolve) => setTimeout(resolve, latencyOf(String(body))))
     const answer = await fetch(mock.url + request.url.replace(/^.*(?=\/v1\/)/, ''), { method: 'POST', body })
-    // The mock has no field for a tool's namespace.
+    // The mock has no field for a tool's namespace, and a finish reason that Gemini lacks.
     const namespace = body.includes('"name":"collaboration"') ? 'collaboration' : 'multi_agent_v1'
     const text = (await answer.text())
       .replace(/"name":"(spawn|wait)_agent"/g, `$&,"namespace":"${namespace}"`)
       .replaceAll('"name":"sleep"', '$&,"namespace":"clock"')
+      .replaceAll('"FUNCTION_CALL"', '"STOP"')
     call.answer = text
     response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') }).end(text)
   })

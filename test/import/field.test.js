@@ -98,6 +98,12 @@ describe('usage stands in several places', () => {
     expect((await imported([codex.meta('t'), ...turn(1, 'one', ...cost)])).tokens).toEqual([40, 4])
   })
 
+  test('a Codex event with only the running total counts what that has grown by', async () => {
+    const total = (input, output) => codex.event('token_count', { info: { total_token_usage: counts(input, output) } })
+    const lines = [codex.meta('t'), ...turn(1, 'one', total(40, 4), total(40, 4)), ...turn(2, 'two', total(100, 10))]
+    expect((await imported(lines)).tokens).toEqual([100, 10])
+  })
+
   test("the cost of Codex's compaction is counted, and is no step's", async () => {
     const { store, id, tokens } = await imported([
       codex.meta('t'),
@@ -240,11 +246,26 @@ describe('a copy has more than one sign', () => {
     expect([tokens, total.modelCalls]).toEqual([[50, 5], 2])
   })
 
+  test('a response that Claude Code writes again, at another time and under another request, counts once', async () => {
+    const first = { ...claude.says('a', 'u', `msg_${'7Kq'.repeat(8)}`, 'A'), requestId: 'x' }
+    const again = (uuid, parent, more) => ({
+      ...claude.says(uuid, parent, first.message.id, 'A'),
+      requestId: 'y',
+      ...more,
+    })
+    const side = { isSidechain: true, agentId: 'aside' }
+    const { tokens } = await imported({
+      'main.jsonl': [claude.user('u', null, 'go'), first, claude.user('v', null, 'go'), again('b', 'v')],
+      'main/subagents/agent-aside.jsonl': [claude.user('s', null, 'go', side), again('c', 's', side)],
+    })
+    expect(tokens).toEqual([10, 5])
+  })
+
   test('the files of a Codex thread that was reverted twice are one session, with two rewinds', async () => {
     const from = (first, lines) => lines.map((line, index) => ({ ...line, ordinal: first + index }))
     const segment = (base, end, lines) =>
       from(end, [codex.meta('t', { history_base: { thread_id: base, end_ordinal_exclusive: end } }), ...lines])
-    const { store, said, tokens } = await imported({
+    const files = {
       'sessions/2026/01/01/rollout-1-t.jsonl': from(0, [
         codex.meta('t'),
         ...turn(1, 'one', event(11, 10, 1)),
@@ -256,7 +277,9 @@ describe('a copy has more than one sign', () => {
         ...turn(4, 'four', event(77, 40, 4)),
       ]),
       'sessions/2026/01/03/rollout-3-t_y.jsonl': segment('x', 15, turn(5, 'five', event(88, 50, 5))),
-    })
+    }
+    const archived = { 'archived_sessions/rollout-1-t.jsonl': Object.values(files)[0] }
+    const { store, said, tokens } = await imported({ ...files, ...archived })
     expect([store.ids(), said, tokens]).toEqual([
       ['t'],
       ['one', 'did one', 'three', 'did three', 'five', 'did five'],

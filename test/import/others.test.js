@@ -357,7 +357,7 @@ describe.each(Object.entries(LOGS))('a %s log', (_name, lines) => {
       const store = await openStore('/s', { disk: machine.boot().disk })
       const [{ id }] = await importFiles(store, ['/log.jsonl'])
       expect(await errorsOf(store)).toEqual([])
-      for (const format of id ? ['openai', 'anthropic', 'responses'] : [])
+      for (const format of id ? ['openai', 'anthropic', 'responses', 'gemini'] : [])
         await (await store.get(id)).request({ format })
     })
     await fc.assert(property, { seed: 7, numRuns: LONG ? 5000 : 150 })

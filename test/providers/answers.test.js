@@ -1,9 +1,10 @@
 // Answers and tokens, as servers really send them. Each stream here is scripted, in the shape of a public report.
+import OpenAI from 'openai'
 import { describe, expect, test } from 'vitest'
 import { record, replay, stats } from '../../src/index.ts'
 import { duckdbUsage } from '../support/duckdb.js'
-import { eventsOf, tempStore } from '../support/index.js'
-import { post } from '../support/provider.js'
+import { eventsOf, messagesOf, tempStore } from '../support/index.js'
+import { NOWHERE, post } from '../support/provider.js'
 
 const PATHS = { openai: '/chat/completions', anthropic: '/messages', responses: '/responses' }
 const ask = (format) => ({
@@ -217,6 +218,58 @@ describe('Responses', () => {
       expect(await recorded('responses', answer)).toMatchObject({ tokens: [70, 9], errors: 1 })
   })
 
+  describe('in the background', () => {
+    const state = (status, more) => ({ id: 'resp_1', object: 'response', status, output: [], ...more })
+    const done = state('completed', { output: [message], usage })
+    const json = (body) => () => Response.json(body)
+    const events =
+      (...list) =>
+      () =>
+        new Response(sse(list), { headers: { 'content-type': 'text/event-stream' } })
+
+    async function agent(fetch, stream, polls) {
+      const { responses } = new OpenAI({ fetch, apiKey: 'none', baseURL: NOWHERE })
+      const seen = []
+      const take = async (result) => {
+        if (!stream) seen.push(result.status)
+        else for await (const { type } of result) seen.push(type)
+      }
+      await take(await responses.create({ model: 'm', input: 'q', background: true, stream }))
+      for (let count = 0; count < polls; count++)
+        await take(await responses.retrieve('resp_1', stream ? { stream } : {}))
+      return seen
+    }
+
+    test.each([
+      [
+        'is asked after until it is done, and once more',
+        [state('queued'), state('in_progress'), done, done].map(json),
+        [70, 0],
+      ],
+      ['fails', [state('queued'), state('failed', { error: { message: 'broke' }, usage })].map(json), [70, 1]],
+      ['is never asked after', [json(state('queued'))], [0, 1]],
+      [
+        'loses its stream, and takes it up again',
+        [
+          events({ type: 'response.created', response: state('queued') }),
+          events({ type: 'response.completed', response: done }),
+        ],
+        [70, 0],
+      ],
+    ])('a response that %s is one call, and replays', async (name, answers, [inputTokens, modelErrors]) => {
+      const [store, left, stream] = [await tempStore(), [...answers], name.includes('stream')]
+      const recorder = await record(store, 'run', { fetch: async () => left.shift()() })
+      const seen = await agent(recorder.fetch, stream, answers.length - 1)
+      await recorder.close()
+      const { total } = await stats(store)
+      expect(total).toMatchObject({ usage: { ...(await duckdbUsage(store)), inputTokens }, modelCalls: 1, modelErrors })
+      expect((await messagesOf(store, 'run')).length).toBe(2 - modelErrors)
+      const replayer = await replay(store, 'run')
+      expect(await agent(replayer.fetch, stream, answers.length - 1)).toEqual(seen)
+      await replayer.close()
+    })
+  })
+
   test('a filtered answer is not said to be too long', async () => {
     const response = {
       status: 'incomplete',
@@ -268,7 +321,7 @@ test.each([
   '/model/anthropic.claude-v9/converse-stream',
   '/model/anthropic.claude-v9/invoke',
   '/projects/p/locations/us/publishers/anthropic/models/claude-v9:rawPredict',
-  '/models/gemini-v9:streamGenerateContent?alt=sse',
+  '/projects/p/locations/us/publishers/google/models/gemini-v9:streamGenerateContent?alt=sse',
 ])('a model call to %s is stored whole, replays, and is said to be unread', async (path) => {
   const warnings = []
   const store = await tempStore({ onWarning: (message) => warnings.push(message) })

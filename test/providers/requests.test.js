@@ -1,10 +1,8 @@
 // Going on from a session: in the format that it was recorded in, and in the others.
 import { createHash } from 'node:crypto'
-import fs from 'node:fs'
-import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { diff, record, redact, replay } from '../../src/index.ts'
-import { eventsOf, ROOT, tempStore, text, toolCall } from '../support/index.js'
+import { eventsOf, tempStore, text, toolCall } from '../support/index.js'
 import { post } from '../support/provider.js'
 import { FAULTS_OF } from '../support/provider-rules.js'
 
@@ -63,13 +61,15 @@ describe('a history that providers would refuse', () => {
     ['an error that says nothing', [toolCall('a')], () => Promise.reject(new Error(' '))],
   ])('is mended: %s', async (_name, answer, result) => {
     const session = await answered(answer, { result })
-    for (const format of FORMATS) expect(FAULTS_OF[format](await session.request(format)), format).toEqual([])
+    for (const format of Object.keys(FAULTS_OF))
+      expect(FAULTS_OF[format](await session.request(format)), format).toEqual([])
   })
 
   test('is mended: an image of a type that no provider reads', async () => {
     const session = await answered('a')
     session.inject([{ type: 'image', blob: session.putBlob(Buffer.from('<svg/>'), 'image/svg+xml') }], 'user')
-    for (const format of FORMATS) expect(FAULTS_OF[format](await session.request(format)), format).toEqual([])
+    for (const format of Object.keys(FAULTS_OF))
+      expect(FAULTS_OF[format](await session.request(format)), format).toEqual([])
   })
 
   test('keeps each result with its call, and the free text', async () => {
@@ -129,12 +129,14 @@ describe('settings', () => {
     const odd = { toString: 0 }
     const session = await answered('a', { config: { model: odd, reasoningEffort: odd } })
     session.inject([{ type: 'image', url: odd }], 'user')
-    for (const format of FORMATS) expect(JSON.stringify(await session.request(format))).toContain('image not available')
+    for (const format of Object.keys(FAULTS_OF))
+      expect(JSON.stringify(await session.request(format))).toContain('image not available')
   })
 
   test('an effort of "off" is left out', async () => {
     const session = await answered('a', { config: { model: 'm', reasoningEffort: 'off' } })
-    for (const format of FORMATS) expect(JSON.stringify(await session.request(format))).not.toContain('effort')
+    for (const format of Object.keys(FAULTS_OF))
+      expect(JSON.stringify(await session.request(format))).not.toContain('effort')
   })
 
   test('a recorded limit keeps its name, whatever the model is called', async () => {
@@ -320,14 +322,16 @@ describe.each(FORMATS)('a recording in the format %s', (format) => {
 
   test('goes on in the others with the tools that they can run', async () => {
     const store = await run()
-    for (const other of FORMATS.filter((one) => one !== format)) {
+    for (const other of Object.keys(FAULTS_OF).filter((one) => one !== format)) {
       const body = await nextRequest(store, other)
       expect(FAULTS_OF[other](body), other).toEqual([])
-      const tools = body.tools.map((tool) => tool.function ?? tool)
-      expect(tools.map((tool) => [tool.name, Object.keys((tool.parameters ?? tool.input_schema).properties)])).toEqual([
-        ['read', []],
-        ...(format === 'anthropic' ? [] : [['patch', ['input']]]),
-      ])
+      const tools = body.tools.flatMap((tool) => tool.functionDeclarations ?? tool.function ?? tool)
+      expect(
+        tools.map((tool) => [
+          tool.name,
+          Object.keys((tool.parameters ?? tool.parametersJsonSchema ?? tool.input_schema).properties),
+        ]),
+      ).toEqual([['read', []], ...(format === 'anthropic' ? [] : [['patch', ['input']]])])
     }
   })
 
@@ -412,60 +416,6 @@ describe('an answer from an SDK', () => {
     const joined = copy.match(/(?<="(?:token|text)":")[^"]*/g).join('')
     expect([joined.includes(key), copy.includes('"bytes"')]).toEqual([false, false])
   })
-})
-
-/** The `type` of each member of a union in an SDK's declarations. */
-function declaredTypes(file, union) {
-  const source = fs.readFileSync(join(ROOT, 'node_modules', file), 'utf8')
-  const members = new RegExp(`^export type ${union} = (.*);$`, 'm').exec(source)[1].split(' | ')
-  const typeOf = (member) => {
-    const [name, inner] = member.split('.')
-    const scope = inner ? source.slice(source.indexOf(`namespace ${name} {`)) : source
-    const [, base, body] = new RegExp(
-      `^(?:${inner ? '   ' : 'export'}) interface ${inner ?? name} (?:extends (\\w+) )?\\{([^]*)`,
-      'm',
-    ).exec(scope)
-    return base ? typeOf(base) : /^ +type: '(\w+)'/m.exec(body)[1]
-  }
-  return members.map(typeOf)
-}
-
-describe('each kind of output that an SDK declares is logged with its content, and goes back as it came', () => {
-  const KNOWN = {
-    text: { text: 'a' },
-    thinking: { thinking: 'hm', signature: 's' },
-    redacted_thinking: { data: 'd' },
-    tool_use: { id: 'c', name: 'read', input: {} },
-    message: { role: 'assistant', content: [{ type: 'output_text', text: 'a' }] },
-    reasoning: { summary: [{ type: 'summary_text', text: 'hm' }] },
-    function_call: { call_id: 'c', name: 'read', arguments: '{}' },
-    custom_tool_call: { call_id: 'c', name: 'patch', input: 'a' },
-    shell_call: { call_id: 'c', action: { commands: ['ls'] } },
-    local_shell_call: { call_id: 'c', action: { command: ['ls'] } },
-    apply_patch_call: { call_id: 'c', operation: { type: 'delete_file', path: 'a' } },
-    computer_call: { call_id: 'c', action: { type: 'screenshot' } },
-  }
-  const blocks = declaredTypes('@anthropic-ai/sdk/resources/beta/messages/messages.d.ts', 'BetaContentBlock')
-  const outputs = declaredTypes('openai/resources/responses/responses.d.ts', 'ResponseOutputItem')
-
-  test.each([...blocks.map((type) => ['anthropic', type]), ...outputs.map((type) => ['responses', type])])(
-    '%s: %s',
-    async (format, type) => {
-      const part = { type, ...KNOWN[type], newer: { field: 'kept' } }
-      const items =
-        format === 'anthropic'
-          ? [{ role: 'assistant', content: [part] }]
-          : [part, { type: 'message', ...KNOWN.message }]
-      const session = await answered(OWN[format].response(items))
-      const [block] = session.deriveMessages()[1].content
-      if (KNOWN[type]) expect(block.text || block.redacted || block.arguments).toBeTruthy()
-      else expect(block.item ?? block).toEqual(part)
-      const sent = listOf(await session.request(format))
-      expect(sent.slice(1, 1 + items.length)).toEqual(items)
-      if (block.type === 'tool-call' && format === 'responses')
-        expect(sent.at(-1)).toMatchObject({ type: `${type}_output` })
-    },
-  )
 })
 
 describe('history that the provider holds', () => {

@@ -38,7 +38,7 @@ async function readEveryWay(store) {
   for (const { id } of await store.list()) {
     const log = await store.get(id).catch(coded)
     if (!log) continue
-    for (const format of ['openai', 'anthropic']) await log.request({ format }).catch(coded)
+    for (const format of ['openai', 'anthropic', 'responses', 'gemini']) await log.request({ format }).catch(coded)
     for (const read of [collect(log.events()), collect(log.transcript()), log.messages({ at: '1.1' })].map((promise) =>
       promise.catch(coded),
     ))

@@ -22,10 +22,17 @@ import { ANSWER, NOWHERE, weatherProvider } from '../support/provider.js'
 
 const KEY = 'test-key-that-must-never-be-stored'
 const AGENT = join(ROOT, 'test/support/agents.js')
-const NO_KEYS = { OPENAI_API_KEY: '', ANTHROPIC_API_KEY: '', OPENAI_BASE_URL: '', ANTHROPIC_BASE_URL: '' }
+const NO_KEYS = {
+  OPENAI_API_KEY: '',
+  ANTHROPIC_API_KEY: '',
+  OPENAI_BASE_URL: '',
+  ANTHROPIC_BASE_URL: '',
+  GEMINI_API_KEY: '',
+  GOOGLE_API_KEY: '',
+}
 const dslAround = (cwd, args, clients, env) =>
   start([BIN, ...args, '--', process.execPath, AGENT, ...clients], { cwd, env: { ...NO_KEYS, ...env } }).done
-const baseFor = (name, url) => (name === 'anthropic' ? url : `${url}/v1`)
+const baseFor = (name, url) => (name === 'anthropic' || name === 'gemini' ? url : `${url}/v1`)
 
 async function recorded(name, stream) {
   const [store, provider] = [await tempStore(), await weatherProvider()]
@@ -78,7 +85,11 @@ describe.each(Object.keys(AGENTS))('%s', (name) => {
       const pattern = new RegExp(
         `step ${step} of run differs from the log at \\S+\\n  recorded: .*\\[\\[${old}\\]\\].*\\n  sent: .*\\[\\[${changed}\\]\\]`,
       )
-      await expect(rerun(name, false, replayer, { [part]: WORDS[part].replace(old, changed) })).rejects.toThrow(pattern)
+      // Gemini's SDK shows the error's JSON.
+      const told = rerun(name, false, replayer, { [part]: WORDS[part].replace(old, changed) }).catch(({ message }) =>
+        message.replaceAll('\\n', '\n'),
+      )
+      expect(await told).toMatch(pattern)
       await expect(replayer.close()).rejects.toMatchObject({ code: 'REPLAY_MISS' })
       expect(misses).toHaveLength(1)
     }
@@ -117,11 +128,13 @@ test('every client records through the proxy, and replays from a fresh git clone
     ANTHROPIC_API_KEY: KEY,
     OPENAI_BASE_URL: `${provider.url}/v1`,
     ANTHROPIC_BASE_URL: provider.url,
+    GEMINI_API_KEY: KEY,
+    GOOGLE_GEMINI_BASE_URL: provider.url,
   }
   const live = await dslAround(repo, ['record', 'fixtures/run'], clients, env)
   expect([live.status, parseLines(live.stdout).map(({ text }) => text)], live.stderr).toEqual([
     0,
-    Array(12).fill(ANSWER),
+    Array(14).fill(ANSWER),
   ])
   await provider.stop()
   git(repo, 'init')
@@ -131,7 +144,7 @@ test('every client records through the proxy, and replays from a fresh git clone
   expect(await dslAround(clone, ['replay', 'fixtures/run'], clients)).toMatchObject({
     status: 0,
     stdout: live.stdout,
-    stderr: expect.stringContaining('Replayed 36 calls'),
+    stderr: expect.stringContaining('Replayed 42 calls'),
   })
   expect(await findingsOf(await openStore(join(clone, 'fixtures')))).toEqual([])
   const changed = { WORDS: JSON.stringify({ system: WORDS.system.replace('briefly', 'fully') }) }
@@ -145,7 +158,7 @@ test('every client records through the proxy, and replays from a fresh git clone
     ['openai chat'],
     changed,
   )
-  expect(unused).toMatchObject({ status: 1, stderr: expect.stringContaining('never made 30 of the recorded calls') })
+  expect(unused).toMatchObject({ status: 1, stderr: expect.stringContaining('never made 36 of the recorded calls') })
 })
 
 test('--live-from replays the early calls, pays for the rest, and leaves a fork that replays whole', async () => {

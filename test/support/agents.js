@@ -132,6 +132,38 @@ export const AGENTS = {
       return { text: content.at(-1).text, usage, more: results.length > 0 }
     })
   },
+  /** The SDK's own chat, which keeps each piece of a stream in its history. */
+  async gemini({ stream, words }, { fetch, apiKey, baseURL: baseUrl } = {}) {
+    const { GoogleGenAI } = await import('@google/genai')
+    const client = new GoogleGenAI({
+      apiKey,
+      httpOptions: { fetch, baseUrl, retryOptions: { attempts: 2, initialDelay: 0.001 } },
+    })
+    const tools = [
+      { functionDeclarations: [{ name: 'weather', description: words.description, parametersJsonSchema: parameters }] },
+    ]
+    const chat = client.chats.create({
+      model: 'gemini-test',
+      config: { systemInstruction: words.system, maxOutputTokens: 200, tools },
+    })
+    let message = PROMPT
+    return loop(async (deltas) => {
+      const pieces = stream ? [] : [await chat.sendMessage({ message })]
+      for await (const piece of stream ? await chat.sendMessageStream({ message }) : []) pieces.push(piece)
+      const parts = pieces.flatMap(({ candidates }) => candidates[0].content.parts)
+      if (stream) deltas.push(...parts)
+      message = parts.flatMap(({ functionCall: call }) =>
+        call
+          ? [{ functionResponse: { id: call.id, name: call.name, response: { output: lookUp(words, call.args) } } }]
+          : [],
+      )
+      return {
+        text: parts.map(({ text }) => text).join(''),
+        usage: pieces.at(-1).usageMetadata,
+        more: message.length > 0,
+      }
+    })
+  },
   'vercel openai': async (options, settings) =>
     vercel((await import('@ai-sdk/openai')).createOpenAI(settings)('gpt-5'), options),
   'vercel openai chat': async (options, settings) =>

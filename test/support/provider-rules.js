@@ -170,4 +170,49 @@ const responses = rulebook((body, demand, only) => {
   demand(open.size === 0, 'a call has no output')
 })
 
-export const FAULTS_OF = { openai, anthropic, responses }
+const GEMINI_DATA = ['text', 'inlineData', 'fileData', 'functionCall', 'functionResponse']
+const GEMINI_MEDIA = /^(image\/(png|jpeg|webp|hei[cf])|application\/pdf|(audio|video|text)\/.+)$/
+
+/** The model is in the URL. The body may have it here, so that the rules for older ones apply. */
+const gemini = rulebook((body, demand, only) => {
+  only(body, 'model contents systemInstruction tools toolConfig generationConfig safetySettings', 'the body')
+  demand(body.contents.length > 0, 'there is no content')
+  const isOlder = /gemini-[12]/.test(body.model)
+  const level = body.generationConfig?.thinkingConfig?.thinkingLevel
+  demand(
+    level === undefined || (!isOlder && ['MINIMAL', 'LOW', 'MEDIUM', 'HIGH'].includes(level)),
+    `the level is ${level}`,
+  )
+  const declared = body.tools?.flatMap((tool) => tool.functionDeclarations)
+  checkTools(declared, demand, { longest: 128, schemaOf: (tool) => tool.parametersJsonSchema })
+  for (const tool of declared ?? []) only(tool, 'name description parametersJsonSchema', 'a tool')
+  let open = []
+  for (const [index, { role, parts }] of body.contents.entries()) {
+    demand(role === 'user' || role === 'model', `a role is ${role}`)
+    demand(parts.length > 0, 'a content has no part')
+    for (const part of parts) {
+      only(part, `${GEMINI_DATA.join(' ')} thought thoughtSignature`, 'a part')
+      demand(GEMINI_DATA.filter((key) => key in part).length === 1, 'a part has not exactly one kind of data')
+      demand(part.text !== '' || part.thoughtSignature, 'a text is empty')
+      demand(!part.inlineData || GEMINI_MEDIA.test(part.inlineData.mimeType), 'a file is of an unknown type')
+    }
+    const results = parts.flatMap((part) => part.functionResponse ?? [])
+    const names = (list) => JSON.stringify(list.map(({ id, name }) => [id, name]))
+    demand(names(results) === names(open), 'the results are not those of the calls before, in their order')
+    demand(
+      results.length === 0 || (role === 'user' && results.length === parts.length),
+      'results are mixed with other parts',
+    )
+    for (const result of results)
+      demand(isRecord(result.response) && !(isOlder && result.parts), 'a result is malformed')
+    const calls = parts.filter((part) => part.functionCall)
+    open = calls.map((part) => part.functionCall)
+    if (calls.length === 0) continue
+    demand(role === 'model' && body.contents[index - 1]?.role === 'user', "a call does not follow the user's turn")
+    demand(isOlder || /^[\w+/=-]+$/.test(calls[0].thoughtSignature ?? ''), 'the first call has no signature')
+    for (const { name, args } of open) demand(NAME.test(name) && isRecord(args), `a call of ${name} is malformed`)
+  }
+  demand(open.length === 0, 'a call has no result')
+})
+
+export const FAULTS_OF = { openai, anthropic, responses, gemini }

@@ -10,7 +10,14 @@ export async function weatherProvider() {
   const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 6, logLevel: 'silent' })
   const results = (request) => request.messages.filter(({ role }) => role === 'tool').length
   const call = (city) => ({ name: 'weather', arguments: JSON.stringify({ city }) })
-  const usage = { prompt_tokens: 30, completion_tokens: 7, input_tokens: 30, output_tokens: 7 }
+  const usage = {
+    prompt_tokens: 30,
+    completion_tokens: 7,
+    input_tokens: 30,
+    output_tokens: 7,
+    promptTokenCount: 30,
+    candidatesTokenCount: 7,
+  }
   mock.on(
     { predicate: (request) => results(request) === 0 },
     {

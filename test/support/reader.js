@@ -121,12 +121,13 @@ export function bodyAt(events, seq, readBlob) {
   const path = activePath(events, seq)
   const { header, wire } = path.findLast(({ type }) => type === 'request/header').data
   const body = fill(wire.frame, header, readBlob)
-  const list = body[events[seq].data.format === 'responses' ? 'input' : 'messages']
+  const { format } = events[seq].data
+  const list = body[{ responses: 'input', gemini: 'contents' }[format] ?? 'messages']
   const shapes = new Map(path.flatMap(({ type, data }) => (type === 'request/sent' && data.wire?.shapes) || []))
   for (const node of Array.isArray(list) ? surfaceOf(path) : []) {
     const { items, content } = fill(shapes.get(node.seq), node.message.content, readBlob)
     if (items) list.push(...items)
-    else list.at(-1).content.push(...content)
+    else list.at(-1)[format === 'gemini' ? 'parts' : 'content'].push(...content)
   }
   for (const [keys, value] of events[seq].data.wire.marks ?? [])
     keys.slice(0, -1).reduce((inner, key) => inner[key], body)[keys.at(-1)] = value

@@ -1,5 +1,6 @@
 // Compiled against the packed package, beside the real SDKs. Each expected error is a mistake that the types must catch.
 import type Anthropic from '@anthropic-ai/sdk'
+import type { GoogleGenAI } from '@google/genai'
 import { type ContentBlock, type Message, openStore, record, type SessionEvent } from 'durable-session-log'
 import type OpenAI from 'openai'
 
@@ -23,7 +24,7 @@ export function narrowing(block: ContentBlock, message: Message, event: SessionE
   return [unsure, name, url, callId, locale, answered]
 }
 
-export async function loop(anthropic: Anthropic, openai: OpenAI): Promise<number | undefined> {
+export async function loop(anthropic: Anthropic, openai: OpenAI, { models }: GoogleGenAI): Promise<number | undefined> {
   const store = await openStore()
   await using session = await store.create('run')
   await using _recorder = await record(store, 'taped')
@@ -54,6 +55,10 @@ export async function loop(anthropic: Anthropic, openai: OpenAI): Promise<number
   session.reply(await anthropic.messages.stream(messages).finalMessage())
   session.reply(await openai.chat.completions.stream(chat).finalChatCompletion())
   session.reply(await openai.responses.stream(responses).finalResponse())
+  const gemini = await session.request('gemini')
+  const call = { model: 'm', contents: gemini.contents, config: { httpOptions: { extraBody: gemini } } }
+  session.reply(await models.generateContent(call))
+  for await (const piece of await models.generateContentStream(call)) session.chunk(piece)
   // @ts-expect-error: Anthropic's body
   await openai.chat.completions.create(messages)
   // @ts-expect-error: Anthropic's body

@@ -12,11 +12,12 @@ interface Counted {
   hasSide: boolean
 }
 
-/** Without the id of its request, a response that comes again is known by its content. */
+/** A response that comes again is known by its request, or else by its content and counts. */
 function isRepeat({ first }: Counted, line: Fields): boolean {
   const contentOf = ({ message }: Fields): unknown => asObject(message).content
   const isNamed = Boolean(line.requestId ?? line.requestRef)
-  return sameResponse(first, line, true) && (isNamed || sameJson(contentOf(first), contentOf(line)))
+  const isAlike = sameJson(contentOf(first), contentOf(line)) && sameResponse({ message: first.message }, line, true)
+  return isAlike || (isNamed && sameResponse(first, line, true))
 }
 
 export class Costs {

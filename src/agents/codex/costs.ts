@@ -24,15 +24,23 @@ function usageOf(counts: Fields): Usage | undefined {
   })
 }
 
+/** A total that has fallen has started anew. */
+function growth(before: unknown, total: unknown): Fields {
+  const grown = Object.entries(asObject(total)).map(
+    ([key, value]) => [key, asCount(value) - asCount(asObject(before)[key])] as const,
+  )
+  return grown.every(([, value]) => value >= 0) ? Object.fromEntries(grown) : asObject(total)
+}
+
 /** What a line adds to the count. */
 export function count(before: Counted, type: string, payload: Fields): { counted: Counted; usage?: Usage } {
   const { total_token_usage: total, last_token_usage: last } = asObject(payload.info)
   const { response_id: responseId, usage: recorded } = payload
-  const isEvent = payload.type === 'token_count' && last && !sameJson(total, before.total)
+  const isEvent = payload.type === 'token_count' && (last ?? total) && !sameJson(total, before.total)
   const isRecord =
     type === 'token_usage_record' && recorded && !(responseId && sameJson([responseId, recorded], before.record))
   if (!isEvent && !isRecord) return { counted: before }
-  const usage = usageOf(asObject(isEvent ? last : recorded))
+  const usage = usageOf(asObject(isEvent ? (last ?? growth(before.total, total)) : recorded))
   const counted = isEvent ? { ...before, total } : { ...before, record: [responseId, recorded] }
   const isSecond = before.single !== undefined && before.single.type !== type && sameJson(before.single.usage, usage)
   return isSecond

@@ -115,11 +115,13 @@ function segmentsOf(last: Rollout): Rollout[] {
   if (baseOf(last)?.base.meta.id !== meta.id) return [last]
   const age = ({ meta: { timestamp }, file: { path } }: Rollout): string =>
     `${String(timeOf(timestamp) ?? 0).padStart(16, '0')} ${stem(path)}`
-  const others = neighbours(file)
-    .filter((path) => stem(path).includes(asText(meta.id)) && path !== resolve(file.path))
+  // An archived file may also still be in its old place.
+  const others = [...new Map(neighbours(file).map((path) => [stem(path), path]))]
+    .flatMap(([name, path]) => (name.includes(asText(meta.id)) && name !== stem(file.path) ? [path] : []))
     .map((path) => rolloutOf(sourceFile(file.disk, path)))
     .filter((other) => other.meta.id === meta.id && age(other) < age(last))
-  return [...others.toSorted((a, b) => (age(a) < age(b) ? -1 : 1)), last]
+  const [first, ...later] = others.toSorted((a, b) => (age(a) < age(b) ? -1 : 1))
+  return first ? [first, ...later.filter((other) => other.meta.history_base), last] : [last]
 }
 
 /** The lines of a thread, with what its reverts have abandoned. */
@@ -130,7 +132,9 @@ export function* threadLines(file: SourceFile, damage: Damage): Generator<Rollou
   let nth = 0
   for (const [index, segment] of segments.entries()) {
     if (index > 0 && !found.has(index)) throw refusal(segment, 'which ends too early')
-    const reverts = bases.flatMap((one, revert) => (one?.base.file.path === segment.file.path ? [revert] : []))
+    const reverts = bases.flatMap((one, revert) =>
+      one && stem(one.base.file.path) === stem(segment.file.path) ? [revert] : [],
+    )
     for (const line of index > 0 ? ownLines(segment, damage) : historyLines(segment, damage)) {
       const isLast = (revert: number): boolean =>
         !found.has(revert) && asCount(line.fields.ordinal) + 1 >= bases[revert]!.end

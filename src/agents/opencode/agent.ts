@@ -47,7 +47,9 @@ type Model = v.InferOutput<typeof Models>[number]
 
 /** With no URL, these SDKs go by the variables that every command gets. */
 const READ_VARIABLES = ['@ai-sdk/anthropic', '@ai-sdk/openai']
-const OTHER_APIS = /google|bedrock|cohere|@ai-sdk\/gateway/
+/** This one reads no variable. */
+const OWN_BASES = new Map([['@ai-sdk/google', 'https://generativelanguage.googleapis.com/v1beta']])
+const OTHER_APIS = /vertex|bedrock|cohere|@ai-sdk\/gateway/
 
 /** Its config has many layers, and its catalogue is built in, so only opencode itself can say what holds. */
 async function inquire(host: Host): Promise<{ config: v.InferOutput<typeof Config>; models: Model[] }> {
@@ -87,7 +89,9 @@ async function plan(host: Host): Promise<Plan> {
   const bases = new Map<string, string | undefined>()
   for (const [id, own] of providers) {
     const readable = own.filter(({ api }) => !OTHER_APIS.test(api.npm))
-    const [url, ...others] = new Set(readable.map(({ api }) => config.provider[id]?.options?.baseURL ?? api.url))
+    const [url, ...others] = new Set(
+      readable.map(({ api }) => config.provider[id]?.options?.baseURL ?? (api.url || OWN_BASES.get(api.npm) || '')),
+    )
     if (url === '' && others.length === 0 && readable.every(({ api }) => READ_VARIABLES.includes(api.npm))) continue
     bases.set(id, url && others.length === 0 && !url.includes('${') ? url : undefined)
   }

@@ -16,7 +16,7 @@ import {
 const Settings = v.object({ defaultProvider: v.optional(v.string()), httpProxy: v.optional(v.string()) })
 
 /** Its extension refuses any other model with such an API, which only pi can tell. */
-const OTHER_APIS = /^(google|google-vertex|amazon-bedrock)$/
+const OTHER_APIS = /^(google-vertex|amazon-bedrock)$/
 
 /** A base URL may come from its catalogue, `models.json`, an extension or a login. So its calls are redirected as it makes them. */
 function plan({ args, env, home, read }: Host): Plan {

@@ -29,11 +29,16 @@ interface Args extends OneSession, AgentArgs, RuleArgs {
 function offline(replaying: Replaying, args: Args): { standIns: Record<string, string>; env: NodeJS.ProcessEnv } {
   const agent = agentOf(args)?.agent
   const isAzure = replaying.hasAzureCalls || Boolean(process.env.AZURE_OPENAI_ENDPOINT)
-  const standIns = neededKeys([...replaying.keys, ...(isAzure ? ['AZURE_OPENAI_API_KEY'] : [])], agent)
+  const standIns = neededKeys(
+    [...replaying.keys, ...(isAzure ? ['AZURE_OPENAI_API_KEY'] : [])],
+    replaying.formats,
+    agent,
+  )
   // No call goes on, so these only say which variables the agent gets.
   const bases = {
     OPENAI_BASE_URL: undefined,
     ANTHROPIC_BASE_URL: undefined,
+    GOOGLE_GEMINI_BASE_URL: undefined,
     AZURE_OPENAI_ENDPOINT: isAzure ? 'https://azure.invalid' : undefined,
   }
   return { standIns, env: { ...withoutProviderKeys(process.env, standIns, agent), ...bases } }

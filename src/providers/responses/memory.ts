@@ -14,7 +14,7 @@ export function responsesMemory(blob: DecodeContext['blob']): Memory {
     referenced,
     recall,
     remember(response, context) {
-      for (const item of asList(response.output).map(asObject))
+      for (const item of asList(asObject(response).output).map(asObject))
         items.set(asText(item.id), outputBlocks(item, { blob, referenced }))
       remember(response, context)
     },

@@ -1,5 +1,5 @@
 // OpenAI Responses.
-import { asText } from '../../model/json.ts'
+import { asObject, asText } from '../../model/json.ts'
 import { openai } from '../openai/provider.ts'
 import type { Provider } from '../provider.ts'
 import { COMMON_SETTINGS } from '../rendering.ts'
@@ -8,6 +8,8 @@ import { responsesMemory } from './memory.ts'
 import { rendering } from './request.ts'
 import { collector, decodeAnswer, decodeUsage, encodeAnswer, encodeStream } from './response.ts'
 
+const isRunning = (status: unknown): boolean => status === 'queued' || status === 'in_progress'
+
 const OWN_BLOCKS = /^(?:input_(?:text|image|file)|output_text|(?:function|custom_tool)_call(?:_output)?)$/
 
 export const responses: Provider = {
@@ -15,6 +17,10 @@ export const responses: Provider = {
   vendor: openai.vendor,
   endpoint: /\/responses$/,
   otherPaidEndpoint: /\/responses\/compact$/,
+  backgroundId({ background }, start) {
+    const { id, status } = asObject(start.response ?? start)
+    return background === true && isRunning(status) ? asText(id) : undefined
+  },
   listKey: 'input',
   settingNames: { ...COMMON_SETTINGS, maxTokens: 'max_output_tokens', stop: '' },
   movingKeys: ['previous_response_id'],
