@@ -219,3 +219,13 @@ export function withValue(root: unknown, [key, ...rest]: JsonPath, value: unknow
   if (Array.isArray(root)) return root.map((item, index) => (index === key ? inner : item))
   return defined({ ...asObject(root), [key]: inner })
 }
+
+/** JSON that does not depend on the order of keys. `without` is a key to leave out at every depth. */
+export function sortedJson(value: unknown, without = ''): string {
+  if (Array.isArray(value)) return `[${value.map((item) => sortedJson(item, without)).join()}]`
+  if (!isObject(value)) return JSON.stringify(value ?? null)
+  const keys = Object.keys(value)
+    .filter((key) => !without || key !== without)
+    .toSorted()
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${sortedJson(value[key], without)}`).join()}}`
+}

@@ -87,7 +87,9 @@ export interface Vendor {
 }
 
 /** What a provider keeps on its side during a recording, for requests that name it instead of repeating it. */
-export interface Memory extends Omit<DecodeContext, 'blob'> {
+export interface Memory extends Pick<DecodeContext, 'referenced'> {
+  /** For the calls of one request, in their order. */
+  callIds?(): NonNullable<DecodeContext['callId']>
   /** `context` is the conversation, with the answer. */
   remember(response: unknown, context: () => Message[]): void
   /** The messages that come before those of a request. Undefined if it names some that were never seen. */
@@ -143,6 +145,8 @@ export interface Provider {
   /** Undefined if the body is no answer in this format. */
   decodeAnswer(body: unknown, context: DecodeContext): Answer | undefined
   decodeUsage(usage: unknown): Usage | undefined
+  /** The counts in a response's body, if they are not its `usage`. */
+  usageIn?(body: unknown): unknown
   collector(): Collector
   encodeAnswer(answer: Answer): Fields
   /** `pieces` gives the deltas in which a block's text came. */

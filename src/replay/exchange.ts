@@ -94,7 +94,7 @@ export class Exchange {
     const answer = this.#provider.decodeAnswer(body, this.#context)
     const hasFailed = body.status === 'failed' || body.status === 'cancelled'
     const message =
-      collector.error ??
+      (collector.ended && collector.error) ||
       (hasFailed && (asText(asObject(body.error).message) || `the response was ${asText(body.status)}`))
     if (!answer && !message) return
     this.backgroundId = undefined
@@ -112,7 +112,9 @@ export class Exchange {
   async close(): Promise<void> {
     await this.finish('aborted')
     if (!this.backgroundId) return
-    const message = 'the response was still running in the background when the recording ended'
+    const message =
+      this.#call.scrub(this.#collector.error) ??
+      'the response was still running in the background when the recording ended'
     this.conversation.fail({ cut: 'aborted' }, { message }, undefined)
   }
 
@@ -131,7 +133,7 @@ export class Exchange {
     const ok = this.#head.status! < 300
     const json = this.#frames.length > 0 ? undefined : withoutKeys(tryParseJson(this.#text))
     const isStream = this.#frames.length > 0 || (ok && json === undefined && this.#isLabelled('text/event-stream'))
-    const { error, usage = asObject(json).usage } = this.#collector
+    const { error, ended, usage = this.#provider.usageIn?.(json) ?? asObject(json).usage } = this.#collector
     const result = error ? undefined : (json ?? this.#collector.result())
     const answer = ok ? this.#provider.decodeAnswer(result, this.#context) : undefined
     const refs = responseRefs({ request: model!.body, content: answer?.content ?? [] }, conversation.readBlob)
@@ -144,7 +146,8 @@ export class Exchange {
       return this.#answer(answer, result)
     }
     conversation.received(scrub(wire))
-    if (ok && !error)
+    // An error of the stream need not be one of the response.
+    if (ok && !(error && ended))
       this.backgroundId = this.#provider.backgroundId?.(model!.body, asObject(json ?? this.#frames[0]?.data))
     if (this.backgroundId) return
     const said = error ?? asText(asObject(asObject(json).error).message)

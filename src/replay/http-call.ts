@@ -140,7 +140,9 @@ export function describeCall(request: Request, bytes: Buffer, isRead = true): Ht
 /** The headers that SDKs act on. The rest say who the caller is, or how the bytes travelled. */
 export function keptHeaders(headers: Headers): Record<string, string> {
   return Object.fromEntries(
-    [...headers].filter(([name]) => /^(content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id)$/.test(name)),
+    [...headers].filter(([name]) =>
+      /^(content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|x-goog-upload-(url|status))$/.test(name),
+    ),
   )
 }
 

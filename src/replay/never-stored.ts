@@ -33,7 +33,8 @@ const SAID = new Set([
   'schema',
   'metadata',
   'parts',
-  'parametersJsonSchema',
+  'functionDeclarations',
+  'function_declarations',
   'responseSchema',
   'responseJsonSchema',
 ])

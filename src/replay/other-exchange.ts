@@ -75,7 +75,7 @@ export class OtherExchange {
   async #log(cut: ResponseWire['cut']): Promise<void> {
     const { method, path, digests, json, scrub, isUnread } = this.#call
     const { ok, status } = this.#response
-    const headers = keptHeaders(this.#response.headers)
+    const headers = scrub(keptHeaders(this.#response.headers))
     const bytes = Buffer.concat(this.#pieces.splice(0))
     const issued: string[] = []
     const answer = withoutTokens(tryParseJson(bytes.toString()), (token) => issued.push(token))

@@ -21,12 +21,20 @@ const HOP_HEADERS = [
   TARGET_HEADER,
 ]
 
+/** Gemini's clients send a file to the path of this address, on the host of their base URL. */
+const UPLOAD_HEADER = 'x-goog-upload-url'
+
+function withUploadAt(base: string, { status, headers, body }: Response): Relayed {
+  const [, path] = /\/\/.*?(\/upload\/.*)/.exec(headers.get(UPLOAD_HEADER) ?? '') ?? []
+  const changed = new Headers(headers)
+  if (path) changed.set(UPLOAD_HEADER, base + path)
+  return { status, headers: changed, body }
+}
+
+type Relayed = Pick<Response, 'status' | 'headers' | 'body'>
+
 /** Written piece by piece, so that each arrives at once and a broken stream breaks for the agent too. */
-async function relay(
-  { status, headers, body }: Response,
-  outgoing: ServerResponse,
-  signal: AbortSignal,
-): Promise<void> {
+async function relay({ status, headers, body }: Relayed, outgoing: ServerResponse, signal: AbortSignal): Promise<void> {
   const kept = [...headers].filter(([name]) => ![...HOP_HEADERS, 'content-encoding'].includes(name))
   outgoing.writeHead(status, kept.flat()).flushHeaders()
   for await (const piece of body ?? []) if (!outgoing.write(piece)) await once(outgoing, 'drain', { signal })
@@ -49,8 +57,9 @@ export async function startProxy(
     const gone = new AbortController()
     outgoing.on('close', () => outgoing.writableFinished || gone.abort())
     try {
+      const response = await handle(target.url, { method: request.method, headers, body, signal: gone.signal })
       await relay(
-        await handle(target.url, { method: request.method, headers, body, signal: gone.signal }),
+        withUploadAt(`${url}/${new URL(request.url).pathname.split('/')[1]}`, response),
         outgoing,
         gone.signal,
       )

@@ -195,8 +195,8 @@ export class Recording {
   }
 
   #context({ format }: WireRequest, blob: DecodeContext['blob']): DecodeContext {
-    const { referenced, callId } = this.#memories.get(format) ?? {}
-    return { blob, referenced, callId }
+    const { referenced, callIds } = this.#memories.get(format) ?? {}
+    return { blob, referenced, callId: callIds?.() }
   }
 
   #decode(call: WireRequest): Outgoing {

@@ -234,7 +234,9 @@ describe('Responses', () => {
         if (!stream) seen.push(result.status)
         else for await (const { type } of result) seen.push(type)
       }
-      await take(await responses.create({ model: 'm', input: 'q', background: true, stream }))
+      await take(await responses.create({ model: 'm', input: 'q', background: true, stream })).catch(({ message }) =>
+        seen.push(message),
+      )
       for (let count = 0; count < polls; count++)
         await take(await responses.retrieve('resp_1', stream ? { stream } : {}))
       return seen
@@ -255,6 +257,25 @@ describe('Responses', () => {
           events({ type: 'response.completed', response: done }),
         ],
         [70, 0],
+      ],
+      [
+        'has an error in its stream, and goes on all the same',
+        [
+          events({ type: 'response.created', response: state('queued') }, { type: 'error', message: 'timeout' }),
+          events({ type: 'response.in_progress', response: state('in_progress') }),
+          events({ type: 'response.completed', response: done }),
+        ],
+        [70, 0],
+      ],
+      [
+        'fails in its stream',
+        [
+          events(
+            { type: 'response.created', response: state('queued') },
+            { type: 'response.failed', response: state('failed', { usage }) },
+          ),
+        ],
+        [70, 1],
       ],
     ])('a response that %s is one call, and replays', async (name, answers, [inputTokens, modelErrors]) => {
       const [store, left, stream] = [await tempStore(), [...answers], name.includes('stream')]

@@ -1,9 +1,15 @@
 // What is particular to Gemini. Its SDK is also in the tests of loops and replays. Every answer here is scripted.
+import { execFile } from 'node:child_process'
 import { createHash } from 'node:crypto'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { join } from 'node:path'
+import { text as textOfStream } from 'node:stream/consumers'
+import { promisify } from 'node:util'
 import { describe, expect, test } from 'vitest'
 import { diff, record, replay, stats } from '../../src/index.ts'
 import { duckdbUsage } from '../support/duckdb.js'
-import { contents, eventsOf, findingsOf, tempStore, text, texts, toolCall } from '../support/index.js'
+import { contents, eventsOf, findingsOf, ROOT, tempStore, text, texts, toolCall } from '../support/index.js'
 import { post } from '../support/provider.js'
 import { FAULTS_OF } from '../support/provider-rules.js'
 import { bodyAt } from '../support/reader.js'
@@ -132,6 +138,87 @@ test.each([
   expect([await log.request({ at: seq, format: 'gemini' }), bodyAt(events, seq).contents]).toEqual([bodies[2], second])
   for (const [format, faultsOf] of Object.entries(FAULTS_OF))
     if (format !== 'gemini') expect(faultsOf(await log.request({ format })), format).toEqual([])
+})
+
+test.each([
+  [
+    'a later count of zero',
+    SSE,
+    [
+      piece([{ text: 'a' }], undefined, { promptTokenCount: 40 }),
+      piece([{ text: 'b' }], 'STOP', { promptTokenCount: 0, candidatesTokenCount: 4 }),
+    ],
+  ],
+  ['a response without candidates', PATH, { usageMetadata: { promptTokenCount: 40, thoughtsTokenCount: 4 } }],
+  [
+    'a list that ends in an error',
+    SSE.replace('?alt=sse', ''),
+    [
+      piece([{ text: 'a' }], undefined, { promptTokenCount: 40, candidatesTokenCount: 4 }),
+      { error: { message: 'overloaded' } },
+    ],
+  ],
+])('no token is lost to %s', async (_, path, answer) => {
+  const { total } = await recorded([[{ contents: [question] }, answer]], { path })
+  expect(total.usage).toMatchObject({ inputTokens: 40, outputTokens: 4 })
+})
+
+test('a call is known again when the client sorts its arguments', async () => {
+  const called = (args) => ({ functionCall: { name: 'weather', args } })
+  const { store, log } = await recorded([
+    [{ contents: [question] }, piece([called({ b: 1, a: 2 })], 'STOP')],
+    [
+      { contents: [question, model(called({ a: 2, b: 1 })), user(result({ output: 'sun' }))] },
+      piece([{ text: 'ok' }], 'STOP'),
+    ],
+  ])
+  expect([store.ids(), (await log.messages()).map(({ role }) => role)]).toEqual([
+    ['run'],
+    ['user', 'assistant', 'tool', 'assistant'],
+  ])
+})
+
+test('equal calls keep the ids that they came with, though the client drops them', async () => {
+  const round = [model(call('Oslo')), user(result({ output: 'sun' }))]
+  const { log, events } = await recorded([
+    [{ contents: [question] }, piece([call('Oslo', { id: 'one' })], 'STOP')],
+    [{ contents: [question, ...round] }, piece([call('Oslo', { id: 'two' })], 'STOP')],
+    [{ contents: [question, ...round, ...round] }, piece([{ text: 'ok' }], 'STOP')],
+  ])
+  expect((await log.messages()).flatMap(({ toolCallId }) => toolCallId ?? [])).toEqual(['one', 'two'])
+  expect(events.filter(({ type }) => type === 'surface/set')).toEqual([])
+})
+
+test("a field named apiKey in a tool's schema is no key", async () => {
+  const tools = [{ functionDeclarations: [{ name: 'set', response: { properties: { apiKey: { type: 'STRING' } } } }] }]
+  const { log } = await recorded([[{ contents: [question], tools }, piece([{ text: 'ok' }], 'STOP')]])
+  expect((await log.request({ format: 'gemini' })).tools).toEqual(tools)
+})
+
+test("the SDK's upload of a file goes through the proxy, and replays", async () => {
+  const received = []
+  const server = createServer(async (request, response) => {
+    received.push([request.url, await textOfStream(request)])
+    if (request.url.includes('upload_id'))
+      return response.writeHead(200, { 'x-goog-upload-status': 'final' }).end('{"file":{"name":"files/a"}}')
+    response.writeHead(200, { 'x-goog-upload-url': `http://${request.headers.host}${request.url}?upload_id=1` }).end()
+  }).listen(0, '127.0.0.1')
+  await once(server, 'listening')
+  const agent = `import { GoogleGenAI } from '@google/genai'
+    const file = await new GoogleGenAI({ apiKey: 'none' }).files.upload({ file: new Blob(['words'], { type: 'text/plain' }) })
+    console.log(file.name)`
+  const { dir } = await tempStore()
+  const run = (...args) =>
+    promisify(execFile)(
+      'node',
+      [join(ROOT, 'bin/dsl.js'), '--store', dir, ...args, '--', 'node', '--input-type=module', '-e', agent],
+      { cwd: ROOT },
+    )
+  const first = await run('record', 'run', '--upstream', `http://127.0.0.1:${server.address().port}`).finally(() =>
+    server.close(),
+  )
+  expect(received.at(-1)).toEqual(['/upload/v1beta/files?upload_id=1', 'words'])
+  expect([first.stdout, (await run('replay', 'run')).stdout]).toEqual(['files/a\n', 'files/a\n'])
 })
 
 describe('a request', () => {

@@ -1,5 +1,5 @@
 // Reads the parts of a Gemini content.
-import { asObject, asText, defined, type Fields, isObject } from '../../model/json.ts'
+import { asObject, asText, defined, type Fields, isObject, sortedJson } from '../../model/json.ts'
 import type { ContentBlock } from '../../model/messages.ts'
 import { mediaBlock } from '../decoding.ts'
 import type { DecodeContext } from '../provider.ts'
@@ -32,7 +32,7 @@ export function callsIn(parts: unknown[]): { given?: string; made: string; name:
     const input = JSON.stringify(args ?? {})
     return {
       given: asText(id) || undefined,
-      made: `call_${shortHash(asText(name) + input)}_${index}`,
+      made: `call_${shortHash(asText(name) + sortedJson(args ?? {}))}_${index}`,
       name: asText(name),
       input,
     }

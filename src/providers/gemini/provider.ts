@@ -1,5 +1,6 @@
 // Gemini's generateContent.
 import { isObject } from '../../model/json.ts'
+import { toolCallsOf } from '../../model/messages.ts'
 import type { Memory, Provider } from '../provider.ts'
 import { COMMON_SETTINGS } from '../rendering.ts'
 import { decodeFrame, decodeItems, portableTools, splitTools } from './decode.ts'
@@ -7,6 +8,7 @@ import { callsIn, camel, listOf } from './parts.ts'
 import { joinTools, rendering } from './request.ts'
 import {
   answerPartsOf,
+  collected,
   collector,
   decodeAnswer,
   decodeUsage,
@@ -21,16 +23,30 @@ const ENDPOINT = /(?<=(?<!\/publishers\/[^/]+)\/(?:models|tunedModels)\/)([^/:]+
 
 /** Clients add ids to the calls that came without, and drop the ids that came. Each call keeps the one that it was logged with. */
 function callMemory(): Memory {
-  const [logged, byContent] = [new Set<string | undefined>(), new Map<string, string>()]
+  const madeFor = new Map<string | undefined, string>()
+  /** The ids of equal calls, in the order of the conversation that last had one. */
+  const idsOf = new Map<string, string[]>()
   return {
     recall: () => [],
-    remember(response) {
+    remember(response, messages) {
       for (const { given, made } of callsIn(answerPartsOf(wholeResponse(response) ?? {}))) {
-        logged.add(given ?? made)
-        byContent.set(made, given ?? made)
+        madeFor.set(given ?? made, made)
+        idsOf.set(
+          made,
+          messages()
+            .flatMap(toolCallsOf)
+            .flatMap(({ id }) => (madeFor.get(id) === made ? id : [])),
+        )
       }
     },
-    callId: (given, made) => (logged.has(given) ? given : byContent.get(made)),
+    callIds() {
+      const met = new Map<string, number>()
+      return (given, made) => {
+        const [ids = [], nth = 0] = [idsOf.get(made), met.get(made)]
+        met.set(made, nth + 1)
+        return madeFor.has(given) ? given : (ids[nth] ?? ids.at(-1))
+      }
+    },
   }
 }
 
@@ -66,6 +82,7 @@ export const gemini: Provider = {
   portableTools,
   decodeAnswer,
   decodeUsage,
+  usageIn: (body) => collected([body].flat()).usage,
   collector,
   encodeAnswer,
   encodeStream,

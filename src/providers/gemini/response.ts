@@ -70,7 +70,11 @@ export function collector(): Collector {
       if (data.error) this.error = asText(asObject(data.error).message) || 'the stream reported an error'
       whole = { ...whole, ...echoOf(data) }
       finishReason = candidateOf(data).finishReason ?? finishReason
-      if (decodeUsage(data.usageMetadata)) this.usage = { ...asObject(this.usage), ...asObject(data.usageMetadata) }
+      // A later count of zero corrects nothing.
+      const counts = Object.entries(asObject(data.usageMetadata)).filter(
+        ([key, count]) => count || !(key in asObject(this.usage)),
+      )
+      if (decodeUsage(data.usageMetadata)) this.usage = { ...asObject(this.usage), ...Object.fromEntries(counts) }
       return partsIn(data).flatMap((part): StreamChunk[] => {
         const last = parts.at(-1)
         const goesOn = last && isBareText(last) && isBareText(part) && !last.thought === !part.thought
@@ -96,11 +100,16 @@ export function collector(): Collector {
   }
 }
 
+export function collected(responses: unknown[]): Collector {
+  const pieces = collector()
+  for (const piece of responses) pieces.take(asObject(piece))
+  return pieces
+}
+
 /** Without `alt=sse`, a stream comes as one list. */
 export function wholeResponse(value: unknown): Fields | undefined {
   if (!Array.isArray(value)) return isObject(value) && isResponse(value) ? value : undefined
-  const pieces = collector()
-  for (const piece of value) pieces.take(asObject(piece))
+  const pieces = collected(value)
   return pieces.error ? undefined : pieces.result()
 }
 
