@@ -107,6 +107,8 @@ async function everyOtherCommand(dir) {
     'grep hello': 'run',
     'export run --format html': '<script',
     'export run --format otlp': 'resourceSpans',
+    'export run --format pi': '"type":"session"',
+    'continue run --at 1.1 --in pi --dry-run': 'Would fork run',
     [`record taped --upstream ${upstream} -- node agent.js`]: 'Hello.',
     'replay taped -- node agent.js': 'Hello.',
   }

@@ -137,7 +137,9 @@ test('resume, copy and rm from the command line', async () => {
   await child.joinSubagent(await child.spawnSubagent('helper'))
   expect(dsl(store, ['rm', 'child'])).toMatchObject({ status: 1, stderr: expect.stringContaining('another writer') })
   await child.close()
-  expect(dsl(store, ['resume', 'child', '--to', '-1']).stderr).toContain('The way back: dsl rewind child --to 35')
+  expect(dsl(store, ['resume', 'child', '--to', '-1']).stderr).toContain(
+    `The way back: dsl rewind ${store.dir}/child --to 35`,
+  )
   dsl(store, ['rewind', 'child', '--to', '35'])
   expect(dsl(store, ['copy', 'child', 'fixtures/login']).status).toBe(0)
   const request = await (await store.get('child')).request({ format: 'openai' })

@@ -210,7 +210,7 @@ describe.skipIf(!CHROMIUM && !process.env.CI)('in Chromium', () => {
       before,
     ])
     await press('Resume')
-    await eventually(dialog).toMatch(/dsl append fix-login[^]*way back/)
+    await eventually(dialog).toMatch(/dsl continue \/\S+\/fix-login --in claude[^]*way back/)
     await press('Close')
     await eventually(() => row('Does signup').innerText()).toContain('deprecated')
     expect(texts(await messagesOf(store, 'fix-login')).at(-1)).toContain('Fixed:')

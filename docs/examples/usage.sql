@@ -5,17 +5,22 @@ WITH rows AS (
   FROM lines
   WHERE line LIKE '%"usage":{%' AND line LIKE '%,"sum":"________"}'
 ),
--- A response that several sessions hold, as copies do, counts once.
-responses AS (
-  SELECT DISTINCT
-    CASE WHEN get_json_object(line, '$.data.message.id') LIKE concat('msg!_', repeat('_', 20), '%') ESCAPE '!'
-      THEN NULL ELSE get_json_object(line, '$.time') END AS time,
-    get_json_object(line, '$.data.message.id') AS id,
+charges AS (
+  SELECT
+    coalesce(get_json_object(line, '$.data.message.id'), get_json_object(line, '$.data.id'), '') AS id,
+    get_json_object(line, '$.time') AS time,
     try_cast(get_json_object(line, '$.data.usage.inputTokens') AS BIGINT) AS input,
     try_cast(get_json_object(line, '$.data.usage.outputTokens') AS BIGINT) AS output,
     try_cast(get_json_object(line, '$.data.usage.cacheReadTokens') AS BIGINT) AS cache_read,
     try_cast(get_json_object(line, '$.data.usage.cacheWriteTokens') AS BIGINT) AS cache_write
   FROM rows
+),
+-- A response that several sessions hold, as copies do, counts once. Where one has less output, a later event has the rest.
+responses AS (
+  SELECT input, min(output) AS output, cache_read, cache_write
+  FROM charges
+  GROUP BY id, input, cache_read, cache_write,
+    CASE WHEN id LIKE concat('msg!_', repeat('_', 20), '%') ESCAPE '!' THEN '' ELSE concat(time, ' ', output) END
 )
 SELECT
   CAST(coalesce(sum(input), 0) AS BIGINT) AS inputTokens,

@@ -6,7 +6,7 @@ import { DslError } from '../model/errors.ts'
 import type { RequestHeader } from '../model/events.ts'
 
 /** The machine that an agent is about to start on. */
-export interface Host {
+export interface Machine {
   /** The agent's own arguments. */
   args: readonly string[]
   env: NodeJS.ProcessEnv
@@ -14,10 +14,14 @@ export interface Host {
   /** The top of the git checkout that holds `cwd`. */
   repository?: string
   home: string
-  /** `--upstream` */
-  upstream?: string
   read(path: string): string | undefined
   list(dir: string): string[]
+}
+
+/** The same, for a run behind the proxy. */
+export interface Host extends Machine {
+  /** `--upstream` */
+  upstream?: string
   /** What the agent prints when it is run with these arguments instead. */
   ask(args: string[], cwd: string): Promise<string>
 }

@@ -9,6 +9,9 @@ import { type Scribe, timeOf } from './scribe.ts'
 
 export const PAUSE_TYPE = 'import/paused'
 
+/** Among the pauses, it says that the file's writer has ended. Nothing is deferred then. */
+export const CLOSED = Infinity
+
 export const FRESH_MS = 60_000
 
 /** Whether a line is so recent that its writer is likely still at work. */

@@ -145,9 +145,10 @@ export class Scribe implements DecodeContext, DraftLog {
     shapeFor: (node: SurfaceNode, index: number) => WireShape | undefined,
     more?: SentWire,
   ): void {
-    const shapes = this.fold.surface.nodes.flatMap((node, index) => {
+    const shapes: [number, WireShape][] = []
+    this.fold.surface.nodes.forEach((node, index) => {
       const shape = shapeFor(node, index)
-      return shape && shape !== node.shape ? [[node.seq, shape]] : []
+      if (shape && shape !== node.shape) shapes.push([node.seq, shape])
     })
     const wire = defined({ ...more, shapes: shapes.length > 0 ? shapes : undefined })
     this.add({ type: 'request/sent', data: { ...this.step, format, wire }, time: this.#activeAt })
@@ -230,8 +231,8 @@ export class Scribe implements DecodeContext, DraftLog {
     this.arrange(wanted)
   }
 
-  arrange(wanted: readonly Wanted[], more?: { regrouped?: true }): void {
-    this.#builder.arrange(wanted, more)
+  arrange(wanted: readonly Wanted[], more?: { regrouped?: true }, from?: number): void {
+    this.#builder.arrange(wanted, more, from)
   }
 
   #startCall(call: Omit<ToolCall, 'type'>): void {

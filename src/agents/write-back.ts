@@ -4,25 +4,30 @@ import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts
 import { asCount, asList, asObject, type Fields, isCount } from '../model/json.ts'
 import type { BlobReader } from '../providers/provider.ts'
 import { fill } from '../providers/template.ts'
-import { LINES_TYPE, requestHolder } from './kept-lines.ts'
+import { CONTINUED_TYPE, LINES_TYPE, requestHolder } from './kept-lines.ts'
+import type { KeptLine } from './writer.ts'
 
-/** The lines behind the events of one path, in the order of their file. */
-export function writtenBack(path: Iterable<SessionEvent>, readBlob: BlobReader): Fields[] {
+/** The lines behind the events of one path, in the order of their files. */
+export function writtenBack(path: Iterable<SessionEvent>, readBlob: BlobReader): KeptLine[] {
   const fold = new Fold()
-  const lines: [nth: number, line: Fields][] = []
+  const files: KeptLine[][] = [[]]
   let waiting: unknown[][] = []
-  const restore = (nth: unknown, template: unknown, holder: Fields): void =>
-    void lines.push([asCount(nth), asObject(fill(template, holder, readBlob))])
-  for (const event of path) {
-    const { line, nth, last, lines: templates, meta } = asObject(event.data)
-    fold.apply(event)
-    if (event.type === LINES_TYPE) waiting = [...waiting, ...asList(templates).map(asList)]
-    else if (isMessageEvent(event)) {
-      const holder = { content: messageOf(event).content, meta }
-      for (const [place, template] of waiting.splice(0)) restore(place, template, holder)
-    } else if (isCount(last)) restore(nth, line, requestHolder(fold.header?.data.header, fold.surface.nodes, last))
-    else if (isCount(nth)) lines.push([nth, asObject(line)])
+  const add = (nth: unknown, line: unknown): void =>
+    void files.at(-1)!.push({ nth: asCount(nth), line: asObject(line) })
+  const restore = (holder: Fields): void => {
+    for (const [nth, template] of waiting.splice(0)) add(nth, fill(template, holder, readBlob))
   }
-  for (const [place, template] of waiting) restore(place, template, {})
-  return lines.toSorted(([a], [b]) => a - b).map(([, line]) => line)
+  for (const event of path) {
+    const { line, nth, last, lines, meta, uuids } = asObject(event.data)
+    fold.apply(event)
+    if (event.type === CONTINUED_TYPE) files.push([])
+    else if (event.type === LINES_TYPE) waiting = asList(lines).map(asList)
+    else if (isMessageEvent(event)) restore({ content: messageOf(event).content, meta })
+    // The lines of a failure, and more lines of an answer, have no message of their own.
+    else if (uuids) restore({})
+    else if (isCount(last))
+      add(nth, fill(line, requestHolder(fold.header?.data.header, fold.surface.nodes, last), readBlob))
+    else if (isCount(nth)) add(nth, line)
+  }
+  return files.flatMap((lines) => lines.toSorted((a, b) => a.nth - b.nth))
 }

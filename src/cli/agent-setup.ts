@@ -1,18 +1,14 @@
 // Works out how a command is pointed at the proxy, before anything starts.
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
-import { homedir, tmpdir } from 'node:os'
-import { dirname, join } from 'node:path'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import { parseEnv } from 'node:util'
 import { cannotPoint, type Plan } from '../agents/agent.ts'
 import { agentIn, agentNamed, type Invocation } from '../agents/agents.ts'
-import { nodeDisk } from '../io/node-disk.ts'
 import { DslError } from '../model/errors.ts'
-import { repositoryOf } from '../replay/surroundings.ts'
 import { forwardingFetch, refuseHiddenBases, type Upstreams, upstreamsFrom } from '../replay/upstreams.ts'
 import { askAgent, runAgent } from './agent.ts'
-
-const BIN = join(dirname(createRequire(import.meta.url).resolve('durable-session-log/package.json')), 'bin')
+import { readText, shipped, thisMachine } from './machine.ts'
 
 export interface AgentArgs {
   '--'?: string[]
@@ -52,11 +48,6 @@ export function withoutEnvPrefix<Args extends AgentArgs>(args: Args): Args {
   return bare
 }
 
-/** Undefined unless it is a file. A Python environment is also often called .env. */
-function readText(path: string): string | undefined {
-  return statSync(path, { throwIfNoEntry: false })?.isFile() ? new TextDecoder().decode(readFileSync(path)) : undefined
-}
-
 const AS_IT_IS: Plan = { launch: () => ({}) }
 
 async function planFor(args: AgentArgs, env: NodeJS.ProcessEnv): Promise<Plan> {
@@ -65,17 +56,7 @@ async function planFor(args: AgentArgs, env: NodeJS.ProcessEnv): Promise<Plan> {
   if (!agent) return AS_IT_IS
   const program = argsAt === undefined ? [agent.name] : command.slice(0, argsAt)
   const ask = (own: string[], cwd: string): Promise<string> => askAgent([...program, ...own], env, cwd)
-  return agent.plan({
-    args: command.slice(argsAt ?? Infinity),
-    env,
-    cwd: process.cwd(),
-    repository: repositoryOf(nodeDisk, process.cwd()),
-    home: homedir(),
-    upstream,
-    read: readText,
-    list: nodeDisk.list,
-    ask,
-  })
+  return agent.plan({ ...thisMachine(command.slice(argsAt ?? Infinity), env), upstream, ask })
 }
 
 /** The routes for `--base-url-env`, by the variables' names. Offline, no call goes on. */
@@ -107,7 +88,7 @@ function noProxy(env: NodeJS.ProcessEnv): Record<string, string> {
 
 function preloads(env: NodeJS.ProcessEnv, { intercepts }: Plan, { url }: Proxy): NodeJS.ProcessEnv {
   const files = [!env.OPENAI_BASE_URL && 'azure-preload.cjs', intercepts && 'fetch-preload.cjs']
-  const options = files.flatMap((name) => (name ? `--require ${JSON.stringify(join(BIN, name))}` : []))
+  const options = files.flatMap((name) => (name ? `--require ${JSON.stringify(shipped(name))}` : []))
   return {
     NODE_OPTIONS: [env.NODE_OPTIONS, ...options].filter(Boolean).join(' ') || undefined,
     DSL_INTERCEPT: intercepts && JSON.stringify({ url, script: intercepts.source, parent: process.pid }),
@@ -151,14 +132,14 @@ export async function setUp(args: AgentArgs, env: NodeJS.ProcessEnv, isLive: boo
       }
       try {
         const common = { ...variables(proxy), ...noProxy(effective) }
-        const launch = plan.launch({ url: proxy.url, env: common, scratch, shipped: (name) => join(BIN, name) })
+        const launch = plan.launch({ url: proxy.url, env: common, scratch, shipped })
         const passes = launch.args && (known!.isDirect || plan.needsArgs)
         const argv = passes ? [...command.slice(0, known!.argsAt), ...launch.args!] : command
         // By way of a link, the working directory would have a second name.
         return await runAgent(
           argv,
           { ...env, PWD: process.cwd(), ...preloads(env, plan, proxy), ...common, ...launch.env },
-          stop,
+          { stop },
         )
       } finally {
         if (dir) rmSync(dir, { recursive: true, force: true })

@@ -1,5 +1,5 @@
 // Runs the user's agent as a child process.
-import type { ChildProcess } from 'node:child_process'
+import type { ChildProcess, StdioOptions } from 'node:child_process'
 import { text } from 'node:stream/consumers'
 import spawn from 'cross-spawn'
 import { DslError } from '../model/errors.ts'
@@ -14,6 +14,7 @@ function exitOf(child: ChildProcess): Promise<number> {
       reject(
         new DslError('USAGE', `could not run "${child.spawnfile}": ${error.message}`, {
           remedy: 'Check the command after --.',
+          cause: error,
         }),
       ),
     )
@@ -38,10 +39,10 @@ export async function askAgent([command, ...args]: string[], env: NodeJS.Process
 export async function runAgent(
   [command, ...args]: string[],
   env: NodeJS.ProcessEnv,
-  stop?: AbortSignal,
+  { stop, stdio = 'inherit' }: { stop?: AbortSignal; stdio?: StdioOptions } = {},
 ): Promise<number> {
   if (!command) throw new DslError('USAGE', 'the command is empty', { remedy: 'Check the command after --.' })
-  const child = spawn(command, args, { stdio: 'inherit', env })
+  const child = spawn(command, args, { stdio, env })
   // dsl outlives the agent, to close the log. A terminal sends its interrupt to both of us.
   const relay = (signal: NodeJS.Signals): void =>
     void ((signal !== 'SIGINT' || !process.stdin.isTTY) && child.kill(signal))

@@ -116,6 +116,25 @@ export const COMMANDS: Command[] = [
     load: () => import('./commands/fork.ts'),
   },
   {
+    usage: 'continue <session> [child]',
+    summary: 'Fork at a position, and go on from there in Claude Code, Codex or pi',
+    options: {
+      at,
+      in: { ...text('The agent. Default: the one that the session came from'), choices: ['claude', 'codex', 'pi'] },
+      prompt: text("Run this one prompt, and exit with the agent's code"),
+      'dry-run': flag('Say what would be written and run'),
+      redact: { ...flag('Mask credentials if the provider is another; --no-redact keeps them'), default: true },
+    },
+    examples: [
+      ['dsl continue fix-login retry --at 2.3', 'Try that step again, in this terminal'],
+      [
+        `dsl continue fix-login --at 2.3 --in codex --prompt 'Run the tests first' -- -s workspace-write`,
+        'In another agent. Its own arguments come after --',
+      ],
+    ],
+    load: () => import('./commands/continue.ts'),
+  },
+  {
     usage: 'rewind <session>',
     aliases: ['resume'],
     summary: 'Go back to a position; what follows it stays on disk',
@@ -227,16 +246,20 @@ export const COMMANDS: Command[] = [
     summary: 'Write a session, with its subagents, to stdout as one document',
     options: {
       format: {
-        ...text('json imports again; html is the viewer in one file; otlp is spans'),
-        choices: ['json', 'markdown', 'html', 'otlp'],
+        ...text(
+          'json imports again; html is the viewer in one file; otlp is spans; the others are files that an agent resumes',
+        ),
+        choices: ['json', 'markdown', 'html', 'otlp', 'claude-code', 'codex', 'pi', 'dsh'],
         default: 'json',
       },
       redact: { ...flag('Mask credentials; --no-redact keeps them'), default: true },
+      at: text(`For an agent's file: ${POSITION}. Default: the end`),
       endpoint: text('For otlp: send the spans here instead'),
       content: flag('For otlp: include messages, arguments and results'),
     },
     examples: [
       ['dsl export fix-login --format html > run.html', 'A page that opens offline'],
+      ['dsl export fix-login --format pi --at 2.3 > retry.jsonl', 'For pi --session retry.jsonl'],
       ['dsl export fix-login --format otlp --endpoint http://localhost:4318', 'Spans to a collector'],
     ],
     load: () => import('./commands/export.ts'),

@@ -74,15 +74,16 @@ export class Builder {
     return this.#log.add(messageDraft(message, fields, marks)).seq
   }
 
-  /** Makes these the context, and stores none of them twice. Returns their seqs. */
-  arrange(wanted: readonly Wanted[], more: { regrouped?: true } = {}): number[] {
+  /** Makes these the context from place `from` on, and stores none of them twice. Returns their seqs. */
+  arrange(wanted: readonly Wanted[], more: { regrouped?: true } = {}, from = 0): number[] {
     const seqs = wanted.map(
       ({ message, seq, appends }) =>
         seq ?? this.message(message, this.step, { surfaceOp: appends ? 'append' : 'hold' }),
     )
     const { surface } = this.#log.fold
-    const present = surface.nodes.map((node) => node.seq)
-    if (!sameJson(seqs, present)) this.#log.add({ type: 'surface/set', data: { seqs, ...more } })
+    const seqsIn = (start: number, end?: number): number[] => surface.nodes.slice(start, end).map((node) => node.seq)
+    if (!sameJson(seqs, seqsIn(from)))
+      this.#log.add({ type: 'surface/set', data: { seqs: [...seqsIn(0, from), ...seqs], ...more } })
     const edits = wanted.flatMap(({ message: { content }, seq }) =>
       seq === undefined || sameJson(surface.find(seq)!.message.content, content) ? [] : [{ seq, content }],
     )

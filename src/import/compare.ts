@@ -1,5 +1,5 @@
 // Finds how much of a source an earlier import has.
-import { LINES_TYPE } from '../agents/kept-lines.ts'
+import { CONTINUED_TYPE, LINES_TYPE } from '../agents/kept-lines.ts'
 import { PAUSE_TYPE } from '../agents/pauses.ts'
 import type { SourceEvent, SourceSession } from '../agents/source.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
@@ -7,7 +7,7 @@ import type { SessionEvent } from '../model/events.ts'
 import { asCount, asObject, defined, isObject, omit, sameJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
 import { grafted } from './graft.ts'
-import { overlapOf } from './overlap.ts'
+import { overlapOf, type Start } from './overlap.ts'
 
 /** An earlier import, beside a source. */
 export interface Match {
@@ -58,8 +58,8 @@ function sameEvent(stored: SessionEvent, source: SourceEvent): boolean {
 }
 
 /** Where an import stopped inside a response. The source must stop there too. */
-function pausesOf(snapshot: StoredSnapshot): number[] {
-  const markers = snapshot.read(0, snapshot.lastSeq, ({ type }) => type === PAUSE_TYPE)
+function pausesOf(snapshot: StoredSnapshot, from = 0): number[] {
+  const markers = snapshot.read(from, snapshot.lastSeq, ({ type }) => type === PAUSE_TYPE)
   return [...markers].map(({ data }) => asCount(asObject(data).records))
 }
 
@@ -86,20 +86,30 @@ export function sameStart(id: string, snapshot: StoredSnapshot, source: SourceSe
   return { id, snapshot, shared, covered: shared, count, hasNews, rest }
 }
 
+/** Where a fork has the start of the source as its own history, since dsl wrote that start for it. */
+function writtenStart(snapshot: StoredSnapshot, source: SourceSession): Start | undefined {
+  const markers = [...snapshot.read(0, snapshot.lastSeq, ({ type }) => type === CONTINUED_TYPE)]
+  const marker = markers.find(({ data }) => asObject(data).id === source.id)
+  return marker && { shared: marker.seq + 1, records: asCount(asObject(marker.data).records) }
+}
+
+function byLines(id: string, snapshot: StoredSnapshot, source: SourceSession, start?: Start): Match {
+  const pauses = start ? [start.records, ...pausesOf(snapshot, start.shared)] : pausesOf(snapshot)
+  const overlap = overlapOf(snapshot.read(start?.shared), source.events(pauses), start)
+  const rest = (): Iterable<SourceEvent> =>
+    grafted(snapshot.read(0, overlap.shared - 1), source.events(pauses), overlap)
+  return { id, snapshot, ...overlap, rest }
+}
+
 /** An earlier import of the same session: by its events if they are the source's, and else by the lines behind them. */
 export function earlierImport(id: string, snapshot: StoredSnapshot, source: SourceSession): Match {
+  const start = source.isConverted && writtenStart(snapshot, source)
+  if (start) return byLines(id, snapshot, source, start)
   const same = sameStart(id, snapshot, source)
   const { lastSeq } = snapshot
   if (!source.isConverted || !same.hasNews || same.shared > lastSeq) return same
-  const pauses = pausesOf(snapshot)
-  const overlap = overlapOf(snapshot.read(), source.events(pauses))
-  if (overlap.hasNews && overlap.shared <= lastSeq && overlap.covered <= same.covered) return same
-  return {
-    id,
-    snapshot,
-    ...overlap,
-    rest: () => grafted(snapshot.read(0, overlap.shared - 1), source.events(pauses), overlap),
-  }
+  const alike = byLines(id, snapshot, source)
+  return alike.hasNews && alike.shared <= lastSeq && alike.covered <= same.covered ? same : alike
 }
 
 /** The one that has most of the source. Of two alike, the shorter can be extended. */

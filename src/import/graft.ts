@@ -6,7 +6,8 @@ import { isMessageEvent, type SessionEvent } from '../model/events.ts'
 import { asObject, omit } from '../model/json.ts'
 import { usageFrom } from '../providers/usage.ts'
 import { totalTokens } from '../trajectory/usage.ts'
-import { type Overlap, UNCOUNTED } from './overlap.ts'
+import type { Overlap } from './overlap.ts'
+import { UNCOUNTED } from './signs.ts'
 
 /** Follows the source's log and the session's side by side, and keeps the second in the state of the first. */
 class Graft {
@@ -16,6 +17,8 @@ class Graft {
   readonly #pairs: [source: number, stored: number][]
   /** The open step has had its answer. */
   #isAnswered = false
+  /** The source's context has been put in another form. Ours follows only when a request needs it, so once at most. */
+  #isBehind = true
 
   constructor(stored: Iterable<SessionEvent>, pairs: Overlap['pairs']) {
     this.#pairs = [...pairs]
@@ -29,6 +32,8 @@ class Graft {
   catchUp(regrouped?: true): void {
     const { ours } = this
     const { context, fold } = this.theirs
+    if (regrouped && !this.#isBehind) return
+    this.#isBehind = false
     // A summary is no edit of the message whose place it takes.
     const nodes = align(ours.fold.surface.nodes, context).map((node, index) =>
       regrouped || (node && messageKey(node.message) === messageKey(context[index]!)) ? node : undefined,
@@ -41,8 +46,11 @@ class Graft {
     if (fold.header) ours.header(fold.header.data)
   }
 
-  /** Call once the source's log has taken the event. */
+  /** Both logs take the event. */
   carry(event: SessionEvent): void {
+    const isAnswer = event.type === 'assistant/message' && event.surfaceOp === 'append'
+    if (isAnswer || event.type === 'request/sent' || event.type === 'request/failed') this.catchUp(true)
+    this.theirs.follow(event)
     this.#write(event)
     this.#watch(event)
     this.#pairs.push([event.seq, this.ours.seq])
@@ -62,26 +70,27 @@ class Graft {
   #write(event: SessionEvent): void {
     const { ours, theirs } = this
     const { turns } = ours
+    const isWaiting = turns.inStep && !this.#isAnswered
     if (event.surfaceOp === 'hold') return
     switch (event.type) {
       case 'turn/start':
-        if (turns.step > 0) ours.endTurn('completed')
+        if (turns.step > 0 && !isWaiting) ours.endTurn('completed')
         return ours.startTurn(event.time)
       case 'turn/end':
-        return ours.endTurn(event.data.reason.kind)
+        return isWaiting ? undefined : ours.endTurn(event.data.reason.kind)
       case 'step/start':
-        return turns.inStep && !this.#isAnswered ? undefined : ours.startStep()
+        return isWaiting ? undefined : ours.startStep()
       case 'step/end':
         return this.#isAnswered ? ours.endStep() : undefined
       case 'surface/set':
-        return this.catchUp(event.data.regrouped)
+        return event.data.regrouped ? void (this.#isBehind = true) : this.catchUp()
       case 'surface/edit':
       case 'request/header':
       case 'session/gap':
-        return this.catchUp(true)
+        return void (this.#isBehind = true)
       case 'session/rewind':
         ours.rewind(this.#pairs.findLast(([seq]) => seq <= event.data.to)?.[1] ?? -1)
-        return this.catchUp(true)
+        return void (this.#isBehind = true)
       case 'request/sent': {
         const shapeFor = (_: unknown, index: number) => theirs.fold.surface.nodes[index]?.shape
         if (!turns.inStep) ours.startStep()
@@ -101,19 +110,20 @@ export function* grafted(
   source: Iterable<SourceEvent>,
   overlap: Overlap,
 ): Generator<SourceEvent> {
-  const { covered, pairs, uncounted } = overlap
+  const { covered, pairs, unpaid, uncounted } = overlap
   const graft = new Graft(stored, pairs)
   const { ours, theirs } = graft
   for (const event of source) {
     const { seq, time, line = 0, nth = 0 } = event
     for (const { bytes, mediaType } of event.blobs ?? []) ours.blob(bytes, mediaType)
     ours.at({ fields: { timestamp: time }, line, nth })
-    if (seq === covered) {
-      graft.catchUp(true)
-      if (totalTokens(uncounted) > 0) ours.note('response/side-usage', { kind: UNCOUNTED, usage: usageFrom(uncounted) })
-    }
-    theirs.follow(event as SessionEvent)
-    if (seq >= covered) graft.carry(event as SessionEvent)
+    if (seq === covered && totalTokens(uncounted) > 0)
+      ours.note('response/side-usage', { kind: UNCOUNTED, usage: usageFrom(uncounted) })
+    if (unpaid.includes(seq)) ours.add({ type: event.type, data: event.data, time, ignorable: true })
+    if (seq < covered) theirs.follow(event as SessionEvent)
+    else graft.carry(event as SessionEvent)
     yield* ours.take()
   }
+  graft.catchUp(true)
+  yield* ours.take()
 }

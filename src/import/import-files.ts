@@ -3,8 +3,9 @@ import { setImmediate as yieldToLoop } from 'node:timers/promises'
 import { claudeCode } from '../agents/claude-code/importer.ts'
 import { codex } from '../agents/codex/importer.ts'
 import { dsh } from '../agents/dsh/importer.ts'
+import { CLOSED } from '../agents/pauses.ts'
 import { pi } from '../agents/pi/importer.ts'
-import type { Importer } from '../agents/source.ts'
+import type { Importer, SourceSession } from '../agents/source.ts'
 import { type SourceDamage, type SourceFile, sourceFile, type SourceRecord } from '../io/records.ts'
 import { loadZstd } from '../io/zstd.ts'
 import { shareSecrets } from '../log/share-secrets.ts'
@@ -75,7 +76,21 @@ function parentsFirst<T extends ReturnType<Importer['kinship']>>(sources: T[]): 
 }
 
 /** Imports files and directories of logs. A file that fails gives a result like any other, and the rest go on. */
-export async function importFiles(store: Store, paths: string[], options: ImportOptions = {}): Promise<ImportResult[]> {
+export function importFiles(store: Store, paths: string[], options: ImportOptions = {}): Promise<ImportResult[]> {
+  return importPaths(store, paths, options, [])
+}
+
+/** @internal For files whose agent has ended, so that no response waits for more of its lines. */
+export function importEnded(store: Store, paths: string[]): Promise<ImportResult[]> {
+  return importPaths(store, paths, {}, [CLOSED])
+}
+
+async function importPaths(
+  store: Store,
+  paths: string[],
+  options: ImportOptions,
+  pauses: number[],
+): Promise<ImportResult[]> {
   await loadZstd()
   const { disk } = store.context.volume
   const results: ImportResult[] = []
@@ -111,10 +126,15 @@ export async function importFiles(store: Store, paths: string[], options: Import
     else results.push(failure(path, error))
   }
   if (sources.length === 0) return results
-  return [...results, ...(await store.importing(() => importSources(store, sources, options)))]
+  return [...results, ...(await store.importing(() => importSources(store, sources, options, pauses)))]
 }
 
-async function importSources(store: Store, sources: Found[], options: ImportOptions): Promise<ImportResult[]> {
+async function importSources(
+  store: Store,
+  sources: Found[],
+  options: ImportOptions,
+  pauses: number[],
+): Promise<ImportResult[]> {
   const { disk } = store.context.volume
   const results: ImportResult[] = []
   const placer = new Placer(store)
@@ -132,7 +152,8 @@ async function importSources(store: Store, sources: Found[], options: ImportOpti
     try {
       const { importer, first } = detect(file)
       const sessions = importer.read(file, first)
-      for (const source of sessions) {
+      for (const session of sessions) {
+        const source: SourceSession = { ...session, events: (own) => session.events([...own, ...pauses]) }
         // The subagents in a file keep their own ids.
         const id = source.id === sessions[0]!.id ? options.id : undefined
         const stored = await placer.store(source.restored?.format ?? importer.format, source, path, id)

@@ -4,7 +4,7 @@ import type { SourceEvent } from '../agents/source.ts'
 import { isMessageEvent, type SessionEvent } from '../model/events.ts'
 import { addTo, asObject } from '../model/json.ts'
 import { addTokens, NO_TOKENS, type Tokens, usageOf } from '../trajectory/usage.ts'
-import { isFromRequest, isUuid, signReader } from './signs.ts'
+import { isFromRequest, isUuid, signReader, UNCOUNTED } from './signs.ts'
 
 export interface Overlap {
   /** How many of the stored events stand for the start of the file, and how many of the source's. */
@@ -12,7 +12,8 @@ export interface Overlap {
   covered: number
   /** The source's seq and the stored one, for the messages that both have. */
   pairs: [source: number, stored: number][]
-  /** What the source counts for that start, and the stored events do not. */
+  /** What the source counts for that start, and the stored events do not: the seqs of whole events, and the other tokens. */
+  unpaid: number[]
   uncounted: Tokens
   /** The file has something that the session lacks. */
   hasNews: boolean
@@ -20,8 +21,11 @@ export interface Overlap {
   count: number
 }
 
-/** The kind of side usage that makes up for `uncounted`. */
-export const UNCOUNTED = 'uncounted'
+/** The first events of a session, which are known to stand for the first records of the source. */
+export interface Start {
+  shared: number
+  records: number
+}
 
 /** An event of the source, without its content. */
 interface Entry {
@@ -38,15 +42,18 @@ interface Index {
   /** The entries that have each sign and are not yet found, the first one last. */
   places: Map<string, Entry[]>
   times: Set<number>
+  /** How many entries come from the start. */
+  known: number
 }
 
-function indexOf(source: Iterable<SourceEvent>): Index {
+function indexOf(source: Iterable<SourceEvent>, { records }: Start): Index {
   const signsOf = signReader()
-  const index: Index = { entries: [], places: new Map(), times: new Set() }
+  const index: Index = { entries: [], places: new Map(), times: new Set(), known: 0 }
   for (const sourceEvent of source) {
     const { seq, type, nth = 0, time, origins } = sourceEvent
     const event = sourceEvent as SessionEvent
-    const signs = signsOf(event, origins)
+    if (index.known === seq && nth < records) index.known++
+    const signs = seq < index.known ? [] : signsOf(event, origins)
     const entry = { seq, type, nth, isMessage: isMessageEvent(event), signs, usage: usageOf(event) }
     for (const sign of signs) addTo(index.places, sign, entry)
     index.entries.push(entry)
@@ -65,9 +72,9 @@ interface Search {
   later: Map<string, boolean>
 }
 
-function search(stored: Iterable<SessionEvent>, { places, times }: Index): Search {
+function search(stored: Iterable<SessionEvent>, { places, times }: Index, { shared }: Start): Search {
   const signsOf = signReader()
-  const result: Search = { found: new Map(), shared: 0, paid: NO_TOKENS, later: new Map() }
+  const result: Search = { found: new Map(), shared, paid: NO_TOKENS, later: new Map() }
   let isUsers = false
   for (const event of stored) {
     const signs = signsOf(event)
@@ -94,33 +101,52 @@ function wholeEntries({ found }: Search, { places }: Index): Entry[] {
   return half < 0 ? entries : entries.slice(0, half)
 }
 
-function uncounted(entries: Entry[], { paid, later }: Search): Tokens {
+/** An event goes over as it is, so that a copy of it is known as one. The session may have counted it elsewhere, though. */
+function owed(had: Entry[], lacking: Entry[], { paid, later }: Search): Pick<Overlap, 'unpaid' | 'uncounted'> {
   // Where the two part, the session may have counted it further on.
-  if (later.size > 0) return NO_TOKENS
-  const due = entries.reduce((sum, { usage }) => addTokens(sum, usage), NO_TOKENS)
-  const keys = Object.keys(due) as (keyof Tokens)[]
-  return Object.fromEntries(keys.map((key) => [key, Math.max(due[key] - paid[key], 0)])) as Tokens
+  if (later.size > 0) return { unpaid: [], uncounted: NO_TOKENS }
+  const keys = Object.keys(paid) as (keyof Tokens)[]
+  const less = (a: Tokens, b: Tokens): Tokens =>
+    Object.fromEntries(keys.map((key) => [key, Math.max(a[key] - b[key], 0)])) as Tokens
+  let uncounted = less(
+    [...had, ...lacking].reduce((sum, { usage }) => addTokens(sum, usage), NO_TOKENS),
+    paid,
+  )
+  const unpaid: number[] = []
+  for (const { seq, usage } of lacking) {
+    if (!usage || keys.some((key) => usage[key] > uncounted[key])) continue
+    unpaid.push(seq)
+    uncounted = less(uncounted, usage)
+  }
+  return { unpaid, uncounted }
 }
 
-export function overlapOf(stored: Iterable<SessionEvent>, source: Iterable<SourceEvent>): Overlap {
-  const index = indexOf(source)
-  const result = search(stored, index)
+/** `stored` has the events after the start. */
+export function overlapOf(
+  stored: Iterable<SessionEvent>,
+  source: Iterable<SourceEvent>,
+  start: Start = { shared: 0, records: 0 },
+): Overlap {
+  const index = indexOf(source, start)
+  const result = search(stored, index, start)
   const { found, shared, later } = result
   const had = wholeEntries(result, index)
   const last = had.at(-1)
   const reached = had.reduce((most, { nth }) => Math.max(most, nth), -1)
   // One line gives several events.
-  const next = index.entries.find(
-    ({ seq, nth, signs }) => !last || (seq > last.seq && (signs.length > 0 || nth !== last.nth)),
+  const next = index.entries.find(({ seq, nth, signs }) =>
+    last ? seq > last.seq && (signs.length > 0 || nth !== last.nth) : seq >= index.known,
   )
   const covered = next?.seq ?? index.entries.length
+  const isLacking = (entry: Entry): boolean =>
+    !found.has(entry) && !entry.isMessage && (entry.type === 'response/side-usage' || entry.nth > reached)
   const isNews = ({ signs, isMessage, nth }: Entry): boolean =>
     (isMessage || nth > reached) && signs.some((sign) => !later.has(sign)) && !signs.some((sign) => later.get(sign))
   return {
     shared,
     covered,
     pairs: had.filter(({ isMessage }) => isMessage).map((entry) => [entry.seq, found.get(entry)!]),
-    uncounted: uncounted(had, result),
+    ...owed(had, index.entries.slice(index.known, covered).filter(isLacking), result),
     hasNews: index.entries.slice(covered).some(isNews),
     count: index.entries.length,
   }

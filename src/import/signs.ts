@@ -5,6 +5,9 @@ import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts
 import { asList, asObject, isObject } from '../model/json.ts'
 import { fieldsOf, type Message } from '../model/messages.ts'
 
+/** The kind of side usage that makes up for tokens that an earlier import has missed. */
+export const UNCOUNTED = 'uncounted'
+
 const UUID = 'uuid '
 
 export const isUuid = (sign: string): boolean => sign.startsWith(UUID)
@@ -31,6 +34,8 @@ export function signReader(): (event: SessionEvent, origins?: Message[]) => stri
     const message = isMessageEvent(event) ? messageOf(event) : undefined
     const { line, uuids } = message ? { line: undefined, uuids: message.source.uuids } : asObject(event.data)
     const { uuid, timestamp } = asObject(line)
+    if (event.type === 'response/side-usage')
+      return event.data.kind === UNCOUNTED ? [] : [`${event.type} ${event.time}`]
     if (isObject(line) && !uuid) return [`${event.type} ${timeOf(timestamp)}`]
     const named = (uuid ? [uuid] : asList(uuids)).filter(isFirst).map((one) => UUID + JSON.stringify(one))
     if (!message || event.surfaceOp !== 'append') return named

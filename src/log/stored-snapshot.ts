@@ -4,7 +4,7 @@ import type { Fold } from '../fold/fold.ts'
 import { ActivePath, type Rewind } from '../fold/path.ts'
 import { rethrowIfBug } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
-import { isDerived, type SessionHeader } from '../model/header.ts'
+import { isDerived, type SessionMeta, type SessionHeader } from '../model/header.ts'
 import { defined } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
 import type { EventFilter } from '../model/stream.ts'
@@ -92,8 +92,13 @@ export class StoredSnapshot extends Snapshot {
   }
 
   isDerived(seq: number): boolean {
-    return this.history.lineage.some(
-      ({ manifest }) => isDerived(manifest.header.meta) && firstOwnSeq(manifest) <= Math.max(seq, 0),
+    return this.metas(seq).some(isDerived)
+  }
+
+  /** The meta of each session that has events up to this seq, the latest first. */
+  metas(seq: number): SessionMeta[] {
+    return this.history.lineage.flatMap(({ manifest }) =>
+      firstOwnSeq(manifest) <= Math.max(seq, 0) ? [manifest.header.meta] : [],
     )
   }
 

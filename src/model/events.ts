@@ -67,6 +67,8 @@ export interface Failure {
 
 /** What a provider spent on an answer besides the answer's own tokens, as for a compaction or an advisor. */
 export interface SideUsage {
+  /** Tells it from any other, where an agent's logs may hold copies. */
+  id?: string
   kind: string
   model?: string
   usage: Usage

@@ -31,3 +31,8 @@ export function literal(text: string): string {
 export function shellQuoted(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`
 }
+
+/** The same, with quotes only where it needs them. A Windows path does not. */
+export function shellWord(text: string): string {
+  return /^([\w./:=@,+-]+|\w:[\w.\\-]+)$/.test(text) ? text : shellQuoted(text)
+}

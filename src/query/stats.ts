@@ -1,6 +1,7 @@
 // Tokens, calls, times and errors, added up over all branches of some sessions.
 import type { Snapshot } from '../log/snapshot.ts'
 import { expected } from '../model/errors.ts'
+import { allInput } from '../providers/usage.ts'
 import type { Store } from '../store/store.ts'
 import { Ledger } from '../trajectory/ledger.ts'
 import type { Charge, Mark } from '../trajectory/marks.ts'
@@ -17,9 +18,13 @@ export interface StatsOptions {
 
 /** Tells a copy of a response, in whatever session, from another response. docs/examples/usage.sql has the same rule. */
 function responseKey({ time }: Mark, { messageId = '', usage }: Charge): string {
-  // Anthropic's own id is enough, and Claude Code gives some copies a new time.
-  return `${/^msg_.{20}/.test(messageId) ? '' : time} ${messageId} ${usage.inputTokens} ${usage.outputTokens}`
+  // Anthropic's own id is enough: Claude Code gives some copies a new time, and an import may have met only part of the output.
+  const rest = /^msg_.{20}/.test(messageId) ? '' : `${time} ${usage.outputTokens}`
+  return `${messageId} ${usage.inputTokens} ${usage.cacheReadTokens} ${usage.cacheWriteTokens} ${rest}`
 }
+
+/** It has only the output that a later line of the response adds. */
+const isRemainder = ({ messageId, aside, usage }: Charge): boolean => !messageId && !aside && allInput(usage) === 0
 
 /** A session's expenses, with the responses that are in `counted` as inherited, and without their calls and tool runs. */
 function* ownExpenses({ header, marks, firstOwnSeq }: Snapshot, counted: Set<string>): Generator<Expense> {
@@ -30,7 +35,7 @@ function* ownExpenses({ header, marks, firstOwnSeq }: Snapshot, counted: Set<str
     if (expense.mark.seq < firstOwnSeq) continue
     if (expense.kind === 'charge') {
       const key = responseKey(expense.mark, expense.charge)
-      isCopy = expense.charge.inherited || counted.has(key)
+      isCopy = expense.charge.inherited || counted.has(key) || (isCopy && isRemainder(expense.charge))
       if (!isCopy) counted.add(key)
       yield { ...expense, charge: { ...expense.charge, inherited: isCopy } }
       continue

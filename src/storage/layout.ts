@@ -3,7 +3,7 @@ import { basename, dirname, join, sep } from 'node:path'
 import type { Disk } from '../io/disk.ts'
 import { isDenied } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
-import { shellQuoted } from '../model/inert.ts'
+import { shellWord } from '../model/inert.ts'
 
 export const MANIFEST = 'manifest.jsonl'
 export const SEGMENTS = 'segments'
@@ -111,11 +111,14 @@ export function temporaryPath({ volume, id }: SessionDir, name: string): string 
   return join(volume.root, CACHE, TEMPORARY, `${id}~${name}`)
 }
 
-/** The session as the CLI takes it: by id in a `.dsl` store, and by path anywhere else. */
-export function cliName({ volume, id }: SessionDir): string {
-  if (basename(volume.root) === '.dsl') return id
-  const dir = join(volume.root, id)
-  return /^[\w./\\:-]+$/.test(dir) ? dir : shellQuoted(dir)
+/** The session as the CLI takes it from any directory. */
+export function cliPath({ volume, id }: SessionDir): string {
+  return shellWord(join(volume.root, id))
+}
+
+/** The same, but by id in a `.dsl` store. */
+export function cliName(session: SessionDir): string {
+  return basename(session.volume.root) === '.dsl' ? session.id : cliPath(session)
 }
 
 export function repairRemedy(session: SessionDir): string {

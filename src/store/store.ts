@@ -18,7 +18,7 @@ import { checkSessionId, isSessionId, suffixedId } from '../model/ids.ts'
 import { sameJson } from '../model/json.ts'
 import { diskCache, memoryCache } from '../storage/cache.ts'
 import { type FixtureFile, fixturePath, readFixtureFile, writeFixtureFile } from '../storage/fixture-files.ts'
-import { cliName, ownerOf, SEGMENT_BYTES, sessionDir, splitPath } from '../storage/layout.ts'
+import { cliName, cliPath, ownerOf, SEGMENT_BYTES, sessionDir, splitPath } from '../storage/layout.ts'
 import { withLock } from '../storage/lock.ts'
 import { headOf } from '../storage/manifest.ts'
 import {
@@ -188,6 +188,11 @@ export class Store {
   /** @internal A session as the CLI takes it. */
   nameOf(id: string): string {
     return cliName(sessionDir(this.context.volume, id))
+  }
+
+  /** @internal The same, from any directory. */
+  pathOf(id: string): string {
+    return cliPath(sessionDir(this.context.volume, id))
   }
 
   /** @internal */

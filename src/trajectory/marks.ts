@@ -2,7 +2,7 @@
 import { isMadeUpResult } from '../fold/closers.ts'
 import type { Rewind } from '../fold/path.ts'
 import { isMessageEvent, type LoggedMessage, messageOf, type SessionEvent, type StepRef } from '../model/events.ts'
-import { asText, defined } from '../model/json.ts'
+import { asObject, asText, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import { chunksOf, deltaText, type EventFilter, notStream } from '../model/stream.ts'
 import { typedText } from './typed-text.ts'
@@ -142,7 +142,12 @@ function chargeOf(event: SessionEvent): Charge | undefined {
   const usage = paid ?? usageOf(event, 'inheritedUsage')
   if (!usage) return undefined
   if (event.type === 'response/side-usage' || event.type === 'http/exchange')
-    return { usage, inherited: !paid, aside: { model: asText(event.data.model) || undefined } }
+    return {
+      usage,
+      inherited: !paid,
+      messageId: asText(asObject(event.data).id) || undefined,
+      aside: { model: asText(event.data.model) || undefined },
+    }
   return { usage, inherited: !paid, messageId: isMessageEvent(event) ? messageOf(event).id : undefined }
 }
 

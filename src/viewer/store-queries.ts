@@ -3,11 +3,12 @@ import type { Finding } from '../integrity/findings.ts'
 import { verify } from '../integrity/verify.ts'
 import type { Store } from '../store/store.ts'
 import { Queries } from './queries.ts'
+import { continueCommand } from '../continue/origin.ts'
 
-/** Where a fork or a rewind left a session. `name` is how the CLI takes it. */
+/** Where a fork or a rewind left a session. `command` goes on from there. */
 export interface Branched {
   id: string
-  name: string
+  command: string
   seq: number
   closedTurn: boolean
   /** For a rewind: the seq that leads back. */
@@ -36,7 +37,7 @@ export class StoreQueries extends Queries {
     await child.close()
     return {
       id: child.id,
-      name: this.#store.nameOf(child.id),
+      command: continueCommand(this.#store, child.id),
       seq,
       closedTurn: child.writer.fork!.midTurn !== undefined,
     }
@@ -47,7 +48,7 @@ export class StoreQueries extends Queries {
     const event = await session.rewind(seq, { midTurn: 'close' }).finally(() => session.close())
     return {
       id,
-      name: this.#store.nameOf(id),
+      command: continueCommand(this.#store, id),
       seq,
       closedTurn: event.data.midTurn !== undefined,
       back: event.seq - 1,

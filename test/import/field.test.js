@@ -308,6 +308,67 @@ describe('a copy has more than one sign', () => {
   })
 })
 
+describe('a file ends between two lines that belong together', () => {
+  async function grown(...states) {
+    const [store, dir] = [await tempStore(), tempDir()]
+    let results
+    for (const [name, lines] of states) results = await importFiles(store, [writeLines(join(dir, name), lines)])
+    return summary(store, results)
+  }
+  const ask = claude.user('u1', null, 'q')
+  const named = (line, sessionId = 'parent') => ({
+    ...line,
+    sessionId,
+    ...(line.type === 'assistant' && { message: { ...line.message, id: `msg_${'0'.repeat(22)}` } }),
+  })
+  const thinking = { type: 'thinking', thinking: 't', signature: 's' }
+  const copyOf = (lines) => [{ type: 'queue-operation' }, ...lines].map((line) => named(line, 'copy'))
+
+  test.each(['parent', 'copy'])('a response that the %s has in two parts counts once', async (split) => {
+    const lines = [
+      ask,
+      answer('a1', 'u1', thinking, [1000, 1]),
+      answer('a2', 'a1', { type: 'text', text: 'a' }, [1000, 50]),
+    ]
+    const files = { parent: lines.map((line) => named(line)), copy: copyOf(lines) }
+    const states = Object.entries(files).flatMap(([name, all]) =>
+      (name === split ? [all.slice(0, -1), all] : [all]).map((some) => [`${name}.jsonl`, some]),
+    )
+    expect((await grown(...states)).tokens).toEqual([1000, 50])
+  })
+
+  test('the iterations of a response that a copy has at another time count once', async () => {
+    const iterations = [{ type: 'advisor_message', ...counts(1000, 200) }]
+    const line = answer('a1', 'u1', { type: 'text', text: 'a' }, [30, 12], { iterations, stop: 'end_turn' })
+    const later = { ...line, timestamp: '2026-09-09T09:09:09Z' }
+    const { tokens } = await grown(
+      ['parent.jsonl', [ask, line].map((one) => named(one))],
+      ['copy.jsonl', copyOf([ask, later])],
+    )
+    expect(tokens).toEqual([1030, 212])
+  })
+
+  test('a response that has only thought so far does not end its turn', async () => {
+    const lines = [
+      ask,
+      answer('a1', 'u1', thinking, [10, 1]),
+      answer('a2', 'a1', { type: 'text', text: 'a' }, [10, 5], { stop: 'end_turn' }),
+    ]
+    const { store, id } = await grown(['log.jsonl', lines.slice(0, 2)], ['log.jsonl', lines])
+    const types = (await eventsOf(store, id)).map(({ type }) => type).filter((type) => /^turn|continued/.test(type))
+    expect(types).toEqual(['turn/start', 'claude-code/response-continued', 'turn/end'])
+  })
+
+  test('a Codex prompt waits for the event that shows who typed it', async () => {
+    const lines = [codex.meta('thread'), asks('<task>go</task>'), shown('<task>go</task>')].map((line) => ({
+      ...line,
+      timestamp: new Date().toISOString(),
+    }))
+    const { typed } = await grown(['log.jsonl', lines.slice(0, 2)], ['log.jsonl', lines])
+    expect(typed).toEqual(['<task>go</task>'])
+  })
+})
+
 describe("Codex's long outputs", () => {
   const run = (output, metadata) => [
     codex.meta('t'),

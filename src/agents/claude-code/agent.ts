@@ -8,6 +8,7 @@ import {
   asksForTitle,
   cannotPoint,
   type Host,
+  type Machine,
   optionsIn,
   OTHER_PROVIDER,
   parsed,
@@ -43,12 +44,12 @@ type Settings = v.InferOutput<typeof Settings>
 
 const MANAGED_DIRS = ['/etc/claude-code', '/Library/Application Support/ClaudeCode', 'C:\\Program Files\\ClaudeCode']
 
-function settingsIn(host: Host, file: string, text = host.read(file)): Settings {
+function settingsIn(host: Machine, file: string, text = host.read(file)): Settings {
   return parsed(Settings, file, () => JSON.parse(text?.trim() || '{}'))
 }
 
 /** Later ones win. */
-function ownSettings(host: Host): Settings[] {
+function ownSettings(host: Machine): Settings[] {
   const { env, home, cwd, repository = cwd, args } = host
   const sources = optionsIn(args, 'setting-sources').at(-1)?.value.split(',')
   const files = {
@@ -62,7 +63,7 @@ function ownSettings(host: Host): Settings[] {
 }
 
 /** These win over every option. */
-function managedSettings(host: Host): Settings[] {
+function managedSettings(host: Machine): Settings[] {
   const filesIn = (dir: string): string[] => [
     join(dir, 'managed-settings.json'),
     ...host
@@ -82,26 +83,34 @@ function anchored(settings: Settings, dir: string): Settings {
 }
 
 /** They are about to move to a file elsewhere. */
-function givenSettings(host: Host, value = '{}'): Settings {
+function givenSettings(host: Machine, value = '{}'): Settings {
   if (value.trim().startsWith('{')) return anchored(settingsIn(host, '--settings', value), host.cwd)
   const file = resolve(host.cwd, value)
   return anchored(settingsIn(host, file, host.read(file) ?? 'missing'), dirname(file))
 }
 
-/** A variable loses to the user's settings, and `--settings` does not. It can be given once, so theirs goes into ours. */
-function plan(host: Host): Plan {
-  const options = optionsIn(host.args, 'settings')
-  const given = givenSettings(host, options.at(-1)?.value)
+/** The variables that its settings set, and those settings that are given and managed. */
+function setupOf(host: Machine): { configured: Settings['env']; given: Settings; managed: Settings[] } {
+  const given = givenSettings(host, optionsIn(host.args, 'settings').at(-1)?.value)
   const managed = managedSettings(host)
-  const configured: Settings['env'] = Object.assign(
-    {},
-    ...[...ownSettings(host), given, ...managed].map(({ env }) => env),
-  )
+  const configured = Object.assign({}, ...[...ownSettings(host), given, ...managed].map(({ env }) => env))
+  return { configured, given, managed }
+}
+
+/** The variable that sends its calls to a cloud, and not to Anthropic. */
+export function cloudOf(host: Machine): string | undefined {
   const isOn = ([name, value]: [string, string | undefined]): boolean =>
     /^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS)$/.test(name) &&
     /^(1|true|yes|on)$/i.test(value ?? '')
-  const cloud = Object.entries({ ...host.env, ...configured }).find(isOn)
-  if (cloud) throw cannotPoint('claude', `${cloud[0]} is set`, OTHER_PROVIDER)
+  return Object.entries({ ...host.env, ...setupOf(host).configured }).find(isOn)?.[0]
+}
+
+/** A variable loses to the user's settings, and `--settings` does not. It can be given once, so theirs goes into ours. */
+function plan(host: Host): Plan {
+  const options = optionsIn(host.args, 'settings')
+  const { configured, given, managed } = setupOf(host)
+  const cloud = cloudOf(host)
+  if (cloud) throw cannotPoint('claude', `${cloud} is set`, OTHER_PROVIDER)
   if (managed.some(({ env }) => env.ANTHROPIC_BASE_URL))
     throw cannotPoint(
       'claude',

@@ -4,7 +4,7 @@ import { asList, asObject, asText, defined, type Fields, omit, sameJson } from '
 import { type Message, textOf, toBlocks, toolCallsOf } from '../../model/messages.ts'
 import { contentOf } from '../../providers/anthropic/decode.ts'
 import type { Damage } from '../damage.ts'
-import { DEFERRED, isFresh, markPause } from '../pauses.ts'
+import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
 import { Scribe, usageField } from '../scribe.ts'
 import type { SourceEvent } from '../source.ts'
 import { Costs } from './costs.ts'
@@ -62,7 +62,9 @@ export class Converter {
     for (const end of new Set([...pauses.filter((pause) => pause <= length), length])) {
       const records = parentsFirst(this.#records.slice(start, end), (uuid) => this.#chain.has(uuid))
       const isLive = (from: number): boolean =>
-        !pauses.includes(end) && records.slice(from).some(({ fields }) => isFresh(fields.timestamp))
+        !pauses.includes(end) &&
+        !pauses.includes(CLOSED) &&
+        records.slice(from).some(({ fields }) => isFresh(fields.timestamp))
       let unfinished = pauses.includes(end)
       for (const [index, record] of records.entries()) {
         if (this.#joined.has(record)) continue
@@ -70,7 +72,7 @@ export class Converter {
         const response = startsResponse ? responseLines(records, index) : undefined
         if (response?.finished === false && isLive(index)) return void this.#damage.notes.add(DEFERRED)
         unfinished ||= response?.finished === false
-        this.#take(record, response?.lines ?? [])
+        this.#take(record, response?.lines ?? [], response?.finished === true)
         if (!this.#hasRequests) this.#inbox.flush()
         yield* this.#scribe.take()
       }
@@ -83,7 +85,7 @@ export class Converter {
     }
   }
 
-  #take(record: SourceRecord, response: SourceRecord[]): void {
+  #take(record: SourceRecord, response: SourceRecord[], isFinished: boolean): void {
     const { fields: line, line: number } = record
     const earlier = this.#chain.get(line.uuid)
     // A line that comes again with another parent or content takes the place of the first. Any other repeat says nothing new.
@@ -104,7 +106,7 @@ export class Converter {
     const attached = attachmentMessage(line, this.#scribe)
     this.#hasWording ||= 'renderedRole' in line
     if (line.subtype === 'compact_boundary') place = this.#compact(record)
-    else if (response.length > 0) place = this.#respond(response, place)
+    else if (response.length > 0) place = this.#respond(response, isFinished, place)
     else if (isMessageLine(line)) place = this.#user(record, place)
     else if (attached) this.#inbox.say(record, [attached], (place = this.#enter(place)))
     else this.#keep(record)
@@ -122,7 +124,7 @@ export class Converter {
     return (this.#place = { seq: this.#scribe.seq })
   }
 
-  #respond(lines: SourceRecord[], parent: Place): Place {
+  #respond(lines: SourceRecord[], isFinished: boolean, parent: Place): Place {
     const scribe = this.#scribe
     const [first, last] = [lines[0]!.fields, lines.at(-1)!.fields]
     const id = messageId(first)
@@ -147,7 +149,8 @@ export class Converter {
     if (this.#hasRequests) this.#requests.answered(contents, continues)
     for (const line of lines) this.#joined.add(line)
     for (const line of lines) scribe.at(line)
-    for (const one of side) scribe.note('response/side-usage', { ...omit(one, 'usage'), ...paid(one.usage) })
+    for (const [index, one] of side.entries())
+      scribe.note('response/side-usage', { ...omit(one, 'usage'), id: `${message.id}#${index}`, ...paid(one.usage) })
     scribe.keepLines(lines, continues || first.isApiErrorMessage ? [] : content)
     if (continues) {
       scribe.extendAnswer(content)
@@ -159,8 +162,10 @@ export class Converter {
         ? undefined
         : asText(reason).replace('max_tokens', 'max-tokens')
       scribe.answer(message, { ...paid(usage), finish, responseId: id || undefined })
-      if (toolCallsOf(message).length === 0) scribe.endTurn('completed')
     }
+    const isWhole = isFinished || (reason !== 'tool_use' && content.at(-1)?.type === 'text')
+    if (isWhole && !isMadeUp && !first.isApiErrorMessage && toolCallsOf(scribe.lastAnswer!.message).length === 0)
+      scribe.endTurn('completed')
     return Object.assign(place, { seq: scribe.seq })
   }
 

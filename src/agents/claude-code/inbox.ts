@@ -81,10 +81,14 @@ export class Inbox {
   }
 
   /** Makes the context that of a request. Returns how many of its last messages are new. */
-  flushAs({ id, parts }: Sent): number {
+  flushAs({ id, parts: all }: Sent): number {
     const scribe = this.#scribe
     const said = this.#said.splice(0)
-    const before = scribe.fold.surface.nodes
+    const { nodes: present } = scribe.fold.surface
+    // Only what follows the start that it shares with the last request needs matching. Its last part is the anchor.
+    const differs = all.findIndex(({ shape }, index) => shape !== present[index]?.shape)
+    const from = Math.max((differs < 0 ? all.length : differs) - 1, 0)
+    const [before, parts] = [present.slice(from), all.slice(from)]
     const nodes = align(before, parts)
     const seqs = nodes.map((node) => node?.seq)
     const staying = new Set(seqs)
@@ -99,7 +103,7 @@ export class Inbox {
       const origins = [...own.map(({ message }) => message), ...originsOf(parts[index]!)]
       // What has been written once is only put in another form.
       if (own.length === 0 && origins.length > 0) continue
-      this.#write(sentMessage(parts[index]!, origins, `${id}#${index}`, id), own)
+      this.#write(sentMessage(parts[index]!, origins, `${id}#${from + index}`, id), own)
       seqs[index] = scribe.seq
     }
     for (const { record } of said) if (this.#firstKeeps(record)) scribe.keep(lineType(record), record)
@@ -107,10 +111,10 @@ export class Inbox {
       seq: seqs[index],
       message:
         seqs[index] === undefined
-          ? sentMessage(part, originsOf(part), `${id}#${index}`, id)
+          ? sentMessage(part, originsOf(part), `${id}#${from + index}`, id)
           : (part as unknown as Message),
     }))
-    scribe.arrange(wanted, { regrouped: true })
+    scribe.arrange(wanted, { regrouped: true }, from)
     for (const { place } of said) place.seq = scribe.seq
     const changed = parts.findIndex((_, index) => !nodes[index])
     return changed < 0 ? 0 : parts.length - changed

@@ -7,9 +7,9 @@ import {
   asText,
   defined,
   type Fields,
-  isObject,
   type JsonPath,
   omit,
+  sortedJson,
 } from '../../model/json.ts'
 import type { SentWire, WireShape } from '../../model/wire.ts'
 import { decodeItems } from '../../providers/anthropic/decode.ts'
@@ -33,16 +33,16 @@ interface Known {
   forms: { marked?: Part[]; plain?: Part[] }
 }
 
-function blocksIn(content: unknown): unknown[] {
-  return typeof content === 'string' ? [{ type: 'text', text: content }] : asList(content)
+/** The end of a list of hashes. Requests share the start that they have in common. */
+interface Link {
+  hash: unknown
+  index: number
+  before: Link | undefined
+  known?: Known
 }
 
-/** JSON with sorted keys, and without cache marks. */
-function canonical(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonical).join()}]`
-  if (!isObject(value)) return JSON.stringify(value ?? null)
-  const keys = Object.keys(omit(value, 'cache_control')).toSorted()
-  return `{${keys.map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`).join()}}`
+function blocksIn(content: unknown): unknown[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : asList(content)
 }
 
 function loneText(content: unknown): string | undefined {
@@ -64,7 +64,7 @@ export class RequestRecords {
   readonly #scribe: Scribe
   readonly #shapes = new Map<unknown, Fields>()
   readonly #messages = new Map<unknown, Known>()
-  readonly #requests = new Map<unknown, { line: Fields; hashes?: unknown[] }>()
+  readonly #requests = new Map<unknown, { line: Fields; last?: Link }>()
   /** The request that has had no answer yet. */
   #open: unknown
   /** The content of the lines of the last answer, and of the user lines since. */
@@ -85,10 +85,8 @@ export class RequestRecords {
       const message = asObject(line.message)
       this.#know(line.hash, message, message.role !== 'assistant' && loneText(message.content) !== undefined)
     } else if (line.type === 'api-request') {
-      const keep = asCount(line.keep)
-      const kept = keep > 0 ? this.#requests.get(line.base)?.hashes?.slice(0, keep) : []
-      const hashes = kept?.length === keep && Array.isArray(line.tail) ? [...kept, ...line.tail] : undefined
-      this.#requests.set((this.#open = line.id), { line, hashes })
+      this.#requests.set(line.id, { line, last: this.#lastOf(line) })
+      this.#open = line.id
       this.#latest = line
     } else if (type === 'prompt_snapshot') {
       const system = [systemPrompt].flat().map(asText).join('\n\n')
@@ -110,18 +108,21 @@ export class RequestRecords {
 
   /** The request that a response answers, if the file has all of it. */
   answeredBy({ requestRef }: Fields): Sent | undefined {
-    const { line, hashes } = this.#requests.get(requestRef ?? this.#open) ?? {}
+    const { line, last } = this.#requests.get(requestRef ?? this.#open) ?? {}
     if (this.#said.length > 1) this.#offer('user', this.#said)
     this.#said = []
     this.#open = undefined
     this.#latest = line ?? this.#latest
-    if (!line || !hashes?.length || !hashes.every((hash) => this.#messages.has(hash))) return undefined
-    const marks = marksOf(line)
-    const isMarked = (index: number): boolean => marks.some(([path]) => path[0] === 'messages' && path[1] === index)
+    const marks = marksOf(line ?? {})
+    const parts = this.#partsTo(
+      last,
+      marks.flatMap(([[list, index]]) => (list === 'messages' ? index : [])),
+    )
+    if (!line || !parts?.length) return undefined
     const betas = asList(asObject(line.params).betas).map(asText).join()
     return {
       id: asText(line.id),
-      parts: hashes.flatMap((hash, index) => this.#partsOf(this.#messages.get(hash)!, isMarked(index))),
+      parts,
       marks: marks.length > 0 ? marks : undefined,
       extras: betas ? { 'anthropic-beta': betas } : undefined,
     }
@@ -152,9 +153,33 @@ export class RequestRecords {
     return this.#header.data
   }
 
+  /** A record keeps the first messages of its base, and adds a tail. */
+  #lastOf({ base, keep, tail }: Fields): Link | undefined {
+    let last = this.#requests.get(base)?.last
+    while (last && last.index >= asCount(keep)) last = last.before
+    if ((last?.index ?? -1) + 1 !== asCount(keep) || !Array.isArray(tail)) return undefined
+    for (const hash of tail) last = { hash, index: (last?.index ?? -1) + 1, before: last }
+    return last
+  }
+
+  #partsTo(last: Link | undefined, marked: unknown[]): Part[] | undefined {
+    const parts: Part[] = []
+    for (let link = last; link; link = link.before) {
+      link.known ??= this.#messages.get(link.hash)
+      if (!link.known) return undefined
+      const own = this.#partsOf(link.known, marked.includes(link.index))
+      for (let at = own.length - 1; at >= 0; at--) parts.push(own[at]!)
+    }
+    return parts.toReversed()
+  }
+
   #offer(role: string, contents: unknown[]): void {
     const message = { role, content: contents.flatMap(blocksIn) }
-    this.#know(sha256(canonical(message)), message, contents.length === 1 && typeof contents[0] === 'string')
+    this.#know(
+      sha256(sortedJson(message, 'cache_control')),
+      message,
+      contents.length === 1 && typeof contents[0] === 'string',
+    )
   }
 
   #know(hash: unknown, message: Fields, isString: boolean): void {
@@ -163,13 +188,16 @@ export class RequestRecords {
 
   #partsOf({ message, isString, forms }: Known, isMarked: boolean): Part[] {
     const isPlain = isString && !isMarked
-    const decode = (): Part[] => {
-      const content = isPlain ? loneText(message.content) : blocksIn(message.content)
-      return decodeItems([{ ...message, content }], this.#scribe).map((decoded) => ({
-        ...decoded,
-        shape: shapeOf(decoded.wire, decoded.content, this.#scribe.readBlob),
-      }))
-    }
-    return (forms[isPlain ? 'plain' : 'marked'] ??= decode())
+    return (forms[isPlain ? 'plain' : 'marked'] ??= this.#decode({
+      ...message,
+      content: isPlain ? loneText(message.content) : blocksIn(message.content),
+    }))
+  }
+
+  #decode(message: Fields): Part[] {
+    return decodeItems([message], this.#scribe).map((decoded) => ({
+      ...decoded,
+      shape: shapeOf(decoded.wire, decoded.content, this.#scribe.readBlob),
+    }))
   }
 }

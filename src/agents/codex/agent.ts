@@ -1,5 +1,5 @@
 // Running Codex.
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { parse as parseToml } from 'smol-toml'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
@@ -9,6 +9,7 @@ import {
   type Agent,
   cannotPoint,
   type Host,
+  type Machine,
   optionsIn,
   OTHER_PROVIDER,
   parsed,
@@ -39,6 +40,8 @@ const variation: Variation = {
 const Config = v.object({
   model_provider: v.optional(v.string()),
   openai_base_url: v.optional(v.string()),
+  approval_policy: v.optional(v.unknown()),
+  projects: v.optional(v.record(v.string(), v.object({ trust_level: v.optional(v.string()) })), {}),
   model_providers: v.optional(v.record(v.string(), v.object({ base_url: v.optional(v.string()) })), {}),
 })
 
@@ -55,9 +58,12 @@ function overrideOf(option: string): unknown {
   }
 }
 
+export const homeOf = ({ env, home }: Machine): string => env.CODEX_HOME || join(home, '.codex')
+
 /** Later ones win. A project's own config may not name a provider. */
-function layersOf({ args, env, home, read }: Host): Config[] {
-  const dir = env.CODEX_HOME || join(home, '.codex')
+function layersOf(machine: Machine): Config[] {
+  const { args, read } = machine
+  const dir = homeOf(machine)
   const profile = optionsIn(args, 'profile', 'p').at(-1)?.value
   const files = [
     '/etc/codex/config.toml',
@@ -68,6 +74,27 @@ function layersOf({ args, env, home, read }: Host): Config[] {
     ...files.map((file) => parsed(Config, file, () => parseToml(read(file) ?? ''))),
     ...optionsIn(args, 'config', 'c').map(({ value }) => parsed(Config, '-c', () => overrideOf(value))),
   ]
+}
+
+export function providerOf(machine: Machine): string {
+  return (
+    layersOf(machine)
+      .map((layer) => layer.model_provider)
+      .findLast(Boolean) ?? 'openai'
+  )
+}
+
+/** When Codex would ask this user. Undefined where that depends on whether the project is trusted. */
+export function approvalOf(machine: Machine): unknown {
+  const layers = layersOf(machine)
+  const isDistrusted = layers.some(({ projects }) =>
+    Object.entries(projects).some(
+      ([dir, { trust_level: level }]) => level === 'untrusted' && machine.cwd.startsWith(dir),
+    ),
+  )
+  for (let dir = machine.cwd; dir !== machine.home && dir !== dirname(dir); dir = dirname(dir))
+    if (machine.read(join(dir, '.codex/config.toml'))?.includes('approval_policy')) return undefined
+  return layers.map((layer) => layer.approval_policy).findLast(Boolean) ?? (isDistrusted ? undefined : 'on-request')
 }
 
 /** With no base URL it goes by the login, which may lie in a keychain. Each call shows which it is. */
@@ -89,7 +116,7 @@ function plan(host: Host): Plan {
   const custom = [...new Set(layers.flatMap((layer) => Object.keys(layer.model_providers)))].filter((id) =>
     /^[\w-]+$/.test(id),
   )
-  const active = last((layer) => layer.model_provider) ?? 'openai'
+  const active = providerOf(host)
   if (active.includes('bedrock') || ![...custom, 'openai'].includes(active))
     throw cannotPoint('codex', `dsl cannot set a base URL for its provider "${active}"`, OTHER_PROVIDER)
   const bases = new Map<string, string | undefined>([

@@ -3,7 +3,7 @@ import { asCount, asList, asObject, asText, type Fields } from '../../model/json
 import { toolCallsOf } from '../../model/messages.ts'
 import { isFromModel } from '../../providers/responses/decode.ts'
 import type { Damage } from '../damage.ts'
-import { DEFERRED, isFresh, markPause } from '../pauses.ts'
+import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
 import { Scribe, usageField } from '../scribe.ts'
 import { slugId, type SourceEvent } from '../source.ts'
 import { count, type Counted } from './costs.ts'
@@ -53,15 +53,17 @@ export class Converter {
 
   /** A pause counts the lines that are no file's header. */
   *events(lines: Iterable<RolloutLine>, pauses: readonly number[]): Generator<SourceEvent> {
+    const isLive = ({ fields }: RolloutLine): boolean => !pauses.includes(CLOSED) && isFresh(fields.timestamp)
     let taken = 0
     for (const line of lines) {
+      if (line.isUndecided && isLive(line)) return void this.#damage.notes.add(DEFERRED)
       if (line.revert !== undefined) this.#revert(line)
       this.#take(line)
       if (!line.isHeader && pauses.includes(++taken)) this.#pause(taken)
       for (const revert of line.endsBaseOf ?? []) this.#prepareRevert(revert)
       yield* this.#scribe.take()
     }
-    if (this.#items.some(({ fields }) => isFresh(fields.timestamp))) this.#damage.notes.add(DEFERRED)
+    if (this.#items.some(isLive)) this.#damage.notes.add(DEFERRED)
     else if (this.#items.length > 0) this.#pause(taken)
     yield* this.#scribe.take()
   }

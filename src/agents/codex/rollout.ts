@@ -1,5 +1,6 @@
 // Reads the lines of a Codex thread. They may lie in several files: a fork names its base, and a revert starts a new file.
 import { basename, dirname, join, resolve } from 'node:path'
+import type { Disk } from '../../io/disk.ts'
 import { type SourceFile, sourceFile, type SourceRecord } from '../../io/records.ts'
 import { DslError } from '../../model/errors.ts'
 import { asCount, asObject, asText, type Fields, isObject } from '../../model/json.ts'
@@ -16,6 +17,8 @@ export interface RolloutLine extends SourceRecord {
   inherited: boolean
   /** On a user message, if the rollout says. */
   isTyped?: boolean
+  /** It is the last line, and the next may say who typed it. */
+  isUndecided?: boolean
   /** Reverts count from 1. This is on the header of one's file, and `endsBaseOf` on the last line that it keeps. */
   revert?: number
   endsBaseOf?: number[]
@@ -39,7 +42,7 @@ function rolloutOf(file: SourceFile): Rollout {
 }
 
 /** The files in the Codex home of this one. */
-function neighbours({ disk, path }: SourceFile): string[] {
+export function neighbours({ disk, path }: { disk: Pick<Disk, 'list'>; path: string }): string[] {
   const search = (dir: string, depth: number): string[] =>
     disk.list(dir).flatMap((name) => {
       if (name.includes('.jsonl')) return join(dir, name)

@@ -49,7 +49,11 @@ export function* withSpeakers(lines: Iterable<RolloutLine>): Generator<RolloutLi
     stretch.push(line)
     if (line.type === 'compacted' || (line.type === 'response_item' && isFromModel(line.payload))) yield* settle(true)
   }
-  yield* settle(false)
+  const rest = settle(false)
+  const last = rest.at(-1)
+  if (last?.payload.role === 'user' && last.isTyped === undefined)
+    last.isUndecided = INJECTED.test(textsOf(last.payload.content))
+  yield* rest
 }
 
 /** `isTyped` is undefined if the rollout does not say. */

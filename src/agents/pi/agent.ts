@@ -1,29 +1,16 @@
 // Running pi.
-import { join } from 'node:path'
-import * as v from 'valibot'
 import { defined } from '../../model/json.ts'
-import {
-  type Agent,
-  asksForTitle,
-  cannotPoint,
-  type Host,
-  optionsIn,
-  OTHER_PROVIDER,
-  parsed,
-  type Plan,
-} from '../agent.ts'
-
-const Settings = v.object({ defaultProvider: v.optional(v.string()), httpProxy: v.optional(v.string()) })
+import { type Agent, asksForTitle, cannotPoint, type Host, OTHER_PROVIDER, type Plan } from '../agent.ts'
+import { given, settingsOf } from './settings.ts'
 
 /** Its extension refuses any other model with such an API, which only pi can tell. */
 const OTHER_APIS = /^(google-vertex|amazon-bedrock)$/
 
 /** A base URL may come from its catalogue, `models.json`, an extension or a login. So its calls are redirected as it makes them. */
-function plan({ args, env, home, read }: Host): Plan {
-  const given = (name: string): string | undefined => optionsIn(args, name).at(-1)?.value
-  const file = join(given('agent-dir') ?? (env.PI_CODING_AGENT_DIR || join(home, '.pi/agent')), 'settings.json')
-  const { defaultProvider, httpProxy } = parsed(Settings, file, () => JSON.parse(read(file)?.trim() || '{}'))
-  const provider = given('provider') ?? given('model')?.split('/')[0] ?? defaultProvider ?? ''
+function plan(host: Host): Plan {
+  const { args, env } = host
+  const { defaultProvider, httpProxy } = settingsOf(host)
+  const provider = given(host, 'provider') ?? given(host, 'model')?.split('/')[0] ?? defaultProvider ?? ''
   if (OTHER_APIS.test(provider)) throw cannotPoint('pi', `its provider is ${provider}`, OTHER_PROVIDER)
   return {
     configured: defined({ HTTP_PROXY: env.HTTP_PROXY ?? httpProxy, HTTPS_PROXY: env.HTTPS_PROXY ?? httpProxy }),

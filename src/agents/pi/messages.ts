@@ -71,10 +71,12 @@ export function piMessage(entry: Fields, id: string, context: DecodeContext): Me
   }
   if (entry.type !== 'message' && entry.type !== 'custom_message') return undefined
   const message: Fields = entry.type === 'message' ? asObject(entry.message) : { ...entry, role: 'custom' }
-  const { role, provider, model, stopReason } = message
+  const { role, provider, model, stopReason, customType } = message
+  // bin/pi-retry.js starts a turn with this, and keeps it from the model.
+  if (customType === 'dsl-retry') return undefined
   const content = (): ContentBlock[] => piContent(message.content, context, message.api)
   if (role === 'user') return user('user', content())
-  if (role === 'custom' || role === 'hookMessage') return user(asText(message.customType) || 'extension', content())
+  if (role === 'custom' || role === 'hookMessage') return user(asText(customType) || 'extension', content())
   if (role === 'bashExecution')
     return message.excludeFromContext ? undefined : user('bash', toBlocks(bashText(message)))
   if (role === 'toolResult') {

@@ -1,14 +1,19 @@
 // `dsl export`
+import type { Writer } from '../../agents/writer.ts'
+import { writerFor } from '../../agents/writers.ts'
+import { agentFile, lineText, remarksOn } from '../../export/agent-file.ts'
 import { exportedSessions, type ExportFormat, EXPORTS } from '../../export/formats.ts'
 import type { Snapshot } from '../../log/snapshot.ts'
 import { DslError } from '../../model/errors.ts'
-import { inert } from '../../model/inert.ts'
+import { inert, inertJson } from '../../model/inert.ts'
 import { viewerDocument } from '../../viewer/document.ts'
 import { locate, type OneSession } from '../locate.ts'
+import { thisMachine } from '../machine.ts'
 import { counted, tell, write } from '../output.ts'
 
 interface Args extends OneSession {
-  format: ExportFormat | 'otlp'
+  format: ExportFormat | 'otlp' | 'claude-code' | 'codex' | 'pi' | 'dsh'
+  at?: string
   redact: boolean
   endpoint?: string
   content?: boolean
@@ -24,15 +29,28 @@ async function exportSpans(sessions: Snapshot[], { endpoint, content = false }: 
   }
 }
 
+async function exportAgentFile(session: Snapshot, writer: Writer, at: string | undefined): Promise<void> {
+  const file = await agentFile(session, session.resolve(at), writer, thisMachine([]))
+  for (const remark of remarksOn(file, writer)) tell(remark)
+  tell(`Its id is ${file.target.id}.`)
+  for (const line of file.lines) if (!(await write(inertJson(lineText(line))))) return
+}
+
 export async function run(args: Args): Promise<void> {
   if (args.format !== 'otlp' && (args.endpoint !== undefined || args.content)) {
     throw new DslError('USAGE', '--endpoint and --content are for spans', { remedy: 'Add --format otlp.' })
   }
+  const writer = writerFor(args.format)
+  if (!writer && args.at !== undefined)
+    throw new DslError('USAGE', "--at is for an agent's file", {
+      remedy: 'Export a fork, or give --format claude-code, codex, pi or dsh.',
+    })
   const { store, id } = await locate(args, args.session)
   const sessions = exportedSessions(store, id, args.redact)
+  if (writer) return exportAgentFile(sessions[0]!, writer, args.at)
   if (args.format === 'otlp') return exportSpans(sessions, args)
   // The page's script must stay as it is, since its hash is in the page.
   const asItIs = args.format === 'html' && !process.stdout.isTTY
-  for (const piece of EXPORTS[args.format].write(sessions, viewerDocument))
+  for (const piece of EXPORTS[args.format as ExportFormat].write(sessions, viewerDocument))
     if (!(await write(asItIs ? piece : inert(piece)))) return
 }

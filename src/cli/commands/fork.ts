@@ -10,5 +10,6 @@ export async function run(args: OneSession & { child?: string; at?: string; midT
   await child.close()
   const { parent, boundary, midTurn } = child.writer.fork!
   await (args.json ? printJsonLines([{ id: child.id, parent, boundary, midTurn }]) : printLines([child.id]))
-  tell(`Forked ${id} at seq ${boundary}.${midTurnNotice(midTurn)} ${goOnAdvice(child.id, store.nameOf(child.id))}`)
+  tell(`Forked ${id} at seq ${boundary}.${midTurnNotice(midTurn)}`)
+  tell(goOnAdvice(store, child.id))
 }

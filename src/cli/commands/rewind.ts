@@ -9,8 +9,8 @@ export async function run(args: OneSession & { to: string; midTurn: MidTurn }): 
   // A turn that a crash left open is about to be left behind, as it is.
   const session = await store.open(id, { repair: false })
   const { seq, data } = await session.rewind(args.to, { midTurn: args.midTurn }).finally(() => session.close())
-  const name = store.nameOf(id)
   if (args.json) await printJsonLines([{ id, ...data, back: seq - 1 }])
-  tell(`Rewound ${id} to seq ${data.to}.${midTurnNotice(data.midTurn)} ${goOnAdvice(id, name)}`)
-  tell(`The way back: dsl rewind ${name} --to ${seq - 1}`)
+  tell(`Rewound ${id} to seq ${data.to}.${midTurnNotice(data.midTurn)}`)
+  tell(goOnAdvice(store, id))
+  tell(`The way back: dsl rewind ${store.pathOf(id)} --to ${seq - 1}`)
 }

@@ -13,16 +13,16 @@ export interface Intent {
   seq: number
 }
 
-function GoOn({ id, name, closedTurn }: Branched): JSX.Element {
+function GoOn({ id, command, closedTurn }: Branched): JSX.Element {
   return (
     <>
       {closedTurn && (
         <p>That lies inside a turn, so the turn was closed. Each call without a result got an error result.</p>
       )}
-      <p>Go on from there in your agent:</p>
+      <p>Go on from there in a coding agent:</p>
+      <pre>{command}</pre>
+      <p>Or in your own program:</p>
       <pre>{`const session = await store.open('${id}')`}</pre>
-      <p>Or from the command line:</p>
-      <pre>{`dsl request ${name} --format openai\ndsl append ${name} < events.jsonl`}</pre>
     </>
   )
 }

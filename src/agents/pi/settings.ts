@@ -1,0 +1,60 @@
+// What pi's config says of its provider and tools. On a resume it would take both from the session's file instead.
+import { join } from 'node:path'
+import * as v from 'valibot'
+import { type Machine, optionsIn, parsed } from '../agent.ts'
+
+const Settings = v.object({
+  defaultProvider: v.optional(v.string()),
+  defaultModel: v.optional(v.string()),
+  defaultTools: v.optional(v.array(v.string())),
+  httpProxy: v.optional(v.string()),
+})
+
+const Names = v.record(v.string(), v.unknown())
+
+export const given = ({ args }: Machine, name: string): string | undefined => optionsIn(args, name).at(-1)?.value
+
+export function agentDir(machine: Machine): string {
+  return given(machine, 'agent-dir') ?? (machine.env.PI_CODING_AGENT_DIR || join(machine.home, '.pi/agent'))
+}
+
+function config<Schema extends v.GenericSchema>(machine: Machine, schema: Schema, file: string): v.InferOutput<Schema> {
+  return parsed(schema, file, () => JSON.parse(machine.read(file)?.trim() || '{}'))
+}
+
+export function settingsOf(machine: Machine): v.InferOutput<typeof Settings> {
+  const files = [join(agentDir(machine), 'settings.json'), join(machine.cwd, '.pi/settings.json')]
+  return Object.assign({}, ...files.map((file) => config(machine, Settings, file)))
+}
+
+/** The one that is named, or else the only one that the user has set up. */
+export function providerOf(machine: Machine): string | undefined {
+  const model = given(machine, 'model')
+  const named = given(machine, 'provider') ?? (model?.includes('/') ? model.split('/')[0] : undefined)
+  const chosen = named ?? (model ? undefined : settingsOf(machine).defaultProvider)
+  if (chosen) return chosen
+  const logins = config(machine, Names, join(agentDir(machine), 'auth.json'))
+  const { providers } = config(
+    machine,
+    v.object({ providers: v.optional(Names, {}) }),
+    join(agentDir(machine), 'models.json'),
+  )
+  const keyed = Object.keys(machine.env).flatMap((name) => {
+    const owner = machine.env[name] && /^(\w+?)_(API_KEY|OAUTH_TOKEN)$/.exec(name)?.[1]
+    return owner ? [owner.toLowerCase().replace('gemini', 'google')] : []
+  })
+  const [only, ...others] = new Set([...Object.keys(logins), ...Object.keys(providers), ...keyed])
+  return others.length === 0 ? only : undefined
+}
+
+const DEFAULT_TOOLS = ['read', 'bash', 'edit', 'write']
+const BUILT_IN_TOOLS = [...DEFAULT_TOOLS, 'grep', 'find', 'ls', 'powershell']
+
+/** The built-in tools that the user's settings leave off. A list of `+name` and `-name` changes the default. */
+export function barredTools(machine: Machine): string[] {
+  const { defaultTools: listed } = settingsOf(machine)
+  const base = listed?.length && listed.every((name) => /^[+-]/.test(name)) ? DEFAULT_TOOLS : listed
+  const isOn = (name: string): boolean =>
+    listed!.includes(`+${name}`) || (base!.includes(name) && !listed!.includes(`-${name}`))
+  return listed ? BUILT_IN_TOOLS.filter((name) => !isOn(name)) : []
+}

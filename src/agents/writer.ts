@@ -1,0 +1,83 @@
+// What dsl knows of writing one agent's own session file, and of starting the agent on it.
+import type { Fields } from '../model/json.ts'
+import type { ContentBlock, Message } from '../model/messages.ts'
+import type { BlobReader } from '../providers/provider.ts'
+import type { Agent, Machine } from './agent.ts'
+import type { Importer } from './source.ts'
+
+/** A file that is about to be written. Whatever is no part of the conversation comes from `machine`, and never from a log. */
+export interface Target {
+  id: string
+  now: number
+  machine: Machine
+  /** The agent is to start in a terminal. Otherwise it runs a prompt, or the retry, and exits. */
+  isInteractive: boolean
+}
+
+export interface KeptLine {
+  nth: number
+  line: Fields
+}
+
+export interface Timed {
+  message: Message
+  time: number
+}
+
+/** A conversation that any provider accepts, and that has only what the writer `keeps`. */
+export interface History {
+  messages: Timed[]
+  readBlob: BlobReader
+}
+
+export interface Start {
+  prompt?: string
+  /** The model is to answer the history as it stands. */
+  retries: boolean
+  /** The path of a file that is shipped in `bin/`. */
+  shipped(name: string): string
+}
+
+export interface Launch {
+  args: string[]
+  env?: Record<string, string>
+  /** What it prints is not for people. */
+  isRaw?: boolean
+  /** What the user should know of this way to start. */
+  note?: string
+}
+
+export interface Writer {
+  /** Reads what this writes. */
+  importer: Importer
+  title: string
+  newId(now: number): string
+  /** Whether it has a place for a block that is no text and no call. */
+  keeps(block: ContentBlock, message: Message, target: Target): boolean
+  /** What else its lines have no field for, if the history has any. */
+  lacks?(messages: readonly Message[]): string | undefined
+  rebuilt(history: History, target: Target): Fields[]
+  /** Its own lines under the new id, without what would set up the agent. None, if they cannot serve. */
+  own?(lines: KeptLine[], target: Target): Fields[]
+}
+
+/** A writer whose agent dsl can start on the file. */
+export interface Resumer extends Writer {
+  agent: Agent
+  /** The provider that it would call here, if its config tells. */
+  provider(machine: Machine): string | undefined
+  path(target: Target): string
+  launch(target: Target, start: Start): Launch
+  /** Where the files of its subagents may lie. `ids` are theirs. */
+  subagentPaths(target: Target, ids: string[]): string[]
+}
+
+/** A time that a log has scrubbed or damaged must still be one that the agent can read. */
+export function stamp(time: number): string {
+  return new Date(time >= 0 && time < 253e12 ? time : 0).toISOString()
+}
+
+/** A version 7 UUID, which starts with its time. */
+export function timedUuid(now: number): string {
+  return now.toString(16).padStart(12, '0').replace(/^.{8}/, '$&-') + `-7${crypto.randomUUID().slice(15)}`
+}

@@ -1,0 +1,114 @@
+// Goes on from a position of a session in a coding agent: a fork, the agent's own file for it, and what the agent adds.
+import type { Machine } from '../agents/agent.ts'
+import { CONTINUED_TYPE } from '../agents/kept-lines.ts'
+import type { Resumer } from '../agents/writer.ts'
+import { type AgentFile, agentFile, lineText } from '../export/agent-file.ts'
+import { masked, maskerFor } from '../export/masking.ts'
+import { importEnded } from '../import/import-files.ts'
+import { EventSnapshot, type Snapshot } from '../log/snapshot.ts'
+import { DslError } from '../model/errors.ts'
+import { isMessageEvent, type LoggedMessage } from '../model/events.ts'
+import type { Store } from '../store/store.ts'
+import type { Position } from '../trajectory/position.ts'
+import { originOf } from './origin.ts'
+
+export interface ContinueOptions {
+  child?: string
+  at?: Position
+  /** By default, the one that the session came from. */
+  agent?: Resumer
+  /** With false, credentials go to another provider as they are. */
+  redact: boolean
+  isInteractive: boolean
+  machine: Machine
+}
+
+/** All that is decided before anything is written. */
+export interface Continuation {
+  parent: string
+  seq: number
+  child: string
+  agent: Resumer
+  file: AgentFile
+  path: string
+  text: string
+  /** A credential was masked in it. */
+  isMasked: boolean
+  /** What git was at when the agent last said. */
+  commit?: string
+}
+
+export async function planContinuation(store: Store, parent: string, options: ContinueOptions): Promise<Continuation> {
+  const { at, child = store.freeId(parent, 'fork-'), redact, machine, isInteractive } = options
+  const stored = store.snapshot(parent)
+  const seq = stored.resolve(at)
+  const { agent: own, provider, commit } = originOf(stored, seq)
+  const agent = options.agent ?? own
+  if (!agent)
+    throw new DslError('USAGE', `"${parent}" did not come from Claude Code, Codex or pi`, {
+      remedy: 'Name one with --in claude, --in codex or --in pi.',
+    })
+  store.checkFree(child)
+  const isSameProvider = provider !== undefined && provider === agent.provider(machine)
+  const masker = redact && !isSameProvider ? maskerFor([...store.family(parent).values()], store.context) : undefined
+  const snapshot: Snapshot = masker ? new EventSnapshot(masked(stored.standalone(), masker), stored.options) : stored
+  const file = await agentFile(snapshot, seq, agent, machine, isInteractive)
+  const text = file.lines.map(lineText).join('')
+  const isMasked = [...(masker?.used ?? [])].some((placeholder) => text.includes(placeholder))
+  return { parent, seq, child, agent, file, path: agent.path(file.target), text, isMasked, commit }
+}
+
+/** The fork is there first, so that an import knows the agent's file even if dsl is killed. Returns its last seq. */
+export async function fork(
+  store: Store,
+  { parent, seq, child, agent, file }: Continuation,
+  retries: boolean,
+): Promise<number> {
+  const { id } = file.target
+  const { facts } = await store.snapshot(parent).fold(seq)
+  const session = await store.fork(parent, seq, child, {
+    midTurn: retries && facts.turns.pending.length === 0 ? 'continue' : 'close',
+    meta: { import: { format: agent.importer.format, id } },
+  })
+  try {
+    return session.add({ type: CONTINUED_TYPE, data: { id, records: file.lines.length }, ignorable: true }).seq
+  } finally {
+    await session.close()
+  }
+}
+
+export interface Added {
+  messages: LoggedMessage[]
+  /** The agent went on as if the file had no history. */
+  isFromNothing: boolean
+  warnings: string[]
+}
+
+/** Imports what the agent has added since `start`, with the subagents that it started. */
+export async function collect(store: Store, { child, agent, file, path }: Continuation, start: number): Promise<Added> {
+  const { disk } = store.context.volume
+  const warnings: string[] = []
+  const done = new Set<string>()
+  for (let paths = [path]; paths.length > 0;) {
+    const results = await importEnded(store, paths)
+    for (const result of results) {
+      if (result.status !== 'failed') warnings.push(...result.notes.map((note) => `${result.file}: ${note}.`))
+      else if (result.file === path)
+        throw new DslError('BAD_SOURCE', result.error.message, { remedy: `The fork ${child} is kept.` })
+    }
+    for (const one of paths) done.add(one)
+    const ids = results.flatMap((result) => (result.status === 'failed' ? [] : store.snapshot(result.id).spawns))
+    paths = agent
+      .subagentPaths(
+        file.target,
+        ids.map(({ session }) => session),
+      )
+      .filter((one) => !done.has(one) && disk.stat(one))
+  }
+  const events = [...store.snapshot(child).read(start + 1)]
+  const messages = events.filter(isMessageEvent).filter(({ surfaceOp }) => surfaceOp === 'append')
+  const isFromNothing = events.some(
+    (event) => event.type === 'session/rewind' && event.data.to === -1 && event.seq < (messages[0]?.seq ?? 0),
+  )
+  return { messages, isFromNothing, warnings }
+}
