@@ -9,10 +9,12 @@ export default defineConfig({
   },
   test: {
     include: ['test/**/*.test.js', 'docs/**/*.test.js'],
-    // These install packages, and have scripts of their own.
+    // These install packages or need browsers, and have scripts of their own.
     exclude: [
       '**/node_modules/**',
-      ...(process.env.DSL_INSTALLS ? [] : ['test/agents/**', 'test/oracles/**', 'test/package.test.js']),
+      ...(process.env.DSL_INSTALLS
+        ? []
+        : ['test/agents/**', 'test/oracles/**', 'test/viewer/**', 'test/package.test.js']),
     ],
     testTimeout: process.env.DSL_LONG ? 3_600_000 : 120_000,
     hookTimeout: 120_000,

@@ -378,7 +378,7 @@ describe.each(Array.from({ length: LONG ? 100 : 6 }, (_, seed) => seed))('random
 
       const side = { ms: trajectory.ms ?? 0, usage: trajectory.usage ?? { outputTokens: 0 } }
       expect((await diff(log, await store.get('s0'))).a, 'diff').toMatchObject(side)
-      expect((await api('diff', id, 's0')).a, "the viewer's diff").toMatchObject(side)
+      expect((await api('compare', id, 's0')).a, "the viewer's diff").toMatchObject(side)
 
       const spans = spansOf(store, id)
       const spansFor = (operation, parts, end) =>

@@ -16,17 +16,15 @@ function body(message: Message, full: boolean): string[] {
 export function entryLines(entry: TranscriptEntry, full: boolean): string[] {
   const seq = colour.dim(`#${entry.seq}`)
   if (entry.kind === 'turn') return [colour.bold(`── turn ${entry.turn} ${'─'.repeat(50)}`)]
+  const aside = asideOf(entry)
+  const paint = 'error' in entry ? colour.red : colour.italic
+  const remarks = aside === undefined ? [] : [`${paint(`· ${oneLine(aside)}`)} ${seq}`]
   if (entry.kind === 'message') {
     const step =
       entry.message.role === 'assistant' && !entry.held ? colour.dim(` step ${entry.turn}.${entry.step}`) : ''
-    return [`${messageHeading(entry.message)}${step} ${seq}`, ...body(entry.message, full)]
+    return [`${messageHeading(entry.message)}${step} ${seq}`, ...body(entry.message, full), ...remarks]
   }
-  const aside = asideOf(entry)
-  if (aside === undefined) return []
-  return [
-    `${colour.italic(`· ${oneLine(aside)}`)} ${seq}`,
-    ...('message' in entry && entry.message ? body(entry.message, full) : []),
-  ]
+  return [...remarks, ...('message' in entry && entry.message ? body(entry.message, full) : [])]
 }
 
 const ROLE_COLOURS = {

@@ -9,6 +9,8 @@ export interface ExportedSession {
   id: string
   createdAt: number
   meta: SessionMeta
+  /** For a fork: how many of the events are its parent's. */
+  inherited?: number
   events: SessionEvent[]
   /** Base64, by hash. */
   blobs: Record<string, string>
@@ -23,7 +25,7 @@ export function* exportJson(sessions: Snapshot[]): Generator<string> {
       header: { createdAt, meta },
     } = session
     const refs = new Map<string, BlobRef>()
-    yield `${index > 0 ? ',' : ''}\n${stringify({ id, createdAt, meta }).slice(0, -1)},"events":[`
+    yield `${index > 0 ? ',' : ''}\n${stringify({ id, createdAt, meta, inherited: session.firstOwnSeq || undefined }).slice(0, -1)},"events":[`
     for (const event of session.read()) {
       for (const ref of findBlobRefs(event.data)) refs.set(ref.$blob, ref)
       yield `${event.seq > 0 ? ',' : ''}\n${stringify(event)}`

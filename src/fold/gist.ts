@@ -2,6 +2,7 @@
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import { type ContentBlock, isMedia, textIn } from '../model/messages.ts'
 import { deltaText } from '../model/stream.ts'
+import { failureOf } from './failure.ts'
 import { stepName } from './turns.ts'
 
 export function blockGist(block: ContentBlock): string {
@@ -12,6 +13,8 @@ export function blockGist(block: ContentBlock): string {
 
 /** What an event says, for a person scanning a list. It may be long; the caller cuts it. */
 export function gistOf(event: SessionEvent): string {
+  const failure = failureOf(event)
+  if (failure !== undefined) return event.type === 'turn/end' ? `turn ${event.data.turn} error: ${failure}` : failure
   if (isMessageEvent(event)) {
     const { content } = messageOf(event)
     const said = content.filter((block) => block.type !== 'reasoning')
@@ -43,8 +46,6 @@ export function gistOf(event: SessionEvent): string {
       return event.data.name
     case 'session/gap':
       return event.data.reason
-    case 'request/failed':
-      return [event.data.status, event.data.error.message].filter(Boolean).join(' ')
     case 'surface/set':
       return `the context becomes ${event.data.seqs.length} messages`
     case 'surface/edit':

@@ -1,15 +1,16 @@
 // A run as a person reads it.
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import { defined } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
+import { failureOf } from './failure.ts'
 import { Fold } from './fold.ts'
-import { gistOf } from './gist.ts'
 
 export type TranscriptEntry = { seq: number; time: number } & TranscriptItem
 
 export type TranscriptItem =
   | { kind: 'turn'; turn: number }
-  | { kind: 'turn-end'; turn: number; reason: string }
-  | { kind: 'message'; message: Message; turn: number; step: number; held?: true }
+  | { kind: 'turn-end'; turn: number; reason: string; error?: string }
+  | { kind: 'message'; message: Message; turn: number; step: number; held?: true; error?: string }
   | { kind: 'replacement'; hides: readonly number[]; message?: Message }
   | { kind: 'edit'; edits: number[] }
   | { kind: 'rewind'; to: number }
@@ -19,17 +20,18 @@ export type TranscriptItem =
   | { kind: 'gap'; reason: string }
 
 function entryOf(event: SessionEvent, fold: Fold, hides: readonly number[]): TranscriptItem | undefined {
+  const error = failureOf(event)
   if (isMessageEvent(event)) {
     const message = messageOf(event)
     if (typeof event.surfaceOp === 'object') return { kind: 'replacement', hides, message }
     const { turn, step } = fold.facts.turns
-    return { kind: 'message', message, turn, step, ...(event.surfaceOp === 'hold' && { held: true }) }
+    return defined({ kind: 'message', message, turn, step, held: event.surfaceOp === 'hold' || undefined, error })
   }
   switch (event.type) {
     case 'turn/start':
       return { kind: 'turn', turn: event.data.turn }
     case 'turn/end':
-      return { kind: 'turn-end', turn: event.data.turn, reason: event.data.reason.kind }
+      return defined({ kind: 'turn-end', turn: event.data.turn, reason: event.data.reason.kind, error })
     case 'surface/set':
       return hides.length > 0 ? { kind: 'replacement', hides } : undefined
     case 'surface/edit':
@@ -40,12 +42,10 @@ function entryOf(event: SessionEvent, fold: Fold, hides: readonly number[]): Tra
       return { kind: 'checkpoint', name: event.data.name }
     case 'agent/subagent-spawned':
       return { kind: 'subagent', session: event.data.session, ...(event.data.side && { side: true }) }
-    case 'request/failed':
-      return { kind: 'failure', error: gistOf(event) }
     case 'session/gap':
       return { kind: 'gap', reason: event.data.reason }
     default:
-      return undefined
+      return error === undefined ? undefined : { kind: 'failure', error }
   }
 }
 
@@ -71,7 +71,7 @@ export function* transcriptOf(path: Iterable<SessionEvent>): Generator<Transcrip
   }
 }
 
-/** What happened, in words, for an entry that is no message. Some need no remark. */
+/** What happened, in words, beyond what a message says. Most entries need no remark. */
 export function asideOf(entry: TranscriptEntry): string | undefined {
   switch (entry.kind) {
     case 'replacement': {
@@ -80,7 +80,8 @@ export function asideOf(entry: TranscriptEntry): string | undefined {
       return `from here the model no longer sees ${which}${message ? ', but this:' : ''}`
     }
     case 'turn-end':
-      return entry.reason === 'completed' ? undefined : `turn ${entry.turn} ended: ${entry.reason}`
+      if (entry.reason === 'completed') return undefined
+      return `turn ${entry.turn} ended: ${entry.reason}${entry.error ? `: ${entry.error}` : ''}`
     case 'edit':
       return `from here the model sees other content for #${entry.edits.join(', #')}`
     case 'rewind':
@@ -89,8 +90,9 @@ export function asideOf(entry: TranscriptEntry): string | undefined {
       return `checkpoint ${entry.name}`
     case 'subagent':
       return `${entry.side ? 'side call' : 'subagent'} ${entry.session}`
+    case 'message':
     case 'failure':
-      return `the model call failed: ${entry.error}`
+      return entry.error && `the model call failed: ${entry.error}`
     case 'gap':
       return `incomplete: ${entry.reason}`
     default:

@@ -4,7 +4,7 @@ import { ActivePath } from '../fold/path.ts'
 import { type ModelRequest, requestOf } from '../fold/request.ts'
 import { stepName } from '../fold/turns.ts'
 import type { SessionEvent } from '../model/events.ts'
-import { isDerived, type SessionHeader } from '../model/header.ts'
+import { isDerived, type SessionHeader, type SessionMeta } from '../model/header.ts'
 import type { BlobRef } from '../model/messages.ts'
 import { type EventFilter, notStream } from '../model/stream.ts'
 import { type Mark, marksOf, rewindsOf } from '../trajectory/marks.ts'
@@ -43,12 +43,17 @@ export abstract class Snapshot {
   abstract fold(seq: number): Promise<Fold>
   abstract blob(ref: BlobRef): Uint8Array
   abstract row(seq: number): StoredRow
-  /** Whether any event up to this seq came from another tool's log, or was redacted. */
-  abstract isDerived(seq: number): boolean
+  /** The meta of each session that has events up to this seq, the latest first. */
+  abstract metas(seq: number): SessionMeta[]
   protected abstract readMarks(): Mark[]
 
   get marks(): readonly Mark[] {
     return (this.#marks ??= this.readMarks())
+  }
+
+  /** Whether any event up to this seq came from another tool's log, or was redacted. */
+  isDerived(seq: number): boolean {
+    return this.metas(seq).some(isDerived)
   }
 
   event(seq: number): SessionEvent {
@@ -95,6 +100,7 @@ export interface SessionEvents {
   id: string
   header: SessionHeader
   lastSeq: number
+  firstOwnSeq: number
   /** Gives the same events each time, from this seq on or from an earlier one. */
   events(from: number): Iterable<SessionEvent>
   blob(ref: BlobRef): Uint8Array
@@ -105,7 +111,7 @@ export class EventSnapshot extends Snapshot {
   readonly id: string
   readonly header: SessionHeader
   readonly lastSeq: number
-  readonly firstOwnSeq = 0
+  readonly firstOwnSeq: number
   readonly #session: SessionEvents
 
   constructor(session: SessionEvents, options: ReadOptions) {
@@ -113,6 +119,7 @@ export class EventSnapshot extends Snapshot {
     this.id = session.id
     this.header = session.header
     this.lastSeq = session.lastSeq
+    this.firstOwnSeq = session.firstOwnSeq
     this.#session = session
   }
 
@@ -135,8 +142,8 @@ export class EventSnapshot extends Snapshot {
     return { text: JSON.stringify(this.event(seq)) }
   }
 
-  isDerived(): boolean {
-    return isDerived(this.header.meta)
+  metas(): SessionMeta[] {
+    return [this.header.meta]
   }
 
   protected readMarks(): Mark[] {

@@ -4,7 +4,7 @@ import type { Fold } from '../fold/fold.ts'
 import { ActivePath, type Rewind } from '../fold/path.ts'
 import { rethrowIfBug } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
-import { isDerived, type SessionMeta, type SessionHeader } from '../model/header.ts'
+import type { SessionHeader, SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
 import type { EventFilter } from '../model/stream.ts'
@@ -91,11 +91,6 @@ export class StoredSnapshot extends Snapshot {
     return { text: segment.bytes.toString('utf8', start, end), file, line }
   }
 
-  isDerived(seq: number): boolean {
-    return this.metas(seq).some(isDerived)
-  }
-
-  /** The meta of each session that has events up to this seq, the latest first. */
   metas(seq: number): SessionMeta[] {
     return this.history.lineage.flatMap(({ manifest }) =>
       firstOwnSeq(manifest) <= Math.max(seq, 0) ? [manifest.header.meta] : [],
@@ -121,11 +116,12 @@ export class StoredSnapshot extends Snapshot {
       dslFixture: metas.find((one) => one.dslFixture)?.dslFixture,
       unproven: metas.find((one) => one.unproven)?.unproven,
     })
-    const { id, header, lastSeq } = this
+    const { id, header, lastSeq, firstOwnSeq: ownFrom } = this
     return {
       id,
       header: { ...header, meta },
       lastSeq,
+      firstOwnSeq: ownFrom,
       events: (from) => this.read(from),
       blob: (ref) => this.blob(ref),
     }

@@ -26,7 +26,7 @@ export const PART_NAMES = {
 export type Compared = Pick<ModelRequest, 'config' | 'system' | 'tools' | 'messages'>
 
 /** Settings that only say who is calling. */
-const ID_SETTINGS = ['user', 'metadata', 'prompt_cache_key', 'safety_identifier']
+export const ID_SETTINGS = ['user', 'metadata', 'prompt_cache_key', 'safety_identifier']
 
 /** A tool that says these is the same as one that does not. */
 const TOOL_DEFAULTS: Fields = { type: 'function', strict: false }
@@ -82,13 +82,18 @@ function fieldChanges(part: Change['part'], a: unknown, b: unknown, at: (string 
   )
 }
 
+/** An entry that differs between two lists, by its index in each. */
+export interface Pair {
+  atA?: number
+  atB?: number
+}
+
 /** Entries that were taken out and put in at one place are paired, where they are of one kind, to show what changed. */
-function listChanges<T extends object>(part: Change['part'], a: T[], b: T[], kind: (entry: T) => unknown): Change[] {
+export function* changedPairs<T extends object>(a: T[], b: T[], kind: (entry: T) => unknown): Generator<Pair> {
   const hunks = diffArrays(a, b, { comparator: sameJson, maxEditLength: MAX_EDITS }) ?? [
     { removed: true, added: false, value: a },
     { removed: false, added: true, value: b },
   ]
-  const changes: Change[] = []
   let atA = 0
   let atB = 0
   for (let index = 0; index < hunks.length; index++) {
@@ -100,21 +105,26 @@ function listChanges<T extends object>(part: Change['part'], a: T[], b: T[], kin
     for (let offset = 0; offset < Math.max(gone.length, come.length); offset++) {
       const before = gone[offset]
       const after = come[offset]
-      if (before && after && kind(before) === kind(after))
-        changes.push(...fieldChanges(part, before, after, [atA + offset]))
+      if (before && after && kind(before) === kind(after)) yield { atA: atA + offset, atB: atB + offset }
       else {
-        if (before) changes.push({ part, path: `[${atA + offset}]`, a: before })
-        if (after) changes.push({ part, path: `[${atB + offset}]`, b: after })
+        if (before) yield { atA: atA + offset }
+        if (after) yield { atB: atB + offset }
       }
     }
     atA += removed || added ? gone.length : value.length
     atB += removed || added ? come.length : value.length
   }
-  return changes
+}
+
+function listChanges<T extends object>(part: Change['part'], a: T[], b: T[], kind: (entry: T) => unknown): Change[] {
+  return [...changedPairs(a, b, kind)].flatMap(({ atA, atB }) => {
+    if (atA === undefined) return { part, path: `[${atB}]`, b: b[atB!] }
+    return atB === undefined ? { part, path: `[${atA}]`, a: a[atA] } : fieldChanges(part, a[atA], b[atB], [atA])
+  })
 }
 
 /** A provider's own tools go by their type, of which a request may have several. */
-function byName({ tools }: Omit<Compared, 'messages'>): object {
+export function byName({ tools }: Omit<Compared, 'messages'>): Fields {
   const named = new Map<string, unknown>()
   for (const [index, tool] of tools.entries())
     named.set(named.has(tool.name) ? `${tool.name} ${index}` : tool.name, tool)

@@ -16,6 +16,7 @@ import {
   cacheBreak,
   type Change,
   comparable,
+  type Compared,
   headerChanges,
   messageChanges,
   PART_NAMES,
@@ -52,7 +53,7 @@ function transcript(snapshot: Snapshot): Message[] {
   return messages
 }
 
-export function requestChanges(a: ModelRequest, b: ModelRequest): Change[] {
+function requestChanges(a: Compared, b: Compared): Change[] {
   return [...headerChanges(a, b), ...messageChanges(a.messages, b.messages)]
 }
 
@@ -96,29 +97,38 @@ function divergenceOf(a: Stage, b: Stage): Diff['divergesIn'] {
   return isSameRequest ? 'answer' : 'request'
 }
 
+/** @internal Where two runs part, and what to set side by side: their first headers that differ, and their messages. */
+export interface Parting extends Omit<Diff, 'changes'> {
+  compared?: [Compared, Compared]
+}
+
 /** @internal Compares two whole runs, model call by model call. */
-export function diffRuns(snapshotA: Snapshot, snapshotB: Snapshot): Diff {
+export function partingOf(snapshotA: Snapshot, snapshotB: Snapshot): Parting {
   const runA = snapshotA.trajectory()
   const runB = snapshotB.trajectory()
   let first: { a: Stage; b: Stage; divergesIn: Diff['divergesIn'] } | undefined
   // The first change of the header is shown too, even if it comes after the runs have parted.
-  let header: Change[] = []
+  let headers: ModelRequest[] = []
   for (const [a, b] of sideBySide(stagesOf(snapshotA, runA), stagesOf(snapshotB, runB))) {
     const divergesIn = first ? undefined : divergenceOf(a, b)
     if (divergesIn) first = { a, b, divergesIn }
-    if (first) header = headerChanges(a.request, b.request)
-    if (header.length > 0) break
+    headers = [a.request, b.request]
+    if (first && headerChanges(a.request, b.request).length > 0) break
   }
-  if (!first) return { same: true, a: sideOf(runA), b: sideOf(runB), changes: [] }
-  const said = messageChanges(transcript(snapshotA), transcript(snapshotB))
+  if (!first) return { same: true, a: sideOf(runA), b: sideOf(runB) }
+  const said = [transcript(snapshotA), transcript(snapshotB)]
   // The same messages can still have been trimmed or edited differently.
-  const messages = said.length > 0 ? said : messageChanges(first.a.request.messages, first.b.request.messages)
+  const isSameSaid = sameJson(comparable(said[0]!), comparable(said[1]!))
+  const messages = isSameSaid ? [first.a.request.messages, first.b.request.messages] : said
   return {
     same: false,
     a: { ...sideOf(runA), divergence: first.a.place },
     b: { ...sideOf(runB), divergence: first.b.place },
-    changes: [...header, ...messages],
     divergesIn: first.divergesIn,
+    compared: [
+      { ...headers[0]!, messages: messages[0]! },
+      { ...headers[1]!, messages: messages[1]! },
+    ],
   }
 }
 
@@ -133,7 +143,10 @@ export async function diff(
   logB: SessionLog,
   { atA, atB }: { atA?: Position; atB?: Position } = {},
 ): Promise<Diff> {
-  if (atA === undefined && atB === undefined) return diffRuns(logA.snapshot(), logB.snapshot())
+  if (atA === undefined && atB === undefined) {
+    const { compared, ...parting } = partingOf(logA.snapshot(), logB.snapshot())
+    return { ...parting, changes: compared ? requestChanges(...compared) : [] }
+  }
   const a = await requestSide(logA.snapshot(), atA)
   const b = await requestSide(logB.snapshot(), atB)
   const changes = requestChanges(a.request, b.request)

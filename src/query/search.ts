@@ -1,6 +1,8 @@
 // The text of an event that a search looks at.
+import { failureOf } from '../fold/failure.ts'
+import { argumentLines } from '../model/arguments.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
-import { isObject, omit, tryParseJson } from '../model/json.ts'
+import { omit } from '../model/json.ts'
 import { type ContentBlock, fieldsOf, textIn } from '../model/messages.ts'
 
 function stringsOf(value: unknown): string[] {
@@ -11,15 +13,15 @@ function stringsOf(value: unknown): string[] {
 /** A call's arguments are JSON inside JSON, and are decoded too. Ids and signatures are no text. */
 function searchableText(block: ContentBlock): string {
   if (block.type !== 'tool-call') return textIn(block) ?? (fieldsOf(block).blob ? '' : stringsOf(block).join('\n'))
-  const input = tryParseJson(block.arguments)
-  if (!isObject(input)) return `${block.name}\n${block.arguments}`
-  const textOfValue = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value))
-  return [block.name, ...Object.entries(input).map(([key, value]) => `${key}: ${textOfValue(value)}`)].join('\n')
+  return `${block.name}\n${argumentLines(block.arguments)}`
 }
 
-/** What a search looks at: for a message, the text of each block. The stream and `tool/call` only repeat a message. */
+/** What a search looks at: for a message, the text of each block and then of its failure. The stream and `tool/call` only repeat a message. */
 export function searchableTexts(event: SessionEvent): string[] {
-  if (isMessageEvent(event)) return messageOf(event).content.map(searchableText)
+  if (isMessageEvent(event))
+    return messageOf(event)
+      .content.map(searchableText)
+      .concat(failureOf(event) ?? [])
   if (event.type === 'surface/edit') return event.data.edits.flatMap((edit) => edit.content.map(searchableText))
   if (['assistant/chunk', 'response/wire', 'request/sent', 'tool/call', 'import/lines'].includes(event.type)) return []
   return [stringsOf(event.type === 'request/header' ? omit(event.data, 'wire') : event.data).join('\n')]

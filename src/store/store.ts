@@ -4,11 +4,13 @@ import { turnClosers } from '../fold/closers.ts'
 import type { Disk } from '../io/disk.ts'
 import { loadXxhash } from '../io/hash.ts'
 import { nodeDisk } from '../io/node-disk.ts'
+import { beforeDamage } from '../log/before-damage.ts'
 import { forkStart } from '../log/branching.ts'
 import { type StoreContext, warnOf } from '../log/context.ts'
 import { createWriter, type NewSession, openWriter, withWriter } from '../log/lifecycle.ts'
 import { SessionLog } from '../log/log.ts'
 import { Session } from '../log/session.ts'
+import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { Writer } from '../log/writer.ts'
 import { DslError } from '../model/errors.ts'
@@ -198,6 +200,11 @@ export class Store {
   /** @internal */
   snapshot(id: string): StoredSnapshot {
     return new StoredSnapshot(this.context, sessionDir(this.context.volume, checkSessionId(id)))
+  }
+
+  /** @internal The events of a damaged session, up to the damage. */
+  beforeDamage(id: string, fault: DslError): Snapshot {
+    return beforeDamage(this.context, sessionDir(this.context.volume, checkSessionId(id)), fault)
   }
 
   /** @internal A session, then its subagents and theirs. */

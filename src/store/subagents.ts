@@ -9,6 +9,7 @@ import { ownerOf, sessionDir, type Volume } from '../storage/layout.ts'
 import { isSession, sessionHeaders } from '../storage/session-files.ts'
 import type { Spawn } from '../trajectory/marks.ts'
 import { type Child, isSpawnOf, kinship, type Parent } from './kinship.ts'
+import { startOf } from './started-at.ts'
 
 interface Subagent extends Child {
   proven: boolean
@@ -90,21 +91,32 @@ export function ownSubagents(snapshot: () => StoredSnapshot, kin: Kin): Subagent
   }
 }
 
-/** A session, then its subagents and theirs. A fork also has those that were started in what it inherits. */
+function openIn(context: StoreContext, id: string): StoredSnapshot {
+  return new StoredSnapshot(context, sessionDir(context.volume, checkSessionId(id)))
+}
+
+/** The subagents that a session started, and for a fork those that were started in what it inherits. */
+export function childrenOf(snapshot: StoredSnapshot, kin = new Kin(snapshot.context.volume)): Child[] {
+  const { history, context } = snapshot
+  const [own, ...ancestors] = parentsIn(snapshot) as [Parent, ...Parent[]]
+  const inherited = ancestors.flatMap((parent, depth) => {
+    const { boundary } = history.lineage[depth]!.manifest.fork!
+    const children = kin.subagentsOf(parent).filter(({ id }) => id !== snapshot.id)
+    const marks = children.length > 0 ? snapshot.marks.filter(({ seq }) => seq <= boundary) : []
+    return children.filter((child) => startOf(child, marks, (id) => openIn(context, id)))
+  })
+  return [...inherited, ...kin.subagentsOf(own)]
+}
+
+/** A session, then its subagents and theirs. */
 export function withSubagents(context: StoreContext, id: string): Map<string, StoredSnapshot> {
   const kin = new Kin(context.volume)
-  const open = (one: string): StoredSnapshot =>
-    new StoredSnapshot(context, sessionDir(context.volume, checkSessionId(one)))
-  const snapshots = new Map([[id, open(id)]])
+  const snapshots = new Map([[id, openIn(context, id)]])
   for (const snapshot of snapshots.values()) {
-    const [own, ...ancestors] = parentsIn(snapshot) as [Parent, ...Parent[]]
-    const inherited = ancestors.flatMap((parent) =>
-      kin.subagentsOf(parent).filter((child) => parent.spawns.some((spawn) => isSpawnOf(spawn, child))),
-    )
     // Reading one of these fails, which is better than leaving it out without a word.
     const unreadable = snapshot.spawns.filter((spawn) => kin.isUnreadable(spawn)).map(({ session }) => session)
-    for (const child of [...[...inherited, ...kin.subagentsOf(own)].map((one) => one.id), ...unreadable]) {
-      if (!snapshots.has(child)) snapshots.set(child, open(child))
+    for (const child of [...childrenOf(snapshot, kin).map((one) => one.id), ...unreadable]) {
+      if (!snapshots.has(child)) snapshots.set(child, openIn(context, child))
     }
   }
   return snapshots

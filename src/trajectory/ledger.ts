@@ -1,7 +1,7 @@
 // The trajectory of all branches at once: one pass in log order, which goes back at each rewind.
 import { lastAtOrBefore } from '../model/seq-runs.ts'
 import type { Mark } from './marks.ts'
-import type { Step } from './parts.ts'
+import type { Step, ToolRun } from './parts.ts'
 import { type Headline, headlineOf, nextStanding, NO_STANDING, type Standing } from './standing.ts'
 import { type Expense, Tracer } from './tracer.ts'
 
@@ -27,6 +27,11 @@ export class Ledger {
   /** The step that is open. */
   get step(): Step | undefined {
     return this.#tracer.step
+  }
+
+  /** The tool runs that have no result yet. */
+  get awaited(): readonly ToolRun[] {
+    return this.#tracer.awaited
   }
 
   headline(seq: number, now: number): Headline {

@@ -30,6 +30,8 @@ export class Tracer {
   readonly expenses: Expense[] = []
   /** The open step. */
   step: Step | undefined
+  /** The tool runs that have no result yet. */
+  awaited: ToolRun[] = []
   #turn: Turn | undefined
   #hasRequest = false
   /** Where a log notes no attempts, the step's first one starts with it. */
@@ -37,7 +39,6 @@ export class Tracer {
   /** The attempt that has been sent, and has no outcome yet. */
   #sent: Attempt | undefined
   #firstTokenAt: number | undefined
-  #awaited: ToolRun[] = []
   /** Some agents count a response's tokens in an event of their own, just after the answer or just before it. */
   #uncharged: Attempt | undefined
   #earlyCharge: Charge | undefined
@@ -92,7 +93,7 @@ export class Tracer {
     this.#turn = defined({ turn, startSeq: seq, startedAt: knownTime(time), steps: [] })
     this.turns.push(this.#turn)
     this.step = this.#stepMark = this.#sent = this.#firstTokenAt = this.#uncharged = this.#earlyCharge = undefined
-    this.#awaited = []
+    this.awaited = []
   }
 
   #startStep(mark: MarkOf<'step'>): void {
@@ -103,7 +104,7 @@ export class Tracer {
     this.#turn?.steps.push(this.step)
     this.#stepMark = mark
     this.#sent = this.#firstTokenAt = undefined
-    this.#awaited = []
+    this.awaited = []
   }
 
   #startAttempt({ turn, step }: StepRef, requestSeq: number, start: Mark | undefined, name: ModelName): Attempt {
@@ -143,20 +144,20 @@ export class Tracer {
     const run = { turn, step, callId }
     this.toolRuns.push(run)
     this.step?.toolRuns.push(run)
-    this.#awaited.push(run)
+    this.awaited.push(run)
     return run
   }
 
   /** A call that has started already starts again where a fork has left it open. */
   #startTool(mark: MarkOf<'call'>): void {
-    const alike = this.#awaited.filter(({ callId }) => callId === mark.callId)
+    const alike = this.awaited.filter(({ callId }) => callId === mark.callId)
     const run = alike.find(({ callSeq }) => callSeq === undefined) ?? alike[0] ?? this.#addTool(mark, mark.callId)
     update(run, { name: mark.name || undefined, callSeq: mark.seq, startedAt: knownTime(mark.time) })
   }
 
   #endTool(mark: MarkOf<'result'>): void {
-    const run = this.#awaited.find(({ callId }) => callId === mark.callId) ?? this.#addTool(mark, mark.callId)
-    this.#awaited.splice(this.#awaited.indexOf(run), 1)
+    const run = this.awaited.find(({ callId }) => callId === mark.callId) ?? this.#addTool(mark, mark.callId)
+    this.awaited.splice(this.awaited.indexOf(run), 1)
     update(run, { resultSeq: mark.seq, error: mark.error })
     // Such a result bears the time of a fork, a rewind or a restart.
     if (!isMadeUpResult(mark.error)) finish(run, mark.time)

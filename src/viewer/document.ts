@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 
-const PACKAGE = dirname(createRequire(import.meta.url).resolve('durable-session-log/package.json'))
+export const PACKAGE = dirname(createRequire(import.meta.url).resolve('durable-session-log/package.json'))
 
 const asset = (name: string): string => readFileSync(join(PACKAGE, 'dist/page', name), 'utf8')
 const hashOf = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`

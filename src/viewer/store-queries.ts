@@ -1,57 +1,84 @@
 // What only the server can answer: the checks and changes of a store.
+import { continueCommand } from '../continue/origin.ts'
 import type { Finding } from '../integrity/findings.ts'
 import { verify } from '../integrity/verify.ts'
+import type { Snapshot } from '../log/snapshot.ts'
+import { StoredSnapshot } from '../log/stored-snapshot.ts'
+import { dataFault } from '../model/errors.ts'
 import type { Store } from '../store/store.ts'
+import { childrenOf } from '../store/subagents.ts'
+import { type Boundary, boundaryAt } from './context.ts'
+import type { NodePage } from './pager.ts'
 import { Queries } from './queries.ts'
-import { continueCommand } from '../continue/origin.ts'
 
-/** Where a fork or a rewind left a session. `command` goes on from there. */
+/** The session that a fork or a rewind leaves, and the command that goes on from there. */
 export interface Branched {
   id: string
   command: string
-  seq: number
-  closedTurn: boolean
-  /** For a rewind: the seq that leads back. */
-  back?: number
+  /** The seq of a rewind's event. */
+  rewind?: number
 }
 
 /** The queries on a store, and what only a store allows. Inside a turn, a fork or rewind closes it. */
 export class StoreQueries extends Queries {
   readonly #store: Store
+  /** For each session that was damaged when its rows were last asked for, the part before the damage. */
+  readonly #damaged: Map<string, Snapshot>
 
   constructor(store: Store) {
+    const damaged = new Map<string, Snapshot>()
+    const open = (id: string): Snapshot => damaged.get(id) ?? store.snapshot(id)
     super({
       list: () => store.list(),
-      open: (id) => store.snapshot(id),
-      base64: (id, ref) => store.snapshot(id).blob(ref).toString('base64'),
+      open,
+      childrenOf(id) {
+        const log = open(id)
+        return log instanceof StoredSnapshot ? childrenOf(log) : []
+      },
+      base64: (id, ref) => Buffer.from(open(id).blob(ref)).toString('base64'),
     })
     this.#store = store
+    this.#damaged = damaged
+  }
+
+  override async nodes(id: string, from: number, epoch?: number): Promise<NodePage> {
+    try {
+      const page = await this.pager.page(this.#store.snapshot(id), from, epoch)
+      if (page.done) this.#damaged.delete(id)
+      return page
+    } catch (error) {
+      const fault = dataFault(error)
+      this.#damaged.set(id, this.#store.beforeDamage(id, fault))
+      return { ...(await super.nodes(id, from, epoch)), error: fault.message }
+    }
   }
 
   async findings(id: string): Promise<Finding[]> {
     return (await verify(this.#store, { sessions: [id] }))[0]!.findings
   }
 
+  async boundary(id: string, seq: number): Promise<Boundary> {
+    return boundaryAt(this.#store.snapshot(id), seq)
+  }
+
   async fork(id: string, seq: number, name: string): Promise<Branched> {
     const child = await this.#store.fork(id, seq, name || undefined, { midTurn: 'close' })
     await child.close()
-    return {
-      id: child.id,
-      command: continueCommand(this.#store, child.id),
-      seq,
-      closedTurn: child.writer.fork!.midTurn !== undefined,
-    }
+    return { id: child.id, command: continueCommand(this.#store, child.id) }
   }
 
-  async rewind(id: string, seq: number): Promise<Branched> {
+  rewind(id: string, seq: number): Promise<Branched> {
+    return this.#rewind(id, seq, 'close')
+  }
+
+  /** Leads back to where the rewind at this seq left. A turn that was open there is open again. */
+  undo(id: string, seq: number): Promise<Branched> {
+    return this.#rewind(id, seq - 1, 'continue')
+  }
+
+  async #rewind(id: string, to: number, midTurn: 'close' | 'continue'): Promise<Branched> {
     const session = await this.#store.open(id, { repair: false })
-    const event = await session.rewind(seq, { midTurn: 'close' }).finally(() => session.close())
-    return {
-      id,
-      command: continueCommand(this.#store, id),
-      seq,
-      closedTurn: event.data.midTurn !== undefined,
-      back: event.seq - 1,
-    }
+    const { seq } = await session.rewind(to, { midTurn }).finally(() => session.close())
+    return { id, command: continueCommand(this.#store, id), rewind: seq }
   }
 }

@@ -1,125 +1,163 @@
-// The dialogs to fork and to resume.
+// The dialog to fork, to resume from an earlier point, and to undo that.
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { Branched } from '../store-queries.ts'
-import { type Failure, store } from './api.ts'
-import { Dialog } from './containers.tsx'
+import { type Failure, store, useQuery } from './api.ts'
+import { Copy, Dialog } from './containers.tsx'
 import { Problem } from './content.tsx'
-import { href } from './route.ts'
+import { counted } from './format.ts'
+import { href } from './place.ts'
 
+/** For an undo, `after` is the seq of the rewind. */
 export interface Intent {
-  action: 'fork' | 'rewind'
+  action: 'fork' | 'rewind' | 'undo'
   session: string
-  seq: number
+  /** The kind of row, and the seqs just before it and at its end. */
+  row: string
+  before: number
+  after: number
 }
 
-function GoOn({ id, command, closedTurn }: Branched): JSX.Element {
+const ASKING = {
+  fork: {
+    title: 'Fork',
+    verb: 'Fork',
+    what: 'A new session goes on from there. It copies nothing, and this one stays as it is.',
+  },
+  rewind: {
+    title: 'Resume from an earlier point?',
+    verb: 'Resume',
+    what: 'This session returns to that point. Nothing is deleted: later events stay in the log, and you can undo this.',
+  },
+  undo: {
+    title: 'Undo the rewind?',
+    verb: 'Undo',
+    what: 'This session returns to where it was before the rewind. What came since stays in the log.',
+  },
+}
+
+function Kept({ session, seq, closes }: { session: string; seq: number; closes: boolean }): JSX.Element {
+  const { value, error } = useQuery(() => store!.boundary(session, seq), [session], String(seq))
+  if (!value) return <Problem error={error} />
+  const { last, inTurn, openCalls } = value
   return (
-    <>
-      {closedTurn && (
-        <p>That lies inside a turn, so the turn was closed. Each call without a result got an error result.</p>
+    <section aria-label="What is kept">
+      <p class="quiet">{last ? `The last message that is kept, at seq ${last.seq}:` : 'No message is kept.'}</p>
+      {last && (
+        <p class="kept">
+          <span class={`tag ${last.role}`}>{last.role}</span> {last.text}
+        </p>
       )}
-      <p>Go on from there in a coding agent:</p>
-      <pre>{command}</pre>
-      <p>Or in your own program:</p>
-      <pre>{`const session = await store.open('${id}')`}</pre>
-    </>
+      {closes && inTurn && (
+        <p class="quiet">
+          That lies inside a turn, which is closed there.
+          {openCalls > 0 && ` Each call without a result gets an error: ${counted(openCalls, 'call')}.`}
+        </p>
+      )}
+    </section>
+  )
+}
+
+function Ask({
+  intent,
+  onDone,
+  onChange,
+  onClose,
+}: {
+  intent: Intent
+  onDone(done: Branched): void
+  onChange(intent: Intent): void
+  onClose(): void
+}): JSX.Element {
+  const { action, session, row } = intent
+  const [side, setSide] = useState<'before' | 'after'>('after')
+  const [name, setName] = useState('')
+  const [{ error, isBusy }, setState] = useState<{ error?: Failure; isBusy?: true }>({})
+  const seq = intent[action === 'undo' ? 'before' : side]
+  const isLocked = action !== 'fork' && error?.code === 'SESSION_LOCKED'
+  const act = (event: Event): void => {
+    event.preventDefault()
+    if (isBusy) return
+    setState(isLocked ? {} : { isBusy: true })
+    if (isLocked) return onChange({ ...intent, action: 'fork', ...(action === 'undo' && { after: seq }) })
+    const acting =
+      action === 'fork'
+        ? store!.fork(session, seq, name.trim())
+        : action === 'undo'
+          ? store!.undo(session, intent.after)
+          : store!.rewind(session, seq)
+    acting.then(onDone, (failure: Failure) => setState({ error: failure }))
+  }
+  const choice = (value: typeof side, label: string): JSX.Element => (
+    <label>
+      <input type="radio" name="side" checked={side === value} onChange={() => setSide(value)} /> {label}
+    </label>
+  )
+  return (
+    <form onSubmit={act}>
+      <p>{ASKING[action].what}</p>
+      {action !== 'undo' && [
+        choice('before', `Before this ${row} row, to try it again`),
+        choice('after', `After this ${row} row, and with it`),
+      ]}
+      <Kept session={session} seq={seq} closes={action !== 'undo'} />
+      {action === 'fork' && (
+        <label>
+          Name <input value={name} placeholder="optional" onInput={(event) => setName(event.currentTarget.value)} />
+        </label>
+      )}
+      <Problem
+        error={
+          isLocked ? new Error('This session is being written by another program. A fork leaves it alone.') : error
+        }
+      />
+      <footer>
+        <button type="button" onClick={onClose}>
+          Cancel
+        </button>
+        <button class="primary" aria-busy={isBusy}>
+          {isLocked ? 'Fork instead' : ASKING[action].verb}
+        </button>
+      </footer>
+    </form>
   )
 }
 
 /** Asks, acts, and then says how to go on. */
 export function Branching({ intent: first, onClose }: { intent: Intent; onClose(): void }): JSX.Element {
-  const [{ action, session, seq }, setIntent] = useState(first)
-  const [name, setName] = useState('')
-  const [{ done, error, busy }, setState] = useState<{ done?: Branched; error?: Failure; busy?: true }>({})
-  const change = (intent: Partial<Intent>): void => {
-    setIntent({ action, session, seq, ...intent })
-    setState({})
-  }
-  const act = (event: Event): void => {
-    event.preventDefault()
-    setState({ busy: true })
-    const acting = action === 'fork' ? store!.fork(session, seq, name.trim()) : store!.rewind(session, seq)
-    acting.then(
-      (result) => setState({ done: result }),
-      (failure: Failure) => setState({ error: failure }),
-    )
-  }
-  const close = (
-    <button type="button" onClick={onClose}>
-      {done ? 'Close' : 'Cancel'}
-    </button>
-  )
-  if (done) {
-    const opened = (): void => {
-      location.hash = href({ session: done.id })
-      onClose()
-    }
+  const [intent, setIntent] = useState(first)
+  const [done, setDone] = useState<Branched>()
+  const { action } = intent
+  if (!done)
     return (
-      <Dialog
-        key="done"
-        title={action === 'fork' ? `Forked as ${done.id}` : `Resumed from seq ${seq}`}
-        onClose={onClose}
-      >
-        <GoOn {...done} />
-        {done.back !== undefined && <p>What followed is still in the log. The way back is seq {done.back}.</p>}
-        <footer>
-          {close}
-          {action === 'fork' ? (
-            <button class="primary" onClick={opened}>
-              Open the fork
-            </button>
-          ) : (
-            <button onClick={() => change({ seq: done.back })}>Go back</button>
-          )}
-        </footer>
+      <Dialog title={ASKING[action].title} onClose={onClose}>
+        <Ask intent={intent} onDone={setDone} onChange={setIntent} onClose={onClose} />
       </Dialog>
     )
-  }
-  if (action === 'rewind' && error?.code === 'SESSION_LOCKED') {
-    return (
-      <Dialog key="locked" title="This session is being written" onClose={onClose}>
-        <p>
-          A session has one writer, and another program has {session} open. A resume would change its history under it.
-          A fork from seq {seq} leaves it alone.
-        </p>
-        <footer>
-          {close}
-          <button class="primary" onClick={() => change({ action: 'fork' })}>
-            Fork instead
-          </button>
-        </footer>
-      </Dialog>
-    )
+  const { id, command, rewind = 0 } = done
+  const undo = (): void => {
+    setIntent({ ...intent, action: 'undo', before: rewind - 1, after: rewind })
+    setDone(undefined)
   }
   return (
     <Dialog
-      key={action}
-      title={action === 'fork' ? `Fork from seq ${seq}` : `Resume from seq ${seq}?`}
+      title={{ fork: `Forked as ${id}`, rewind: 'Rewound', undo: 'The rewind is undone' }[action]}
       onClose={onClose}
     >
-      <form onSubmit={act}>
-        {action === 'fork' ? (
-          <>
-            <p>A new session goes on from here. It copies nothing, and {session} stays as it is.</p>
-            <label>
-              Name <input value={name} placeholder="optional" onInput={(event) => setName(event.currentTarget.value)} />
-            </label>
-          </>
-        ) : (
-          <p>
-            {session} returns to its state after seq {seq}. Nothing is deleted: later events stay in the log as
-            deprecated, and you can go back to them.
-          </p>
+      <p>
+        In your own program, go on with <code>{`await store.open('${id}')`}</code>. In a coding agent:
+      </p>
+      <pre>{command}</pre>
+      <footer>
+        <button onClick={onClose}>Close</button>
+        {action === 'rewind' && <button onClick={undo}>Undo</button>}
+        {action === 'fork' && (
+          <a class="button" href={href({ session: id })} onClick={onClose}>
+            Open the fork
+          </a>
         )}
-        <Problem error={error} />
-        <footer>
-          {close}
-          <button class="primary" disabled={busy}>
-            {action === 'fork' ? 'Fork' : 'Resume'}
-          </button>
-        </footer>
-      </form>
+        <Copy label="Copy the command" text={() => command} />
+      </footer>
     </Dialog>
   )
 }

@@ -1,53 +1,107 @@
-// A list of what differs between two requests.
-import type { JSX } from 'preact'
-import { blockGist } from '../../fold/gist.ts'
-import { excerpts } from '../../model/difference.ts'
-import { asList, asObject } from '../../model/json.ts'
-import type { ContentBlock } from '../../model/messages.ts'
-import { type Change, PART_NAMES } from '../../query/changes.ts'
-import { previewOf } from '../nodes.ts'
-import { Folded } from './containers.tsx'
+// What differs between two requests, as text diffs.
+import { diffLines, diffWordsWithSpace } from 'diff'
+import type { ComponentChildren, JSX } from 'preact'
+import { useMemo, useState } from 'preact/hooks'
+import type { TextChange } from '../../query/text-changes.ts'
+import { Copy, Folded } from './containers.tsx'
+import { counted } from './format.ts'
 
-const SHOWN = 12
+const SHOWN_CHANGES = 8
 
-/** A whole message reads better as what it says than as JSON. */
-function sides({ part, a, b }: Change): string[] {
-  const gist = (value: unknown): string | undefined => {
-    const { role, content } = asObject(value)
-    return part === 'messages' && typeof role === 'string'
-      ? previewOf(`${role}: ${(asList(content) as ContentBlock[]).map(blockGist).join(' ')}`)
-      : undefined
-  }
-  return excerpts({ path: [], a, b }).map((text, side) => gist([a, b][side]) ?? text)
+/** Of a longer stretch, so much shows at each end. */
+const EDGE_LINES = 3
+const EDGE_CHARS = 300
+
+/** Texts that differ in more places than this have little in common, and are shown whole. */
+const MAX_EDITS = 1000
+
+function Clipped({ text }: { text: string }): JSX.Element {
+  const [isWhole, setWhole] = useState(false)
+  const lines = text.split('\n')
+  const head = lines.slice(0, EDGE_LINES).join('\n').slice(0, EDGE_CHARS)
+  const tail = lines.slice(-EDGE_LINES).join('\n').slice(-EDGE_CHARS)
+  const hidden = text.length - head.length - tail.length
+  if (isWhole || hidden < EDGE_CHARS) return <>{text}</>
+  return (
+    <>
+      {head}
+      <button class="more" onClick={() => setWhole(true)}>
+        ⋯ {counted(hidden, 'more character')}
+      </button>
+      {tail}
+    </>
+  )
 }
 
-function ChangeItem({ change }: { change: Change }): JSX.Element {
-  const [before, after] = sides(change)
+const trimmed = (lines: string): string => lines.replace(/\n$/, '')
+
+/** Lines that were replaced, with the words that differ in bold. */
+function replaced(a: string, b: string): JSX.Element[] {
+  const words = diffWordsWithSpace(a, b, { maxEditLength: MAX_EDITS / 10 })
+  const side = (text: string, other: 'added' | 'removed'): ComponentChildren =>
+    words
+      ?.filter((word) => !word[other])
+      .map(({ value, added, removed }) => (added || removed ? <b>{value}</b> : <Clipped text={value} />)) ?? (
+      <Clipped text={text} />
+    )
+  return [<del>{side(a, 'added')}</del>, <ins>{side(b, 'removed')}</ins>]
+}
+
+function textDiff({ a, b }: TextChange): ComponentChildren {
+  if (a === undefined)
+    return (
+      <ins>
+        <Clipped text={b || '(empty)'} />
+      </ins>
+    )
+  if (b === undefined)
+    return (
+      <del>
+        <Clipped text={a || '(empty)'} />
+      </del>
+    )
+  const hunks = diffLines(`${a}\n`, `${b}\n`, { maxEditLength: MAX_EDITS })
+  if (!hunks) return replaced(a, b)
+  return hunks.map(({ value, added, removed }, index) => {
+    const next = hunks[index + 1]
+    if (removed && next?.added) return replaced(trimmed(value), trimmed(next.value))
+    if (added && hunks[index - 1]?.removed) return null
+    const Lines = added ? 'ins' : removed ? 'del' : 'div'
+    return (
+      <Lines>
+        <Clipped text={trimmed(value)} />
+      </Lines>
+    )
+  })
+}
+
+function ChangeItem({ change }: { change: TextChange }): JSX.Element {
+  const { title, a, b } = change
   return (
     <li>
-      <span class="quiet">
-        {PART_NAMES[change.part]} {change.path}
-      </span>
-      {change.a !== undefined && <del>− {before}</del>}
-      {change.b !== undefined && <ins>+ {after}</ins>}
+      <div class="with-actions quiet">
+        <span class="grow">{title}</span>
+        {a !== undefined && <Copy label="Copy −" text={() => a} />}
+        {b !== undefined && <Copy label="Copy +" text={() => b} />}
+      </div>
+      <div class="diff">{useMemo(() => textDiff(change), [a, b])}</div>
     </li>
   )
 }
 
-export function Changes({ changes }: { changes: Change[] }): JSX.Element {
-  const list = (some: Change[]): JSX.Element => (
+export function Changes({ changes }: { changes: TextChange[] }): JSX.Element {
+  const list = (some: TextChange[]): JSX.Element => (
     <ul class="changes">
       {some.map((change) => (
         <ChangeItem change={change} />
       ))}
     </ul>
   )
+  const rest = changes.slice(SHOWN_CHANGES)
   return (
     <>
-      {list(changes.slice(0, SHOWN))}
-      {changes.length > SHOWN && (
-        <Folded summary={`${changes.length - SHOWN} more changes`}>{() => list(changes.slice(SHOWN))}</Folded>
-      )}
+      {list(changes.slice(0, SHOWN_CHANGES))}
+      {rest.length > 0 && <Folded summary={counted(rest.length, 'more change')}>{() => list(rest)}</Folded>}
     </>
   )
 }

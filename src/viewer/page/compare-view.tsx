@@ -1,47 +1,44 @@
 // Two runs side by side.
 import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
-import { describeDivergence, type DiffSide } from '../../query/diff.ts'
+import type { DiffSide } from '../../query/diff.ts'
 import type { SessionSummary } from '../../store/listing.ts'
-import { totalTokens } from '../../trajectory/usage.ts'
 import { api, useQuery } from './api.ts'
 import { Changes } from './changes.tsx'
 import { Folded } from './containers.tsx'
 import { Problem } from './content.tsx'
-import { duration, short } from './format.ts'
-import type { Log } from './logs.ts'
-import { go, href } from './route.ts'
-import { layOut } from './rows.ts'
+import { duration, joined, tokens } from './format.ts'
+import { isOnPath, type Log } from './logs.ts'
+import { go, href, listOf, setList } from './place.ts'
+import { isHeading, outlineOf, type Row, show } from './rows.ts'
 import { Tree } from './tree.tsx'
 
-function Side({ letter, log, side }: { letter: string; log: Log; side: DiffSide }): JSX.Element {
-  const rows = useMemo(() => {
-    const onPath = log.nodes.filter((node) => log.path?.has(node.seq) ?? true)
-    const steps = onPath.filter((node) => node.kind === 'step' && node.seq <= (side.divergence?.seq ?? -1))
+function Side({ letter, log, side }: { letter: 'A' | 'B'; log: Log; side: DiffSide }): JSX.Element {
+  const { folds } = listOf(letter)
+  const { shown, diverging } = useMemo(() => {
+    // A subagent does not unfold here. Its row leads to where it does.
+    const outline = outlineOf(log, new Map())
+    for (const row of outline.rows) row.session = undefined
+    const onPath = outline.rows.filter(({ node }) => isOnPath(log, node.seq) && !node.isBookkeeping)
+    const steps = onPath.filter(({ node }) => node.kind === 'step' && node.seq <= (side.divergence?.seq ?? -1))
     // A request differs because of what came after the last answer that both gave, so that step is shown too.
-    const from = steps.at(-2)?.seq ?? 0
-    const shown = new Set(onPath.filter((node) => node.seq >= from))
-    return layOut(log, {
-      logs: new Map(),
-      sessions: [],
-      isOpen: (_key, node) => !node.session,
-      passes: (node) => shown.has(node),
-    })
-  }, [log, side])
-  const diverging = rows.findLast(({ node }) => node.kind === 'step' && node.seq <= (side.divergence?.seq ?? -1))
+    const diverging = side.divergence?.step ? steps.pop() : undefined
+    const rows = onPath.filter(({ node }) => !isHeading(node) && node.seq >= (steps.at(-1)?.node.seq ?? 0))
+    return { shown: show(outline, folds ?? {}, () => true, rows), diverging }
+  }, [log, side, folds])
+  const toggle = (row: Row): void => setList(letter, { folds: { ...folds, [row.key]: !shown.isOpen(row) } })
   return (
     <div class="column">
       <h2 class="toolbar">
-        {letter}: {log.id}{' '}
-        <span class="quiet">
-          {[`${short(totalTokens(side.usage))} tokens`, duration(side.ms)].filter(Boolean).join(' · ')}
-        </span>
+        {letter}: {log.id} <span class="quiet">{joined(tokens(side.usage), duration(side.ms))}</span>
       </h2>
       <Tree
         label={`Trajectory of ${log.id}`}
-        rows={rows}
-        selected={diverging?.key}
+        list={letter}
+        shown={shown}
+        selected={diverging}
         onSelect={({ key }) => (location.hash = href({ session: log.id, node: key }))}
+        onToggle={toggle}
       />
     </div>
   )
@@ -56,24 +53,33 @@ export function CompareView({
   other?: Log
   sessions: SessionSummary[]
 }): JSX.Element {
-  const { value: diff, error } = useQuery(() => other && api.diff(log.id, other.id), [log.id, other?.id])
+  const ends = [log.epoch, log.lastSeq, other?.epoch, other?.lastSeq].join()
+  const {
+    value: diff,
+    error,
+    isCurrent,
+  } = useQuery(() => other && api.compare(log.id, other.id), [log.id, other?.id], ends)
+  const isOutdated = !isCurrent && diff?.changes.length === 0
+  const choices = sessions.filter(({ id }) => id !== log.id).toSorted((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0))
   return (
     <>
       <div class="toolbar">
         <select
           aria-label="Compare with"
           value={other?.id ?? ''}
-          onChange={(event) => go({ with: event.currentTarget.value })}
+          onChange={(event) => go({ with: event.currentTarget.value }, { A: undefined, B: undefined })}
         >
           <option value="">Compare with…</option>
-          {sessions.map(({ id }) => id !== log.id && <option>{id}</option>)}
+          {choices.map(({ id, title }) => (
+            <option value={id}>{joined(title?.slice(0, 60), id)}</option>
+          ))}
         </select>
-        <span role="status">{diff ? describeDivergence(diff) : other && !error ? 'Comparing…' : ''}</span>
+        <span role="status">{diff && !isOutdated ? diff.verdict : other && !error && 'Comparing…'}</span>
       </div>
       <Problem error={error} />
       {diff && diff.changes.length > 0 && (
         <section class="summary" aria-label="Changes" tabIndex={0}>
-          <Folded open summary={`Changes from A to B (${diff.changes.length})`}>
+          <Folded open summary={`Changes from A (−) to B (+): ${diff.changes.length}`}>
             {() => <Changes changes={diff.changes} />}
           </Folded>
         </section>

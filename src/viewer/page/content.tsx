@@ -1,11 +1,14 @@
 // Shows logged content, which stays text.
 import MarkdownIt from 'markdown-it'
 import type { JSX } from 'preact'
-import { useMemo } from 'preact/hooks'
-import { isObject, tryParseJson } from '../../model/json.ts'
-import { type BlobRef, type ContentBlock, isBlobRef, textIn } from '../../model/messages.ts'
+import { useContext, useMemo } from 'preact/hooks'
+import { argumentsOf } from '../../model/arguments.ts'
+import { type BlobRef, type ContentBlock, fieldsOf, isBlobRef, isMedia, textIn } from '../../model/messages.ts'
+import { isSealedSummary } from '../nodes.ts'
 import { api, type Failure, useQuery } from './api.ts'
+import { Copyable } from './containers.tsx'
 import { pretty, whole } from './format.ts'
+import { Marked, markedHtml, Words } from './marked.tsx'
 
 // Raw HTML is shown as text, an image as a plain link, and only web links are links.
 const markdown = new MarkdownIt({ html: false, breaks: true }).disable('image')
@@ -15,17 +18,36 @@ markdown.renderer.rules.link_open = (tokens, index, options, _env, renderer) => 
   return renderer.renderToken(tokens, index, options)
 }
 
-export function Markdown({ text }: { text: string }): JSX.Element {
-  return <div class="markdown" dangerouslySetInnerHTML={{ __html: useMemo(() => markdown.render(text), [text]) }} />
+function Markdown({ text }: { text: string }): JSX.Element {
+  const words = useContext(Words)
+  const html = useMemo(() => markedHtml(markdown.render(text), words), [text, words.join()])
+  return (
+    <Copyable text={text}>
+      <div class="markdown" dangerouslySetInnerHTML={{ __html: html }} />
+    </Copyable>
+  )
 }
 
-export function Problem({ error }: { error?: Failure }): JSX.Element | null {
+/** Just as it was written. */
+export function Text({ text, look }: { text: string; look?: 'thought' | 'failure' }): JSX.Element {
+  return (
+    <Copyable text={text}>
+      <pre class={look}>
+        <Marked text={text} />
+      </pre>
+    </Copyable>
+  )
+}
+
+export function Problem({ error, doing }: { error?: Failure; doing?: string }): JSX.Element | null {
   return error ? (
     <p class="problem" role="alert">
-      {error.message}
+      {doing} {error.message}
     </p>
   ) : null
 }
+
+const Note = ({ text }: { text: string }): JSX.Element => <p class="note">{text}</p>
 
 function Image({ session, blob }: { session: string; blob: BlobRef }): JSX.Element {
   const { value, error } = useQuery(() => api.blob(session, blob), [session, blob.$blob])
@@ -37,63 +59,67 @@ function Image({ session, blob }: { session: string; blob: BlobRef }): JSX.Eleme
   )
 }
 
+function Media({ session, block }: { session: string; block: ContentBlock<'image' | 'file'> }): JSX.Element {
+  const { type, blob, name, url, offloaded } = block
+  if (type === 'image' && isBlobRef(blob)) return <Image session={session} blob={blob} />
+  const what = [type === 'image' ? 'An image' : 'A file', name ?? url].filter(Boolean).join(', ')
+  if (isBlobRef(blob)) return <Note text={`${what}: ${blob.mediaType}, ${whole(blob.bytes)} bytes`} />
+  return <Note text={`${what}. ${offloaded ? 'It was taken out of the context' : 'Its bytes are not in the log'}.`} />
+}
+
 /** Each argument by itself, so that a command or a file reads as it was meant, without its escapes. */
-function Arguments({ text }: { text: string }): JSX.Element {
-  const input = tryParseJson(text)
-  if (!isObject(input) || Object.keys(input).length === 0) return <pre>{text}</pre>
+function Call({ call }: { call: ContentBlock<'tool-call'> }): JSX.Element {
+  const input = argumentsOf(call.arguments, 2)
   return (
-    <dl class="arguments">
-      {Object.entries(input).map(([name, value]) => (
-        <>
-          <dt>{name}</dt>
+    <>
+      <p class="call mono">
+        <Marked text={call.name} />
+      </p>
+      {input.length === 0 && <Text text={call.arguments} />}
+      <dl class="arguments">
+        {input.map(([name, text]) => [
+          <dt>{name}</dt>,
           <dd>
-            <pre>{typeof value === 'string' ? value : pretty(value)}</pre>
-          </dd>
-        </>
-      ))}
-    </dl>
+            <Text text={text} />
+          </dd>,
+        ])}
+      </dl>
+    </>
   )
 }
 
-/** A provider may cut one text into blocks, even inside a word. */
-function joinTexts(content: readonly ContentBlock[]): ContentBlock[] {
+/** A provider cuts one text into blocks wherever a citation starts or ends, even inside a sentence. */
+function joinCited(content: readonly ContentBlock[]): ContentBlock[] {
   const joined: ContentBlock[] = []
-  for (const block of content) {
+  for (const [index, block] of content.entries()) {
     const last = joined.at(-1)
-    const continues = block.type === 'text' && last?.type === 'text' && /^[^A-Z<#]/.test(block.text)
-    if (continues) joined.splice(-1, 1, { type: 'text', text: last.text + block.text })
+    const isCut = [content[index - 1], block].some((one) => one && fieldsOf(one).citations)
+    if (isCut && block.type === 'text' && last?.type === 'text')
+      joined.splice(-1, 1, { type: 'text', text: last.text + block.text })
     else joined.push(block)
   }
   return joined
 }
 
-/** Whole, never cut. `rendered` is for text that was written as Markdown. */
+/** Whole, never cut. `isMarkdown` is for what a model wrote. */
 export function Blocks({
   session,
   content,
-  rendered,
+  isMarkdown,
 }: {
   session: string
   content: readonly ContentBlock[]
-  rendered?: boolean
+  isMarkdown?: boolean
 }): JSX.Element {
   const show = (block: ContentBlock): JSX.Element => {
-    if (block.type === 'image' && isBlobRef(block.blob)) return <Image session={session} blob={block.blob} />
-    if (block.type === 'tool-call') {
-      return (
-        <>
-          <p class="call mono">{block.name}</p>
-          <Arguments text={block.arguments} />
-        </>
-      )
-    }
-    const text = textIn(block)
-    if (!text) return <pre>{pretty(block)}</pre>
-    return rendered ? (
-      <Markdown text={text} />
-    ) : (
-      <pre class={block.type === 'reasoning' ? 'thought' : undefined}>{text}</pre>
-    )
+    if (isMedia(block)) return <Media session={session} block={block} />
+    if (block.type === 'tool-call') return <Call call={block} />
+    if (isSealedSummary(block)) return <Note text="A summary that only the provider can read." />
+    const text = textIn(block) ?? pretty(block)
+    if (block.type === 'reasoning')
+      return text ? <Text text={text} look="thought" /> : <Note text="Reasoning that only the provider can read." />
+    if (text.trim() === '') return <Note text="Empty." />
+    return isMarkdown && block.type === 'text' ? <Markdown text={text} /> : <Text text={text} />
   }
-  return <div class="blocks">{(rendered ? joinTexts(content) : content).map(show)}</div>
+  return <div class="blocks">{content.length > 0 ? joinCited(content).map(show) : <Note text="Empty." />}</div>
 }

@@ -1,84 +1,111 @@
-// A run as prompts and replies.
+// A run as prompts and replies, with what failed and what was compacted between them.
 import type { JSX } from 'preact'
-import { useMemo, useRef } from 'preact/hooks'
-import { isMessageEvent, messageOf } from '../../model/events.ts'
+import { useMemo } from 'preact/hooks'
+import { isMessageEvent, messageOf, type SessionEvent } from '../../model/events.ts'
+import { lastAtOrBefore } from '../../model/seq-runs.ts'
 import type { TreeNode } from '../nodes.ts'
+import { useAnchored } from './anchored.ts'
 import { api, useQuery } from './api.ts'
-import { Blocks, Problem } from './content.tsx'
-import { classes } from './format.ts'
-import { type Log, standings } from './logs.ts'
-import { Streaming } from './player.tsx'
-import { go, NO_FILTERS } from './route.ts'
-import { useVirtual } from './virtual.ts'
+import { Compaction } from './compaction.tsx'
+import { Blocks, Problem, Text } from './content.tsx'
+import { Follow, Streaming } from './follow.tsx'
+import { classes, counted, joined } from './format.ts'
+import { seqsOf } from './inspector.tsx'
+import { isOnPath, type Log, standings } from './logs.ts'
+import { here, NO_FILTERS, visit } from './place.ts'
+import { failureIn } from './row-content.tsx'
 
-/** A prompt, a reply or a compaction. A reply's steps run from its prompt through its own step. */
+/** A reply's steps run from its prompt through its own step. */
 interface Item {
   node: TreeNode
   steps?: { first: number; last: number; count: number }
 }
 
-function itemsOf({ nodes, path }: Log): Item[] {
+function itemsOf(log: Log): Item[] {
   const items: Item[] = []
   let steps: TreeNode[] = []
-  for (const node of nodes) {
-    if (!(path?.has(node.seq) ?? true)) continue
-    if (node.kind === 'turn') steps = []
-    if (node.kind === 'step') steps.push(node)
-    if (node.kind === 'user') steps = steps.filter((step) => step.id === node.parent)
-    if (node.kind === 'user' || node.kind === 'compaction') items.push({ node })
-    if (node.kind !== 'assistant' || items.at(-1)?.node.seq === node.seq) continue
-    items.push({
-      node,
-      steps: {
-        first: steps[0]?.seq ?? node.seq,
-        last: Math.max(steps.at(-1)?.endSeq ?? 0, node.seq),
-        count: steps.length,
-      },
-    })
+  for (const node of log.nodes.filter(({ seq }) => isOnPath(log, seq))) {
+    const { kind, seq } = node
+    const last = items.at(-1)?.node
+    if (kind === 'turn') steps = []
+    if (kind === 'step') steps.push(node)
+    if (kind === 'user') steps = steps.filter((step) => step.id === node.parent)
+    // A turn's end repeats the failure that ended it.
+    const isRepeat = node.type === 'turn/end' && last?.kind === 'error' && last.text === node.text
+    if (['user', 'compaction', 'error'].includes(kind) || node.type === 'turn/end') {
+      if (!isRepeat) items.push({ node })
+    } else if (kind === 'assistant' && last?.seq !== seq) {
+      const span = { first: steps[0]?.seq ?? seq, last: Math.max(steps.at(-1)?.endSeq ?? 0, seq), count: steps.length }
+      items.push({ node, steps: span })
+    }
   }
   return items
 }
 
+function showRow(seq: number | string): void {
+  visit({ ...NO_FILTERS, view: undefined, node: String(seq) }, { trajectory: undefined })
+}
+
+function Said({ log, node }: { log: Log; node: TreeNode }): JSX.Element {
+  const { value, error } = useQuery(() => api.details(log.id, seqsOf(node)), [log.id, node.id])
+  const events: SessionEvent[] = value?.map(({ event }) => event) ?? []
+  const [event] = events
+  if (node.kind === 'error') return <Text text={failureIn(node, events)} look="failure" />
+  if (!event || !isMessageEvent(event)) return error ? <Problem error={error} /> : <p>{node.text}</p>
+  const content = messageOf(event).content.filter(({ type }) => type !== 'reasoning' && type !== 'tool-call')
+  return content.length > 0 ? (
+    <Blocks session={log.id} content={content} isMarkdown={node.kind === 'assistant'} />
+  ) : (
+    <p class="note">{node.text}</p>
+  )
+}
+
 function Card({ log, item: { node, steps } }: { log: Log; item: Item }): JSX.Element {
-  const { value, error } = useQuery(() => api.details(log.id, [node.seq]), [log.id, node.seq])
-  if (node.kind === 'compaction') return <p class="divider">The context was compacted here</p>
-  const event = value?.[0]?.event
-  const content =
-    event && isMessageEvent(event)
-      ? messageOf(event).content.filter(({ type }) => type !== 'reasoning' && type !== 'tool-call')
-      : undefined
+  if (node.kind === 'event') return <p class="divider">{`${node.source}: ${node.text}`}</p>
   const marks = standings(log, node)
+  const open = (): void =>
+    steps
+      ? visit(
+          { ...NO_FILTERS, view: undefined, node: undefined, range: `${steps.first}-${steps.last}` },
+          { found: undefined },
+        )
+      : showRow(node.id)
   return (
     <article class={classes('card', node.kind, ...marks)}>
       <header>
         <span class={`tag ${node.kind}`}>{node.kind}</span>
         <span class="quiet grow">
-          {[node.kind === 'assistant' && node.source, ...marks].filter(Boolean).join(' · ')}
+          {joined(node.kind !== 'user' && node.kind !== 'compaction' && node.source, ...marks)}
         </span>
-        {steps && (
-          <button
-            onClick={() =>
-              go({ ...NO_FILTERS, view: undefined, node: undefined, range: `${steps.first}-${steps.last}` })
-            }
-          >
-            Trajectory <span class="quiet">{steps.count === 1 ? '1 step' : `${steps.count} steps`}</span>
-          </button>
-        )}
+        <button class="plain" onClick={open}>
+          Trajectory {steps && <span class="quiet">{counted(steps.count, 'step')}</span>}
+        </button>
       </header>
-      <Problem error={error} />
-      {content ? <Blocks session={log.id} content={content} rendered /> : <p>{node.text}</p>}
+      {node.kind === 'compaction' ? (
+        <Compaction log={log} node={node} onJump={showRow} />
+      ) : (
+        <Said log={log} node={node} />
+      )}
     </article>
   )
 }
 
 export function ConversationView({ log }: { log: Log }): JSX.Element {
-  const scroller = useRef<HTMLDivElement>(null)
   const items = useMemo(() => itemsOf(log), [log])
-  const virtualizer = useVirtual(scroller, items.length, 110)
+  const { scroller, virtualizer, onScroll } = useAnchored('conversation', {
+    count: items.length,
+    height: 110,
+    keyAt: (index) => items[index]!.node.id,
+    indexOf(key) {
+      const exact = items.findIndex(({ node }) => node.id === key)
+      return exact >= 0 ? exact : lastAtOrBefore(items, parseInt(key), ({ node }) => node.seq)
+    },
+    start: here().node,
+  })
   return (
     <>
-      <section class="conversation" ref={scroller} aria-label="Conversation" tabIndex={0}>
-        {items.length === 0 && log.done && <p class="empty">Nothing has been said in this session.</p>}
+      <div class="conversation" ref={scroller} role="region" aria-label="Conversation" tabIndex={0} onScroll={onScroll}>
+        {items.length === 0 && log.done && !log.error && <p class="empty">Nothing has been said in this session.</p>}
         <div class="canvas" style={{ height: `${virtualizer.getTotalSize()}px` }}>
           {virtualizer.getVirtualItems().map(({ index, start }) => (
             <div
@@ -92,7 +119,10 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
             </div>
           ))}
         </div>
-      </section>
+      </div>
+      <div class="floating">
+        <Follow list="conversation" lastKey={items.at(-1)?.node.id} />
+      </div>
       {log.streaming && <Streaming text={log.streaming} />}
     </>
   )

@@ -1,62 +1,39 @@
-// The search and the filters over the tree.
-import type { JSX } from 'preact'
+// The search and the filters over the tree, and the way through what they find.
+import type { ComponentChildren, JSX } from 'preact'
 import { useMemo, useRef } from 'preact/hooks'
-import type { TreeNode } from '../nodes.ts'
-import { api, useQuery } from './api.ts'
+import { counted, whole } from './format.ts'
+import type { Found } from './found.ts'
 import { useKeys } from './keys.ts'
-import type { Log } from './logs.ts'
-import { go, type Route } from './route.ts'
+import { filter, go, here } from './place.ts'
+import { isHeading, type Outline, type Row } from './rows.ts'
 
-const TYPING_MS = 200
-
-/** The test that the route's filters make, if it has any. The search runs over the log, not over the previews. */
-export function useFilter(
-  log: Log | undefined,
-  { q, kind, tool, errors, range }: Route,
-): { passes?: (node: TreeNode) => boolean; searching: boolean } {
-  const latest = useRef(q)
-  const last = useRef<{ q?: string; hits?: Set<string> }>({})
-  latest.current = q
-  const search = async (): Promise<Set<string> | undefined> => {
-    await new Promise((resolve) => setTimeout(resolve, TYPING_MS))
-    return latest.current === q ? new Set(await api.search(log!.id, q!.trim())) : undefined
-  }
-  const { value, error } = useQuery(() => (log && q?.trim() ? search() : undefined), [log?.id, log?.lastSeq, q])
-  // While a live log is searched again, the hits so far stay.
-  if (value || last.current.q !== q) last.current = { q, hits: value }
-  const { hits } = last.current
-  const passes = useMemo(() => {
-    if (!hits && !kind && !tool && !errors && !range) return undefined
-    const [first = 0, end = Infinity] = range?.split('-').map(Number) ?? []
-    return (node: TreeNode): boolean =>
-      (!hits || hits.has(node.id) || hits.has(String(node.result?.seq))) &&
-      (!kind || node.kind === kind || node.type === kind) &&
-      (!tool || (node.kind === 'tool' && node.source === tool)) &&
-      (!errors || node.error === true) &&
-      node.seq >= first &&
-      node.seq <= end
-  }, [hits, kind, tool, errors, range])
-  return { passes, searching: Boolean(q?.trim()) && !hits && !error }
+interface Props {
+  outline: Outline
+  found: Found
+  selected?: Row
+  /** What to say if nothing is asked for. */
+  size: string
+  onSelect(row: Row | undefined): void
+  children: ComponentChildren
 }
 
-export function Filters({ log, route }: { log: Log; route: Route }): JSX.Element {
-  const search = useRef<HTMLInputElement>(null)
-  useKeys({ '/': () => search.current!.select() })
-  const [kinds, tools] = useMemo(() => {
-    const distinct = (pick: (node: TreeNode) => string[]): string[] => [...new Set(log.nodes.flatMap(pick))].toSorted()
+function Choices({ outline: { rows } }: { outline: Outline }): JSX.Element {
+  const [kinds, tools, hasBookkeeping] = useMemo(() => {
+    const nodes = rows.map(({ node }) => node).filter((node) => !isHeading(node))
+    const distinct = (names: string[]): string[] => [...new Set(names)].toSorted()
+    const of = (wanted: string): typeof nodes => nodes.filter(({ kind }) => kind === wanted)
     return [
-      [
-        ...distinct(({ kind }) => (kind === 'turn' || kind === 'step' ? [] : [kind])),
-        ...distinct(({ kind, type }) => (kind === 'event' ? [type] : [])),
-      ],
-      distinct(({ kind, source }) => (kind === 'tool' ? [source] : [])),
+      [...distinct(nodes.map(({ kind }) => kind)), ...distinct(of('event').map(({ type }) => type))],
+      distinct(of('tool').map(({ source }) => source)),
+      nodes.some(({ isBookkeeping }) => isBookkeeping),
     ]
-  }, [log.nodes])
+  }, [rows])
+  const { errors, range, bookkeeping } = here()
   const choice = (name: 'kind' | 'tool', label: string, all: string, values: string[]): JSX.Element => (
     <select
       aria-label={label}
-      value={route[name] ?? ''}
-      onChange={(event) => go({ [name]: event.currentTarget.value })}
+      value={here()[name] ?? ''}
+      onChange={(event) => filter({ [name]: event.currentTarget.value })}
     >
       <option value="">{all}</option>
       {values.map((value) => (
@@ -66,24 +43,73 @@ export function Filters({ log, route }: { log: Log; route: Route }): JSX.Element
   )
   return (
     <>
-      <input
-        ref={search}
-        type="search"
-        aria-label="Search"
-        placeholder="Search all events"
-        value={route.q ?? ''}
-        onInput={(event) => go({ q: event.currentTarget.value })}
-      />
       {choice('kind', 'Type', 'All types', kinds)}
       {choice('tool', 'Tool', 'All tools', tools)}
-      <button aria-pressed={Boolean(route.errors)} onClick={() => go({ errors: route.errors ? undefined : '1' })}>
+      <button aria-pressed={Boolean(errors)} onClick={() => filter({ errors: errors ? undefined : '1' })}>
         Errors
       </button>
-      {route.range && (
-        <button aria-pressed onClick={() => go({ range: undefined })}>
+      {hasBookkeeping && (
+        <button
+          aria-pressed={Boolean(bookkeeping)}
+          title="The lines that the agent wrote for itself"
+          onClick={() => go({ bookkeeping: bookkeeping ? undefined : '1' })}
+        >
+          Bookkeeping
+        </button>
+      )}
+      {range && (
+        <button aria-pressed onClick={() => filter({ range: undefined })}>
           One reply's steps ✕
         </button>
       )}
+    </>
+  )
+}
+
+function tally({ rows, hidden, isSearching }: Found, selected: Row | undefined): string | undefined {
+  if (isSearching) return 'Searching…'
+  if (!rows) return undefined
+  const place = rows.indexOf(selected!) + 1
+  const count = place > 0 ? `${whole(place)} of ${whole(rows.length)}` : `${whole(rows.length)} found`
+  return hidden > 0 ? `${count}, and ${counted(hidden, 'line')} of bookkeeping` : count
+}
+
+export function Filters({ outline, found, selected, size, onSelect, children }: Props): JSX.Element {
+  const search = useRef<HTMLInputElement>(null)
+  const { rows = [] } = found
+  const next = (): void => onSelect(rows.find(({ order }) => order > (selected?.order ?? -1)) ?? rows[0])
+  const previous = (): void => onSelect(rows.findLast(({ order }) => order < (selected?.order ?? 0)) ?? rows.at(-1))
+  useKeys({ '/': () => search.current!.select(), ']': next, '[': previous })
+  return (
+    <>
+      <div class="group grow">
+        <input
+          ref={search}
+          type="search"
+          aria-label="Search"
+          placeholder="Search all events"
+          value={here().q ?? ''}
+          onInput={(event) => filter({ q: event.currentTarget.value })}
+          onKeyDown={(event) => event.key === 'Enter' && (event.shiftKey ? previous() : next())}
+        />
+        {rows.length > 0 && (
+          <div class="segmented">
+            <button aria-label="Previous match" onClick={previous}>
+              ↑
+            </button>
+            <button aria-label="Next match" onClick={next}>
+              ↓
+            </button>
+          </div>
+        )}
+        <span class="quiet grow" role="status">
+          {tally(found, selected) ?? size}
+        </span>
+      </div>
+      <div class="group">
+        <Choices outline={outline} />
+        {children}
+      </div>
     </>
   )
 }

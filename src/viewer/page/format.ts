@@ -1,8 +1,12 @@
 // Numbers and times as the page shows them.
+import { contextTokens, type Tokens, totalTokens } from '../../trajectory/usage.ts'
+
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
 
 export const short = (count: number): string => compact.format(count)
 export const whole = (count: number): string => count.toLocaleString('en')
+
+export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`
 
 export function duration(ms: number | undefined): string {
   if (!ms) return ''
@@ -13,6 +17,20 @@ export function duration(ms: number | undefined): string {
     ? `${minutes} min ${Math.floor(ms / 1000) % 60} s`
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`
 }
+
+export function inAndOut(usage: Tokens | undefined): string {
+  return usage && totalTokens(usage) > 0 ? `${short(contextTokens(usage))} in · ${short(usage.outputTokens)} out` : ''
+}
+
+export function tokens(usage: Tokens | undefined): string {
+  return usage && totalTokens(usage) > 0 ? `${short(totalTokens(usage))} tokens` : ''
+}
+
+/** The local day, as 2026-01-05. */
+export const dayOf = (time: number): string => new Date(time).toLocaleDateString('sv')
+
+/** The facts that are known, in a line. */
+export const joined = (...facts: unknown[]): string => facts.filter(Boolean).join(' · ')
 
 export const pretty = (value: unknown): string => JSON.stringify(value, undefined, 2)
 export const classes = (...names: unknown[]): string => names.filter(Boolean).join(' ')

@@ -1,17 +1,15 @@
 // The pane with all about the selected row.
 import type { JSX } from 'preact'
-import { isMessageEvent, messageOf } from '../../model/events.ts'
-import { omit } from '../../model/json.ts'
-import type { Detail } from '../queries.ts'
+import { useContext, useEffect, useRef } from 'preact/hooks'
+import type { TreeNode } from '../nodes.ts'
 import { api, store, useQuery } from './api.ts'
 import type { Intent } from './branching.tsx'
-import { Folded } from './containers.tsx'
-import { Blocks, Problem } from './content.tsx'
-import { duration, pretty, whole } from './format.ts'
+import { Problem, Text } from './content.tsx'
 import { useKeys } from './keys.ts'
-import { standings } from './logs.ts'
-import { go, href, type Route } from './route.ts'
-import { endOf, type Row, stepOf } from './rows.ts'
+import { Words } from './marked.tsx'
+import { type Address, go, href } from './place.ts'
+import { RowContent } from './row-content.tsx'
+import { endOf, isHeading, type Row, startOf } from './rows.ts'
 import { Seen } from './seen.tsx'
 
 const TABS = [
@@ -20,105 +18,61 @@ const TABS = [
   ['raw', 'Raw'],
 ] as const
 
-const STANDINGS = {
-  inherited: 'inherited from the parent session',
-  shadowed: 'shadowed: no longer in the context',
-  deprecated: 'deprecated: left behind by a rewind',
-}
-
-function EventContent({ row: { node, log }, detail: { event } }: { row: Row; detail: Detail }): JSX.Element {
-  if (event.type === 'request/header') {
-    const { system, tools } = event.data.header
-    return (
-      <>
-        {system !== undefined && <pre>{system}</pre>}
-        <Folded summary="Tools">{() => <pre>{pretty(tools ?? [])}</pre>}</Folded>
-      </>
-    )
-  }
-  if (!isMessageEvent(event)) return <pre>{pretty(event.data)}</pre>
-  const { content, role, isError } = messageOf(event)
-  const block = event.seq === node.seq && content[Number(node.id.split('.')[1])]
-  return (
-    <>
-      {role === 'tool' && <h3 class={isError ? 'failed' : undefined}>{isError ? 'Error' : 'Result'}</h3>}
-      <Blocks session={log.id} content={block ? [block] : content} rendered={node.kind === 'assistant'} />
-    </>
-  )
-}
-
-function Facts({ row }: { row: Row }): JSX.Element {
-  const { node, log } = row
-  const step = stepOf(row)
-  const at = step?.endSeq ?? node.seq
-  const { value: config = {} } = useQuery(() => api.settings(log.id, at), [log.id, at])
-  const usage = step?.usage
-  const counts = usage && {
-    in: usage.inputTokens,
-    'from cache': usage.cacheReadTokens,
-    'to cache': usage.cacheWriteTokens,
-    out: usage.outputTokens,
-  }
-  const settings = Object.entries(omit(config, 'model', 'provider'))
-  const facts = {
-    Source: node.kind === 'turn' || node.kind === 'step' ? '' : node.source,
-    Event: `${node.type}, seq ${node.seq}`,
-    Time: new Date(node.time).toLocaleString(),
-    Duration: duration(node.kind === 'assistant' || node.kind === 'reasoning' ? step?.modelMs : node.ms),
-    Model: [config.provider, step?.model ?? config.model].filter((name) => typeof name === 'string').join(' / '),
-    Settings: settings.map(([name, value]) => `${name} ${JSON.stringify(value)}`).join(', '),
-    Tokens: Object.entries(counts ?? {})
-      .flatMap(([name, count]) => (count > 0 ? [`${whole(count)} ${name}`] : []))
-      .join(', '),
-    Standing: standings(log, node)
-      .map((standing) => STANDINGS[standing])
-      .join('; '),
-  }
-  const known = Object.entries(facts).filter(([, value]) => value)
-  return <dl class="facts">{known.map(([name, value]) => [<dt>{name}</dt>, <dd>{value}</dd>])}</dl>
-}
-
 interface Props {
   row: Row
-  tab: Route['tab']
+  tab: Address['tab']
   onBranch(intent: Intent): void
+  /** Selects the row of a seq, in this row's session. */
+  onJump(seq: number): void
   /** Absent for a subagent's row, which is replayed in its own session. */
   onReplay?(): void
 }
 
-export function Inspector({ row, tab, onBranch, onReplay }: Props): JSX.Element {
+export function seqsOf({ type, seq, result, shows = [] }: TreeNode): number[] {
+  return type ? [...new Set([seq, result?.seq ?? seq, ...shows])] : []
+}
+
+function Actions({ row, onBranch, onReplay }: Pick<Props, 'row' | 'onBranch' | 'onReplay'>): JSX.Element {
+  const { node, log, session } = row
+  const isEvent = node.type !== ''
+  const branch = (action: Intent['action']): void =>
+    onBranch({ action, session: log.id, row: node.kind, before: startOf(node), after: endOf(row) })
+  return (
+    <div class="actions">
+      {store && isEvent && <button onClick={() => branch('fork')}>Fork from here</button>}
+      {store && isEvent && <button onClick={() => branch('rewind')}>Resume from here</button>}
+      {store && node.kind === 'rewind' && <button onClick={() => branch('undo')}>Undo this rewind</button>}
+      {onReplay && isEvent && <button onClick={onReplay}>Replay from here</button>}
+      {(session || !onReplay) && (
+        <a href={href(session ? { session } : { session: log.id, node: node.id })}>Open subagent</a>
+      )}
+    </div>
+  )
+}
+
+export function Inspector({ row, tab, onBranch, onJump, onReplay }: Props): JSX.Element {
   const { node, log } = row
-  const seqs = [...new Set([node.seq, node.result?.seq ?? node.seq])]
-  const { value: details = [], error } = useQuery(() => api.details(log.id, seqs), [log.id, seqs])
-  const branch = (action: Intent['action'], seq = endOf(row)): void => onBranch({ action, session: log.id, seq })
+  const seqs = seqsOf(node)
+  const { value: details, error } = useQuery(() => api.details(log.id, seqs), [log.id, seqs])
+  const pane = useRef<HTMLDivElement>(null)
+  const words = useContext(Words).join()
+  useEffect(() => pane.current!.querySelector('mark')?.scrollIntoView({ block: 'center' }), [details, words, tab])
   useKeys({
     ...Object.fromEntries(TABS.map(([name], index) => [index + 1, () => go({ tab: name })])),
     Escape: () => go({ node: undefined }),
   })
-  const container = node.kind === 'turn' || node.kind === 'step' || node.session
   return (
     <aside class="inspector" aria-label="Inspector">
       <header>
         <h2>
-          <span class={`tag ${node.kind}`}>{node.kind}</span> {node.source}
+          {!isHeading(node) && <span class={`tag ${node.kind}`}>{node.kind}</span>}{' '}
+          {node.source !== node.kind && node.source}
         </h2>
         <button class="plain" aria-label="Close the inspector" onClick={() => go({ node: undefined })}>
           ✕
         </button>
       </header>
-      <div class="actions">
-        {store && <button onClick={() => branch('fork')}>Fork from here</button>}
-        {store && <button onClick={() => branch('rewind')}>Resume from here</button>}
-        {store && node.kind === 'rewind' && (
-          <button onClick={() => branch('rewind', node.seq - 1)}>Undo this rewind</button>
-        )}
-        {onReplay && <button onClick={onReplay}>Replay from here</button>}
-        {(node.session || !onReplay) && (
-          <a href={href({ session: node.session ?? log.id, node: node.session ? undefined : node.id })}>
-            Open subagent
-          </a>
-        )}
-      </div>
+      <Actions row={row} onBranch={onBranch} onReplay={onReplay} />
       <div class="tabs" role="tablist" aria-label="Inspector">
         {TABS.map(([name, label]) => (
           <button role="tab" aria-selected={tab === name} onClick={() => go({ tab: name })}>
@@ -128,26 +82,20 @@ export function Inspector({ row, tab, onBranch, onReplay }: Props): JSX.Element 
       </div>
       <div
         class="pane"
+        ref={pane}
         role="tabpanel"
         aria-label={TABS.find(([name]) => name === tab)?.[1] ?? 'Content'}
         tabIndex={0}
         key={row.key}
       >
         <Problem error={error} />
-        {tab === 'seen' ? (
-          <Seen row={row} />
-        ) : tab === 'raw' ? (
-          details.map(({ row: { text, file, line } }) => [
+        {tab === 'seen' && <Seen row={row} onJump={onJump} />}
+        {tab === 'raw' &&
+          details?.map(({ row: { text, file, line } }) => [
             file && <h3 class="mono">{`${file}:${line}`}</h3>,
-            <pre>{text}</pre>,
-          ])
-        ) : (
-          <>
-            <Facts row={row} />
-            {node.kind === 'step' && <Seen row={row} />}
-            {!container && details.map((detail) => <EventContent row={row} detail={detail} />)}
-          </>
-        )}
+            <Text text={text} />,
+          ])}
+        {!tab && <RowContent row={row} events={details?.map(({ event }) => event) ?? []} onJump={onJump} />}
       </div>
     </aside>
   )

@@ -1,31 +1,16 @@
 // Plays a run at its own pace.
 import type { JSX } from 'preact'
-import { useEffect, useRef, useState } from 'preact/hooks'
-import { pauseMs } from '../../model/stream.ts'
-import type { Beat } from '../queries.ts'
-import { api, useLoop } from './api.ts'
-import { whole } from './format.ts'
+import { useState } from 'preact/hooks'
+import { LONGEST_PAUSE_MS } from '../../model/stream.ts'
+import { type Failure, useLoop } from './api.ts'
+import { Problem } from './content.tsx'
+import { Streaming } from './follow.tsx'
+import { duration, whole } from './format.ts'
 import { useKeys } from './keys.ts'
 import type { Log } from './logs.ts'
+import { Tape } from './tape.ts'
 
 const SPEEDS = [0.5, 1, 2, 5]
-
-/** Pauses shorter than a frame are saved up. */
-const FRAME_MS = 16
-
-/** Text that is still coming, with its end in view. */
-export function Streaming({ text }: { text: string }): JSX.Element {
-  const box = useRef<HTMLPreElement>(null)
-  useEffect(() => box.current!.scrollTo({ top: box.current!.scrollHeight }), [text])
-  return (
-    <div class="streaming">
-      <span class="tag assistant">Streaming</span>
-      <pre ref={box} role="log" aria-label="The answer as it streams" tabIndex={0}>
-        {text}
-      </pre>
-    </div>
-  )
-}
 
 interface Props {
   log: Log
@@ -40,53 +25,36 @@ export function Player({ log, cursor, onCursor, onClose }: Props): JSX.Element {
   const [playing, setPlaying] = useState(true)
   const [speed, setSpeed] = useState(1)
   const [text, setText] = useState('')
-  const [seeks, setSeeks] = useState(0)
-  const tapeAt = (seq: number): { beats: Beat[]; next?: number; onPath: boolean } => ({
-    beats: [],
-    next: seq + 1,
-    onPath: log.path?.has(seq + 1) ?? true,
-  })
-  const tape = useRef(tapeAt(cursor))
+  const [error, setError] = useState<Failure>()
+  const [tape, setTape] = useState(() => new Tape(log, cursor))
   useLoop(
     async (active) => {
-      const now = tape.current
-      if (!playing) return null
-      if (now.beats.length < 2 && now.next !== undefined) {
-        const { beats, next } = await api.beats(log.id, now.next).catch(() => ({ beats: [], next: undefined }))
-        // Started on the active path, it passes over what rewinds left behind.
-        if (active())
-          Object.assign(now, {
-            next,
-            beats: [...now.beats, ...beats.filter(([seq]) => !now.onPath || (log.path?.has(seq) ?? true))],
-          })
-        return 0
-      }
-      let wait = 0
-      while (wait < FRAME_MS && now.beats.length > (now.next === undefined ? 0 : 1)) {
-        const [seq, time, more] = now.beats.shift()!
-        onCursor(seq)
-        setText((before) => (more === undefined ? '' : before + more))
-        wait += pauseMs(time, now.beats[0]?.[1] ?? time, speed)
-      }
-      if (now.beats.length === 0) setPlaying(false)
-      return wait
+      const failure = await tape.load().catch((thrown: Failure) => thrown)
+      if (!active()) return null
+      const wait = playing && !failure ? tape.play(performance.now(), speed) : null
+      onCursor(tape.cursor)
+      setText(tape.streamed.text)
+      if (failure) setError(failure)
+      if (failure || tape.isOver) setPlaying(false)
+      return tape.isOver ? null : wait
     },
-    [playing, speed, seeks],
+    [playing, speed, tape],
   )
   const seek = (seq: number): void => {
-    tape.current = tapeAt(seq)
+    setTape(new Tape(log, seq))
     onCursor(seq)
-    setText('')
-    setSeeks(seeks + 1)
   }
   const toggle = (): void => {
-    if (!playing && cursor >= log.lastSeq) seek(-1)
+    if (tape.isOver) seek(-1)
+    tape.pause()
+    setError(undefined)
     setPlaying(!playing)
   }
   useKeys({ ' ': toggle })
   return (
     <section class="player" aria-label="Replay">
       <Streaming text={text} />
+      <Problem error={error} doing="The replay has stopped." />
       <div class="toolbar">
         <button class="primary" onClick={toggle}>
           {playing ? 'Pause' : 'Play'}
@@ -107,6 +75,7 @@ export function Player({ log, cursor, onCursor, onClose }: Props): JSX.Element {
           onInput={(event) => seek(event.currentTarget.valueAsNumber)}
         />
         <span class="quiet mono">seq {whole(cursor)}</span>
+        <span class="quiet">Pauses are cut to {duration(LONGEST_PAUSE_MS)}</span>
         <button onClick={onClose}>Stop</button>
       </div>
     </section>

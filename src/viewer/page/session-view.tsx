@@ -3,22 +3,25 @@ import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { describePlace } from '../../model/errors.ts'
 import type { SessionSummary } from '../../store/listing.ts'
-import { totalTokens } from '../../trajectory/usage.ts'
-import { store, useQuery } from './api.ts'
+import { type Failure, store, useQuery } from './api.ts'
+import { Branching, type Intent } from './branching.tsx'
 import { CompareView } from './compare-view.tsx'
+import { Problem } from './content.tsx'
 import { ConversationView } from './conversation-view.tsx'
-import { short, whole } from './format.ts'
+import { ExportMenu } from './export-menu.tsx'
+import { useFollowIfLive } from './follow.tsx'
+import { counted, joined, tokens } from './format.ts'
 import { useKeys } from './keys.ts'
 import { type Log, useLogs } from './logs.ts'
-import { go, href, type Route } from './route.ts'
+import { href, type Place, visit } from './place.ts'
 import { TrajectoryView } from './trajectory-view.tsx'
 
+/** An exported file holds no other run to compare with. */
 const VIEWS = [
-  ['conversation', 'Conversation'],
-  [undefined, 'Trajectory'],
-  ['compare', 'Compare'],
-] as const
-const FORMATS = { json: 'JSON', markdown: 'Markdown', html: 'HTML' }
+  ['conversation', 'Conversation'] as const,
+  [undefined, 'Trajectory'] as const,
+  ...(store ? [['compare', 'Compare'] as const] : []),
+]
 
 function Damage({ log: { id, error } }: { log: Log }): JSX.Element {
   const { value: findings = [] } = useQuery(() => store?.findings(id), [id, error])
@@ -36,82 +39,81 @@ function Damage({ log: { id, error } }: { log: Log }): JSX.Element {
   )
 }
 
+/** Offered until the run goes on from the rewind. */
+function Undo({ log, onBranch }: { log: Log; onBranch(intent: Intent): void }): JSX.Element | null {
+  const last = log.nodes.findLast(({ kind }) => ['rewind', 'turn', 'step', 'user'].includes(kind))
+  if (!store || !log.done || last?.kind !== 'rewind' || last.isUndo || last.seq < log.firstOwnSeq) return null
+  const intent = { action: 'undo', session: log.id, row: 'rewind', before: last.seq - 1, after: last.seq } as const
+  return (
+    <div class="toolbar notice">
+      <span class="grow">This session was rewound {last.text}. What it left behind is struck through.</span>
+      <button onClick={() => onBranch(intent)}>Undo the rewind</button>
+    </div>
+  )
+}
+
 function Heading({ id, summary }: { id: string; summary?: SessionSummary }): JSX.Element {
   const { title, model, events, usage, fork, subagentOf } = summary ?? {}
-  const facts = [
-    title && id,
-    model,
-    events !== undefined && `${whole(events)} events`,
-    usage && `${short(totalTokens(usage))} tokens`,
-  ]
+  const facts = joined(model, events && counted(events, 'event'), tokens(usage), title && id)
   const [relation, parent] = subagentOf
-    ? ['subagent of', subagentOf]
-    : [`fork at seq ${fork?.boundary} of`, fork?.parent]
+    ? ['Subagent of', subagentOf]
+    : [`Fork at seq ${fork?.boundary} of`, fork?.parent]
   useEffect(() => void (document.title = `${title ?? id} · dsl`), [title, id])
   return (
     <div class="heading grow">
       <h1>{title ?? id}</h1>
-      <p class="quiet">
-        {facts.filter(Boolean).join(' · ')}
-        {typeof parent === 'string' && [` · ${relation} `, <a href={href({ session: parent })}>{parent}</a>]}
-      </p>
+      <p class="quiet">{facts}</p>
+      {parent && (
+        <p class="quiet">
+          {relation} <a href={href({ session: parent })}>{parent}</a>
+        </p>
+      )}
     </div>
   )
 }
 
 export function SessionView({
   id,
-  route,
+  place,
   sessions,
 }: {
   id: string
-  route: Route
+  place: Place
   sessions: SessionSummary[]
 }): JSX.Element {
-  // A link to a row inside a subagent unfolds that subagent.
-  const [subagents, setSubagents] = useState(route.node?.includes(':') ? [route.node.split(':')[0]!] : [])
+  const [subagents, setSubagents] = useState<string[]>([])
+  const [intent, setIntent] = useState<Intent>()
+  const [exportError, setExportError] = useState<Failure>()
   const summary = sessions.find((session) => session.id === id)
-  const other = route.view === 'compare' ? (route.with ?? summary?.fork?.parent) : undefined
-  const logs = useLogs([id, ...subagents, ...(other ? [other] : [])])
+  const view = VIEWS.find(([name]) => name === place.view)?.[0]
+  const other = view === 'compare' ? (place.with ?? summary?.fork?.parent) : undefined
+  const logs = useLogs([id, ...subagents, ...(other ? [other] : [])], sessions)
   const log = logs.get(id)
-  useKeys({ c: () => go({ view: 'conversation' }), t: () => go({ view: undefined }) })
+  const load = (ids: string[]): void =>
+    setSubagents((known) => (ids.every((one) => known.includes(one)) ? known : [...new Set([...known, ...ids])]))
+  const open = (wanted: Place['view']): unknown => wanted !== view && visit({ view: wanted })
+  useFollowIfLive(log, summary)
+  useKeys({ c: () => open('conversation'), t: () => open(undefined) })
   return (
     <>
       <header class="top">
         <Heading id={id} summary={summary} />
         <div class="segmented" role="group" aria-label="View">
-          {VIEWS.map(([view, label]) => (
-            <button aria-pressed={route.view === view} onClick={() => go({ view })}>
+          {VIEWS.map(([name, label]) => (
+            <button aria-pressed={view === name} onClick={() => open(name)}>
               {label}
             </button>
           ))}
         </div>
-        {store && (
-          <details class="menu">
-            <summary>Export</summary>
-            <div onClick={(event) => event.currentTarget.closest('details')!.removeAttribute('open')}>
-              {Object.entries(FORMATS).map(([format, label]) => (
-                <a href={`export/${encodeURIComponent(id)}/${format}`} download>
-                  {label}
-                </a>
-              ))}
-            </div>
-          </details>
-        )}
+        {store && <ExportMenu id={id} onError={setExportError} />}
       </header>
+      <Problem error={exportError} doing="The export failed." />
       {log?.error && <Damage log={log} />}
-      {log && route.view === 'conversation' && <ConversationView log={log} />}
-      {log && route.view === 'compare' && <CompareView log={log} other={logs.get(other!)} sessions={sessions} />}
-      {log && route.view !== 'conversation' && route.view !== 'compare' && (
-        <TrajectoryView
-          log={log}
-          logs={logs}
-          sessions={sessions}
-          route={route}
-          subagents={subagents}
-          onSubagents={setSubagents}
-        />
-      )}
+      {log && <Undo log={log} onBranch={setIntent} />}
+      {log && view === 'conversation' && <ConversationView log={log} />}
+      {log && view === 'compare' && <CompareView log={log} other={logs.get(other!)} sessions={sessions} />}
+      {log && !view && <TrajectoryView log={log} logs={logs} place={place} onLoad={load} onBranch={setIntent} />}
+      {intent && <Branching intent={intent} onClose={() => setIntent(undefined)} />}
     </>
   )
 }

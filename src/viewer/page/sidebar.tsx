@@ -3,15 +3,44 @@ import type { JSX } from 'preact'
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { sessionTree } from '../../query/session-tree.ts'
 import type { SessionSummary } from '../../store/listing.ts'
-import { totalTokens } from '../../trajectory/usage.ts'
-import { classes, short } from './format.ts'
-import { href } from './route.ts'
+import { knownTime } from '../../trajectory/parts.ts'
+import { wordsOf } from '../hits.ts'
+import { classes, dayOf, joined, tokens } from './format.ts'
+import { href } from './place.ts'
 import { useVirtual } from './virtual.ts'
 
 const ROW_PX = 46
 const MAX_INDENT = 5
 const TONES: Record<string, string> = { completed: 'good', running: 'live', damaged: 'bad', error: 'bad' }
 
+function daysOf({ updatedAt, createdAt }: SessionSummary): string[] {
+  return [createdAt, updatedAt].flatMap((time) => knownTime(time) ?? []).map(dayOf)
+}
+
+function holdsAll(session: SessionSummary, words: string[]): boolean {
+  const { id, title, model, status } = session
+  const text = joined(id, title, model, status, ...daysOf(session)).toLowerCase()
+  return words.every((word) => text.includes(word))
+}
+
+function Lines({ session }: { session: SessionSummary }): JSX.Element {
+  const { id, title, model, usage, status, fork, meta } = session
+  const relation = meta?.subagentOf ? 'subagent' : (fork ?? meta?.forkOf) && 'fork'
+  return (
+    <>
+      <span class="line">
+        {relation && <span class="relation">{relation}</span>}
+        <b>{(relation === 'fork' && fork ? id : title) ?? id}</b>
+      </span>
+      <span class="line quiet">
+        <i class={classes('dot', Object.hasOwn(TONES, status) && TONES[status])} />
+        {joined(daysOf(session)[0], status, tokens(usage), model)}
+      </span>
+    </>
+  )
+}
+
+/** The list is one stop for Tab. The arrows move within it. */
 export function Sidebar({
   sessions,
   current,
@@ -23,52 +52,49 @@ export function Sidebar({
 }): JSX.Element {
   const [query, setQuery] = useState('')
   const scroller = useRef<HTMLDivElement>(null)
-  const tree = useMemo(
-    () =>
-      sessionTree(
-        sessions.filter(({ id, title, model }) =>
-          `${id} ${title} ${model}`.toLowerCase().includes(query.toLowerCase()),
-        ),
-        'newest',
-      ),
-    [sessions, query],
-  )
+  const tree = useMemo(() => {
+    const words = wordsOf(query)
+    return sessionTree(words.length > 0 ? sessions.filter((session) => holdsAll(session, words)) : sessions, 'newest')
+  }, [sessions, query])
   const virtualizer = useVirtual(scroller, tree.length, ROW_PX)
   const index = tree.findIndex(({ session }) => session.id === current)
-  useEffect(() => void (index >= 0 && virtualizer.scrollToIndex(index)), [index])
+  useEffect(() => void (index >= 0 && virtualizer.scrollToIndex(index)), [current, index >= 0, query])
+  const items = virtualizer.getVirtualItems()
+  const stop = items.some((item) => item.index === index) ? index : virtualizer.range?.startIndex
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const link = event.target as Element
+    const next = { ArrowDown: link.nextElementSibling, ArrowUp: link.previousElementSibling }[event.key]
+    if (!(next instanceof HTMLElement)) return
+    event.preventDefault()
+    next.focus()
+  }
   return (
     <>
       <input
         type="search"
         aria-label="Find a session"
-        placeholder="Find a session"
+        placeholder="Title, model, status or date"
         value={query}
         onInput={(event) => setQuery(event.currentTarget.value)}
       />
       <div class="sessions" ref={scroller}>
+        {tree.length === 0 && query && <p class="empty">No session has all of these words.</p>}
         <div class="canvas" style={{ height: `${virtualizer.getTotalSize()}px` }}>
-          {virtualizer.getVirtualItems().map((item) => {
+          {items.map((item) => {
             const { session, depth } = tree[item.index]!
-            const { id, title, model, usage, status, fork, meta } = session
-            const relation = meta?.subagentOf ? 'subagent' : (fork ?? meta?.forkOf) && 'fork'
             return (
               <a
-                key={id}
+                key={session.id}
                 class={classes('session', depth > 0 && 'child')}
-                href={href({ session: id })}
-                title={id}
-                aria-current={id === current ? 'page' : undefined}
+                href={href({ session: session.id })}
+                title={joined(session.id, session.model)}
+                tabIndex={item.index === stop ? 0 : -1}
+                aria-current={session.id === current ? 'page' : undefined}
                 style={{ top: `${item.start}px`, left: `${Math.min(depth, MAX_INDENT) * 12}px` }}
                 onClick={onPick}
+                onKeyDown={onKeyDown}
               >
-                <span class="line">
-                  {relation && <span class="relation">{relation}</span>}
-                  <b>{(fork ? id : title) ?? id}</b>
-                </span>
-                <span class="line quiet">
-                  <i class={classes('dot', Object.hasOwn(TONES, status) && TONES[status])} />
-                  {[status, usage && `${short(totalTokens(usage))} tok`, model].filter(Boolean).join(' · ')}
-                </span>
+                <Lines session={session} />
               </a>
             )
           })}

@@ -1,62 +1,82 @@
 // The rows of the tree.
 import type { JSX } from 'preact'
-import { useEffect, useId, useRef } from 'preact/hooks'
-import { contextTokens } from '../../trajectory/usage.ts'
-import { classes, duration, short } from './format.ts'
-import { standings } from './logs.ts'
-import type { Row } from './rows.ts'
-import { useVirtual } from './virtual.ts'
+import { useId } from 'preact/hooks'
+import { useAnchored } from './anchored.ts'
+import { classes, counted, duration, inAndOut, joined } from './format.ts'
+import type { Snippets } from './found.ts'
+import { isOnPath, standings } from './logs.ts'
+import { Marked } from './marked.tsx'
+import type { ListName } from './place.ts'
+import { canFold, isHeading, type Row, type Shown } from './rows.ts'
 
 const ROW_PX = 26
 
 interface Props {
   label: string
-  rows: Row[]
-  selected?: string
-  /** Keep the last row in view. */
-  atEnd?: boolean
+  list: ListName
+  shown: Shown
+  selected?: Row
+  snippetsOf?(row: Row): Snippets
   onSelect(row: Row): void
-  onToggle?(row: Row): void
-  onScrollUp?(): void
+  onToggle(row: Row): void
 }
 
-function Cells({ row }: { row: Row }): JSX.Element {
-  const { node, open, size } = row
-  if (node.kind === 'turn' || node.kind === 'step') {
-    const tokens = node.usage && `${short(contextTokens(node.usage))} in · ${short(node.usage.outputTokens)} out`
-    return (
-      <>
-        <span class="name">{node.source}</span>
-        <span class="text quiet">{[!open && `${size} rows`, tokens].filter(Boolean).join(' · ')}</span>
-      </>
-    )
-  }
+/** A folded heading says what is in it. */
+function Heading({ row: { node, children }, isOpen }: { row: Row; isOpen: boolean }): JSX.Element {
+  const inside = isOpen
+    ? []
+    : children.flatMap((child) => [child, ...(child.session ? [] : child.children)]).map((row) => row.node)
+  const rows = inside.filter(({ isBookkeeping }) => !isBookkeeping)
+  const failures = rows.filter(({ kind }) => kind === 'error').length
   return (
     <>
-      <span class={`tag ${node.kind}`}>{node.kind}</span>
-      <span class="source">{node.source}</span>
-      <span class={classes('text', (node.kind === 'tool' || node.kind === 'event') && 'mono')}>{node.text}</span>
-      {node.result && (
-        <span class={classes('text result mono', node.error && 'failed')}>
-          {node.error ? '✕' : '→'} {node.result.text}
-        </span>
-      )}
+      <span class="name">{node.source}</span>
+      {failures > 0 && <span class="tag error">failed</span>}
+      <span class="text quiet">
+        {joined(
+          !isOpen && counted(rows.length, 'row'),
+          inAndOut(node.usage),
+          rows.find(({ kind }) => kind === 'user')?.text,
+        )}
+      </span>
     </>
   )
 }
 
-export function Tree({ label, rows, selected, atEnd, onSelect, onToggle, onScrollUp }: Props): JSX.Element {
-  const scroller = useRef<HTMLDivElement>(null)
+function Cells({ row: { node, log }, snippets = {} }: { row: Row; snippets?: Snippets }): JSX.Element {
+  const { kind, source, text, result } = node
+  const isLeft = result && isOnPath(log, node.seq) && !isOnPath(log, result.seq)
+  return (
+    <>
+      <span class={`tag ${kind}`}>{kind}</span>
+      {source !== kind && <span class="source">{source}</span>}
+      <span class={classes('text', (kind === 'tool' || kind === 'event') && 'mono', snippets.text && 'hit')}>
+        <Marked text={snippets.text ?? text} />
+      </span>
+      {result && (
+        <span
+          class={classes('text result mono', result.isError && 'failed', snippets.result && 'hit', isLeft && 'left')}
+        >
+          {result.isError ? '✕' : '→'} <Marked text={snippets.result ?? result.text} />
+        </span>
+      )}
+      {isLeft && <span class="standing">result deprecated</span>}
+    </>
+  )
+}
+
+export function Tree({ label, list, shown, selected, snippetsOf, onSelect, onToggle }: Props): JSX.Element {
+  const { rows, isOpen, indexOf } = shown
   const prefix = useId()
-  const virtualizer = useVirtual(scroller, rows.length, ROW_PX)
-  const index = selected === undefined ? -1 : rows.findIndex((row) => row.key === selected)
-  useEffect(() => {
-    const { startIndex = 0, endIndex = 0 } = virtualizer.range ?? {}
-    if (index >= 0)
-      virtualizer.scrollToIndex(index, { align: index < startIndex - 2 || index > endIndex + 2 ? 'center' : 'auto' })
-  }, [selected, index])
-  useEffect(() => void (atEnd && scroller.current!.scrollTo({ top: rows.length * ROW_PX })), [atEnd, rows.length])
+  const { scroller, virtualizer, onScroll } = useAnchored(list, {
+    count: rows.length,
+    height: ROW_PX,
+    keyAt: (index) => rows[index]!.key,
+    indexOf,
+    start: selected?.key,
+  })
   const items = virtualizer.getVirtualItems()
+  const active = items.find(({ index }) => rows[index]!.key === selected?.key)
   return (
     <div
       class="tree"
@@ -64,40 +84,48 @@ export function Tree({ label, rows, selected, atEnd, onSelect, onToggle, onScrol
       role={rows.length > 0 ? 'tree' : 'group'}
       aria-label={label}
       tabIndex={0}
-      aria-activedescendant={items.some((item) => item.index === index) ? prefix + index : undefined}
-      onWheel={(event) => event.deltaY < 0 && onScrollUp?.()}
+      aria-activedescendant={active && prefix + active.index}
+      onScroll={onScroll}
     >
       <div class="canvas" role="none" style={{ height: `${virtualizer.getTotalSize()}px` }}>
-        {items.map(({ index: at, start }) => {
-          const row = rows[at]!
-          const marks = standings(row.log, row.node)
+        {items.map(({ index, start }) => {
+          const row = rows[index]!
+          const { node } = row
+          const marks = standings(row.log, node)
+          const isTimed = isHeading(node) || node.kind === 'tool'
+          const toggle = (event: Event): void => {
+            if (!canFold(row)) return
+            event.stopPropagation()
+            onToggle(row)
+          }
           return (
             <div
               key={row.key}
-              id={prefix + at}
+              id={prefix + index}
               role="treeitem"
               aria-level={row.depth + 1}
-              aria-expanded={row.open}
-              aria-selected={at === index}
-              class={classes('row', `is-${row.node.kind}`, ...marks)}
+              aria-expanded={canFold(row) ? isOpen(row) : undefined}
+              aria-selected={index === active?.index}
+              class={classes('row', `is-${node.kind}`, ...marks)}
               style={{ top: `${start}px` }}
               onClick={() => onSelect(row)}
-              onDblClick={() => onToggle?.(row)}
+              onDblClick={toggle}
             >
-              <span class="seq">{row.node.seq}</span>
+              <span class="seq">{node.type && node.seq}</span>
               <span
                 class="twist"
                 aria-hidden="true"
                 style={{ marginLeft: `${row.depth * 12}px` }}
-                onClick={(event) => {
-                  if (row.open === undefined) return
-                  event.stopPropagation()
-                  onToggle?.(row)
-                }}
+                onClick={toggle}
+                onDblClick={(event) => event.stopPropagation()}
               />
-              <Cells row={row} />
+              {isHeading(node) ? (
+                <Heading row={row} isOpen={isOpen(row)} />
+              ) : (
+                <Cells row={row} snippets={snippetsOf?.(row)} />
+              )}
               {marks.length > 0 && <span class="standing">{marks.at(-1)}</span>}
-              {Boolean(row.node.ms) && <span class="ms">{duration(row.node.ms)}</span>}
+              {isTimed && Boolean(node.ms) && <span class="ms">{duration(node.ms)}</span>}
             </div>
           )
         })}

@@ -22,6 +22,8 @@ export function useVirtual(
   }
   const [virtualizer] = useState(() => new Virtualizer<HTMLElement, HTMLElement>(options))
   virtualizer.setOptions(options)
+  // A list's anchor keeps it still when an item above changes its height.
+  virtualizer.shouldAdjustScrollPositionOnItemSizeChange = () => false
   useLayoutEffect(() => virtualizer._didMount(), [])
   useLayoutEffect(() => virtualizer._willUpdate())
   return virtualizer

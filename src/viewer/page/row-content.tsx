@@ -1,0 +1,104 @@
+// The inspector's first tab: a row's own facts, and its whole content.
+import type { JSX } from 'preact'
+import { failureOf } from '../../fold/failure.ts'
+import { isMessageEvent, messageOf, type SessionEvent } from '../../model/events.ts'
+import { omit } from '../../model/json.ts'
+import type { Tokens } from '../../trajectory/usage.ts'
+import { api, useQuery } from './api.ts'
+import { Compaction } from './compaction.tsx'
+import { Facts, Folded } from './containers.tsx'
+import { Blocks, Text } from './content.tsx'
+import { duration, pretty, whole } from './format.ts'
+import { isOnPath, standings } from './logs.ts'
+import { isHeading, type Row } from './rows.ts'
+import { Seen } from './seen.tsx'
+
+const STANDINGS = {
+  inherited: 'inherited from the parent session',
+  shadowed: 'shadowed: no longer in the context',
+  deprecated: 'deprecated: left behind by a rewind',
+}
+
+function tokensText({ inputTokens, cacheReadTokens, cacheWriteTokens, outputTokens }: Tokens): string {
+  const counts = { in: inputTokens, 'from cache': cacheReadTokens, 'to cache': cacheWriteTokens, out: outputTokens }
+  return Object.entries(counts)
+    .flatMap(([name, count]) => (count > 0 ? `${whole(count)} ${name}` : []))
+    .join(', ')
+}
+
+/** Only a row that is a model call, or holds some, has a model, settings or tokens. */
+function OwnFacts({ row: { node, log } }: { row: Row }): JSX.Element {
+  const at = node.model && node.before
+  const { value: config = {} } = useQuery(
+    () => (typeof at === 'number' ? api.settings(log.id, at) : undefined),
+    [log.id, at],
+  )
+  const settings = Object.entries(omit(config, 'model', 'provider'))
+  const facts = {
+    Event: node.type && `${node.type}, seq ${node.seq}`,
+    Time: node.time && new Date(node.time).toLocaleString(),
+    Duration: duration(node.ms),
+    Model: [config.provider, node.model].filter((name) => typeof name === 'string').join(' / '),
+    Settings: settings.map(([name, value]) => `${name} ${JSON.stringify(value)}`).join(', '),
+    Tokens: node.usage && tokensText(node.usage),
+    Standing: standings(log, node)
+      .map((standing) => STANDINGS[standing])
+      .join('; '),
+  }
+  return <Facts facts={facts} />
+}
+
+function EventContent({ row: { node, log }, event }: { row: Row; event: SessionEvent }): JSX.Element {
+  if (event.type === 'request/header') {
+    const { system, tools, config } = event.data.header
+    return (
+      <>
+        <Folded summary="Settings">{() => <Text text={pretty(config)} />}</Folded>
+        <Folded summary="Tools">{() => <Text text={pretty(tools ?? [])} />}</Folded>
+        {system !== undefined && <Text text={system} />}
+      </>
+    )
+  }
+  if (!isMessageEvent(event)) return <Text text={pretty(event.data)} />
+  const { content, role, isError } = messageOf(event)
+  const block = event.seq === node.seq && content[Number(node.id.split('.')[1])]
+  const left = isOnPath(log, event.seq) ? '' : ', deprecated: the model no longer gets it'
+  return (
+    <>
+      {role === 'tool' && <h3 class={isError ? 'failed' : undefined}>{`${isError ? 'Error' : 'Result'}${left}`}</h3>}
+      <Blocks session={log.id} content={block ? [block] : content} isMarkdown={node.kind === 'assistant'} />
+    </>
+  )
+}
+
+/** The whole message of an error row, from the events that it shows. */
+export function failureIn({ text }: { text: string }, events: SessionEvent[]): string {
+  const said = (event: SessionEvent): string | undefined =>
+    event.type === 'session/gap' ? event.data.reason : failureOf(event)
+  return events.map(said).find(Boolean) ?? text
+}
+
+export function RowContent({
+  row,
+  events,
+  onJump,
+}: {
+  row: Row
+  events: SessionEvent[]
+  onJump(seq: number): void
+}): JSX.Element {
+  const { node, log } = row
+  const content = (): JSX.Element | JSX.Element[] | false => {
+    if (isHeading(node)) return node.kind === 'step' && <Seen row={row} onJump={onJump} />
+    if (node.kind === 'subagent' || node.kind === 'rewind') return <p>{node.text}</p>
+    if (node.kind === 'compaction') return <Compaction log={log} node={node} isOpen onJump={onJump} />
+    if (node.kind === 'error') return <Text text={failureIn(node, events)} look="failure" />
+    return events.map((event) => <EventContent row={row} event={event} />)
+  }
+  return (
+    <>
+      <OwnFacts row={row} />
+      {content()}
+    </>
+  )
+}

@@ -1,0 +1,183 @@
+// Forking, comparing, copying and exporting, with the mouse and without.
+import { test as anyTest, expect } from 'vitest'
+import { FIREFOX, openInFirefox } from '../support/firefox.js'
+import { BIN, messagesOf, run, tempDir, text, texts, toolCall } from '../support/index.js'
+import { addTurns, demo, eventually, exportedPage, serve, storeWith, test, view, visit } from './page.js'
+
+const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.innerText)
+
+test('a fork is before or after the row, shows what it keeps, and ends with a command that works', async () => {
+  const store = await demo()
+  const { page, row, press, dialog, copied } = await view(store)
+  await row('The comparison is').click()
+  await press('Fork from here')
+  await eventually(dialog).toMatch(/last message that is kept.*\s+ASSISTANT The comparison is[^]*gets an error: 1 call/)
+  await page.getByLabel('Before this').check()
+  await eventually(dialog).toMatch(/last message that is kept.*\s+TOOL No such file/)
+  await press('Fork')
+  await press('Copy the command')
+  expect(texts(await messagesOf(store, 'fix-login-fork-1')).at(-1)).toBe('No such file: src/users.js')
+  await eventually(copied).toMatch(/^dsl continue /)
+  const pasted = run('sh', ['-c', `${(await copied()).replace('dsl', `node ${BIN}`)} --dry-run`], {
+    cwd: tempDir(),
+    env: { ...process.env, HOME: tempDir() },
+  })
+  expect(pasted.stdout).toMatch(/^Would fork fix-login-fork-1 /)
+})
+
+test('the undo of a rewind is in sight, and says that it is one', async () => {
+  const store = await demo()
+  const before = await messagesOf(store, 'fix-login')
+  const { page, row, press, dialog } = await view(store)
+  await row('Step 1.2').click()
+  for (const name of ['Resume from here', 'Resume', 'Close', 'Undo the rewind']) await press(name)
+  await eventually(dialog).toMatch(/^Undo the rewind\?[^]*No. Signup already/)
+  await press('Undo')
+  await eventually(dialog).toContain('The rewind is undone')
+  await press('Close')
+  await row('undoes the rewind').waitFor()
+  expect([await messagesOf(store, 'fix-login'), await page.getByText('Undo the rewind').count()]).toEqual([before, 0])
+})
+
+test('Compare shows a text diff, and its trees fold', async () => {
+  const write = (colour, result) => async (session) => {
+    session.startTurn(`line one\nthe sky is ${colour} today\nline three`)
+    session.startStep()
+    await session.runTool(session.reply([toolCall('c')])[0], result)
+    await session.close()
+  }
+  const store = await storeWith(write('blue', () => 'same'))
+  await write('grey', () => Promise.reject(new Error('same')))(await store.create('t'))
+  const { page, rows, accessible } = await view(store, 'session=s&view=compare&with=t')
+  const changes = page.getByRole('region', { name: 'Changes' })
+  await eventually(() => changes.locator('del b, ins b').allInnerTexts()).toEqual(['blue', 'grey'])
+  const shown = await changes.innerText()
+  expect(shown).toMatch(
+    /Message 1, user[^]*line one\nthe sky is blue today\nthe sky is grey today\nline three[^]*Message 3, tool result[^]*\(an error\)/,
+  )
+  expect(shown).not.toMatch(/\[|\\n|isError/)
+  await accessible()
+  const count = (await rows()).length
+  await page.locator('.is-turn .twist').first().click()
+  await eventually(async () => (await rows()).length).toBe(count - 3)
+})
+
+test('any content can be copied, and a request expands at once', async () => {
+  const store = await demo()
+  const { page, row, press, pane, copied } = await view(store)
+  await row('Fixed: the lookup').click()
+  await press('Copy')
+  await eventually(copied).toMatch(/^Fixed: the lookup now \*\*ignores case\*\*/)
+  await page.keyboard.press('2')
+  await press('Copy as JSON')
+  await eventually(async () => JSON.parse(await copied()).messages).toEqual(await messagesOf(store, 'fix-login', '1.5'))
+  await press('Expand all')
+  await eventually(pane).toMatch(/"temperature": 0.2[^]*You are a careful[^]*"name": "delegate"[^]*\/\/ needle/)
+  await press('Collapse all')
+  await eventually(pane).not.toContain('You are a careful')
+})
+
+test('a chart of many steps has a scale, figures on hover, targets that can be hit, and keys', async () => {
+  const { page, selected, status } = await view(await storeWith((session) => addTurns(session, 1, 900)), 'session=s')
+  const chart = page.getByRole('slider', { name: 'Context size' })
+  await eventually(status).toBe('3,600 rows')
+  expect(await page.getByRole('figure').last().innerText()).toMatch(/90K\s+0\s+Step 1.1[^]*Step 900.1/)
+  const bar = chart.locator('.bar').last()
+  expect((await bar.boundingBox()).width).toBeGreaterThanOrEqual(8)
+  await bar.hover()
+  expect(await page.getByRole('tooltip').innerText()).toBe('Step 900.1: 90,000 tokens')
+  for (const [key, step] of [
+    ['End', 900],
+    ['ArrowLeft', 899],
+    ['Home', 1],
+    ['ArrowRight', 2],
+  ]) {
+    await chart.press(key)
+    await eventually(selected).toContain(`Step ${step}.1 `)
+  }
+})
+
+test.each([1024, 700])('at %d px the inspector covers nothing of the tree', async (width) => {
+  const { page, row } = await view(await demo(), 'session=fix-login', { viewport: { width, height: 768 } })
+  await row('Step 1.1').click()
+  const [tree, inspector] = [
+    await page.getByRole('tree').boundingBox(),
+    await page.getByRole('complementary').boundingBox(),
+  ]
+  expect(Math.max(inspector.x - tree.x - tree.width, inspector.y - tree.y - tree.height)).toBeGreaterThan(-1)
+  expect([tree.width > 500, tree.height > 180]).toEqual([true, true])
+})
+
+test('the list of sessions is one stop for Tab, Esc closes a menu, and a dialog gives the focus back', async () => {
+  const store = await demo()
+  const { page, row, press, pane, dialog } = await view(store)
+  await page.getByRole('link', { name: 'try-index' }).waitFor()
+  await page.getByLabel('Find a session').focus()
+  for (const [key, name] of [
+    ['Tab', 'Login fails'],
+    ['ArrowDown', 'try-index'],
+    ['ArrowUp', 'Login fails'],
+    ['Tab', 'Conversation'],
+  ]) {
+    await page.keyboard.press(key)
+    expect(await focused(page)).toContain(name)
+  }
+  await row('Step 1.1').click()
+  await press('Export')
+  await page.keyboard.press('Escape')
+  expect([await page.getByRole('button', { name: 'Markdown' }).count(), await pane()]).toEqual([
+    0,
+    expect.stringContaining('step/start'),
+  ])
+  await press('Fork from here')
+  await page.keyboard.press('Enter')
+  await eventually(dialog).toContain('Forked as')
+  expect(await focused(page)).toBe('Copy the command')
+  await press('Close')
+  await eventually(() => focused(page)).toBe('Fork from here')
+})
+
+test('the theme is kept for the next run of the viewer, and in an exported file', async () => {
+  const store = await demo()
+  const served = [await view(store), `${(await serve(store)).url}/`]
+  const url = exportedPage(store, 'fix-login')
+  for (const [{ page, own, press }, next] of [served, [await visit(url), url]]) {
+    await press('Switch between light and dark')
+    own.push(next)
+    await page.goto('about:blank')
+    await page.goto(next)
+    expect(await page.evaluate(() => getComputedStyle(document.documentElement).colorScheme)).toBe('dark')
+  }
+})
+
+test('other requests are answered while a large export is being made', async () => {
+  const store = await storeWith((session) => {
+    for (let n = 0; n < 3000; n++) session.inject(text(`word${n} `.repeat(1000)), 'user')
+  })
+  const { url } = await serve(store)
+  let isExported = false
+  const exporting = fetch(`${url}/export/s/json`).finally(() => (isExported = true))
+  let answered = 0
+  for (; !isExported; answered++)
+    await (await fetch(`${url}/api/details`, { method: 'POST', body: '["s",[0]]' })).json()
+  expect([answered > 3, (await (await exporting).json()).sessions[0].events.length]).toEqual([true, 3000])
+})
+
+test('every link and control of an exported file leads somewhere', async () => {
+  const store = await demo()
+  await (await store.fork('fix-login', undefined, 'late')).close()
+  await store.remove('check-signup')
+  const { page, row } = await visit(exportedPage(store, 'late'))
+  await row('missing').click()
+  expect(await page.getByRole('link').evaluateAll((links) => links.map(({ hash }) => hash))).toEqual(['#session=late'])
+  expect(await page.getByRole('button', { name: /Compare|Export|Follow|Fork|Resume/ }).count()).toBe(0)
+})
+
+anyTest.skipIf(!FIREFOX && !process.env.CI)(
+  'in Firefox, an exported file shows its image and finds a word',
+  async () => {
+    const evaluate = await openInFirefox(`${exportedPage(await demo(), 'fix-login')}#session=fix-login&node=3&q=needle`)
+    await eventually(() => evaluate("document.querySelector('.pane img').naturalWidth")).toBe(1)
+    await eventually(() => evaluate("document.querySelector('.row mark').textContent")).toBe('needle')
+  },
+)
