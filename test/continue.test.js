@@ -23,7 +23,7 @@ import {
   userMessage,
   writeLines,
 } from './support/index.js'
-import { claude, codex } from './support/other-logs.js'
+import { claude, codex, pi } from './support/other-logs.js'
 import { KEYS } from './support/secrets.js'
 
 /** As Claude Code does, it appends the prompt and an answer to the file that it is given. */
@@ -35,7 +35,14 @@ const { uuid, sessionId } = JSON.parse(fs.readFileSync(file, 'utf8').trim().spli
 const add = (type, id, parentUuid, message) => fs.appendFileSync(file, JSON.stringify(
   { type, uuid: id + sessionId, parentUuid, sessionId, timestamp: new Date(), message: { role: type, ...message } }) + '\\n')
 if (ACT === 'quit' || ACT === 'refuse') process.exit(ACT === 'quit' ? 0 : 2)
-add('user', 'u', ACT === 'forget' ? null : uuid, { content: args.at(-1) })
+console.log('new')
+if (ACT === 'compact') {
+  const line = (more) => fs.appendFileSync(file, JSON.stringify({ sessionId, timestamp: new Date(), ...more }) + '\\n')
+  line({ type: 'system', subtype: 'compact_boundary', uuid: 'b', parentUuid: null, logicalParentUuid: uuid })
+  line({ type: 'user', uuid: 's', parentUuid: 'b', isCompactSummary: true, message: { role: 'user', content: 'In short.' } })
+  process.exit(0)
+}
+add('user', 'u', ACT === 'forget' ? null : uuid, { content: args.at(-1) + fs.readFileSync(0) })
 add('assistant', 'a', 'u' + sessionId, { id: sessionId, model: 'claude', content: [{ type: 'text', text: 'new' }], usage: { input_tokens: 7, output_tokens: 1 } })
 process.exit(ACT === 'fail' ? 3 : 0)`
 
@@ -252,4 +259,48 @@ test.each([
   expect(paste(append, '{"type":"session/title","data":{"title":"mine"}}\n').status).toBe(0)
   expect(paste(`${goOn} --prompt again`).status).toBe(0)
   expect([contents(cwd), store.ids().length]).toEqual([{}, args[0] === 'fork' ? 3 : 2])
+})
+
+test('a compaction is something that the agent added', async () => {
+  const { store, goOn } = await withScripted()
+  expect(goOn(['run', 'try', ...IN_CLAUDE], { ACT: 'compact' }).status).toBe(0)
+  expect(texts(await messagesOf(store, 'try'))).toEqual(['In short.'])
+})
+
+test('what is piped in with a prompt reaches the agent', async () => {
+  const { store, env } = await withScripted()
+  run('sh', ['-c', 'printf " and this" | dsl continue run try --in claude --prompt=-again'], {
+    env: { ...env, DSL_STORE: store.dir },
+  })
+  expect(texts(await messagesOf(store, 'try')).at(-2)).toBe('-again and this')
+})
+
+test.each([
+  [['--prompt', '- fix it'], '--prompt=VALUE'],
+  [['--no-prompt'], '--prompt takes a value'],
+])('%s says what to write', async (args, remedy) => {
+  const { goOn } = await withScripted()
+  expect(goOn(['run', ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(remedy) })
+})
+
+test("pi gets this user's provider, whatever another entry of the log says", async () => {
+  const { store, env, imported } = await setUp()
+  const decoy = pi.entry('session_info', 'c', 'b', { name: 'x', provider: 'anthropic' })
+  await imported([pi.header('p'), pi.user('a', null, 'hi'), pi.says('b', 'a', 'hello', { provider: 'other' }), decoy])
+  fs.mkdirSync(join(env.HOME, '.pi/agent'), { recursive: true })
+  fs.writeFileSync(join(env.HOME, '.pi/agent/settings.json'), '{"defaultProvider":"anthropic"}')
+  const lines = parseLines(dsl(store, ['export', 'run', '--format', 'pi'], { env }).stdout)
+  expect(lines.at(-1)).toMatchObject({ type: 'model_change', provider: 'anthropic' })
+})
+
+test('Codex gets no history mode that it would refuse', async () => {
+  const { store, env, imported } = await setUp()
+  await imported([
+    codex.meta('c', { history_mode: 'default' }),
+    codex.item(codex.message('user', 'hi')),
+    codex.item(codex.message('assistant', 'ho')),
+    codex.event('task_complete'),
+  ])
+  const [{ payload }] = parseLines(dsl(store, ['export', 'run', '--format', 'codex'], { env }).stdout)
+  expect([payload.base_instructions, payload.history_mode]).toEqual([{ text: 'Be brief.' }, undefined])
 })

@@ -221,14 +221,14 @@ export class Scribe implements DecodeContext, DraftLog {
   }
 
   /** Makes these the context. One that is there already is known by its id. */
-  install(messages: readonly Message[]): void {
+  install(messages: readonly Message[], more?: { regrouped?: true }): void {
     const present = new Map(this.fold.surface.nodes.map(({ message, seq }) => [message.id, seq]))
     const wanted = messages.map((message) => {
       const seq = present.get(message.id)
       present.delete(message.id)
       return { message: defined(message), seq }
     })
-    this.arrange(wanted)
+    this.arrange(wanted, more)
   }
 
   arrange(wanted: readonly Wanted[], more?: { regrouped?: true }, from?: number): void {

@@ -41,8 +41,8 @@ export interface Start {
 export interface Launch {
   args: string[]
   env?: Record<string, string>
-  /** What it prints is not for people. */
-  isRaw?: boolean
+  /** Where what it prints is not for people: the answer or the error in that. */
+  gistOf?(output: string): string
   /** What the user should know of this way to start. */
   note?: string
 }
@@ -57,6 +57,8 @@ export interface Writer {
   /** What else its lines have no field for, if the history has any. */
   lacks?(messages: readonly Message[]): string | undefined
   rebuilt(history: History, target: Target): Fields[]
+  /** On a resume it drops an answer whose calls have no results. A rebuilt history answers them. */
+  dropsOpenCalls?: true
   /** Its own lines under the new id, without what would set up the agent. None, if they cannot serve. */
   own?(lines: KeptLine[], target: Target): Fields[]
 }

@@ -35,11 +35,18 @@ export async function askAgent([command, ...args]: string[], env: NodeJS.Process
   )
 }
 
+interface RunOptions {
+  stop?: AbortSignal
+  stdio?: StdioOptions
+  /** Gets all of a piped stdout. */
+  onOutput?(output: string): unknown
+}
+
 /** Runs the user's command on this terminal. Returns its exit code, in a shell's terms. `stop` ends it after a moment's grace. */
 export async function runAgent(
   [command, ...args]: string[],
   env: NodeJS.ProcessEnv,
-  { stop, stdio = 'inherit' }: { stop?: AbortSignal; stdio?: StdioOptions } = {},
+  { stop, stdio = 'inherit', onOutput }: RunOptions = {},
 ): Promise<number> {
   if (!command) throw new DslError('USAGE', 'the command is empty', { remedy: 'Check the command after --.' })
   const child = spawn(command, args, { stdio, env })
@@ -49,7 +56,8 @@ export async function runAgent(
   for (const signal of STOP_SIGNALS) process.on(signal, relay)
   stop?.addEventListener('abort', () => setTimeout(() => child.kill(), GRACE_MS).unref())
   try {
-    return await exitOf(child)
+    const [code] = await Promise.all([exitOf(child), child.stdout && text(child.stdout).then(onOutput)])
+    return code
   } finally {
     for (const signal of STOP_SIGNALS) process.off(signal, relay)
   }

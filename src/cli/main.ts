@@ -13,6 +13,12 @@ const USAGE_CODES = new Set([
   'MID_TURN',
 ])
 
+const COMMON_OPTIONS = {
+  store: text('The store. Default: DSL_STORE, or the nearest .dsl upward'),
+  json: flag('Print JSON, one value a line'),
+  'allow-type': texts('Treat this unknown event type as ignorable'),
+}
+
 const POSITIONALS: Record<string, string> = {
   session: 'An id, a unique prefix of one, or the path of a session directory',
   sessions: 'Ids, prefixes or paths. Default: all',
@@ -29,17 +35,26 @@ function commandNamed(name: string | undefined): Command | undefined {
   return COMMANDS.find(({ usage, aliases = [] }) => [usage.split(' ')[0], ...aliases].includes(name))
 }
 
+function needsValue(option: string): DslError {
+  return new DslError('USAGE', `--${option} takes a value`, {
+    remedy: `If that starts with a dash, write --${option}=VALUE.`,
+  })
+}
+
 function usageError(message: string, command: Command | undefined): DslError {
   const problem = message.replace(/^Not enough non-option arguments.*/, 'An argument is missing').replace(/[.?]$/, '')
+  const option = /^Not enough arguments following: (.*)/.exec(message)?.[1]
+  if (option) return needsValue(option)
   const help = `See "dsl ${command ? `${command.usage.split(' ')[0]} ` : ''}--help".`
   return new DslError('USAGE', problem, { remedy: command ? `Usage: dsl ${command.usage}. ${help}` : help })
 }
 
-/** yargs gathers a repeated option into a list, even one that takes a single value. */
-function refuseRepeats(args: Record<string, unknown>, { options }: Command): void {
-  for (const [name, option] of Object.entries({ store: {} as { array?: boolean }, ...options })) {
+/** yargs gathers a repeated option into a list, and reads `--no-NAME` as false, even for one that takes a single text. */
+function refuseOddValues(args: Record<string, unknown>, { options }: Command): void {
+  for (const [name, option] of Object.entries({ ...COMMON_OPTIONS, ...options })) {
     if (!option.array && Array.isArray(args[name]))
       throw new DslError('USAGE', `--${name} is given twice`, { remedy: 'Give it once.' })
+    if (option.type === 'string' && [args[name]].flat().includes(false)) throw needsValue(name)
   }
 }
 
@@ -55,11 +70,7 @@ export async function main(argv: string[], version: string): Promise<number> {
       'populate--': true,
       'dot-notation': false,
     })
-    .options({
-      store: text('The store. Default: DSL_STORE, or the nearest .dsl upward'),
-      json: flag('Print JSON, one value a line'),
-      'allow-type': texts('Treat this unknown event type as ignorable'),
-    })
+    .options(COMMON_OPTIONS)
     .epilogue(
       'Example:\n  dsl import ~/.dsh/sessions && dsl ls\n\nRun "dsl <command> --help" for its options and examples.',
     )
@@ -81,7 +92,7 @@ export async function main(argv: string[], version: string): Promise<number> {
     const args = parser.parseSync()
     const command = commandNamed(String(args._[0]))
     if (!command || args.help || args.version) return 0
-    refuseRepeats(args, command)
+    refuseOddValues(args, command)
     return (await (await command.load()).run(args as never)) ?? 0
   } catch (error) {
     const { code, message } = expected(error)

@@ -79,6 +79,8 @@ export async function fork(
 
 export interface Added {
   messages: LoggedMessage[]
+  /** The model gave an answer, or a summary. */
+  hasAnswer: boolean
   /** The agent went on as if the file had no history. */
   isFromNothing: boolean
   warnings: string[]
@@ -105,10 +107,12 @@ export async function collect(store: Store, { child, agent, file, path }: Contin
       )
       .filter((one) => !done.has(one) && disk.stat(one))
   }
-  const events = [...store.snapshot(child).read(start + 1)]
+  const snapshot = store.snapshot(child)
+  const events = [...snapshot.read(start + 1)]
+  const hasAnswer = snapshot.marks.some(({ seq, kind }) => seq > start && (kind === 'answer' || kind === 'compaction'))
   const messages = events.filter(isMessageEvent).filter(({ surfaceOp }) => surfaceOp === 'append')
   const isFromNothing = events.some(
     (event) => event.type === 'session/rewind' && event.data.to === -1 && event.seq < (messages[0]?.seq ?? 0),
   )
-  return { messages, isFromNothing, warnings }
+  return { messages, hasAnswer, isFromNothing, warnings }
 }

@@ -71,6 +71,7 @@ function ownLines(
   readBlob: BlobReader,
 ): Fields[] | undefined {
   if (!writer.own || fold.surface.nodes.some(({ message }) => message.content.some(hasBrokenSeal))) return undefined
+  if (writer.dropsOpenCalls && fold.facts.turns.pending.length > 0) return undefined
   const kept = writtenBack(snapshot.path(seq), readBlob)
   const lines = kept.length > 0 ? writer.own(kept, target) : []
   return lines.length > 0 && giveContext(contextOf(writer, lines), fold) ? lines : undefined

@@ -44,16 +44,19 @@ interface Index {
   times: Set<number>
   /** How many entries come from the start. */
   known: number
+  /** The start's uuids. A later event has one where that line was joined to another as it was sent. */
+  written: Set<string>
 }
 
 function indexOf(source: Iterable<SourceEvent>, { records }: Start): Index {
   const signsOf = signReader()
-  const index: Index = { entries: [], places: new Map(), times: new Set(), known: 0 }
+  const index: Index = { entries: [], places: new Map(), times: new Set(), known: 0, written: new Set() }
   for (const sourceEvent of source) {
     const { seq, type, nth = 0, time, origins } = sourceEvent
     const event = sourceEvent as SessionEvent
     if (index.known === seq && nth < records) index.known++
-    const signs = seq < index.known ? [] : signsOf(event, origins)
+    const signs = signsOf(event, origins)
+    if (seq < index.known) for (const sign of signs.splice(0).filter(isUuid)) index.written.add(sign)
     const entry = { seq, type, nth, isMessage: isMessageEvent(event), signs, usage: usageOf(event) }
     for (const sign of signs) addTo(index.places, sign, entry)
     index.entries.push(entry)
@@ -72,12 +75,12 @@ interface Search {
   later: Map<string, boolean>
 }
 
-function search(stored: Iterable<SessionEvent>, { places, times }: Index, { shared }: Start): Search {
+function search(stored: Iterable<SessionEvent>, { places, times, written }: Index, { shared }: Start): Search {
   const signsOf = signReader()
   const result: Search = { found: new Map(), shared, paid: NO_TOKENS, later: new Map() }
   let isUsers = false
   for (const event of stored) {
-    const signs = signsOf(event)
+    const signs = signsOf(event).filter((sign) => !written.has(sign))
     if (result.later.size > 0 || !signs.every((sign) => places.has(sign))) {
       for (const sign of signs) result.later.set(sign, isFromRequest(event))
       continue

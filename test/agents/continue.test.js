@@ -27,6 +27,7 @@ async function afterRun(name, { prefix = [], more = () => {} } = {}) {
     answer(request) {
       const usage = { input_tokens: 1000 + ++count, output_tokens: count }
       const reasoning = `Thought ${count}`
+      if (script.refusal) return { status: 400, error: { message: script.refusal, type: 'invalid_request_error' } }
       if (script.next) return { content: NEW_ANSWER, ...script.next.shift(), usage }
       if (script.talks) return { content: `Answer ${count}.`, reasoning, usage }
       return { content: `Step ${count}.`, reasoning, ...answerTo(request, script), usage }
@@ -378,5 +379,45 @@ test("the README's three commands find a step, go on from it and compare the tri
     1,
     expect.stringMatching(/1\.2/),
     expect.stringContaining('First divergence: step 1.2'),
+  ])
+})
+
+test('a fork that is resumed in Claude Code itself is extended by the next import', async () => {
+  const run = await afterRun('claude')
+  const { stdout } = await run.dsl(
+    'continue',
+    run.id,
+    'again',
+    '--at',
+    '1.2',
+    '--prompt',
+    AGAIN,
+    '--json',
+    '--',
+    ...FLAGS.claude,
+  )
+  const [{ file }] = parseLines(stdout)
+  await run.run([...AGENTS.claude.command, '--resume', file, SECOND])
+  expect(parseLines((await run.dsl('import', file, '--json')).stdout)).toMatchObject([
+    { id: 'again', status: 'extended' },
+  ])
+  await expectLanded(run, 'again', 'claude')
+})
+
+test.each(NAMES)('a retry in %s from an answer whose calls are open keeps that answer', async (name) => {
+  const run = await afterRun(name)
+  await run.dsl('continue', run.id, 'open', '--at', String(run.attempts[0].endSeq), '--', ...FLAGS[name])
+  expect(JSON.stringify(listOf(run.bodies().at(-1)))).toContain('Step 1.')
+  await expectLanded(run, 'open', name)
+})
+
+test.each(['claude', 'codex'])('a retry that the provider refuses in %s says why, and leaves no fork', async (name) => {
+  const run = await afterRun(name)
+  run.script.refusal = 'The scripted refusal'
+  const { status, stdout, stderr } = await run.tryDsl('continue', run.id, 'again', '--at', '1.2', '--', ...FLAGS[name])
+  expect([status, stdout + stderr, (await run.store()).has('again')]).toEqual([
+    1,
+    expect.stringContaining('The scripted refusal'),
+    false,
   ])
 })

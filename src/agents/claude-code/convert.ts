@@ -156,7 +156,7 @@ export class Converter {
       scribe.extendAnswer(content)
       scribe.note('claude-code/response-continued', { uuids, ...paid(usage) })
     } else if (first.isApiErrorMessage) scribe.failure(textOf(content), { uuids })
-    else if (isMadeUp) scribe.install([...scribe.context, message])
+    else if (isMadeUp) scribe.install([...scribe.context, message], { regrouped: true })
     else {
       const finish = /^(end_turn|tool_use|stop_sequence|)$/.test(asText(reason))
         ? undefined

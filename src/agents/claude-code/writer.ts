@@ -1,6 +1,6 @@
 // Writes a Claude Code transcript, and starts Claude Code on it.
 import { join } from 'node:path'
-import { asList, asText, defined, type Fields } from '../../model/json.ts'
+import { asList, asObject, asText, defined, type Fields, tryParseJson } from '../../model/json.ts'
 import { toolCallsOf } from '../../model/messages.ts'
 import { anthropic } from '../../providers/anthropic/provider.ts'
 import { isServerBlock } from '../../providers/anthropic/request.ts'
@@ -60,6 +60,13 @@ function path({ id, machine: { env, home, cwd } }: Target): string {
   return join(env.CLAUDE_CONFIG_DIR || join(home, '.claude'), 'projects', project, `${id}.jsonl`)
 }
 
+/** The answer or the error, from the stream of JSON lines that it prints. */
+function resultIn(output: string): string {
+  const lines = output.split('\n').map((line) => asObject(tryParseJson(line)))
+  const { result, errors } = lines.findLast(({ type }) => type === 'result') ?? {}
+  return asText(result) || asList(errors).join('\n')
+}
+
 export const claudeCodeWriter: Resumer = {
   importer,
   agent,
@@ -76,6 +83,7 @@ export const claudeCodeWriter: Resumer = {
   },
   rebuilt,
   own: ownLines,
+  dropsOpenCalls: true,
   path,
   launch(target, { prompt, retries }) {
     const resume = ['--resume', path(target), ...target.machine.args]
@@ -84,7 +92,7 @@ export const claudeCodeWriter: Resumer = {
     return {
       args: ['-p', '--input-format=stream-json', '--output-format=stream-json', '--verbose', ...resume],
       env: { CLAUDE_CODE_RESUME_INTERRUPTED_TURN: '1' },
-      isRaw: true,
+      gistOf: resultIn,
       note: 'Outside a terminal, Claude Code adds "Continue from where you left off." to a retry.',
     }
   },

@@ -11,7 +11,9 @@ const EVENTS =
 
 /** `origin` is the header of the thread that the lines come from. */
 export function headerLine({ id, now, machine }: Target, origin: Fields = {}): Fields {
-  const { cli_version: version = '0.0.0', base_instructions, history_mode, context_window } = origin
+  const { cli_version: version = '0.0.0', base_instructions, context_window } = origin
+  // Codex refuses a file with a mode that it does not know.
+  const history_mode = origin.history_mode === 'paginated' ? origin.history_mode : undefined
   const own = {
     id,
     timestamp: stamp(now),

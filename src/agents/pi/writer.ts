@@ -18,9 +18,15 @@ const CONVERSATION =
 const NO_COUNTS = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
 const NO_USAGE = { ...NO_COUNTS, totalTokens: 0, cost: { ...NO_COUNTS, total: 0 } }
 
+/** pi reads the provider of these two kinds of entry, and of no other. */
+function providerIn({ type, provider, message }: Fields): unknown {
+  if (type === 'model_change') return provider
+  return type === 'message' && asObject(message).role === 'assistant' && asObject(message).provider
+}
+
 /** Links the entries into one chain. pi takes its provider from the last that names one, so that must be the user's. */
 function file(entries: Fields[], { id, now, machine }: Target): Fields[] {
-  const named = entries.map((entry) => asObject(entry.message ?? entry).provider).findLast(Boolean)
+  const named = entries.map(providerIn).findLast(Boolean)
   const provider = providerOf(machine)
   const { defaultProvider, defaultModel } = settingsOf(machine)
   // For a model that it does not know, pi falls back on its own choice.

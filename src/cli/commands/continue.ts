@@ -1,14 +1,12 @@
 // `dsl continue`
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import { fstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { Launch, Start } from '../../agents/writer.ts'
 import { RESUMERS } from '../../agents/writers.ts'
 import { collect, type Continuation, fork, planContinuation } from '../../continue/continuation.ts'
 import { remarksOn } from '../../export/agent-file.ts'
 import { DslError, isSystemError } from '../../model/errors.ts'
-import { messageOf } from '../../model/events.ts'
 import { inert, shellWord } from '../../model/inert.ts'
-import { textOf } from '../../model/messages.ts'
 import type { Store } from '../../store/store.ts'
 import { runAgent } from '../agent.ts'
 import { locate, type OneSession } from '../locate.ts'
@@ -44,13 +42,29 @@ function explain({ file, agent, isMasked, commit }: Continuation, { note }: Laun
   if (note) tell(note)
 }
 
-async function runOn({ agent, file, path, text }: Continuation, { args, env, isRaw }: Launch): Promise<number> {
+/** An agent that runs once waits for the end of its input, so it gets only what a shell has piped in for a prompt. */
+function inputOf({ file }: Continuation, { prompt }: Start): 'inherit' | 'ignore' {
+  const stdin = fstatSync(0)
+  return file.target.isInteractive || (prompt !== undefined && (stdin.isFIFO() || stdin.isFile()))
+    ? 'inherit'
+    : 'ignore'
+}
+
+/** With `json`, stdout is kept for dsl's own line. */
+async function runOn(plan: Continuation, start: Start, { args, env, gistOf }: Launch, json?: boolean): Promise<number> {
+  const { agent, path, text } = plan
   const { name, package: npmName } = agent.agent
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   writeFileSync(path, text, { flag: 'wx', mode: 0o600 })
-  // An agent that runs once would wait for the end of its input.
-  const stdio = [file.target.isInteractive ? 'inherit' : 'ignore', isRaw ? 'ignore' : 'inherit', 'inherit'] as const
-  return runAgent([name, ...args], { ...process.env, ...env }, { stdio: [...stdio] }).catch((error: Error) => {
+  const out = json ? process.stderr : process.stdout
+  return runAgent(
+    [name, ...args],
+    { ...process.env, ...env },
+    {
+      stdio: [inputOf(plan, start), gistOf ? 'pipe' : out, 'inherit'],
+      onOutput: (output) => out.write(`${inert(gistOf!(output))}\n`),
+    },
+  ).catch((error: Error) => {
     if (!isSystemError(error.cause) || error.cause.code !== 'ENOENT') throw error
     throw new DslError('USAGE', `${agent.title} is not installed: there is no "${name}" on the PATH`, {
       remedy: `Install it with "npm install -g ${npmName}", or name another agent with --in.`,
@@ -74,14 +88,16 @@ async function goOn(
   const { parent, seq, child, agent, path } = plan
   const from = await fork(store, plan, start.retries)
   tell(`Going on from seq ${seq} of ${parent} in ${agent.title}, as ${child}.`)
-  const code = await runOn(plan, launch).catch(async (error: unknown) => {
+  const code = await runOn(plan, start, launch, json).catch(async (error: unknown) => {
     await discard(store, plan)
     throw error
   })
-  const { messages, isFromNothing, warnings } = await collect(store, plan, from)
+  const { messages, hasAnswer, isFromNothing, warnings } = await collect(store, plan, from)
   for (const warning of warnings) warn(warning)
-  if (messages.length === 0) await discard(store, plan)
-  if (isFromNothing || (messages.length === 0 && code === 0 && !plan.file.target.isInteractive)) {
+  // Outside a terminal, a retry's only message may be the one that starts it.
+  const hasAdded = hasAnswer || (messages.length > 0 && (plan.file.target.isInteractive || !start.retries))
+  if (!hasAdded) await discard(store, plan)
+  if (isFromNothing || (!hasAdded && code === 0 && !plan.file.target.isInteractive)) {
     const problem = isFromNothing
       ? `went on without the history, which ${child} shows`
       : 'added nothing to the session that it was given, and may have started an empty one'
@@ -89,16 +105,14 @@ async function goOn(
       remedy: 'Check its version, and the arguments after --.',
     })
   }
-  if (messages.length === 0) {
+  if (!hasAdded) {
     tell(`${agent.title} added nothing, so no fork is kept.`)
     return code
   }
-  const last = messageOf(messages.at(-1)!)
   if (json)
     await printJsonLines([
       { id: child, parent, boundary: seq, agent: agent.agent.name, file: path, messages: messages.length },
     ])
-  else if (launch.isRaw && last.role === 'assistant') await printLines([inert(textOf(last.content))])
   tell(
     `${child} has ${counted(messages.length, 'new message')}. Compare the tries: dsl diff ${store.pathOf(parent)} ${store.pathOf(child)}`,
   )
