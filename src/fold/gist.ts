@@ -36,9 +36,13 @@ export function gistOf(event: SessionEvent): string {
     case 'tool/call':
       return `${event.data.name} ${typeof event.data.arguments === 'string' ? event.data.arguments : ''}`
     case 'request/header': {
-      const { config, system = '', tools } = event.data.header
-      const model = typeof config.model === 'string' ? config.model : 'no model'
-      return `${model}, ${Array.isArray(tools) ? tools.length : 0} tools, system prompt of ${system.length} characters`
+      const { config, system, tools } = event.data.header
+      const parts = [
+        typeof config.model === 'string' ? config.model : 'no model',
+        Array.isArray(tools) && `${tools.length} tools`,
+        system !== undefined && `system prompt of ${system.length} characters`,
+      ]
+      return parts.filter(Boolean).join(', ')
     }
     case 'session/title':
       return event.data.title

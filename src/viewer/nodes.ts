@@ -1,7 +1,8 @@
 // A row of the viewer's tree, and the previews in it.
 import { blockGist } from '../fold/gist.ts'
 import { argumentsOf } from '../model/arguments.ts'
-import { type ContentBlock, isMedia, type Message } from '../model/messages.ts'
+import { asText, omit } from '../model/json.ts'
+import { type ContentBlock, fieldsOf, isMedia, type Message, textIn } from '../model/messages.ts'
 import type { Tokens } from '../trajectory/usage.ts'
 
 export type NodeKind =
@@ -16,6 +17,7 @@ export type NodeKind =
   | 'compaction'
   | 'subagent'
   | 'error'
+  | 'gap'
   | 'rewind'
   | 'event'
 
@@ -59,6 +61,8 @@ export interface TreeNode extends Figures {
 
 const PREVIEW_CHARS = 220
 
+export const EMPTY = '(empty)'
+
 export function previewOf(text: string): string {
   return text
     .trimStart()
@@ -86,14 +90,32 @@ export function isSealedSummary(block: ContentBlock): boolean {
   return block.type === 'item' && block.item.type === 'compaction'
 }
 
+/** An image that could not be decoded stays as its provider had it. */
+export function isImageless(block: ContentBlock): boolean {
+  return /^(input_image|image_url)$/.test(block.type)
+}
+
+/** What a model says, as against what it thinks, calls, or has its provider's own tools do. */
+export function isSpeech(block: ContentBlock): boolean {
+  return isMedia(block) || (block.type !== 'reasoning' && textIn(block) !== undefined)
+}
+
+/** A block of a provider's own tool: its name, and its other fields as JSON. */
+export function providersCall(block: ContentBlock): [name: string, json: string] {
+  const { type, name, ...rest } =
+    block.type === 'item' ? block.item : block.type === 'part' ? block.part : fieldsOf(block)
+  return [asText(name) || asText(type) || block.type, JSON.stringify(omit(rest, 'id', 'tool_use_id'))]
+}
+
 export function blockPreview(block: ContentBlock): string {
   if (block.type === 'tool-call') return previewOf(`${block.name} ${argumentsGist(block.arguments)}`)
   if (isSealedSummary(block)) return '(an encrypted summary)'
+  if (isImageless(block)) return '(image)'
   if (isMedia(block)) return `(${block.type})`
-  return previewOf(blockGist(block)) || (block.type === 'reasoning' ? '(not readable)' : '(empty)')
+  return previewOf(blockGist(block)) || (block.type === 'reasoning' ? '(not readable)' : EMPTY)
 }
 
 export function messagePreview({ content }: Message): string {
   const said = content.filter((block) => block.type !== 'reasoning')
-  return previewOf((said.length > 0 ? said : content).map(blockPreview).join(' ')) || '(empty)'
+  return previewOf((said.length > 0 ? said : content).map(blockPreview).join(' ')) || EMPTY
 }

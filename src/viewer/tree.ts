@@ -14,7 +14,9 @@ import {
   argumentsGist,
   blockPreview,
   type Figures,
+  isSpeech,
   isSummary,
+  providersCall,
   messagePreview,
   type NodeKind,
   previewOf,
@@ -130,17 +132,19 @@ export class Tree {
       return node
     }
     for (const [index, block] of message.content.entries()) {
-      if (block.type !== 'tool-call') {
+      if (block.type === 'reasoning' || isSpeech(block)) {
         add(index, block.type === 'reasoning' ? 'reasoning' : 'assistant', blockPreview(block))
         continue
       }
+      const [name, json] = block.type === 'tool-call' ? [block.name, block.arguments] : providersCall(block)
       const more = {
         id: `${event.seq}.${index}`,
         isMessage: true,
         before: attempt.requestSeq,
         time: undefined,
       } as const
-      const call = this.#add(event, 'tool', block.name, argumentsGist(block.arguments), more)
+      const call = this.#add(event, 'tool', name, argumentsGist(json), more)
+      if (block.type !== 'tool-call') continue
       this.#callTexts.set(block.id, call.text)
       if (runs.length > 0) this.#calls.set(runs.shift()!, call)
     }
@@ -203,7 +207,7 @@ export class Tree {
       case 'session/gap':
         // A lost stretch has one event for each seq.
         if (this.#nodes.at(-1)?.text !== previewOf(event.data.reason))
-          this.#add(event, 'error', event.type, event.data.reason)
+          this.#add(event, 'gap', event.type, event.data.reason)
         return
       case 'request/sent':
       case 'agent/subagent-joined':

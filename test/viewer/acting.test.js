@@ -39,6 +39,15 @@ test('the undo of a rewind is in sight, and says that it is one', async () => {
   expect([await messagesOf(store, 'fix-login'), await page.getByText('Undo the rewind').count()]).toEqual([before, 0])
 })
 
+test('a resume inside a subagent names it, and can be undone', async () => {
+  const { page, row, press, dialog } = await view(await demo(), 'session=fix-login&node=check-signup:2')
+  await row('Check src/signup.js for').click()
+  await press('Resume from here')
+  expect(await dialog()).toContain('check-signup')
+  for (const name of ['Resume', 'Close']) await press(name)
+  await page.getByText('check-signup was rewound').waitFor()
+})
+
 test('Compare shows a text diff, and its trees fold', async () => {
   const write = (colour, result) => async (session) => {
     session.startTurn(`line one\nthe sky is ${colour} today\nline three`)

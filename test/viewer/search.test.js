@@ -56,3 +56,11 @@ test("sessions are found by several words and by date, and Compare's picker has 
   expect(await nav.innerText()).toContain('No session has all of these words')
   expect(await page.getByRole('option').allInnerTexts()).toContain('Login fails on capitals · fix-login')
 })
+
+test('Enter waits for the hits of what has just been typed', async () => {
+  const { page, search, status, selected } = await view(await demo(), 'session=fix-login&q=needle')
+  await eventually(status).toBe('1 found')
+  await search('same bug')
+  await page.keyboard.press('Enter')
+  await eventually(selected).toContain('the same bug?')
+})

@@ -148,7 +148,12 @@ test('content reads as it was written', async () => {
   const store = await storeWith(async (session) => {
     session.startTurn([...text(prompt), { type: 'image', name: 'shot.png' }])
     session.startStep()
-    const cited = [...text('It is '), { type: 'text', text: 'blue', citations: [{}] }]
+    const cited = [
+      ...text('I'),
+      { type: 'reasoning', text: 'late' },
+      ...text('t is '),
+      { type: 'text', text: 'blue', citations: [{}] },
+    ]
     const args = '{"id":12345678901234567890,"more":{"ids":[98765432109876543210,"1.0"]}}'
     const [call] = session.reply([...text('first block'), ...text('second block'), toolCall('c', 'get', args)])
     await session.runTool(call, () => '')
@@ -253,3 +258,21 @@ test('a search or a replay that fails says so', async () => {
   await page.keyboard.press('r')
   await eventually(alert).toMatch(/The replay has stopped.*not answering/)
 })
+
+realTest(
+  "a provider's own tool is no speech, a note of the import is no failure, and a failed tool is marked",
+  async () => {
+    const [store, codex, claude, failing] = await real('019fc8be', '839b35f7', '614b8d50')
+    const { page, rows, cards, open, status } = await view(store, `session=${codex}&view=conversation`, {
+      viewport: { width: 1500, height: 6000 },
+    })
+    await eventually(cards).toContainEqual(expect.stringContaining('An image'))
+    expect((await cards()).join()).not.toContain('"type"')
+    await open(`session=${codex}&kind=tool`)
+    await eventually(rows).toContainEqual(expect.stringContaining('TOOL web_search_call'))
+    await open(`session=${claude}&kind=error`)
+    await eventually(status).toBe('0 found')
+    await open(`session=${failing}`)
+    await eventually(() => page.locator('.bar.failures').count()).toBe(2)
+  },
+)

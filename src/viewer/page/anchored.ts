@@ -35,7 +35,9 @@ export function useAnchored(name: ListName, { count, height, keyAt, indexOf, sta
 
   /** Any move that this hook did not make is the user's, by whatever means. A list that shrinks moves by itself. */
   const takeUsersScroll = (): void => {
-    const { scrollTop, scrollHeight, clientHeight } = scroller.current!
+    // A scroll event can still come after the list has left the page.
+    if (!scroller.current) return
+    const { scrollTop, scrollHeight, clientHeight } = scroller.current
     const end = scrollHeight - clientHeight
     const hasShrunk = lastTop.current > end && scrollTop >= end - 1
     const item = virtualizer.getVirtualItemForOffset(scrollTop)

@@ -12,8 +12,8 @@ import { href } from './place.ts'
 export interface Intent {
   action: 'fork' | 'rewind' | 'undo'
   session: string
-  /** The kind of row, and the seqs just before it and at its end. */
-  row: string
+  /** What the two seqs lie before and after, if that is more than the row. */
+  row?: { before: string; after: string }
   before: number
   after: number
 }
@@ -22,17 +22,17 @@ const ASKING = {
   fork: {
     title: 'Fork',
     verb: 'Fork',
-    what: 'A new session goes on from there. It copies nothing, and this one stays as it is.',
+    what: 'A new session goes on from there. It copies nothing, and the one above stays as it is.',
   },
   rewind: {
     title: 'Resume from an earlier point?',
     verb: 'Resume',
-    what: 'This session returns to that point. Nothing is deleted: later events stay in the log, and you can undo this.',
+    what: 'That session returns to the point that you choose. Nothing is deleted: later events stay in the log, and you can undo this.',
   },
   undo: {
     title: 'Undo the rewind?',
     verb: 'Undo',
-    what: 'This session returns to where it was before the rewind. What came since stays in the log.',
+    what: 'That session returns to where it was before the rewind. What came since stays in the log.',
   },
 }
 
@@ -69,7 +69,7 @@ function Ask({
   onChange(intent: Intent): void
   onClose(): void
 }): JSX.Element {
-  const { action, session, row } = intent
+  const { action, session, row = { before: 'this row', after: 'this row' } } = intent
   const [side, setSide] = useState<'before' | 'after'>('after')
   const [name, setName] = useState('')
   const [{ error, isBusy }, setState] = useState<{ error?: Failure; isBusy?: true }>({})
@@ -95,10 +95,11 @@ function Ask({
   )
   return (
     <form onSubmit={act}>
+      <p class="mono">{session}</p>
       <p>{ASKING[action].what}</p>
       {action !== 'undo' && [
-        choice('before', `Before this ${row} row, to try it again`),
-        choice('after', `After this ${row} row, and with it`),
+        choice('before', `Before ${row.before}, to try it again`),
+        choice('after', `After ${row.after}, which is kept`),
       ]}
       <Kept session={session} seq={seq} closes={action !== 'undo'} />
       {action === 'fork' && (

@@ -16,14 +16,16 @@ interface Series {
 const sumOf = (points: Point[], part: number): number => points.reduce((sum, { parts }) => sum + parts[part]!, 0)
 
 function seriesOf(log: Log, steps: TreeNode[]): Series {
-  const marked = (kind: string, place: (seq: number) => number): Set<number> =>
-    new Set(
-      log.nodes
-        .filter((node) => node.kind === kind && node.type !== 'session/gap' && isOnPath(log, node.seq))
-        .map(({ seq }) => place(seq)),
-    )
-  const failed = marked('error', (seq) => lastAtOrBefore(steps, seq, (step) => step.seq))
-  const compacted = marked('compaction', (seq) => steps.findIndex(({ before }) => before! >= seq))
+  const marked = (is: (node: TreeNode) => unknown, place: (seq: number) => number): Set<number> =>
+    new Set(log.nodes.filter((node) => is(node) && isOnPath(log, node.seq)).map(({ seq }) => place(seq)))
+  const failed = marked(
+    ({ kind, result }) => kind === 'error' || result?.isError,
+    (seq) => lastAtOrBefore(steps, seq, (step) => step.seq),
+  )
+  const compacted = marked(
+    ({ kind }) => kind === 'compaction',
+    (seq) => steps.findIndex(({ before }) => before! >= seq),
+  )
   const time = steps.map(({ source, ms = 0, modelMs = 0 }, index): Point => {
     const model = Math.min(modelMs, ms)
     const figures = joined(model && `model ${duration(model)}`, ms > model && `tools ${duration(ms - model)}`)
@@ -32,7 +34,7 @@ function seriesOf(log: Log, steps: TreeNode[]): Series {
       name: source,
       parts: [model, ms - model],
       isMarked,
-      text: joined(figures || 'no time known', isMarked && 'failed'),
+      text: joined(figures || 'no time known', isMarked && 'with a failure'),
     }
   })
   const size = steps.map(({ source, usage }, index): Point => {

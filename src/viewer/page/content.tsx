@@ -4,7 +4,7 @@ import type { JSX } from 'preact'
 import { useContext, useMemo } from 'preact/hooks'
 import { argumentsOf } from '../../model/arguments.ts'
 import { type BlobRef, type ContentBlock, fieldsOf, isBlobRef, isMedia, textIn } from '../../model/messages.ts'
-import { isSealedSummary } from '../nodes.ts'
+import { isImageless, isSealedSummary } from '../nodes.ts'
 import { api, type Failure, useQuery } from './api.ts'
 import { Copyable } from './containers.tsx'
 import { pretty, whole } from './format.ts'
@@ -88,14 +88,17 @@ function Call({ call }: { call: ContentBlock<'tool-call'> }): JSX.Element {
   )
 }
 
-/** A provider cuts one text into blocks wherever a citation starts or ends, even inside a sentence. */
-function joinCited(content: readonly ContentBlock[]): ContentBlock[] {
+/** A provider cuts one text into blocks at each citation. A stream may put late reasoning into the middle of a word. */
+export function joinCut(content: readonly ContentBlock[]): ContentBlock[] {
   const joined: ContentBlock[] = []
   for (const [index, block] of content.entries()) {
-    const last = joined.at(-1)
-    const isCut = [content[index - 1], block].some((one) => one && fieldsOf(one).citations)
-    if (isCut && block.type === 'text' && last?.type === 'text')
-      joined.splice(-1, 1, { type: 'text', text: last.text + block.text })
+    const before = content[index - 1]
+    const isCited = before?.type === 'text' && [before, block].some((one) => fieldsOf(one).citations)
+    const isResumed = before?.type === 'reasoning' && /^\P{Lu}/u.test(textIn(block) ?? '')
+    const at = joined.findLastIndex(({ type }) => type !== 'reasoning')
+    const start = (isCited || isResumed) && joined[at]
+    if (start && start.type === 'text' && block.type === 'text')
+      joined[at] = { type: 'text', text: start.text + block.text }
     else joined.push(block)
   }
   return joined
@@ -113,6 +116,7 @@ export function Blocks({
 }): JSX.Element {
   const show = (block: ContentBlock): JSX.Element => {
     if (isMedia(block)) return <Media session={session} block={block} />
+    if (isImageless(block)) return <Note text="An image. Its bytes are not in the log." />
     if (block.type === 'tool-call') return <Call call={block} />
     if (isSealedSummary(block)) return <Note text="A summary that only the provider can read." />
     const text = textIn(block) ?? pretty(block)
@@ -121,5 +125,5 @@ export function Blocks({
     if (text.trim() === '') return <Note text="Empty." />
     return isMarkdown && block.type === 'text' ? <Markdown text={text} /> : <Text text={text} />
   }
-  return <div class="blocks">{content.length > 0 ? joinCited(content).map(show) : <Note text="Empty." />}</div>
+  return <div class="blocks">{content.length > 0 ? content.map(show) : <Note text="Empty." />}</div>
 }

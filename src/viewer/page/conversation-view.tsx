@@ -3,11 +3,11 @@ import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
 import { isMessageEvent, messageOf, type SessionEvent } from '../../model/events.ts'
 import { lastAtOrBefore } from '../../model/seq-runs.ts'
-import type { TreeNode } from '../nodes.ts'
+import { EMPTY, isSpeech, type TreeNode } from '../nodes.ts'
 import { useAnchored } from './anchored.ts'
 import { api, useQuery } from './api.ts'
 import { Compaction } from './compaction.tsx'
-import { Blocks, Problem, Text } from './content.tsx'
+import { Blocks, joinCut, Problem, Text } from './content.tsx'
 import { Follow, Streaming } from './follow.tsx'
 import { classes, counted, joined } from './format.ts'
 import { seqsOf } from './inspector.tsx'
@@ -32,9 +32,9 @@ function itemsOf(log: Log): Item[] {
     if (kind === 'user') steps = steps.filter((step) => step.id === node.parent)
     // A turn's end repeats the failure that ended it.
     const isRepeat = node.type === 'turn/end' && last?.kind === 'error' && last.text === node.text
-    if (['user', 'compaction', 'error'].includes(kind) || node.type === 'turn/end') {
+    if (['user', 'compaction', 'error', 'gap'].includes(kind) || node.type === 'turn/end') {
       if (!isRepeat) items.push({ node })
-    } else if (kind === 'assistant' && last?.seq !== seq) {
+    } else if (kind === 'assistant' && last?.seq !== seq && node.text !== EMPTY) {
       const span = { first: steps[0]?.seq ?? seq, last: Math.max(steps.at(-1)?.endSeq ?? 0, seq), count: steps.length }
       items.push({ node, steps: span })
     }
@@ -52,7 +52,7 @@ function Said({ log, node }: { log: Log; node: TreeNode }): JSX.Element {
   const [event] = events
   if (node.kind === 'error') return <Text text={failureIn(node, events)} look="failure" />
   if (!event || !isMessageEvent(event)) return error ? <Problem error={error} /> : <p>{node.text}</p>
-  const content = messageOf(event).content.filter(({ type }) => type !== 'reasoning' && type !== 'tool-call')
+  const content = joinCut(messageOf(event).content).filter((block) => node.kind === 'user' || isSpeech(block))
   return content.length > 0 ? (
     <Blocks session={log.id} content={content} isMarkdown={node.kind === 'assistant'} />
   ) : (
@@ -62,12 +62,13 @@ function Said({ log, node }: { log: Log; node: TreeNode }): JSX.Element {
 
 function Card({ log, item: { node, steps } }: { log: Log; item: Item }): JSX.Element {
   if (node.kind === 'event') return <p class="divider">{`${node.source}: ${node.text}`}</p>
+  if (node.kind === 'gap') return <p class="divider">From here the log is incomplete: {node.text}</p>
   const marks = standings(log, node)
   const open = (): void =>
     steps
       ? visit(
           { ...NO_FILTERS, view: undefined, node: undefined, range: `${steps.first}-${steps.last}` },
-          { found: undefined },
+          { found: undefined, trajectory: { anchor: { key: node.id } } },
         )
       : showRow(node.id)
   return (

@@ -1,6 +1,6 @@
 // The search and the filters over the tree, and the way through what they find.
 import type { ComponentChildren, JSX } from 'preact'
-import { useMemo, useRef } from 'preact/hooks'
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { counted, whole } from './format.ts'
 import type { Found } from './found.ts'
 import { useKeys } from './keys.ts'
@@ -77,8 +77,17 @@ function tally({ rows, hidden, isSearching }: Found, selected: Row | undefined):
 export function Filters({ outline, found, selected, size, onSelect, children }: Props): JSX.Element {
   const search = useRef<HTMLInputElement>(null)
   const { rows = [] } = found
-  const next = (): void => onSelect(rows.find(({ order }) => order > (selected?.order ?? -1)) ?? rows[0])
-  const previous = (): void => onSelect(rows.findLast(({ order }) => order < (selected?.order ?? 0)) ?? rows.at(-1))
+  const [move, setMove] = useState<'next' | 'previous'>()
+  // Enter may come before the hits do.
+  useEffect(() => {
+    if (!move || found.isSearching) return
+    const order = selected?.order ?? -1
+    const [ahead, behind] = [rows.find((row) => row.order > order), rows.findLast((row) => row.order < order)]
+    onSelect(move === 'next' ? (ahead ?? rows[0]) : (behind ?? rows.at(-1)))
+    setMove(undefined)
+  }, [move, found.isSearching])
+  const next = (): void => setMove('next')
+  const previous = (): void => setMove('previous')
   useKeys({ '/': () => search.current!.select(), ']': next, '[': previous })
   return (
     <>

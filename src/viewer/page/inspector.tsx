@@ -35,13 +35,21 @@ export function seqsOf({ type, seq, result, shows = [] }: TreeNode): number[] {
 function Actions({ row, onBranch, onReplay }: Pick<Props, 'row' | 'onBranch' | 'onReplay'>): JSX.Element {
   const { node, log, session } = row
   const isEvent = node.type !== ''
+  const answer = { before: 'this answer', after: node.result ? 'this result' : 'this answer' }
+  const canBranch = store && isEvent && !log.error
   const branch = (action: Intent['action']): void =>
-    onBranch({ action, session: log.id, row: node.kind, before: startOf(node), after: endOf(row) })
+    onBranch({
+      action,
+      session: log.id,
+      row: node.type === 'assistant/message' ? answer : undefined,
+      before: startOf(node),
+      after: endOf(row),
+    })
   return (
     <div class="actions">
-      {store && isEvent && <button onClick={() => branch('fork')}>Fork from here</button>}
-      {store && isEvent && <button onClick={() => branch('rewind')}>Resume from here</button>}
-      {store && node.kind === 'rewind' && <button onClick={() => branch('undo')}>Undo this rewind</button>}
+      {canBranch && <button onClick={() => branch('fork')}>Fork from here</button>}
+      {canBranch && <button onClick={() => branch('rewind')}>Resume from here</button>}
+      {canBranch && node.kind === 'rewind' && <button onClick={() => branch('undo')}>Undo this rewind</button>}
       {onReplay && isEvent && <button onClick={onReplay}>Replay from here</button>}
       {(session || !onReplay) && (
         <a href={href(session ? { session } : { session: log.id, node: node.id })}>Open subagent</a>

@@ -47,8 +47,10 @@ export const NO_FILTERS: Filters = {
   range: undefined,
 }
 
-/** Browsers refuse a page that writes its history much more often. */
-const SAVE_MS = 120
+/** Browsers let a page write its history 100 times in 10 s. A scroll, or a key that is held down, is saved less often. */
+const SAVE_MS = 250
+const SAVES_AT_ONCE = 50
+const WINDOW_MS = 10_000
 
 const read = (): Place => ({
   ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
@@ -58,6 +60,7 @@ const read = (): Place => ({
 let place = read()
 let saved = place
 let pause: ReturnType<typeof setTimeout> | undefined
+let recentSaves = 0
 let redraw = (): void => {}
 
 export const here = (): Place => place
@@ -84,6 +87,11 @@ function saveSoon(): void {
 /** Moves within this history entry. */
 export function go(change: Address, lists: Place['lists'] = {}): void {
   place = { ...place, ...change, lists: { ...place.lists, ...lists } }
+  if (Object.keys(change).length > 0 && recentSaves < SAVES_AT_ONCE) {
+    recentSaves++
+    setTimeout(() => recentSaves--, WINDOW_MS)
+    save()
+  }
   saveSoon()
   redraw()
 }

@@ -73,9 +73,7 @@ function EventContent({ row: { node, log }, event }: { row: Row; event: SessionE
 
 /** The whole message of an error row, from the events that it shows. */
 export function failureIn({ text }: { text: string }, events: SessionEvent[]): string {
-  const said = (event: SessionEvent): string | undefined =>
-    event.type === 'session/gap' ? event.data.reason : failureOf(event)
-  return events.map(said).find(Boolean) ?? text
+  return events.map(failureOf).find(Boolean) ?? text
 }
 
 export function RowContent({

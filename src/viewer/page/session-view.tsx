@@ -43,10 +43,12 @@ function Damage({ log: { id, error } }: { log: Log }): JSX.Element {
 function Undo({ log, onBranch }: { log: Log; onBranch(intent: Intent): void }): JSX.Element | null {
   const last = log.nodes.findLast(({ kind }) => ['rewind', 'turn', 'step', 'user'].includes(kind))
   if (!store || !log.done || last?.kind !== 'rewind' || last.isUndo || last.seq < log.firstOwnSeq) return null
-  const intent = { action: 'undo', session: log.id, row: 'rewind', before: last.seq - 1, after: last.seq } as const
+  const intent = { action: 'undo', session: log.id, before: last.seq - 1, after: last.seq } as const
   return (
     <div class="toolbar notice">
-      <span class="grow">This session was rewound {last.text}. What it left behind is struck through.</span>
+      <span class="grow">
+        {log.id} was rewound {last.text}. What it left behind is struck through.
+      </span>
       <button onClick={() => onBranch(intent)}>Undo the rewind</button>
     </div>
   )
@@ -109,7 +111,7 @@ export function SessionView({
       </header>
       <Problem error={exportError} doing="The export failed." />
       {log?.error && <Damage log={log} />}
-      {log && <Undo log={log} onBranch={setIntent} />}
+      {view !== 'compare' && [...logs.values()].map((one) => <Undo log={one} onBranch={setIntent} />)}
       {log && view === 'conversation' && <ConversationView log={log} />}
       {log && view === 'compare' && <CompareView log={log} other={logs.get(other!)} sessions={sessions} />}
       {log && !view && <TrajectoryView log={log} logs={logs} place={place} onLoad={load} onBranch={setIntent} />}

@@ -84,7 +84,7 @@ export function TrajectoryView({ log, logs, place, onLoad, onBranch }: Props): J
             log.streaming && <Streaming text={log.streaming} />
           )}
         </div>
-        {selected && !replay && (
+        {selected && (
           <Inspector
             row={selected}
             tab={place.tab}

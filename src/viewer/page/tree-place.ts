@@ -1,5 +1,5 @@
 // The user's place in the tree of a session, and the moves that change it.
-import { useEffect, useMemo } from 'preact/hooks'
+import { useEffect, useLayoutEffect, useMemo } from 'preact/hooks'
 import { type Found, isFiltered, useFound } from './found.ts'
 import { useKeys } from './keys.ts'
 import type { Log } from './logs.ts'
@@ -27,9 +27,13 @@ export function useTreePlace(log: Log, logs: Map<string, Log>, place: Place, loa
   const found = useFound(outline, place)
   const selected = useMemo(() => rowNamed(outline, place.node), [outline, place.node])
   const list = found.rows ? 'found' : 'trajectory'
-  // A link brings no folds. What holds its row is open.
+  // A link brings no folds. What holds its row is open, and stays so when the selection goes.
   const linked = useMemo(() => opening(selected), [selected])
   const folds = listOf(list).folds ?? linked
+  useLayoutEffect(() => {
+    const { anchor, folds: own } = listOf('trajectory')
+    if (selected && !own) setList('trajectory', { anchor: anchor ?? { key: selected.key }, folds: linked })
+  })
   const keptLine = selected?.node.isBookkeeping && selected
   const shown = useMemo(
     () =>

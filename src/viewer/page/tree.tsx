@@ -49,9 +49,13 @@ function Cells({ row: { node, log }, snippets = {} }: { row: Row; snippets?: Sni
   return (
     <>
       <span class={`tag ${kind}`}>{kind}</span>
-      {source !== kind && <span class="source">{source}</span>}
+      {source !== kind && (
+        <span class="source">
+          <Marked text={source} />
+        </span>
+      )}
       <span class={classes('text', (kind === 'tool' || kind === 'event') && 'mono', snippets.text && 'hit')}>
-        <Marked text={snippets.text ?? text} />
+        <Marked text={snippets.text?.replace(`${source} `, '') ?? text} />
       </span>
       {result && (
         <span
