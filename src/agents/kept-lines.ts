@@ -65,6 +65,6 @@ export function lineTemplates(lines: Fields[], holder: Fields, readBlob: BlobRea
   const refs = refsOf(holder, readBlob)
   let places: Map<string, TextLine> | undefined
   const passages = (text: string): string | undefined =>
-    text.length < MIN_PASSAGE_CHARS ? undefined : withPassages(text, (places ??= indexLines(holder, refs.values())))
+    text.length < MIN_PASSAGE_CHARS ? undefined : withPassages(text, (places ??= indexLines(holder, refs.all)))
   return lines.map((line) => abstract(line, refs, passages))
 }

@@ -1,21 +1,11 @@
 // The table of commands, with their options and help.
 import type { Options } from 'yargs'
 import { PROVIDERS } from '../providers/providers.ts'
+import type { Command } from './command.ts'
 
-export interface Command {
-  /** In yargs' syntax: `<required>`, `[optional]`, `many..`. */
-  usage: string
-  aliases?: string[]
-  summary: string
-  options?: Record<string, Options>
-  examples: [command: string, meaning: string][]
-  /** Each command's code loads only when it runs. `run` may return the exit code. */
-  load(): Promise<{ run(args: never): Promise<number | void> }>
-}
-
-export const text = (describe: string): Options => ({ type: 'string', requiresArg: true, describe })
-export const texts = (describe: string): Options => ({ ...text(describe), array: true, nargs: 1 })
-export const flag = (describe: string): Options => ({ type: 'boolean', describe })
+const text = (describe: string): Options => ({ type: 'string', requiresArg: true, describe })
+const texts = (describe: string): Options => ({ ...text(describe), array: true, nargs: 1 })
+const flag = (describe: string): Options => ({ type: 'boolean', describe })
 
 const POSITION = 'a seq (120), a step (2.3) or a checkpoint'
 const at = text(`Position: ${POSITION}. Default: the end`)
@@ -35,6 +25,14 @@ const rules = {
   ignore: texts('A path in the request that may differ in a replay, such as metadata.user_id'),
   'ignore-text': texts('A regular expression for text that may differ in a replay, such as a time'),
 }
+const selecting = {
+  since: text('From this day on: a date (2026-12-31), days back (7d), or today'),
+  project: text('Only sessions that ran in this directory, or below it'),
+  agent: {
+    ...text('Only sessions of this agent'),
+    choices: ['claude', 'claude-code', 'codex', 'pi', 'opencode', 'dsh'],
+  },
+}
 const port = text('The port to listen on. Default: any free one')
 const midTurn: Options = {
   ...text('Inside a turn: close it, leave it open, or fail'),
@@ -42,17 +40,23 @@ const midTurn: Options = {
   default: 'close',
 }
 
+export const COMMON_OPTIONS = {
+  store: text('The store. Default: DSL_STORE, or the nearest .dsl upward'),
+  json: flag('Print JSON, one value a line'),
+  'allow-type': texts('Treat this unknown event type as ignorable'),
+}
+
 export const COMMANDS: Command[] = [
   {
-    usage: 'import <paths..>',
-    summary: 'Import log files or directories; the format is detected',
+    usage: 'import [paths..]',
+    summary: "Import the agents' logs on this machine, or these files and directories",
     options: {
       id: text('The id of the new session (one file only)'),
       watch: flag('Keep running, and mirror what is added'),
     },
     examples: [
-      ['dsl import ~/.dsh/sessions', 'Every session; run it again to add what is new'],
-      ['dsl import ~/.claude/projects ~/.codex/sessions --watch', 'Mirror running agents'],
+      ['dsl import', 'All of your sessions, kept out of git. Run it again to add what is new'],
+      ['dsl import --watch', 'Mirror running agents'],
       ['dsl import session.jsonl.zstd --id fix-login', 'One file, under a name'],
     ],
     load: () => import('./commands/import.ts'),
@@ -66,7 +70,11 @@ export const COMMANDS: Command[] = [
   {
     usage: 'ls',
     summary: 'List the sessions as a tree of forks and subagents',
-    examples: [['dsl ls --json | jq -r .id', 'Only the ids']],
+    options: selecting,
+    examples: [
+      ['dsl ls --project . --since 7d', 'What ran here this week'],
+      ['dsl ls --json | jq -r .id', 'Only the ids'],
+    ],
     load: () => import('./commands/ls.ts'),
   },
   {
@@ -266,9 +274,15 @@ export const COMMANDS: Command[] = [
   },
   {
     usage: 'stats [sessions..]',
-    summary: 'Add up tokens, calls, times and errors',
-    options: { by: { ...text('One row for each'), choices: ['session', 'model', 'tool'], default: 'session' } },
-    examples: [['dsl stats --by model', 'Where the tokens went']],
+    summary: 'Add up tokens, costs, calls, times and errors',
+    options: {
+      by: { ...text('One row for each'), choices: ['session', 'model', 'tool', 'day', 'project'], default: 'session' },
+      ...selecting,
+    },
+    examples: [
+      ['dsl stats --by model', 'Where the tokens went'],
+      ['dsl stats --by day --since 30d --agent codex', 'A month of Codex'],
+    ],
     load: () => import('./commands/stats.ts'),
   },
   {
@@ -295,5 +309,14 @@ export const COMMANDS: Command[] = [
       ['dsl allow fix-login 1a2b3c4d5e6f', 'One that verify named. Without a fingerprint: all in the session'],
     ],
     load: () => import('./commands/allow.ts'),
+  },
+  {
+    usage: 'completion <shell>',
+    summary: 'Print a script that completes commands, options and ids in bash or zsh',
+    examples: [
+      ['source <(dsl completion bash)', 'In ~/.bashrc'],
+      ['source <(dsl completion zsh)', 'In ~/.zshrc, after compinit'],
+    ],
+    load: async () => (await import('./commands/completion.ts')).completing(COMMANDS, COMMON_OPTIONS),
   },
 ]

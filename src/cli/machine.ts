@@ -1,15 +1,14 @@
 // This machine, as an agent's folder may ask about it.
 import { readFileSync, statSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { homedir } from 'node:os'
-import { dirname, join } from 'node:path'
 import type { Machine } from '../agents/agent.ts'
 import { nodeDisk } from '../io/node-disk.ts'
+import { packagePath } from '../io/package.ts'
 import { repositoryOf } from '../replay/surroundings.ts'
 
 /** The path of a file that is shipped in `bin/`. */
 export function shipped(name: string): string {
-  return join(dirname(createRequire(import.meta.url).resolve('durable-session-log/package.json')), 'bin', name)
+  return packagePath('bin', name)
 }
 
 /** Undefined unless it is a file. A Python environment is also often called .env. */

@@ -1,8 +1,10 @@
 // Parses the command line, runs the command, and turns its error into an exit code.
 import yargs, { type Argv } from 'yargs'
 import { DslError, expected } from '../model/errors.ts'
-import { type Command, COMMANDS, flag, text, texts } from './commands.ts'
-import { complain, watchOutput } from './output.ts'
+import { type Command, nameOf } from './command.ts'
+import { COMMANDS, COMMON_OPTIONS } from './commands.ts'
+import { overview } from './help.ts'
+import { complain, watchOutput, write } from './output.ts'
 
 const USAGE_CODES = new Set([
   'USAGE',
@@ -13,14 +15,8 @@ const USAGE_CODES = new Set([
   'MID_TURN',
 ])
 
-const COMMON_OPTIONS = {
-  store: text('The store. Default: DSL_STORE, or the nearest .dsl upward'),
-  json: flag('Print JSON, one value a line'),
-  'allow-type': texts('Treat this unknown event type as ignorable'),
-}
-
 const POSITIONALS: Record<string, string> = {
-  session: 'An id, a unique prefix of one, or the path of a session directory',
+  session: 'An id, a unique prefix of one, the path of a session directory, or last',
   sessions: 'Ids, prefixes or paths. Default: all',
 }
 
@@ -32,7 +28,7 @@ function describe(parser: Argv, { usage, options = {}, examples }: Command): Arg
 }
 
 function commandNamed(name: string | undefined): Command | undefined {
-  return COMMANDS.find(({ usage, aliases = [] }) => [usage.split(' ')[0], ...aliases].includes(name))
+  return COMMANDS.find((command) => [nameOf(command), ...(command.aliases ?? [])].includes(name!))
 }
 
 function needsValue(option: string): DslError {
@@ -45,7 +41,7 @@ function usageError(message: string, command: Command | undefined): DslError {
   const problem = message.replace(/^Not enough non-option arguments.*/, 'An argument is missing').replace(/[.?]$/, '')
   const option = /^Not enough arguments following: (.*)/.exec(message)?.[1]
   if (option) return needsValue(option)
-  const help = `See "dsl ${command ? `${command.usage.split(' ')[0]} ` : ''}--help".`
+  const help = `See "dsl ${command ? `${nameOf(command)} ` : ''}--help".`
   return new DslError('USAGE', problem, { remedy: command ? `Usage: dsl ${command.usage}. ${help}` : help })
 }
 
@@ -61,9 +57,9 @@ function refuseOddValues(args: Record<string, unknown>, { options }: Command): v
 /** Returns the exit code: 0, 1 for a fault in the data or a difference, 2 for wrong usage. */
 export async function main(argv: string[], version: string): Promise<number> {
   watchOutput()
-  const parser = yargs(argv.length > 0 ? argv : ['--help'])
+  if (argv.every((word) => /^(-h|--help|help)$/.test(word))) return write(overview(COMMANDS)).then(() => 0)
+  const parser = yargs(argv)
     .scriptName('dsl')
-    .usage("dsl <command>\n\nKeeps an agent's run as plain files. Whatever the model saw can be rebuilt from them.")
     .parserConfiguration({
       'parse-numbers': false,
       'parse-positional-numbers': false,
@@ -71,9 +67,6 @@ export async function main(argv: string[], version: string): Promise<number> {
       'dot-notation': false,
     })
     .options(COMMON_OPTIONS)
-    .epilogue(
-      'Example:\n  dsl import ~/.dsh/sessions && dsl ls\n\nRun "dsl <command> --help" for its options and examples.',
-    )
     .version(version)
     .alias('help', 'h')
     .locale('en')

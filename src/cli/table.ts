@@ -28,12 +28,14 @@ export function padded(text: string, width: number, align: 'left' | 'right' = 'l
   return align === 'left' ? text + space : space + text
 }
 
+const isAmount = (cell: string | number | undefined): boolean => typeof cell === 'number' || /^[~>]\$/.test(cell ?? '')
+
 /** Numbers go to the right. The cells must already be inert. */
 export function table(headings: string[], rows: (string | number)[][]): string[] {
   const text = rows.map((row) => row.map((cell) => cell.toLocaleString('en-US')))
   const columns = headings.map((heading, column) => ({
     width: text.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), heading.length),
-    align: rows.some((row) => typeof row[column] === 'number') ? ('right' as const) : ('left' as const),
+    align: rows.some((row) => isAmount(row[column])) ? ('right' as const) : ('left' as const),
   }))
   const line = (cells: string[]): string =>
     columns

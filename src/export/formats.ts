@@ -5,14 +5,14 @@ import { exportJson } from './json.ts'
 import { exportMarkdown } from './markdown.ts'
 import { masked, maskerFor } from './masking.ts'
 
-/** Puts JSON into the viewer's page. */
-type Page = (data: Iterable<string>) => Iterable<string>
+/** Puts sessions into the viewer's page. */
+type Page = (sessions: Snapshot[]) => Iterable<string>
 
 /** Each format writes sessions as one document, piece by piece. */
 export const EXPORTS = {
   json: { extension: 'json', write: exportJson },
   markdown: { extension: 'md', write: exportMarkdown },
-  html: { extension: 'html', write: (sessions: Snapshot[], page: Page) => page(exportJson(sessions)) },
+  html: { extension: 'html', write: (sessions: Snapshot[], page: Page) => page(sessions) },
 }
 
 export type ExportFormat = keyof typeof EXPORTS

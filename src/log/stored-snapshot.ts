@@ -20,14 +20,24 @@ import { History, type Piece } from './history.ts'
 import { type SessionEvents, Snapshot, type StoredRow } from './snapshot.ts'
 import { absentPart, refusalToAppend } from './withheld.ts'
 
-export function pieceMarks(piece: Piece, cache: Cache): Mark[] {
+/** What follows from these pieces, by way of the cache. The last one's key covers all before it. */
+export function cachedFor<T>(pieces: Piece[], cache: Cache, name: string, workOut: () => T): T {
+  const last = pieces.at(-1)
+  const bytes = pieces.reduce((sum, piece) => sum + piece.bytes, 0)
   // A small segment is as quick to read as its cache entry.
-  const key = piece.key && piece.bytes >= piece.owner.volume.segmentBytes / 16 ? `marks-${piece.key}` : undefined
-  const cached = key && cache.get<Mark[]>(piece.owner.id, key)
+  if (!last?.key || bytes < last.owner.volume.segmentBytes / 16) return workOut()
+  const key = `${name}-${last.key}`
+  const cached = cache.get<T>(last.owner.id, key)
   if (cached) return cached
-  const marks = marksOf((wanted) => piece.load().events(piece.firstSeq, piece.lastSeq, wanted))
-  if (key) cache.set(piece.owner.id, key, marks)
-  return marks
+  const value = workOut()
+  cache.set(last.owner.id, key, value)
+  return value
+}
+
+export function pieceMarks(piece: Piece, cache: Cache): Mark[] {
+  return cachedFor([piece], cache, 'marks', () =>
+    marksOf((wanted) => piece.load().events(piece.firstSeq, piece.lastSeq, wanted)),
+  )
 }
 
 export class StoredSnapshot extends Snapshot {

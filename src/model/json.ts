@@ -48,6 +48,13 @@ class Refusal {
   }
 }
 
+/** Plain assignment to `__proto__` would change the prototype and lose the value. */
+function setField(fields: Fields, key: string, value: unknown): void {
+  if (key === '__proto__')
+    Object.defineProperty(fields, key, { value, enumerable: true, writable: true, configurable: true })
+  else fields[key] = value
+}
+
 function copy(value: unknown, depth: number): unknown {
   if (typeof value === 'string' || typeof value === 'boolean' || value === null) return value
   if (typeof value === 'number') {
@@ -73,10 +80,7 @@ function copy(value: unknown, depth: number): unknown {
     for (key of Object.keys(value)) {
       const field = (value as Fields)[key]
       if (field === undefined) continue
-      const copied = typeof field === 'string' ? field : copy(field, depth + 1)
-      // Plain assignment to `__proto__` would change the prototype and lose the value.
-      if (key === '__proto__') Object.defineProperty(fields, key, { value: copied, enumerable: true })
-      else fields[key] = copied
+      setField(fields, key, typeof field === 'string' ? field : copy(field, depth + 1))
     }
     return Object.freeze(fields)
   } catch (error) {
@@ -165,7 +169,9 @@ export function tryParseJson(text: string): unknown {
 
 /** Some line readers split at U+2028 and U+2029, so these are the only characters escaped without need. */
 export function stringify(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`)
+  const json = JSON.stringify(value)
+  if (!json.includes('\u2028') && !json.includes('\u2029')) return json
+  return json.replace(/[\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16)}`)
 }
 
 /** Deep equality, whatever the order of keys. */
@@ -184,13 +190,23 @@ export function mapStrings<T>(value: T, map: (text: string) => string): T {
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [map(key), mapStrings(field, map)])) as T
 }
 
+/** The fields that pass a test. This runs for most events, and a loop is several times quicker than `Object.entries`. */
+function filterFields(value: object, keeps: (key: string, field: unknown) => boolean): Fields {
+  const kept: Fields = {}
+  for (const key of Object.keys(value)) {
+    const field = (value as Fields)[key]
+    if (keeps(key, field)) setField(kept, key, field)
+  }
+  return kept
+}
+
 export function omit<T extends object, K extends string>(value: T, ...keys: K[]): Omit<T, K> {
-  return Object.fromEntries(Object.entries(value).filter(([key]) => !keys.includes(key as K))) as Omit<T, K>
+  return filterFields(value, (key) => !keys.includes(key as K)) as Omit<T, K>
 }
 
 /** The object without its `undefined` properties. */
 export function defined<T extends object>(value: T): T {
-  return Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as T
+  return filterFields(value, (_, field) => field !== undefined) as T
 }
 
 /** Adds an item to the list that a map has under a key. */

@@ -1,5 +1,5 @@
 // Templates: JSON that refers to what the log has already, and so does not repeat it.
-import { asText, isObject, tryParseJson, valueAt } from '../model/json.ts'
+import { asText, type Fields, isObject, tryParseJson, valueAt } from '../model/json.ts'
 import { type ContentBlock, isBlobRef } from '../model/messages.ts'
 import type { Template, WireShape } from '../model/wire.ts'
 import type { BlobReader, Decoded } from './provider.ts'
@@ -27,9 +27,10 @@ function resolve(ref: string, holder: unknown, readBlob: BlobReader): unknown {
 }
 
 function mapValues(value: object, map: (item: unknown) => unknown): unknown {
-  return Array.isArray(value)
-    ? value.map(map)
-    : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, map(item)]))
+  if (Array.isArray(value)) return value.map(map)
+  const mapped: Fields = { ...value }
+  for (const key in mapped) mapped[key] = map(mapped[key])
+  return mapped
 }
 
 /** The JSON that a template stands for. */
@@ -44,8 +45,46 @@ export function fill(template: Template, holder: unknown, readBlob: BlobReader):
   return template.startsWith('$$') ? template.slice(1) : (resolve(template, holder, readBlob) ?? null)
 }
 
-/** The references that a holder offers, by the JSON text of what each stands for. */
-export type Refs = Map<string, string>
+/** No more than the length of a value's JSON, and the same for equal values. It reads no text, and so costs little. */
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return value.length
+  if (typeof value !== 'object' || value === null) return 0
+  let size = 2
+  for (const key in value) size += sizeOf((value as Fields)[key])
+  return size
+}
+
+/** The values of one size. Most sizes have one, which is often the very value that is sought, so JSON is made late. */
+interface Sized {
+  first: [value: unknown, ref: string]
+  byJson?: Map<string, string>
+}
+
+function byJson(sized: Sized): Map<string, string> {
+  return (sized.byJson ??= new Map([[JSON.stringify(sized.first[0]), sized.first[1]]]))
+}
+
+/** The references that a holder offers, by what each stands for. The order of keys counts. */
+export class Refs {
+  readonly all: string[] = []
+  readonly #bySize = new Map<number, Sized>()
+
+  /** The first reference to a value stays. */
+  add(ref: string, value: unknown, size = sizeOf(value)): this {
+    const sized = this.#bySize.get(size)
+    if (this.find(value, size)) return this
+    if (sized) byJson(sized).set(JSON.stringify(value), ref)
+    else this.#bySize.set(size, { first: [value, ref] })
+    this.all.push(ref)
+    return this
+  }
+
+  find(value: unknown, size = sizeOf(value)): string | undefined {
+    const sized = this.#bySize.get(size)
+    if (!sized) return undefined
+    return sized.first[0] === value ? sized.first[1] : byJson(sized).get(JSON.stringify(value))
+  }
+}
 
 function formsOf(key: string, value: unknown): string[] {
   if (isBlobRef(value)) return ['base64', 'url']
@@ -53,10 +92,10 @@ function formsOf(key: string, value: unknown): string[] {
 }
 
 export function refsOf(holder: object, readBlob: BlobReader): Refs {
-  const refs: Refs = new Map()
+  const refs = new Refs()
   const offer = (ref: string, value: unknown): void => {
-    const text = JSON.stringify(value)
-    if (text?.length > Math.max(MIN_CHARS, ref.length + 2) && !refs.has(text)) refs.set(text, ref)
+    const [size, least] = [sizeOf(value), Math.max(MIN_CHARS, ref.length + 2)]
+    if (size > least || JSON.stringify(value)?.length > least) refs.add(ref, value, size)
   }
   const visit = (parent: object, prefix: string, depth: number): void => {
     for (const [key, value] of Object.entries(parent)) {
@@ -73,7 +112,7 @@ export function refsOf(holder: object, readBlob: BlobReader): Refs {
 
 /** A template that fills back to exactly this value, and repeats nothing that the references offer. */
 export function abstract(value: unknown, refs: Refs, inPassages?: (text: string) => string | undefined): Template {
-  const ref = refs.get(JSON.stringify(value))
+  const ref = refs.find(value)
   if (ref) return ref
   if (Array.isArray(value) || isObject(value)) return mapValues(value, (item) => abstract(item, refs, inPassages))
   if (typeof value !== 'string') return value

@@ -1,140 +1,23 @@
 // Where two runs, or two requests, differ.
-import { Fold } from '../fold/fold.ts'
-import { type ModelRequest, requestOf } from '../fold/request.ts'
-import { stepName } from '../fold/turns.ts'
+import type { ModelRequest } from '../fold/request.ts'
 import type { SessionLog } from '../log/log.ts'
 import type { Snapshot } from '../log/snapshot.ts'
-import { isMessageEvent, messageOf } from '../model/events.ts'
-import { defined, sameJson } from '../model/json.ts'
-import type { Message } from '../model/messages.ts'
-import { modelCalls } from '../trajectory/model-calls.ts'
+import { defined } from '../model/json.ts'
 import type { Position } from '../trajectory/position.ts'
-import type { Trajectory } from '../trajectory/trajectory.ts'
-import { NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
-import {
-  type CacheBreak,
-  cacheBreak,
-  type Change,
-  comparable,
-  type Compared,
-  headerChanges,
-  messageChanges,
-  PART_NAMES,
-  asRecorded,
-} from './changes.ts'
-
-export interface DiffSide {
-  /** Along the active path, up to the position. */
-  usage: Tokens
-  /** The time in which the model or a tool was at work. */
-  ms: number
-  /** Where this side first differs. `step` is absent after its last model call. */
-  divergence?: { step?: string; seq: number }
-}
-
-export interface Diff {
-  same: boolean
-  a: DiffSide
-  b: DiffSide
-  /** What differs first: what a model call was given, what it gave, or what came after the last one in common. */
-  divergesIn?: 'request' | 'answer' | 'end'
-  changes: Change[]
-  /** For two positions: where the cacheable prefix breaks, or null if one request begins with the other. */
-  cacheBreak?: CacheBreak | null
-}
-
-function sideOf({ usage = NO_TOKENS, ms = 0 }: Trajectory): DiffSide {
-  return { usage, ms }
-}
-
-function transcript(snapshot: Snapshot): Message[] {
-  const messages: Message[] = []
-  for (const event of snapshot.path()) if (isMessageEvent(event)) messages.push(messageOf(event))
-  return messages
-}
+import { asRecorded, cacheBreak, type Change, type Compared, headerChanges, messageChanges } from './changes.ts'
+import { type Diff, type DiffSide, partingOf, sideOf } from './parting.ts'
+import { pathCost } from './prices.ts'
 
 function requestChanges(a: Compared, b: Compared): Change[] {
   return [...headerChanges(a, b), ...messageChanges(a.messages, b.messages)]
 }
 
-/** One model call of a run; or after the last, the state at its end. */
-interface Stage {
-  request: ModelRequest
-  /** Absent at the end. */
-  outcome?: unknown
-  place: DiffSide['divergence']
-}
-
-function* stagesOf(snapshot: Snapshot, { attempts }: Trajectory): Generator<Stage> {
-  const request = (fold: Fold): ModelRequest =>
-    asRecorded({ request: requestOf(fold.checkTypes(snapshot.options.allowTypes), 0, false), fold })
-  const end = new Fold()
-  for (const { attempt, fold, outcome } of modelCalls(attempts, snapshot.path(), end)) {
-    yield {
-      request: request(fold),
-      outcome: outcome.type === 'request/failed' ? attempt.error : comparable([outcome.data.message]),
-      place: { step: stepName(attempt), seq: attempt.requestSeq },
-    }
-  }
-  yield { request: request(end), place: { seq: snapshot.lastSeq } }
-}
-
-/** Pairs the stages of two runs, until either has ended. */
-function* sideBySide(stagesA: Iterable<Stage>, stagesB: Iterator<Stage>): Generator<[Stage, Stage]> {
-  for (const a of stagesA) {
-    const { done, value: b } = stagesB.next()
-    if (done) return
-    yield [a, b]
-  }
-}
-
-function divergenceOf(a: Stage, b: Stage): Diff['divergesIn'] {
-  const isSameRequest =
-    headerChanges(a.request, b.request).length === 0 &&
-    sameJson(comparable(a.request.messages), comparable(b.request.messages))
-  if (isSameRequest && sameJson(a.outcome, b.outcome)) return undefined
-  if (a.outcome === undefined || b.outcome === undefined) return 'end'
-  return isSameRequest ? 'answer' : 'request'
-}
-
-/** @internal Where two runs part, and what to set side by side: their first headers that differ, and their messages. */
-export interface Parting extends Omit<Diff, 'changes'> {
-  compared?: [Compared, Compared]
-}
-
-/** @internal Compares two whole runs, model call by model call. */
-export function partingOf(snapshotA: Snapshot, snapshotB: Snapshot): Parting {
-  const runA = snapshotA.trajectory()
-  const runB = snapshotB.trajectory()
-  let first: { a: Stage; b: Stage; divergesIn: Diff['divergesIn'] } | undefined
-  // The first change of the header is shown too, even if it comes after the runs have parted.
-  let headers: ModelRequest[] = []
-  for (const [a, b] of sideBySide(stagesOf(snapshotA, runA), stagesOf(snapshotB, runB))) {
-    const divergesIn = first ? undefined : divergenceOf(a, b)
-    if (divergesIn) first = { a, b, divergesIn }
-    headers = [a.request, b.request]
-    if (first && headerChanges(a.request, b.request).length > 0) break
-  }
-  if (!first) return { same: true, a: sideOf(runA), b: sideOf(runB) }
-  const said = [transcript(snapshotA), transcript(snapshotB)]
-  // The same messages can still have been trimmed or edited differently.
-  const isSameSaid = sameJson(comparable(said[0]!), comparable(said[1]!))
-  const messages = isSameSaid ? [first.a.request.messages, first.b.request.messages] : said
-  return {
-    same: false,
-    a: { ...sideOf(runA), divergence: first.a.place },
-    b: { ...sideOf(runB), divergence: first.b.place },
-    divergesIn: first.divergesIn,
-    compared: [
-      { ...headers[0]!, messages: messages[0]! },
-      { ...headers[1]!, messages: messages[1]! },
-    ],
-  }
-}
-
 async function requestSide(snapshot: Snapshot, at?: Position): Promise<{ side: DiffSide; request: ModelRequest }> {
   const seq = snapshot.resolve(at)
-  return { side: sideOf(snapshot.trajectory(seq)), request: asRecorded(await snapshot.request(seq)) }
+  return {
+    side: { ...sideOf(snapshot.trajectory(seq)), ...pathCost(snapshot, seq) },
+    request: asRecorded(await snapshot.request(seq)),
+  }
 }
 
 /** Compares two whole runs or, if a position is given for either, what the model saw at two positions. */
@@ -144,8 +27,14 @@ export async function diff(
   { atA, atB }: { atA?: Position; atB?: Position } = {},
 ): Promise<Diff> {
   if (atA === undefined && atB === undefined) {
-    const { compared, ...parting } = partingOf(logA.snapshot(), logB.snapshot())
-    return { ...parting, changes: compared ? requestChanges(...compared) : [] }
+    const [runA, runB] = [logA.snapshot(), logB.snapshot()]
+    const { compared, a, b, ...parting } = partingOf(runA, runB)
+    return {
+      ...parting,
+      a: { ...a, ...pathCost(runA) },
+      b: { ...b, ...pathCost(runB) },
+      changes: compared ? requestChanges(...compared) : [],
+    }
   }
   const a = await requestSide(logA.snapshot(), atA)
   const b = await requestSide(logB.snapshot(), atB)
@@ -153,18 +42,4 @@ export async function diff(
   const same = changes.length === 0
   const divergesIn = same ? undefined : 'request'
   return defined({ same, a: a.side, b: b.side, divergesIn, changes, cacheBreak: cacheBreak(a.request, b.request) })
-}
-
-const DIVERGENCES = {
-  request: 'in what the model was given',
-  answer: 'in what the model answered',
-  end: 'after the last model call that both made',
-}
-
-export function describeDivergence({ a, b, divergesIn, changes: [first], same }: Diff): string {
-  if (same) return 'No differences.'
-  if (!a.divergence) return `First divergence: ${`${PART_NAMES[first!.part].toLowerCase()} ${first!.path}`.trim()}.`
-  const place = ({ divergence }: DiffSide): string =>
-    divergence!.step ? `step ${divergence!.step} (seq ${divergence!.seq})` : 'the end'
-  return `First divergence: ${place(a)} of A and ${place(b)} of B, ${DIVERGENCES[divergesIn!]}.`
 }

@@ -1,11 +1,15 @@
 // Searches the decoded text of a session.
+import { ActivePath } from '../fold/path.ts'
 import { stepName } from '../fold/turns.ts'
+import { ownPieces } from '../log/history.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { StepRef } from '../model/events.ts'
 import { notStream } from '../model/stream.ts'
 import { Ledger } from '../trajectory/ledger.ts'
+import { rewindsOf } from '../trajectory/marks.ts'
 import { searchableTexts } from './search.ts'
+import { sieveFor } from './sieve.ts'
 
 export interface Hit {
   session: string
@@ -38,13 +42,29 @@ function stepFinder({ marks }: Snapshot): (seq: number) => StepRef | undefined {
 
 /** Each matching line of decoded text, from a seq on. */
 export function* grep(snapshot: StoredSnapshot, pattern: RegExp, from: number): Generator<Hit> {
-  const stepAt = stepFinder(snapshot)
-  for (const event of snapshot.events(from, notStream)) {
-    const { seq, type, deprecated } = event
-    const step = stepAt(seq)
-    for (const text of searchableTexts(event).flatMap((block) => block.split('\n'))) {
-      const index = text.search(pattern)
-      if (index >= 0) yield { session: snapshot.id, seq, step: step && stepName(step), type, deprecated, text, index }
+  const { history } = snapshot
+  const mayMatch = sieveFor(pattern)
+  let stepAt: ReturnType<typeof stepFinder> | undefined
+  let path: ActivePath | undefined
+  for (const piece of from < snapshot.firstOwnSeq ? history.pieces : ownPieces(history.files)) {
+    if (!mayMatch(piece.load().bytes)) continue
+    for (const event of snapshot.read(Math.max(from, piece.firstSeq), piece.lastSeq, notStream)) {
+      const { seq, type } = event
+      for (const text of searchableTexts(event).flatMap((block) => block.split('\n'))) {
+        const index = text.search(pattern)
+        if (index < 0) continue
+        const step = (stepAt ??= stepFinder(snapshot))(seq)
+        path ??= new ActivePath(rewindsOf(snapshot.marks), snapshot.lastSeq)
+        yield {
+          session: snapshot.id,
+          seq,
+          step: step && stepName(step),
+          type,
+          deprecated: !path.has(seq) || undefined,
+          text,
+          index,
+        }
+      }
     }
   }
 }

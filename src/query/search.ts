@@ -1,8 +1,7 @@
 // The text of an event that a search looks at.
-import { failureOf } from '../fold/failure.ts'
 import { argumentLines } from '../model/arguments.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
-import { omit } from '../model/json.ts'
+import { asObject, asText, omit } from '../model/json.ts'
 import { type ContentBlock, fieldsOf, textIn } from '../model/messages.ts'
 
 function stringsOf(value: unknown): string[] {
@@ -21,7 +20,7 @@ export function searchableTexts(event: SessionEvent): string[] {
   if (isMessageEvent(event))
     return messageOf(event)
       .content.map(searchableText)
-      .concat(failureOf(event) ?? [])
+      .concat(asText(asObject(event.data).errorMessage) || [])
   if (event.type === 'surface/edit') return event.data.edits.flatMap((edit) => edit.content.map(searchableText))
   if (['assistant/chunk', 'response/wire', 'request/sent', 'tool/call', 'import/lines'].includes(event.type)) return []
   return [stringsOf(event.type === 'request/header' ? omit(event.data, 'wire') : event.data).join('\n')]

@@ -1,10 +1,12 @@
-// One row of `stats`.
-import type { Attempt, ToolRun } from '../trajectory/parts.ts'
+// The sums behind a row of `stats`.
+import { omit } from '../model/json.ts'
+import { addCosts, type Cost } from '../trajectory/cost.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import { addTokens, NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
+import { costOf } from './prices.ts'
 
-export interface Stats {
-  /** The session, model or tool. */
+export interface Stats extends Cost {
+  /** The session, model, tool, day or project. */
   name: string
   usage: Tokens
   /** Of responses that another session paid for. */
@@ -19,51 +21,61 @@ export interface Stats {
   toolMs: number
 }
 
+const COUNTS = [
+  'modelCalls',
+  'modelErrors',
+  'modelMs',
+  'toolCalls',
+  'toolErrors',
+  'toolMs',
+  'streams',
+  'streamWaitMs',
+] as const
+
+/** @internal What is absent is 0. */
+export type Tally = Cost & Partial<Record<(typeof COUNTS)[number], number> & Pick<Stats, 'usage' | 'inheritedUsage'>>
+
 /** @internal */
-export class Tally {
-  readonly stats: Stats
-  readonly #streamed = { calls: 0, ms: 0 }
-
-  constructor(name: string) {
-    this.stats = {
-      name,
-      usage: NO_TOKENS,
-      inheritedUsage: NO_TOKENS,
-      modelCalls: 0,
-      modelErrors: 0,
-      modelMs: 0,
-      toolCalls: 0,
-      toolErrors: 0,
-      toolMs: 0,
-    }
+export function tallyOf(expense: Expense): Tally {
+  if (expense.kind === 'charge') {
+    const { usage, inherited } = expense.charge
+    return inherited ? { inheritedUsage: usage } : { usage, ...costOf(expense) }
   }
-
-  add(expense: Expense): void {
-    if (expense.kind === 'charge') this.addUsage(expense.charge.usage, expense.charge.inherited)
-    else if (expense.kind === 'attempt') this.#addAttempt(expense.attempt)
-    else this.#addToolRun(expense.run)
+  if (expense.kind === 'tool') return { toolCalls: 1, toolMs: expense.run.ms, toolErrors: expense.run.error ? 1 : 0 }
+  const { ms, error, firstTokenMs } = expense.attempt
+  return {
+    modelCalls: 1,
+    modelMs: ms,
+    modelErrors: error ? 1 : 0,
+    streams: firstTokenMs === undefined ? 0 : 1,
+    streamWaitMs: firstTokenMs,
   }
+}
 
-  addUsage(usage: Tokens, inherited: boolean): void {
-    const field = inherited ? 'inheritedUsage' : 'usage'
-    this.stats[field] = addTokens(this.stats[field], usage)
+/** @internal */
+export function addTally(sum: Tally, more: Tally): void {
+  for (const key of COUNTS) if (more[key]) sum[key] = (sum[key] ?? 0) + more[key]
+  for (const key of ['usage', 'inheritedUsage'] as const) if (more[key]) sum[key] = addTokens(more[key], sum[key])
+  if (more.cost || more.unpricedCalls) Object.assign(sum, addCosts(sum, more))
+}
+
+/** @internal */
+export function statsOf(name: string, tally: Tally): Stats {
+  const none = {
+    usage: NO_TOKENS,
+    inheritedUsage: NO_TOKENS,
+    modelCalls: 0,
+    modelErrors: 0,
+    modelMs: 0,
+    toolCalls: 0,
+    toolErrors: 0,
+    toolMs: 0,
   }
-
-  #addAttempt({ ms = 0, error, firstTokenMs }: Attempt): void {
-    const { stats } = this
-    stats.modelCalls++
-    stats.modelMs += ms
-    if (error) stats.modelErrors++
-    if (firstTokenMs === undefined) return
-    this.#streamed.calls++
-    this.#streamed.ms += firstTokenMs
-    stats.firstTokenMs = Math.round(this.#streamed.ms / this.#streamed.calls)
-  }
-
-  #addToolRun({ ms = 0, error }: ToolRun): void {
-    const { stats } = this
-    stats.toolCalls++
-    stats.toolMs += ms
-    if (error) stats.toolErrors++
+  const { streams, streamWaitMs = 0 } = tally
+  return {
+    name,
+    ...none,
+    ...omit(tally, 'streams', 'streamWaitMs'),
+    ...(streams && { firstTokenMs: Math.round(streamWaitMs / streams) }),
   }
 }

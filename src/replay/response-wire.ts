@@ -3,7 +3,7 @@ import { asList, asObject, defined, type Fields, isObject } from '../model/json.
 import type { ContentBlock } from '../model/messages.ts'
 import type { ResponseWire } from '../model/wire.ts'
 import type { BlobReader, ServerEvent } from '../providers/provider.ts'
-import { abstract, fill, type Refs, refsOf } from '../providers/template.ts'
+import { abstract, fill, Refs, refsOf } from '../providers/template.ts'
 
 /** What a stored response may refer to instead of repeating: some providers echo the prompt and tools in each one. */
 interface Holder {
@@ -29,7 +29,7 @@ export function packFrames(frames: (ServerEvent & { delta?: string })[], refs: R
     let template: unknown
     if (isObject(data)) {
       // A delta event is small, and apart from its delta has nothing to refer to.
-      const own = delta === undefined ? refs : new Map([[JSON.stringify(delta), '$values.0']])
+      const own = delta === undefined ? refs : new Refs().add('$values.0', delta)
       const varying = VARYING.filter((key) => key in data).map((key, index) => [
         key,
         `$values.${index + (delta === undefined ? 0 : 1)}`,

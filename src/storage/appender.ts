@@ -209,7 +209,8 @@ export class Appender {
   #writeQueue(): void {
     if (this.#queue.length === 0) return
     this.#check()
-    const bytes = Buffer.from(this.#queue.join(''))
+    const bytes = Buffer.allocUnsafe(this.#queuedBytes)
+    this.#queue.reduce((at, line) => at + bytes.write(line, at), 0)
     this.#queue = []
     this.#queuedBytes = 0
     this.#open!.file.extend(bytes)

@@ -1,23 +1,19 @@
 // A summary of each session in a store.
-import { catchUp, type StoreContext } from '../log/context.ts'
-import { forkLinks } from '../log/dependents.ts'
-import { inheritedHistory, ownPieces } from '../log/history.ts'
-import { findParent } from '../log/lineage.ts'
-import { pieceMarks } from '../log/stored-snapshot.ts'
+import type { StoreContext } from '../log/context.ts'
+import { cachedFor } from '../log/stored-snapshot.ts'
 import { expected } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
-import { sessionDir } from '../storage/layout.ts'
-import { loadSessionFiles, type SessionFiles, sessionIds } from '../storage/session-files.ts'
-import { Ledger } from '../trajectory/ledger.ts'
-import { spawnsOf } from '../trajectory/marks.ts'
+import { sessionIds } from '../storage/session-files.ts'
+import { type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { chargedIn } from '../trajectory/parts.ts'
-import type { Headline } from '../trajectory/standing.ts'
+import { type Headline, headlineOf, type Standing } from '../trajectory/standing.ts'
 import { NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
 import type { Parent } from './kinship.ts'
 import { Kin } from './subagents.ts'
+import { type Provenance, type Trace, Traces } from './traces.ts'
 
-export interface SessionSummary extends Headline {
+export interface SessionSummary extends Headline, Provenance {
   id: string
   /** Why the session cannot be read. Its status is then `damaged`, and it has none of the fields below. */
   error?: { code: string; message: string }
@@ -33,78 +29,68 @@ export interface SessionSummary extends Headline {
   usage?: Tokens
 }
 
-/** Reads each session's own marks once. A fork goes on from its parent's ledger, so the cost does not grow with its depth. */
-class Listing {
-  readonly #context: StoreContext
-  readonly #summaries = new Map<string, SessionSummary>()
-  readonly #ledgers = new Map<string, Ledger>()
-  readonly #parents: Parent[] = []
+/** What a summary takes from a session's events. */
+interface Digest {
+  standing: Standing
+  lastTime?: number
+  usage: Tokens
+  spawns: Spawn[]
+  provenance: Provenance
+}
 
-  constructor(context: StoreContext) {
-    this.#context = context
-  }
+function digestOf({ ledger, marks, provenance }: Trace): Digest {
+  const { standing, lastTime } = ledger
+  return { standing, lastTime, usage: chargedIn(marks).usage ?? NO_TOKENS, spawns: spawnsOf(marks), provenance }
+}
 
-  run(): SessionSummary[] {
-    const { volume } = this.#context
-    const links = new Map(forkLinks(volume).links.map((link) => [link.id, link]))
-    const forked = new Set([...links.values()].map(({ parent }) => parent))
-    // A parent's boundary is lower than its fork's, so it comes first.
-    const boundaryOf = (id: string): number => links.get(id)?.fork.boundary ?? -2
-    const ids = sessionIds(volume)
-    for (const id of ids.toSorted((a, b) => boundaryOf(a) - boundaryOf(b))) {
-      try {
-        const ledger = this.#summarize(id)
-        if (forked.has(id)) this.#ledgers.set(id, ledger)
-      } catch (error) {
-        const { code, message } = expected(error)
-        if (code !== 'SESSION_NOT_FOUND') this.#summaries.set(id, { id, status: 'damaged', error: { code, message } })
-      }
-    }
-    const kin = new Kin(volume, new Map(this.#parents.map(({ id, header }) => [id, header])))
-    for (const parent of this.#parents) {
-      for (const { id } of kin.subagentsOf(parent)) this.#summaries.get(id)!.subagentOf ??= parent.id
-    }
-    return ids.flatMap((id) => this.#summaries.get(id) ?? [])
-  }
-
-  #summarize(id: string): Ledger {
-    const { volume, cache, now } = this.#context
-    catchUp(this.#context, id)
-    const files = loadSessionFiles(sessionDir(volume, id))
-    const { header, fork, absentFrom } = files.manifest
-    const link = fork && { parent: findParent(files, fork).id, boundary: fork.boundary }
-    const ledger = link ? this.#inherit(files, link) : new Ledger()
-    const marks = ownPieces(files).flatMap((piece) => pieceMarks(piece, cache))
-    for (const mark of marks) ledger.take(mark)
-    const summary = defined({
-      id,
-      ...ledger.headline(files.lastSeq, now()),
-      ...(absentFrom !== undefined && { status: 'withheld' }),
-      createdAt: header.createdAt,
-      updatedAt: marks.at(-1)?.time ?? header.createdAt,
-      meta: header.meta,
-      fork: link,
-      events: files.lastSeq + 1,
-      usage: chargedIn(marks).usage ?? NO_TOKENS,
-    })
-    this.#summaries.set(id, summary)
-    this.#parents.push({ id, header, spawns: spawnsOf(marks) })
-    return ledger
-  }
-
-  #inherit(files: SessionFiles, { parent, boundary }: { parent: string; boundary: number }): Ledger {
-    const known = this.#ledgers.get(parent)
-    if (known) return new Ledger({ ledger: known, boundary })
-    // The parent is damaged, which the fork need not be.
-    const ledger = new Ledger()
-    for (const piece of inheritedHistory(files).pieces) {
-      for (const mark of pieceMarks(piece, this.#context.cache)) ledger.take(mark)
-    }
-    return ledger
-  }
+function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [SessionSummary, Parent] {
+  const session = traces.open(id)
+  const { files, pieces, parent } = session
+  const { header, fork, absentFrom } = files.manifest
+  const { standing, lastTime, usage, spawns, provenance } = cachedFor(pieces, cache, 'summary', () =>
+    digestOf(traces.of(session)),
+  )
+  const summary = defined({
+    id,
+    ...headlineOf(standing, files.lastSeq, lastTime, now()),
+    ...(absentFrom !== undefined && { status: 'withheld' }),
+    ...provenance,
+    createdAt: header.createdAt,
+    updatedAt: pieces.length > 0 ? lastTime : header.createdAt,
+    meta: header.meta,
+    fork: fork && { parent: parent!.id, boundary: fork.boundary },
+    events: files.lastSeq + 1,
+    usage,
+  })
+  return [summary, { id, header, spawns }]
 }
 
 /** @internal */
 export function listSessions(context: StoreContext): SessionSummary[] {
-  return new Listing(context).run()
+  const traces = new Traces(context)
+  const summaries = new Map<string, SessionSummary>()
+  const parents: Parent[] = []
+  for (const id of sessionIds(context.volume)) {
+    try {
+      const [summary, parent] = summarize(context, traces, id)
+      summaries.set(id, summary)
+      parents.push(parent)
+    } catch (error) {
+      const { code, message } = expected(error)
+      if (code !== 'SESSION_NOT_FOUND') summaries.set(id, { id, status: 'damaged', error: { code, message } })
+    }
+  }
+  const kin = new Kin(context.volume, new Map(parents.map(({ id, header }) => [id, header])))
+  for (const parent of parents) {
+    const { project, agent } = summaries.get(parent.id)!
+    for (const { id } of kin.subagentsOf(parent))
+      summaries.set(id, { ...defined({ subagentOf: parent.id, project, agent }), ...summaries.get(id)! })
+  }
+  return [...summaries.values()]
+}
+
+/** @internal The session that was written to last, of those that are no subagent. */
+export function newestOf(sessions: SessionSummary[]): SessionSummary | undefined {
+  const roots = sessions.filter(({ subagentOf, error }) => !subagentOf && !error)
+  return roots.toSorted((a, b) => b.updatedAt! - a.updatedAt!)[0]
 }

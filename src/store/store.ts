@@ -35,7 +35,7 @@ import { checkFree, makeStore } from '../storage/staging.ts'
 import type { Position } from '../trajectory/position.ts'
 import { type Copied, copySessions } from './copy.ts'
 import { Draft } from './draft.ts'
-import { listSessions, type SessionSummary } from './listing.ts'
+import { listSessions, newestOf, type SessionSummary } from './listing.ts'
 import { type Removal, removeSessions } from './remove.ts'
 import { withSubagents } from './subagents.ts'
 
@@ -166,11 +166,13 @@ export class Store {
     return isSession({ volume: this.context.volume, id: basename(dir), dir })
   }
 
-  /** @internal The id that is given, or else the only one that starts so. */
+  /** @internal The id that is given, or else the only one that starts so. If none does, `last` is the newest session. */
   completeId(start: string): string {
     if (this.has(start)) return start
     const matches = start === '' ? [] : this.ids().filter((id) => id.startsWith(start))
     if (matches.length === 1) return matches[0]!
+    const newest = matches.length === 0 && start === 'last' && newestOf(listSessions(this.context))
+    if (newest) return newest.id
     if (matches.length === 0) throw this.notFound(start)
     throw new DslError('USAGE', `"${start}" starts ${matches.length} ids: ${matches.slice(0, 8).join(', ')}`, {
       remedy: 'Give more of the id.',

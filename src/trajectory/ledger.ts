@@ -2,7 +2,7 @@
 import { lastAtOrBefore } from '../model/seq-runs.ts'
 import type { Mark } from './marks.ts'
 import type { Step, ToolRun } from './parts.ts'
-import { type Headline, headlineOf, nextStanding, NO_STANDING, type Standing } from './standing.ts'
+import { nextStanding, NO_STANDING, type Standing } from './standing.ts'
 import { type Expense, Tracer } from './tracer.ts'
 
 /** A mark with the one before it on its path, and where the session stood just after it. */
@@ -34,23 +34,24 @@ export class Ledger {
     return this.#tracer.awaited
   }
 
-  headline(seq: number, now: number): Headline {
-    return headlineOf(this.#standing, seq, this.#tip?.mark, now)
+  get standing(): Standing {
+    return this.#tip?.standing ?? NO_STANDING
+  }
+
+  /** Of the last mark on the path. */
+  get lastTime(): number | undefined {
+    return this.#tip?.mark.time
   }
 
   /** Returns what the mark completes. Each expense of a log is given once, however many paths lead through it. */
   take(mark: Mark): Expense[] {
-    const { title } = this.#standing
+    const { title } = this.standing
     if (mark.kind === 'rewind') this.#goBackTo(mark.to)
-    const standing = mark.kind === 'rewind' ? { ...this.#standing, title } : nextStanding(this.#standing, mark)
+    const standing = mark.kind === 'rewind' ? { ...this.standing, title } : nextStanding(this.standing, mark)
     this.#tip = { mark, standing, before: this.#tip }
     this.#links.push(this.#tip)
     this.#tracer.take(mark, standing)
     return this.#tracer.expenses.splice(0)
-  }
-
-  get #standing(): Standing {
-    return this.#tip?.standing ?? NO_STANDING
   }
 
   /** A tracer needs nothing from before the start of a turn, so only the last turn of that path is traced again. */

@@ -53,6 +53,7 @@ type Meaning =
   | ({ kind: 'spawn' } & Omit<Spawn, 'seq'>)
   | { kind: 'prompt' | 'title' | 'checkpoint'; text: string }
   | { kind: 'rewind'; to: number }
+  | { kind: 'surroundings'; cwd: string; agent?: string }
   | { kind: 'step-end' | 'token' | 'compaction' | 'end' | 'other' }
 
 export type Mark = { seq: number; time: number; charge?: Charge } & Meaning
@@ -128,6 +129,8 @@ function meaningOf(event: SessionEvent): Meaning | undefined {
       return { kind: 'title', text: data.title }
     case 'session/end':
       return { kind: 'end' }
+    case 'recording/surroundings':
+      return { kind: 'surroundings', cwd: data.cwd, agent: data.agent }
     case 'checkpoint/created':
       return { kind: 'checkpoint', text: data.name }
     case 'agent/subagent-spawned':

@@ -44,14 +44,14 @@ export interface Headline {
 /** A log does not say that its agent has died. After this long without an event, it is taken to have. */
 const SILENCE_MS = 60 * 60 * 1000
 
-/** Where a session stands at a seq. `last` is the last mark by then. */
+/** Where a session stands at a seq. `lastTime` is that of the last mark by then. */
 export function headlineOf(
   { status, title, prompt, model }: Standing,
   seq: number,
-  last: Mark | undefined,
+  lastTime: number | undefined,
   now: number,
 ): Headline {
   if (seq < 0) return { status: 'empty' }
-  const isStale = status === 'running' && Math.abs(now - last!.time) > SILENCE_MS
+  const isStale = status === 'running' && Math.abs(now - lastTime!) > SILENCE_MS
   return defined({ status: isStale ? 'unfinished' : status, title: title ?? prompt, model })
 }

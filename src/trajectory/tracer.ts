@@ -7,7 +7,7 @@ import { type Attempt, elapsed, knownTime, paidBy, type Step, type ToolRun, type
 
 /** Something that cost tokens or time, at the mark that completes it. */
 export type Expense = { mark: Mark } & (
-  | { kind: 'charge'; charge: Charge; model?: string }
+  | ({ kind: 'charge'; charge: Charge } & ModelName)
   | { kind: 'attempt'; attempt: Attempt }
   | { kind: 'tool'; run: ToolRun }
 )
@@ -48,7 +48,14 @@ export class Tracer {
     const { charge } = mark
     const isOutcome = mark.kind === 'answer' || mark.kind === 'failure'
     if (charge) {
-      this.expenses.push({ kind: 'charge', mark, charge, model: charge.aside?.model ?? (this.#sent ?? model).model })
+      const name = this.#sent ?? model
+      this.expenses.push({
+        kind: 'charge',
+        mark,
+        charge,
+        model: charge.aside?.model ?? name.model,
+        provider: name.provider,
+      })
       if (!isOutcome && !charge.aside) this.#placeCharge(charge)
     }
     if (mark.kind !== 'rewind') this.reach(mark.kind === 'step-end' ? mark.seq : mark.seq - 1)

@@ -67,7 +67,7 @@ export function trajectoryOf(marks: readonly Mark[], seq: number, now: number): 
   for (const turn of turns) Object.assign(turn, addTotals(turn.steps), defined({ endedAt: lastEnd(turn) }))
   return {
     seq,
-    ...headlineOf(standing, seq, path.at(-1), now),
+    ...headlineOf(standing, seq, path.at(-1)?.time, now),
     ...addTotals(steps),
     ...chargedIn(path),
     turns,

@@ -2,11 +2,10 @@
 import type { Snapshot, StoredRow } from '../log/snapshot.ts'
 import type { ModelConfig, SessionEvent } from '../model/events.ts'
 import type { BlobRef } from '../model/messages.ts'
-import { describeDivergence, type DiffSide, partingOf } from '../query/diff.ts'
-import { type TextChange, textChanges } from '../query/text-changes.ts'
 import type { Child } from '../store/kinship.ts'
 import type { SessionSummary } from '../store/listing.ts'
 import { type Start, startOf } from '../store/started-at.ts'
+import type { Cost } from '../trajectory/cost.ts'
 import { type Beat, beatsOf, type Streamed, streamedAt } from './beats.ts'
 import { type Compaction, compactionAt, type Seen, seenAt } from './context.ts'
 import { type Hit, hitsIn } from './hits.ts'
@@ -18,6 +17,8 @@ export interface Library {
   open(id: string): Snapshot
   childrenOf(id: string): Child[]
   base64(id: string, ref: BlobRef): string
+  /** Of a session's own calls. */
+  cost(id: string): Cost
 }
 
 export interface Detail {
@@ -29,13 +30,6 @@ export interface Subagent {
   session: string
   /** Absent if it was started after the end of the log. */
   start?: Start
-}
-
-export interface Comparison {
-  verdict: string
-  a: DiffSide
-  b: DiffSide
-  changes: TextChange[]
 }
 
 const PAGE_EVENTS = 2000
@@ -99,9 +93,7 @@ export class Queries {
     return this.#library.base64(id, ref)
   }
 
-  async compare(idA: string, idB: string): Promise<Comparison> {
-    const { compared, ...parting } = partingOf(this.#library.open(idA), this.#library.open(idB))
-    const verdict = describeDivergence({ ...parting, changes: [] })
-    return { verdict, a: parting.a, b: parting.b, changes: compared ? textChanges(...compared) : [] }
+  async cost(id: string): Promise<Cost> {
+    return this.#library.cost(id)
   }
 }

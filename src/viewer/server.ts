@@ -23,6 +23,7 @@ const METHODS: (keyof StoreQueries)[] = [
   'beats',
   'streamed',
   'blob',
+  'cost',
   'compare',
   'findings',
   'boundary',

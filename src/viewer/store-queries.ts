@@ -5,6 +5,9 @@ import { verify } from '../integrity/verify.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { dataFault } from '../model/errors.ts'
+import { describeDivergence, type DiffSide, partingOf } from '../query/parting.ts'
+import { ownCost, pathCost } from '../query/prices.ts'
+import { type TextChange, textChanges } from '../query/text-changes.ts'
 import type { Store } from '../store/store.ts'
 import { childrenOf } from '../store/subagents.ts'
 import { type Boundary, boundaryAt } from './context.ts'
@@ -17,6 +20,13 @@ export interface Branched {
   command: string
   /** The seq of a rewind's event. */
   rewind?: number
+}
+
+export interface Comparison {
+  verdict: string
+  a: DiffSide
+  b: DiffSide
+  changes: TextChange[]
 }
 
 /** The queries on a store, and what only a store allows. Inside a turn, a fork or rewind closes it. */
@@ -35,6 +45,7 @@ export class StoreQueries extends Queries {
         const log = open(id)
         return log instanceof StoredSnapshot ? childrenOf(log) : []
       },
+      cost: (id) => ownCost(open(id)),
       base64: (id, ref) => Buffer.from(open(id).blob(ref)).toString('base64'),
     })
     this.#store = store
@@ -50,6 +61,17 @@ export class StoreQueries extends Queries {
       const fault = dataFault(error)
       this.#damaged.set(id, this.#store.beforeDamage(id, fault))
       return { ...(await super.nodes(id, from, epoch)), error: fault.message }
+    }
+  }
+
+  async compare(idA: string, idB: string): Promise<Comparison> {
+    const [runA, runB] = [this.#store.snapshot(idA), this.#store.snapshot(idB)]
+    const { compared, ...parting } = partingOf(runA, runB)
+    return {
+      verdict: describeDivergence({ ...parting, changes: [] }),
+      a: { ...parting.a, ...pathCost(runA) },
+      b: { ...parting.b, ...pathCost(runB) },
+      changes: compared ? textChanges(...compared) : [],
     }
   }
 

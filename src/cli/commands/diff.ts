@@ -3,7 +3,9 @@ import type { SessionLog } from '../../log/log.ts'
 import { excerpts } from '../../model/difference.ts'
 import { inert } from '../../model/inert.ts'
 import { type Change, describeCacheBreak, PART_NAMES } from '../../query/changes.ts'
-import { describeDivergence, diff, type Diff, type DiffSide } from '../../query/diff.ts'
+import { diff } from '../../query/diff.ts'
+import { describeDivergence, type Diff, type DiffSide } from '../../query/parting.ts'
+import { costText } from '../../trajectory/cost.ts'
 import { contextTokens } from '../../trajectory/usage.ts'
 import { type Common, openLog } from '../locate.ts'
 import { colour, counted, printJsonLines, printLines } from '../output.ts'
@@ -37,7 +39,8 @@ function totalsLines({ a, b }: Diff): string[] {
     row('output tokens', ({ usage }) => usage.outputTokens),
     row('time (ms)', ({ ms }) => ms),
   ]
-  return table(['', 'A', 'B', 'B - A'], rows)
+  const costs = (a.cost ?? b.cost) ? [['cost (estimate)', costText(a), costText(b)]] : []
+  return table(['', 'A', 'B', 'B - A'], [...rows, ...costs])
 }
 
 export async function run(args: Common & { a: string; b: string; full?: boolean }): Promise<number> {

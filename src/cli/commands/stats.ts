@@ -1,10 +1,11 @@
 // `dsl stats`
 import { oneLine } from '../../model/inert.ts'
-import { stats } from '../../query/stats.ts'
+import { stats, type StatsOptions } from '../../query/stats.ts'
 import type { Stats } from '../../query/tally.ts'
+import { costText } from '../../trajectory/cost.ts'
 import { totalTokens } from '../../trajectory/usage.ts'
 import { type Common, locateAll } from '../locate.ts'
-import { complain, printJsonLines, printLines } from '../output.ts'
+import { complain, printJsonLines, printLines, tell } from '../output.ts'
 import { table } from '../table.ts'
 
 type Column = [heading: string, value: (row: Stats) => string | number]
@@ -16,6 +17,7 @@ const MODEL_COLUMNS: Column[] = [
   ['CACHE READ', ({ usage }) => usage.cacheReadTokens],
   ['CACHE WRITE', ({ usage }) => usage.cacheWriteTokens],
   ['OUTPUT', ({ usage }) => usage.outputTokens],
+  ['COST', costText],
   ['INHERITED', (row) => totalTokens(row.inheritedUsage)],
   ['CALLS', (row) => row.modelCalls],
   ['FAILED', (row) => row.modelErrors],
@@ -29,17 +31,25 @@ const TOOL_COLUMNS: Column[] = [
   ['TOOL s', (row) => seconds(row.toolMs)],
 ]
 
-export async function run(args: Common & { sessions: string[]; by: 'session' | 'model' | 'tool' }): Promise<number> {
+export async function run(
+  args: Common & StatsOptions & Required<Pick<StatsOptions, 'sessions' | 'by'>>,
+): Promise<number> {
   const { store, ids } = await locateAll(args, args.sessions)
   let exitCode = 0
   const onError = (error: Error): void => {
     complain(error.message)
     exitCode = 1
   }
-  const { rows, total } = await stats(store, { sessions: ids, by: args.by, onError })
-  const columns = { session: [...MODEL_COLUMNS, ...TOOL_COLUMNS], model: MODEL_COLUMNS, tool: TOOL_COLUMNS }[args.by]
+  const { rows, total } = await stats(store, { ...args, sessions: ids, onError })
+  const columns = [...(args.by === 'tool' ? [] : MODEL_COLUMNS), ...(args.by === 'model' ? [] : TOOL_COLUMNS)]
   const cells = [...rows, total].map((row) => [oneLine(row.name), ...columns.map(([, value]) => value(row))])
   const headings = [args.by.toUpperCase(), ...columns.map(([heading]) => heading)]
   await (args.json ? printJsonLines([...rows, { ...total, total: true }]) : printLines(table(headings, cells)))
+  if (!args.json && args.by !== 'tool' && total.cost) {
+    const unpriced = total.unpricedCalls
+      ? ` Those with ">" leave out calls of a model with no price (${total.unpricedCalls}).`
+      : ''
+    tell(`Costs are estimates, from list prices.${unpriced}`)
+  }
   return exitCode
 }

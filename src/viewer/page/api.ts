@@ -21,7 +21,8 @@ async function call(method: string, args: unknown[]): Promise<unknown> {
   return (await response.json()).value
 }
 
-const data = document.getElementById('data')?.textContent
+const embedded = (id: string): string | undefined => document.getElementById(id)?.textContent
+const data = embedded('data')
 
 /** What changes or checks a store. Absent in an exported page. */
 export const store = data
@@ -36,7 +37,8 @@ export const store = data
       },
     ) as StoreQueries)
 
-export const api: Queries = store ?? new Queries(embeddedLibrary(JSON.parse(data!).sessions))
+export const api: Queries =
+  store ?? new Queries(embeddedLibrary(JSON.parse(data!).sessions, JSON.parse(embedded('costs')!)))
 
 interface Answer<T> {
   value?: T

@@ -1,13 +1,13 @@
 // Two runs side by side.
 import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
-import type { DiffSide } from '../../query/diff.ts'
+import type { DiffSide } from '../../query/parting.ts'
 import type { SessionSummary } from '../../store/listing.ts'
-import { api, useQuery } from './api.ts'
+import { store, useQuery } from './api.ts'
 import { Changes } from './changes.tsx'
 import { Folded } from './containers.tsx'
 import { Problem } from './content.tsx'
-import { duration, joined, tokens } from './format.ts'
+import { duration, estimate, joined, tokens } from './format.ts'
 import { isOnPath, type Log } from './logs.ts'
 import { go, href, listOf, setList } from './place.ts'
 import { isHeading, outlineOf, type Row, show } from './rows.ts'
@@ -30,7 +30,7 @@ function Side({ letter, log, side }: { letter: 'A' | 'B'; log: Log; side: DiffSi
   return (
     <div class="column">
       <h2 class="toolbar">
-        {letter}: {log.id} <span class="quiet">{joined(tokens(side.usage), duration(side.ms))}</span>
+        {letter}: {log.id} <span class="quiet">{joined(tokens(side.usage), estimate(side), duration(side.ms))}</span>
       </h2>
       <Tree
         label={`Trajectory of ${log.id}`}
@@ -58,7 +58,7 @@ export function CompareView({
     value: diff,
     error,
     isCurrent,
-  } = useQuery(() => other && api.compare(log.id, other.id), [log.id, other?.id], ends)
+  } = useQuery(() => other && store!.compare(log.id, other.id), [log.id, other?.id], ends)
   const isOutdated = !isCurrent && diff?.changes.length === 0
   const choices = sessions.filter(({ id }) => id !== log.id).toSorted((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0))
   return (

@@ -3,6 +3,7 @@ import type { ExportedSession } from '../../export/json.ts'
 import { EventSnapshot, type SessionEvents, type Snapshot } from '../../log/snapshot.ts'
 import { DslError } from '../../model/errors.ts'
 import { isSpawnOf } from '../../store/kinship.ts'
+import type { Cost } from '../../trajectory/cost.ts'
 import { spawnsOf } from '../../trajectory/marks.ts'
 import { chargedIn } from '../../trajectory/parts.ts'
 import type { Library } from '../queries.ts'
@@ -25,7 +26,7 @@ function parentOf(child: Snapshot, earlier: Snapshot[]): Snapshot | undefined {
   return named ?? earlier.find(({ marks }) => spawnsOf(marks).some((spawn) => isSpawnOf(spawn, child))) ?? earlier[0]
 }
 
-export function embeddedLibrary(sessions: ExportedSession[]): Library {
+export function embeddedLibrary(sessions: ExportedSession[], costs: Record<string, Cost>): Library {
   const snapshots = sessions.map(snapshotOf)
   const summaries = snapshots.map((snapshot, index) => {
     const { id, header, lastSeq, firstOwnSeq, marks } = snapshot
@@ -49,6 +50,7 @@ export function embeddedLibrary(sessions: ExportedSession[]): Library {
   return {
     list: async () => summaries,
     base64: (id, ref) => sessions.find((session) => session.id === id)!.blobs[ref.$blob]!,
+    cost: (id) => costs[id]!,
     childrenOf: (id) => snapshots.filter((_, index) => summaries[index]!.subagentOf === id),
     open(id) {
       const snapshot = snapshots.find((one) => one.id === id)

@@ -1,4 +1,5 @@
 // Numbers and times as the page shows them.
+import { type Cost, costText } from '../../trajectory/cost.ts'
 import { contextTokens, type Tokens, totalTokens } from '../../trajectory/usage.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
@@ -24,6 +25,10 @@ export function inAndOut(usage: Tokens | undefined): string {
 
 export function tokens(usage: Tokens | undefined): string {
   return usage && totalTokens(usage) > 0 ? `${short(totalTokens(usage))} tokens` : ''
+}
+
+export function estimate(cost: Cost = {}): string {
+  return cost.cost ? `${costText(cost)} (estimate)` : ''
 }
 
 /** The local day, as 2026-01-05. */

@@ -3,14 +3,14 @@ import type { JSX } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { describePlace } from '../../model/errors.ts'
 import type { SessionSummary } from '../../store/listing.ts'
-import { type Failure, store, useQuery } from './api.ts'
+import { api, type Failure, store, useQuery } from './api.ts'
 import { Branching, type Intent } from './branching.tsx'
 import { CompareView } from './compare-view.tsx'
 import { Problem } from './content.tsx'
 import { ConversationView } from './conversation-view.tsx'
 import { ExportMenu } from './export-menu.tsx'
 import { useFollowIfLive } from './follow.tsx'
-import { counted, joined, tokens } from './format.ts'
+import { counted, estimate, joined, tokens } from './format.ts'
 import { useKeys } from './keys.ts'
 import { type Log, useLogs } from './logs.ts'
 import { href, type Place, visit } from './place.ts'
@@ -56,7 +56,8 @@ function Undo({ log, onBranch }: { log: Log; onBranch(intent: Intent): void }): 
 
 function Heading({ id, summary }: { id: string; summary?: SessionSummary }): JSX.Element {
   const { title, model, events, usage, fork, subagentOf } = summary ?? {}
-  const facts = joined(model, events && counted(events, 'event'), tokens(usage), title && id)
+  const { value: cost } = useQuery(() => summary && api.cost(id), [id], JSON.stringify(usage))
+  const facts = joined(model, events && counted(events, 'event'), tokens(usage), estimate(cost), title && id)
   const [relation, parent] = subagentOf
     ? ['Subagent of', subagentOf]
     : [`Fork at seq ${fork?.boundary} of`, fork?.parent]

@@ -1,0 +1,15 @@
+// What a command of the CLI is.
+import type { Options } from 'yargs'
+
+export interface Command {
+  /** In yargs' syntax: `<required>`, `[optional]`, `many..`. */
+  usage: string
+  aliases?: string[]
+  summary: string
+  options?: Record<string, Options>
+  examples: [command: string, meaning: string][]
+  /** Each command's code loads only when it runs. `run` may return the exit code. */
+  load(): Promise<{ run(args: never): Promise<number | void> }>
+}
+
+export const nameOf = ({ usage }: Command): string => usage.split(' ')[0]!

@@ -1,0 +1,116 @@
+// What one session spent, apart from the responses that an older one has been counted for.
+import { xxh64 } from '../io/hash.ts'
+import { cachedFor } from '../log/stored-snapshot.ts'
+import type { StoreContext } from '../log/context.ts'
+import { allInput } from '../providers/usage.ts'
+import type { Opened, Trace, Traces } from '../store/traces.ts'
+import type { Charge, Mark } from '../trajectory/marks.ts'
+import type { Expense } from '../trajectory/tracer.ts'
+import type { Tokens } from '../trajectory/usage.ts'
+import { pricesStamp } from './prices.ts'
+import { addTally, type Tally, tallyOf } from './tally.ts'
+
+export const UNKNOWN = '(unknown)'
+
+/** Every time zone's day starts at a quarter of an hour. */
+const PERIOD_MS = 15 * 60 * 1000
+
+/** What one model or one tool did in one period. */
+export interface Entry {
+  time: number
+  model?: string
+  tool?: string
+  tally: Tally
+}
+
+export interface Account {
+  inheritedUsage: Tokens
+  entries: Entry[]
+  /** The keys of the session that it has not counted. */
+  uncounted: number[]
+}
+
+/** Tells a copy of a response, in whatever session, from another response. docs/examples/usage.sql has the same rule. */
+function responseKey({ time }: Mark, { messageId = '', usage }: Charge): string {
+  // Anthropic's own id is enough: Claude Code gives some copies a new time, and an import may have met only part of the output.
+  const rest = /^msg_.{20}/.test(messageId) ? '' : `${time} ${usage.outputTokens}`
+  return `${messageId} ${usage.inputTokens} ${usage.cacheReadTokens} ${usage.cacheWriteTokens} ${rest}`
+}
+
+/** It has only the output that a later line of the response adds. */
+const isRemainder = ({ messageId, aside, usage }: Charge): boolean => !messageId && !aside && allInput(usage) === 0
+
+/** A number, since a year has millions of them. Of a response it is 52 bits of a hash, and of a call the time. */
+function keyOf(expense: Expense): number {
+  return expense.kind === 'charge'
+    ? -Number.parseInt(xxh64(responseKey(expense.mark, expense.charge)).slice(3), 16)
+    : expense.mark.time
+}
+
+const keysOf = ({ expenses }: Trace): number[] => expenses.filter(({ kind }) => kind !== 'tool').map(keyOf)
+
+/** The expenses, with the responses that are in `counted` as inherited, and without their calls and tool runs. */
+function* ownExpenses(expenses: Expense[], startsAsCopy: boolean, counted: Set<number>): Generator<Expense> {
+  // A copied response is known by its charge, which comes before its attempt and its tool runs.
+  let isCopy = startsAsCopy
+  for (const expense of expenses) {
+    const key = keyOf(expense)
+    if (expense.kind === 'charge') {
+      isCopy = expense.charge.inherited || counted.has(key) || (isCopy && isRemainder(expense.charge))
+      if (!isCopy) counted.add(key)
+      yield { ...expense, charge: { ...expense.charge, inherited: isCopy } }
+      continue
+    }
+    if (expense.kind === 'attempt') {
+      // An attempt may have no charge. The copied part then ends where no other session has one of that time.
+      isCopy &&= expense.mark.charge !== undefined || expense.attempt.inheritedUsage !== undefined || counted.has(key)
+      isCopy ||= expense.mark.kind === 'answer' && expense.mark.copied === true
+      counted.add(key)
+    }
+    if (!isCopy) yield expense
+  }
+}
+
+function accountOf(trace: Trace, startsAsCopy: boolean, known: number[]): Account {
+  const counted = new Set(known)
+  const entries = new Map<string, Entry>()
+  for (const expense of ownExpenses(trace.expenses, startsAsCopy, counted)) {
+    const time = Math.floor(expense.mark.time / PERIOD_MS) * PERIOD_MS
+    const who =
+      expense.kind === 'tool'
+        ? { tool: expense.run.name ?? UNKNOWN }
+        : { model: (expense.kind === 'charge' ? expense : expense.attempt).model ?? UNKNOWN }
+    const name = JSON.stringify([time, who])
+    if (!entries.has(name)) entries.set(name, { time, ...who, tally: {} })
+    addTally(entries.get(name)!.tally, tallyOf(expense))
+  }
+  const uncounted = keysOf(trace).filter((key) => !counted.has(key))
+  return { inheritedUsage: trace.inheritedUsage, entries: [...entries.values()], uncounted }
+}
+
+/** Takes sessions oldest first. An account depends only on its session and on the keys of it that were met before. */
+export class Accountant {
+  readonly #context: StoreContext
+  readonly #traces: Traces
+  readonly #counted = new Set<number>()
+  readonly #prices = pricesStamp()
+
+  constructor(context: StoreContext, traces: Traces) {
+    this.#context = context
+    this.#traces = traces
+  }
+
+  take(session: Opened): Account {
+    const { cache } = this.#context
+    let traced: Trace | undefined
+    const trace = (): Trace => (traced ??= this.#traces.of(session))
+    const keys = cachedFor(session.pieces, cache, 'responses', () => keysOf(trace()))
+    const known = keys.filter((key) => this.#counted.has(key))
+    const isCopy = session.files.manifest.header.meta.copyOf !== undefined
+    const name = `account-${xxh64(`${this.#prices} ${known}`)}`
+    const account = cachedFor(session.pieces, cache, name, () => accountOf(trace(), isCopy, known))
+    const uncounted = new Set(account.uncounted)
+    for (const key of keys) if (!uncounted.has(key)) this.#counted.add(key)
+    return account
+  }
+}

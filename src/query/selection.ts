@@ -1,0 +1,42 @@
+// Picks sessions by their date, project and agent.
+import { resolve } from 'node:path'
+import { DslError } from '../model/errors.ts'
+import type { Provenance } from '../store/traces.ts'
+
+export interface Selection {
+  /** A local day, as `2026-12-31`; or `today`, or so many days back, as `7d`. It counts from that day's start. */
+  since?: string
+  /** A directory. Sessions that ran below it count too. */
+  project?: string
+  agent?: string
+}
+
+/** The local day of a time, as `2026-12-31`. */
+export function dayOf(time: number): string {
+  const date = new Date(time)
+  return [date.getFullYear(), date.getMonth() + 1, date.getDate()]
+    .map((part) => String(part).padStart(2, '0'))
+    .join('-')
+}
+
+export function startOf(since: string | undefined, now: number): number {
+  if (since === undefined) return -Infinity
+  const days = since === 'today' ? '0' : /^(\d{1,5})d$/.exec(since)?.[1]
+  const day = days === undefined ? new Date(`${since}T00:00`) : new Date(now)
+  if (days === undefined && dayOf(day.getTime()) !== since)
+    throw new DslError('USAGE', `"${since}" is no day`, {
+      remedy: 'Give a date (2026-12-31), days back (7d), or today.',
+    })
+  day.setDate(day.getDate() - Number(days ?? 0))
+  return day.setHours(0, 0, 0, 0)
+}
+
+const withEndSlash = (path: string): string => path.replaceAll('\\', '/').replace(/\/*$/, '/')
+
+export function isFrom(session: Provenance, { project, agent }: Selection): boolean {
+  // A log from another system may name a directory that is no path here.
+  const dirs = project === undefined ? undefined : [project, resolve(project)].map(withEndSlash)
+  const isInside =
+    !dirs || dirs.some((dir) => session.project !== undefined && withEndSlash(session.project).startsWith(dir))
+  return isInside && (agent === undefined || session.agent === agent.replace(/^claude$/, 'claude-code'))
+}
