@@ -10,7 +10,8 @@ export {
   type TestRecording,
   withRecording,
 } from './fixture/with-recording.ts'
-export { importFiles, type ImportOptions, type ImportResult } from './import/import-files.ts'
+export { importFiles } from './import/import-files.ts'
+export type { ImportOptions, ImportResult } from './import/result.ts'
 export type { Placed } from './import/placer.ts'
 export type { Finding } from './integrity/findings.ts'
 export type { RepairReport } from './integrity/repair/report.ts'
@@ -46,6 +47,7 @@ export type { ReplayReport } from './replay/report.ts'
 export { record, type Recorder } from './replay/recorder.ts'
 export { replay, type Replayer, type ReplayOptions } from './replay/replayer.ts'
 export type { Copied } from './store/copy.ts'
+export type { Provenance } from './store/traces.ts'
 export type { SessionSummary } from './store/listing.ts'
 export type { Removal } from './store/remove.ts'
 export { openStore, type Store, type StoreOptions } from './store/store.ts'

@@ -1,5 +1,6 @@
 // Where an import stops inside a response.
-import { type Scribe, timeOf } from './scribe.ts'
+import type { Scribe } from './scribe.ts'
+import { timeOf } from './time.ts'
 
 /*
  * Claude Code and Codex write one response as several lines, so a file can end in the middle of one. A later import

@@ -19,9 +19,17 @@ import {
 import { checkShape } from '../model/shapes.ts'
 import type { ProviderFormat, SentWire, WireShape } from '../model/wire.ts'
 import type { BlobReader, DecodeContext } from '../providers/provider.ts'
+import { ReachesBack } from './chapters.ts'
 import type { Header } from './headers.ts'
 import { LINES_TYPE, lineTemplates, requestHolder } from './kept-lines.ts'
 import type { SourceEvent } from './source.ts'
+import { timeOf } from './time.ts'
+
+/** The state just after a seq. */
+interface Base {
+  seq: number
+  fold: Fold
+}
 
 export class Scribe implements DecodeContext, DraftLog {
   fold = new Fold()
@@ -36,8 +44,10 @@ export class Scribe implements DecodeContext, DraftLog {
   /** The bytes that have been decoded since the last answer, by hash. */
   readonly #blobs = new Map<string, Uint8Array>()
   #answerSeq = -1
-  /** What a rewind needs to fold again. */
-  readonly #kept: SessionEvent[] = []
+  /** What a rewind needs to fold again: the events from a base on. */
+  #kept: SessionEvent[] = []
+  #base: Base = { seq: -1, fold: new Fold() }
+  #nextBase = this.#base
   readonly #rewinds: Rewind[] = []
 
   constructor(createdAt: number) {
@@ -80,13 +90,29 @@ export class Scribe implements DecodeContext, DraftLog {
   /** Goes on from an event that is written elsewhere. */
   follow(event: SessionEvent): void {
     if (event.type === 'session/rewind') {
-      this.fold = foldEvents(this.#kept, this.#rewinds, event.data.to)
+      this.fold = this.#foldAt(event.data.to)
+      if (event.data.to < this.#nextBase.seq) this.#nextBase = this.#base
       this.#rewinds.push([event.seq, event.data.to])
     }
     this.fold.apply(event)
     this.seq = event.seq
     if (!event.ignorable) this.#kept.push(event)
     if (event.surfaceOp) this.#activeAt = event.time
+  }
+
+  /** From now on a rewind can go back only as far as the start of the chapter that ends here. */
+  nextChapter(): void {
+    this.#base = this.#nextBase
+    this.#nextBase = { seq: this.seq, fold: this.fold.clone() }
+    this.#kept = this.#kept.filter(({ seq }) => seq > this.#base.seq)
+  }
+
+  /** Drops what it has written, and goes on from a state of the stored log. */
+  resume(seq: number, fold: Fold): void {
+    this.#base = this.#nextBase = { seq, fold: fold.clone() }
+    this.seq = seq
+    this.fold = fold
+    this.#kept.length = this.#rewinds.length = this.#written.length = 0
   }
 
   add({ time = this.#time, ...draft }: EventDraft): SessionEvent {
@@ -155,7 +181,7 @@ export class Scribe implements DecodeContext, DraftLog {
   }
 
   rewind(to: number): void {
-    const { inTurn } = foldEvents(this.#kept, this.#rewinds, to).facts.turns
+    const { inTurn } = this.#foldAt(to).facts.turns
     this.add({ type: 'session/rewind', data: defined({ to, midTurn: inTurn ? 'continue' : undefined }) })
   }
 
@@ -235,15 +261,15 @@ export class Scribe implements DecodeContext, DraftLog {
     this.#builder.arrange(wanted, more, from)
   }
 
+  #foldAt(seq: number): Fold {
+    if (seq < this.#base.seq) throw new ReachesBack()
+    return foldEvents(this.#kept, this.#rewinds, seq, this.#base.fold.clone())
+  }
+
   #startCall(call: Omit<ToolCall, 'type'>): void {
     if (!this.turns.inStep) this.startStep()
     this.#builder.startCall(call)
   }
-}
-
-export function timeOf(timestamp: unknown): number | undefined {
-  const time = typeof timestamp === 'string' ? Date.parse(timestamp) : timestamp
-  return Number.isSafeInteger(time) ? (time as number) : undefined
 }
 
 /** A copy of a response that another session paid for keeps its counts under another name, so that totals have it once. */

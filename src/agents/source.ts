@@ -6,6 +6,8 @@ import type { SessionMeta } from '../model/header.ts'
 import { isSessionId, suffixedId } from '../model/ids.ts'
 import type { Fields } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
+import type { Machine } from './agent.ts'
+import type { Chapters } from './chapters.ts'
 import type { Damage } from './damage.ts'
 
 export interface SourceBlob {
@@ -50,11 +52,14 @@ export interface SourceSession {
 
 export interface Importer {
   format: string
+  /** Where the agent keeps its logs on a machine. */
+  homes(machine: Machine): string[]
   /** Judges by the first few records. */
   recognises(first: SourceRecord[]): boolean
-  /** The source ids of the file's session and of its parent, so that parents can be imported first. */
-  kinship(first: SourceRecord[], path: string): { id: string; parent?: string; createdAt: number }
-  read(file: SourceFile, first: SourceRecord[]): SourceSession[]
+  /** The source ids of the file's session and of its parent, so that parents can be imported first. Files with the same `start` may be copies of each other. */
+  kinship(first: SourceRecord[], path: string): { id: string; parent?: string; start?: string; createdAt: number }
+  /** With `chapters`, it may forget what lies before a compaction. */
+  read(file: SourceFile, first: SourceRecord[], chapters?: Chapters): SourceSession[]
 }
 
 /** A foreign id as it is, if it can be. Otherwise its hash keeps apart the ids that would slug alike. */

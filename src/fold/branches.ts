@@ -25,6 +25,11 @@ export class Branches {
     }
   }
 
+  /** The state at a target that no rewind has used up. */
+  at(seq: number): Fold | undefined {
+    return this.#saved.get(seq)
+  }
+
   /** Notes that these seqs have gone by without changing the state. */
   pass(first: number, last: number): void {
     if (this.#uses.size === 0) return

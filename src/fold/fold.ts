@@ -79,10 +79,14 @@ export class Fold {
   }
 }
 
-/** The state just after a seq, from all the events of a log. */
-export function foldEvents(events: Iterable<SessionEvent>, rewinds: readonly Rewind[], seq: number): Fold {
+/** The state just after a seq, from all the events of a log, or from those that follow a state. */
+export function foldEvents(
+  events: Iterable<SessionEvent>,
+  rewinds: readonly Rewind[],
+  seq: number,
+  fold = new Fold(),
+): Fold {
   const path = new ActivePath(rewinds, seq)
-  const fold = new Fold()
   for (const event of events) if (path.has(event.seq)) fold.apply(event)
   return fold
 }

@@ -24,8 +24,38 @@ export function nodeOf(event: LoggedMessage): SurfaceNode {
   return Object.freeze({ seq: event.seq, message: messageOf(event), event })
 }
 
+class UnreadNode implements SurfaceNode {
+  readonly seq: number
+  readonly #read: (seq: number) => SessionEvent
+
+  constructor(seq: number, read: (seq: number) => SessionEvent) {
+    this.seq = seq
+    this.#read = read
+  }
+
+  get event(): LoggedMessage {
+    return this.#read(this.seq) as LoggedMessage
+  }
+
+  get message(): Message {
+    return messageOf(this.event)
+  }
+}
+
 export function editedNode({ seq, event }: SurfaceNode, edit: SurfaceEdit, editSeq: number): SurfaceNode {
   return Object.freeze({ seq, message: Object.freeze({ ...messageOf(event), content: edit.content }), event, editSeq })
+}
+
+function shaped(node: SurfaceNode, shape: WireShape, shapeSeq: number): SurfaceNode {
+  const { seq, event, editSeq } = node
+  return Object.freeze({
+    seq,
+    message: editSeq === undefined ? messageOf(event) : node.message,
+    event,
+    editSeq,
+    shape,
+    shapeSeq,
+  })
 }
 
 /** An empty user message or tool result is still sent. Any other empty message only holds its place. */
@@ -61,6 +91,11 @@ export class Surface {
     this.#held = held
   }
 
+  /** Reads the messages that were left unread, and are still here. */
+  readAll(): void {
+    this.#nodes = this.#nodes.map((node) => (node instanceof UnreadNode ? nodeOf(node.event) : node))
+  }
+
   get nodes(): readonly SurfaceNode[] {
     return this.#nodes
   }
@@ -79,6 +114,12 @@ export class Surface {
 
   clone(): Surface {
     return new Surface([...this.#nodes], [...this.#held])
+  }
+
+  /** Appends a message that is read only if something asks for it. Most are hidden again before anything does. */
+  addUnread(seq: number, read: (seq: number) => SessionEvent): void {
+    this.#positions?.set(seq, this.#nodes.length)
+    this.#nodes.push(new UnreadNode(seq, read))
   }
 
   /** Returns the seqs that the message shadows. */
@@ -102,7 +143,7 @@ export class Surface {
   reshape({ seq: shapeSeq, data }: SessionEvent<'request/sent'>): void {
     for (const [seq, shape] of data.wire?.shapes ?? []) {
       const index = this.#indexOf(seq)
-      if (index !== undefined) this.#nodes[index] = Object.freeze({ ...this.#nodes[index]!, shape, shapeSeq })
+      if (index !== undefined) this.#nodes[index] = shaped(this.#nodes[index]!, shape, shapeSeq)
     }
   }
 

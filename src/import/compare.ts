@@ -48,6 +48,7 @@ function essence(data: unknown, attached: boolean | undefined): unknown {
 /** The lines of a copy name another session. */
 function sameEvent(stored: SessionEvent, source: SourceEvent): boolean {
   return (
+    stored.seq === source.seq &&
     stored.type === source.type &&
     stored.time === source.time &&
     sameJson(stored.surfaceOp, source.surfaceOp) &&
@@ -63,15 +64,26 @@ function pausesOf(snapshot: StoredSnapshot, from = 0): number[] {
   return [...markers].map(({ data }) => asCount(asObject(data).records))
 }
 
-/** With `limit`, it stops there or at the first difference. Otherwise it reads on, so that a fault shows before anything is written. */
-export function sameStart(id: string, snapshot: StoredSnapshot, source: SourceSession, limit?: number): Match {
-  const pauses = pausesOf(snapshot)
-  const stored = snapshot.read()[Symbol.iterator]()
-  let shared = 0
-  let count = 0
+/**
+ * With `limit`, it stops there or at the first difference. Otherwise it reads on, so that a fault shows before anything is
+ * written. With `resumed`, the source starts after the first of these seqs, and counts only after the second.
+ */
+export function sameStart(
+  id: string,
+  snapshot: StoredSnapshot,
+  source: SourceSession,
+  limit?: number,
+  resumed = [-1, -1],
+): Match {
+  const pauses = pausesOf(snapshot, resumed[0]! + 1)
+  const from = resumed[1]! + 1
+  const stored = snapshot.read(from)[Symbol.iterator]()
+  let shared = from
+  let count = from
   let reached = -1
   let hasNews = false
   for (const event of source.events(pauses)) {
+    if (event.seq < from) continue
     if (limit !== undefined && (count === limit || shared < count)) break
     const next = shared === count ? stored.next().value : undefined
     count++

@@ -84,7 +84,8 @@ function linked(sessions: SourceSession[]): SourceSession[] {
 /** What `dsl export --format json` writes. */
 export const dslExport: Importer = {
   format: 'dsl',
+  homes: () => [],
   recognises: () => false,
-  kinship: (_first, path) => ({ id: path, createdAt: 0 }),
+  kinship: (_first, path) => ({ id: path, start: 'any', createdAt: 0 }),
   read: (file) => linked(readDocument(file).map(sourceOf)),
 }

@@ -5,10 +5,12 @@ import { forkStart } from '../log/branching.ts'
 import { createWriter, openWriter, withWriter } from '../log/lifecycle.ts'
 import type { Writer } from '../log/writer.ts'
 import { DslError, located } from '../model/errors.ts'
+import type { SessionEvent } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { addTo, defined, isObject } from '../model/json.ts'
 import { importTie } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
+import { markOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { bestOf, earlierImport, type Match, sameStart } from './compare.ts'
 
 export interface Placed {
@@ -20,13 +22,28 @@ export interface Placed {
   added: number
 }
 
+/** `remark` is about where it went, and not about the file. */
+export type Placement = Placed & { remark?: string }
+
+export const STORED_WHOLE = 'it is a fork, but no session here has the events that it inherits, so it is stored whole'
+
 /** An earlier import. */
 interface Known {
   id: string
   origin: NonNullable<SessionMeta['import']>
 }
 
-async function write(writer: Writer, source: SourceSession, file: string, start?: Match): Promise<number> {
+/** A shorter log is read again quickly enough. */
+const LONG_EVENTS = 5000
+
+/** What an import has written. */
+interface Written {
+  added: number
+  spawns: Spawn[]
+}
+
+async function write(writer: Writer, source: SourceSession, file: string, start?: Match): Promise<Written> {
+  const spawns: Spawn[] = []
   const from = writer.nextSeq
   let line: number | undefined
   function* fresh(): Generator<SourceEvent> {
@@ -34,6 +51,7 @@ async function write(writer: Writer, source: SourceSession, file: string, start?
       line = event.line
       for (const { bytes, mediaType } of event.blobs ?? []) writer.putBlob(bytes, mediaType)
       yield event
+      if (event.type === 'agent/subagent-spawned') spawns.push(...spawnsOf([markOf(event as SessionEvent)!]))
     }
   }
   try {
@@ -44,7 +62,38 @@ async function write(writer: Writer, source: SourceSession, file: string, start?
   const unread = source.damage.bytes.flatMap((bytes) => [bytes, Buffer.from('\n')])
   if (unread.length > 0) writer.setAside('source', Buffer.concat(unread))
   await writer.seal()
-  return writer.nextSeq - from
+  return { added: writer.nextSeq - from, spawns }
+}
+
+/** Spares the next import of a long log from reading all of it. */
+function remember(writer: Writer, { spawns }: Written, start?: Match): void {
+  if (writer.nextSeq < LONG_EVENTS) return
+  const earlier = start?.shared ? start.snapshot.spawns.filter(({ seq }) => seq < start.shared) : []
+  writer.snapshot().remember(writer.fold, [...earlier, ...spawns])
+}
+
+/** Adds what is new to the session of a match. Undefined if the source does not go on from its end. */
+export async function extend(
+  { context }: Store,
+  match: Match,
+  source: SourceSession,
+  file: string,
+): Promise<Placed | undefined> {
+  const { id, shared, snapshot } = match
+  if (!match.hasNews) {
+    // An earlier import may have stopped after it wrote these events and before it made them durable.
+    if (!snapshot.isSealed && snapshot.lastSeq + 1 === shared) await withWriter(openWriter(context, id), () => {})
+    else await context.volume.disk.syncInBackground(context.volume.root)
+    return { id, status: 'unchanged', events: shared, added: 0 }
+  }
+  if (shared !== snapshot.lastSeq + 1 || !snapshot.isAppendable) return undefined
+  return withWriter(openWriter(context, id), async (writer) => {
+    if (writer.nextSeq !== shared)
+      throw new DslError('FILES_CHANGED', `"${id}" grew during the import`, { remedy: 'Import again.' })
+    const written = await write(writer, source, file, match)
+    remember(writer, written, match)
+    return { id, status: 'extended', events: shared + written.added, added: written.added }
+  })
 }
 
 /** @internal Puts source sessions into a store: as new, as more of an earlier import, or as a fork of one. It works under the import lock. */
@@ -55,43 +104,34 @@ export class Placer {
   /** The same, by how they begin. */
   readonly #starts = new Map<unknown, Known[]>()
 
-  constructor(store: Store) {
+  readonly #isPrivate: boolean
+
+  constructor(store: Store, isPrivate = false) {
+    this.#isPrivate = isPrivate
     this.#store = store
     for (const [id, { meta }] of store.headers()) this.#remember(id, meta)
   }
 
-  async store(format: string, source: SourceSession, file: string, wantedId?: string): Promise<Placed> {
+  async store(format: string, source: SourceSession, file: string, wantedId?: string): Promise<Placement> {
     const { context } = this.#store
     const earlier = this.#imports(format, source.id)
       .filter(({ origin }) => origin.edition === source.details.edition)
       .filter(({ id }) => wantedId === undefined || id === wantedId || id.startsWith(`${wantedId}-v`))
     const best = bestOf(earlier.map(({ id }) => earlierImport(id, this.#store.snapshot(id), source)))
-    if (best && !best.hasNews) {
-      const { shared } = best
-      // An earlier import may have stopped after it wrote these events and before it made them durable.
-      const { isSealed, lastSeq } = best.snapshot
-      if (!isSealed && lastSeq + 1 === shared) await this.#store.seal(best.id)
-      else await context.volume.disk.syncInBackground(context.volume.root)
-      return { id: best.id, status: 'unchanged', events: shared, added: 0 }
-    }
-    if (best && best.shared === best.snapshot.lastSeq + 1 && best.snapshot.isAppendable) {
-      const added = await withWriter(openWriter(context, best.id), (writer) => {
-        if (writer.nextSeq === best.shared) return write(writer, source, file, best)
-        throw new DslError('FILES_CHANGED', `"${best.id}" grew during the import`, { remedy: 'Import again.' })
-      })
-      return { id: best.id, status: 'extended', events: best.shared + added, added }
-    }
-    if (best?.shared)
-      source.damage.notes.add(`it differs from "${best.id}" from seq ${best.shared} on, and is stored as a fork of it`)
+    const extended = best && (await extend(this.#store, best, source, file))
+    if (extended) return extended
     const base = wantedId ?? slugId(source.restored?.id ?? source.id)
     const mayRename = wantedId === undefined || earlier.length > 0
     const id =
       mayRename && (this.#store.has(base) || context.volume.disk.stat(join(this.#store.dir, base)))
         ? this.#store.freeId(base, 'v')
         : base
-    return this.#store.forking(() =>
+    const placed = await this.#store.forking(() =>
       this.#create(id, format, source, file, best?.shared ? best : this.#parentOf(format, source)),
     )
+    return best?.shared
+      ? { ...placed, remark: `it differs from "${best.id}" from seq ${best.shared} on, and is stored as a fork of it` }
+      : placed
   }
 
   async #create(
@@ -119,14 +159,15 @@ export class Placer {
     const fork = parent?.shared
       ? forkStart(parent.snapshot, boundary, await parent.snapshot.fold(boundary), 'continue')
       : undefined
-    let added = 0
-    const fill = async (writer: Writer): Promise<void> => void (added = await write(writer, source, file, parent))
-    const events = await withWriter(
-      createWriter(this.#store.context, id, { meta, createdAt, fork, fill }),
-      (writer) => writer.nextSeq,
-    )
+    let written!: Written
+    const fill = async (writer: Writer): Promise<void> => void (written = await write(writer, source, file, parent))
+    const creating = createWriter(this.#store.context, id, { meta, createdAt, fork, fill, isPrivate: this.#isPrivate })
+    const events = await withWriter(creating, (writer) => {
+      remember(writer, written, parent)
+      return writer.nextSeq
+    })
     this.#remember(id, meta)
-    return { id, status: 'imported', events, added }
+    return { id, status: 'imported', events, added: written.added }
   }
 
   /** The session that the source is a copy of. `shared` is 0 unless the events are really the same. */
@@ -138,7 +179,7 @@ export class Placer {
       candidates.map((one) => sameStart(one.id, this.#store.snapshot(one.id), source, count ?? Infinity)),
     )
     if (count === undefined || best?.shared === count) return best
-    source.damage.notes.add('it is a fork, but no session here has the events that it inherits, so it is stored whole')
+    source.damage.notes.add(STORED_WHOLE)
     return best && { ...best, shared: 0 }
   }
 

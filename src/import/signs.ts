@@ -1,5 +1,5 @@
 // The signs that a file's lines leave in the events of an import, whichever release made those.
-import { timeOf } from '../agents/scribe.ts'
+import { timeOf } from '../agents/time.ts'
 import { sha256 } from '../io/hash.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import { asList, asObject, isObject } from '../model/json.ts'

@@ -3,13 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { DEFERRED, FRESH_MS } from '../agents/pauses.ts'
 import { changes } from '../log/follow.ts'
 import type { Store } from '../store/store.ts'
-import { importFiles, type ImportOptions, type ImportResult } from './import-files.ts'
+import { importFiles } from './import-files.ts'
+import { fileStamp } from './receipts.ts'
+import type { ImportOptions, ImportResult } from './result.ts'
 
 /** An agent writes in bursts, and each import seals a segment. */
-const SETTLE_MS = 500
-
-/** The coarsest clock among common file systems, FAT's. */
-const TIME_GRAIN_MS = 2000
+const SETTLE_MS = 300
 
 /** Imports, and then again whenever a file has changed, until the signal aborts. Yields the results of each round. */
 export async function* watchFiles(
@@ -18,14 +17,11 @@ export async function* watchFiles(
   options: ImportOptions,
   signal: AbortSignal,
 ): AsyncGenerator<ImportResult[]> {
-  const stamps = new Map<string, string>()
+  const stamps = new Map<string, string | undefined>()
   const skip = (file: string): boolean => {
-    const stat = store.context.volume.disk.stat(file)
-    const stamp = JSON.stringify(stat ?? null)
-    const unchanged = stamps.get(file) === stamp
-    // A file's times are coarse, so one that has just changed can change again and keep them.
-    if (Math.abs(Date.now() - (stat?.changedAt ?? 0)) < TIME_GRAIN_MS) stamps.delete(file)
-    else stamps.set(file, stamp)
+    const stamp = fileStamp(store.context.volume.disk, file)
+    const unchanged = stamp !== undefined && stamps.get(file) === stamp
+    stamps.set(file, stamp)
     return unchanged
   }
   // A response that was deferred is due once its file has been quiet, so time alone also starts a round.

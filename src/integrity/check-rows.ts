@@ -1,6 +1,7 @@
 // What `verify` checks in each row.
 import { join } from 'node:path'
 import type { Branches } from '../fold/branches.ts'
+import type { Fold } from '../fold/fold.ts'
 import { brokenRule } from '../fold/turns.ts'
 import { DslError, expected, type Place } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
@@ -57,6 +58,11 @@ export class RowChecker {
     this.#allowTypes = allowTypes
     this.#findings = findings
     this.#credentials = credentials
+  }
+
+  /** The state at a seq that `branches` was told to keep, unless an event has been lost. */
+  foldAt(seq: number): Fold | undefined {
+    return this.#branches?.at(seq)
   }
 
   /** For a segment that could not be read. */

@@ -1,6 +1,7 @@
 // What `verify` checks in a session's files.
 import { join } from 'node:path'
-import type { Branches } from '../fold/branches.ts'
+import { Branches } from '../fold/branches.ts'
+import type { Fold } from '../fold/fold.ts'
 import { LF } from '../io/line-splitter.ts'
 import { catchUp, type StoreContext } from '../log/context.ts'
 import { learnFromWithheld } from '../log/credentials.ts'
@@ -50,6 +51,15 @@ export interface SessionCheck {
   /** The hashes that its own rows name. */
   blobs: string[]
   spawns: (Spawn & Place)[]
+  /** The state at each seq where a fork leaves it. */
+  forkedAt: Map<number, Fold | undefined>
+}
+
+/** With this, a fork starts from its parent's check, and the cost of a chain of forks grows only with its length. */
+export interface Family {
+  parent?: SessionCheck
+  /** Those of its own forks. */
+  boundaries?: number[]
 }
 
 function rewindTargets(bytes: Buffer | undefined): number[] {
@@ -70,8 +80,10 @@ class SessionChecker {
   readonly #context: CheckContext
   readonly #session: SessionDir
   readonly #onBytes: (count: number) => void
+  readonly #family: Family
 
-  constructor(context: CheckContext, session: SessionDir, onBytes: (count: number) => void) {
+  constructor(context: CheckContext, session: SessionDir, onBytes: (count: number) => void, family: Family) {
+    this.#family = family
     this.#context = context
     this.#session = session
     this.#onBytes = onBytes
@@ -86,7 +98,7 @@ class SessionChecker {
     const { manifest, sound } = this.#checkManifest()
     const openPath = manifest?.hasOpen ? segmentPath(session, segmentName(firstOpenSeq(manifest))) : undefined
     const openBytes = openPath && sound ? readLogFile(session, openPath) : undefined
-    const lineage = manifest ? (this.#attempt(() => lineageOf({ ...session, manifest })) ?? []) : []
+    const lineage = manifest ? (this.#attempt(() => this.#lineage({ ...session, manifest })) ?? []) : []
     const branches = manifest && sound && lineage.length > 0 ? await this.#branches(manifest, openBytes) : undefined
     const owners = lineage.length > 0 ? lineage : [session]
     const credentials = new CredentialFindings(this.#context, session, manifest?.header, findings)
@@ -110,7 +122,21 @@ class SessionChecker {
     rows.finish()
     if (manifest && sound) this.#checkUnlisted(manifest, names)
     const lastSeq = (rows.due ?? (manifest ? firstOpenSeq(manifest) : 0)) - 1
-    return { findings, lineage, lastSeq, secrets: credentials.secrets, blobs: [...rows.blobs], spawns: rows.spawns }
+    const forkedAt = new Map(this.#family.boundaries?.map((seq) => [seq, rows.foldAt(seq)]))
+    return {
+      findings,
+      lineage,
+      lastSeq,
+      secrets: credentials.secrets,
+      blobs: [...rows.blobs],
+      spawns: rows.spawns,
+      forkedAt,
+    }
+  }
+
+  #lineage(session: Ancestor): Ancestor[] {
+    const above = this.#family.parent?.lineage
+    return above?.length ? [session, ...above] : lineageOf(session)
   }
 
   #checkUnlisted(manifest: Manifest, names: string[]): void {
@@ -148,8 +174,12 @@ class SessionChecker {
   async #branches(manifest: Manifest, openBytes: Buffer | undefined): Promise<Branches | undefined> {
     try {
       const sealed = manifest.sealed.flatMap((segment) => rewindTargets(findSealed(this.#session, segment)?.bytes))
-      const inherited = inheritedHistory({ ...this.#session, manifest })
-      return await branchesAfter(inherited, [...sealed, ...rewindTargets(openBytes)], this.#context.cache)
+      const { parent, boundaries = [] } = this.#family
+      const targets = [...sealed, ...rewindTargets(openBytes), ...boundaries]
+      const start = manifest.fork && parent?.forkedAt.get(manifest.fork.boundary)
+      if (start && targets.every((seq) => seq >= firstOwnSeq(manifest)))
+        return new Branches(start.clone(), targets, new Map())
+      return await branchesAfter(inheritedHistory({ ...this.#session, manifest }), targets, this.#context.cache)
     } catch (error) {
       // The check of whichever session owns the damaged file reports it.
       rethrowIfBug(error)
@@ -219,16 +249,25 @@ export async function checkSession(
   context: CheckContext,
   session: SessionDir,
   onBytes: (count: number) => void = () => {},
+  family: Family = {},
 ): Promise<SessionCheck> {
   let previous: string | undefined
   catchUp(context, session.id)
   for (;;) {
     let check: SessionCheck
     try {
-      check = await new SessionChecker(context, session, previous ? () => {} : onBytes).run()
+      check = await new SessionChecker(context, session, previous ? () => {} : onBytes, family).run()
     } catch (error) {
       const finding = errorFinding(expected(error), { file: session.dir, remedy: repairRemedy(session) })
-      check = { findings: [finding], lineage: [], lastSeq: -1, secrets: new Map(), blobs: [], spawns: [] }
+      check = {
+        findings: [finding],
+        lineage: [],
+        lastSeq: -1,
+        secrets: new Map(),
+        blobs: [],
+        spawns: [],
+        forkedAt: new Map(),
+      }
     }
     const first = JSON.stringify(check.findings.find(({ severity }) => severity === 'error'))
     if (first === undefined || first === previous) return check

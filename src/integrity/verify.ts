@@ -10,7 +10,8 @@ import { isSession, linkedIds, notFound, sessionIds } from '../storage/session-f
 import type { Store } from '../store/store.ts'
 import { Kin } from '../store/subagents.ts'
 import { conflictFindings, untrackedFindings } from './check-git.ts'
-import { type CheckContext, checkSession, type SessionCheck } from './check-session.ts'
+import type { CheckContext, SessionCheck } from './check-session.ts'
+import { Checks } from './checks.ts'
 import type { Finding } from './findings.ts'
 import { GitIndex, unmergedFiles } from './git.ts'
 
@@ -89,29 +90,23 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
   const totalBytes = options.onProgress ? sessions.reduce((sum, session) => sum + segmentBytes(session), 1) : 1
   let doneBytes = 0
   const onBytes = (count: number): void => options.onProgress?.(Math.min((doneBytes += count) / totalBytes, 1))
-  const checked = new Map<string, SessionCheck>()
-  const check = async (id: string): Promise<SessionCheck> => {
-    const result = checked.get(id) ?? (await checkSession(context, sessionDir(volume, id), onBytes))
-    checked.set(id, result)
-    return result
-  }
+  const checks = new Checks(context, onBytes)
   const conflicts = unmergedFiles(volume.disk, volume.root)
   let known: Kin | undefined
   const kin = (): Kin => (known ??= new Kin(volume))
   const reports: VerifyReport[] = []
   for (const { id } of sessions) {
-    const own = await check(id)
+    const own = await checks.of(id)
     const conflict = conflictFindings(sessionDir(volume, id), conflicts)
     const inGit = conflict.length > 0 ? conflict : untrackedFindings(own.lineage, own.blobs, context.index)
     const head = options.head !== undefined && named.includes(id) ? options.head : undefined
-    const findings = [...own.findings, ...headFindings(own, head), ...inGit, ...subagentFindings(own, kin)]
-    for (const [depth, ancestor] of own.lineage.slice(1).entries()) {
-      const { boundary } = own.lineage[depth]!.manifest.fork!
-      const inherited = (await check(ancestor.id)).findings.filter(
-        ({ severity, seq, code }) => (severity === 'error' || code === 'CREDENTIAL') && seq! <= boundary,
-      )
-      findings.push(...inherited)
-    }
+    const findings = [
+      ...own.findings,
+      ...headFindings(own, head),
+      ...inGit,
+      ...subagentFindings(own, kin),
+      ...own.inherited,
+    ]
     const manifest = own.lineage[0]?.manifest
     const ok = findings.every(({ severity }) => severity !== 'error')
     const report: VerifyReport = { id, ok, events: own.lastSeq + 1, findings }

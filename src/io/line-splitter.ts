@@ -8,6 +8,8 @@ export const LF = 0x0a
 export interface Line {
   bytes: Buffer
   number: number
+  /** Of its first byte. */
+  offset: number
   /** False for a last line without LF, which its writer may not have finished. */
   ended: boolean
 }
@@ -17,9 +19,12 @@ export class LineSplitter {
   readonly #file: string
   #parts: Buffer[] = []
   #size = 0
-  #number = 1
+  #number: number
+  #offset: number
 
-  constructor(file: string) {
+  constructor(file: string, { line, offset } = { line: 1, offset: 0 }) {
+    this.#number = line
+    this.#offset = offset
     this.#file = file
   }
 
@@ -46,7 +51,9 @@ export class LineSplitter {
     const bytes = this.#parts.length === 1 ? this.#parts[0]! : Buffer.concat(this.#parts)
     this.#parts = []
     this.#size = 0
-    return { bytes, number: this.#number++, ended }
+    const offset = this.#offset
+    this.#offset += bytes.length + 1
+    return { bytes, number: this.#number++, offset, ended }
   }
 }
 

@@ -78,13 +78,15 @@ export const nodeDisk: Disk = {
   rename: (from, to) => fs.renameSync(from, to),
   remove: (path) => fsExtra().removeSync(path),
 
-  *stream(path) {
+  *stream(path, from) {
     const fd = fs.openSync(path, 'r')
     try {
-      for (;;) {
+      // A pipe has no positions.
+      for (let at = from ?? null; ;) {
         const piece = Buffer.allocUnsafe(256 * 1024)
-        const size = fs.readSync(fd, piece)
+        const size = fs.readSync(fd, piece, 0, piece.length, at)
         if (size === 0) return
+        if (at !== null) at += size
         yield piece.subarray(0, size)
       }
     } finally {

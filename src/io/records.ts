@@ -14,7 +14,13 @@ export interface SourceRecord {
   nth: number
   /** Why the history may have a hole before this record. */
   gap?: string
+  /** Where its line starts, if a read can start there: the file is plain, and the line is this record. */
+  offset?: number
 }
+
+export type RecordPlace = Required<Pick<SourceRecord, 'line' | 'nth' | 'offset'>>
+
+const START: RecordPlace = { line: 1, nth: 0, offset: 0 }
 
 /** Bytes of a source that are no record. */
 export interface SourceDamage {
@@ -46,11 +52,12 @@ function parseRecord(bytes: Buffer): Fields | 'blank' | DslError {
 
 function* recordsOf(
   { bytes, number: line, ended }: Line,
+  offset: number | undefined,
   onDamage: (damage: SourceDamage) => void,
 ): Generator<Omit<SourceRecord, 'nth'>> {
   const parsed = parseRecord(bytes)
   if (parsed === 'blank') return
-  if (!(parsed instanceof DslError)) return yield { fields: parsed, line }
+  if (!(parsed instanceof DslError)) return yield { fields: parsed, line, offset }
   const parts = wholeObjects(bytes).map((part) => ({ part, fields: parseRecord(part) }))
   const whole = parts.filter(
     ({ fields }) => isObject(fields) && !(fields instanceof DslError) && typeof fields.type === 'string',
@@ -65,24 +72,27 @@ function* recordsOf(
 function* readRecords(
   path: string,
   reader: ByteReader,
+  from: RecordPlace,
   onDamage: (damage: SourceDamage) => void,
 ): Generator<Omit<SourceRecord, 'nth'>> {
-  const splitter = new LineSplitter(path)
+  const splitter = new LineSplitter(path, from)
   let line = 0
   try {
     const start = reader.peek(4)
     if (start[0]! >= 0xfe || (start[0] === 0x7b && start[1] === 0 && start[3] === 0)) {
       throw new DslError('BAD_SOURCE', 'the text is UTF-16, not UTF-8', { remedy: 'Save the file as UTF-8.' })
     }
-    for (const piece of isZstd(start) ? decompress(reader) : reader.rest()) {
+    const isPlain = !isZstd(start)
+    const offsetOf = ({ offset }: Line): number | undefined => (isPlain ? offset : undefined)
+    for (const piece of isPlain ? reader.rest() : decompress(reader)) {
       if ('bad' in piece) onDamage({ bytes: piece.bad, line: line + 1, problem: 'a zstd frame is damaged' })
       // The halves of lines on either side of a bad frame must not join.
       for (const next of 'bad' in piece ? splitter.end() : splitter.push(piece)) {
         line = next.number
-        yield* recordsOf({ ...next, ended: true }, onDamage)
+        yield* recordsOf({ ...next, ended: true }, offsetOf(next), onDamage)
       }
     }
-    for (const last of splitter.end()) yield* recordsOf(last, onDamage)
+    for (const last of splitter.end()) yield* recordsOf(last, offsetOf(last), onDamage)
   } catch (error) {
     throw located(error, { file: path, line: line || undefined })
   } finally {
@@ -91,25 +101,25 @@ function* readRecords(
 }
 
 /** `onProgress` gets the share of the file that one pass has read. */
-export function sourceFile(disk: Disk, path: string, onProgress?: (share: number) => void): SourceFile {
+export function sourceFile(disk: Disk, path: string, onProgress?: (share: number) => void, from = START): SourceFile {
   function* pieces(): Generator<Buffer> {
     const size = disk.stat(path)?.size ?? 0
-    let done = 0
-    for (const piece of disk.stream(path)) {
+    let done = from.offset
+    for (const piece of disk.stream(path, from.offset || undefined)) {
       yield piece
       onProgress?.(Math.min((done += piece.length) / size, 1))
     }
   }
   function* records(onDamage?: (damage: SourceDamage) => void): Generator<SourceRecord> {
     let gap: string | undefined
-    let nth = 0
+    let { nth } = from
     const note = (damage: SourceDamage): void => {
       // A comment or a stray word was never a record.
       if (damage.bytes.includes('{') || damage.bytes.includes(0))
         gap ??= `line ${damage.line} of the source could not be read`
       onDamage?.(damage)
     }
-    for (const record of readRecords(path, new ByteReader(pieces()), note)) {
+    for (const record of readRecords(path, new ByteReader(pieces()), from, note)) {
       yield { ...record, nth: nth++, ...(gap && { gap }) }
       gap = undefined
     }

@@ -5,11 +5,12 @@ import { Fold } from '../fold/fold.ts'
 import type { SeqRange } from '../fold/path.ts'
 import { restoreFold, type SavedFold, saveFold } from '../fold/saved-fold.ts'
 import { located } from '../model/errors.ts'
-import type { SessionEvent } from '../model/events.ts'
+import { MESSAGE_ROLES, type SessionEvent } from '../model/events.ts'
+import { isCoreType } from '../model/shapes.ts'
 import { notStream } from '../model/stream.ts'
 import type { Cache } from '../storage/cache.ts'
 import { repairRemedy } from '../storage/layout.ts'
-import { REWIND_MARK } from '../storage/segment.ts'
+import { REWIND_MARK, type RowSpan, type Segment } from '../storage/segment.ts'
 import type { History, Piece } from './history.ts'
 
 /** Opening a file costs about as much as folding this many bytes. */
@@ -42,21 +43,43 @@ function plan(
 }
 
 /**
+ * Chooses the rows that must be parsed. A step's calls are forgotten when the next step starts, so before the last one
+ * only a message's place counts, and it goes on the surface unread.
+ */
+function skimming(
+  segment: Segment,
+  last: number,
+  fold: Fold,
+  read: (seq: number) => SessionEvent,
+): (row: RowSpan) => boolean {
+  const lastStep = segment.lastOfType('step/start', last)?.seq ?? -1
+  return (row) => {
+    if (!notStream(row)) return false
+    if (!isCoreType(row.type)) return segment.endingOf(row) !== 'ignorable'
+    if (row.seq >= lastStep) return true
+    const isAppended = Object.hasOwn(MESSAGE_ROLES, row.type) && segment.endingOf(row) === 'append'
+    if (isAppended) fold.surface.addUnread(row.seq, read)
+    return !isAppended && row.type !== 'tool/call'
+  }
+}
+
+/**
  * The state just after a seq, read from the last cached fold on. Most logs have no rewind, and seeking one means
  * reading each segment twice. So that is done only once the first has been met.
  */
 export async function foldAt(history: History, seq: number, cache: Cache, seekRewinds = false): Promise<Fold> {
   const { saved, ranges } = plan(history, seq, cache, seekRewinds)
   const fold = saved ? restoreFold(saved, (seqs) => history.pick(seqs)) : new Fold()
+  const read = (at: number): SessionEvent => history.event(at)
   let unsavedBytes = 0
   for (const [first, last] of ranges) {
     const piece = history.pieceOf(first)
-    for (const event of history.events(first, last, notStream)) {
+    const segment = history.segment(piece)
+    for (const event of segment.events(first, last, skimming(segment, last, fold, read))) {
       if (event.type === 'session/rewind' && !seekRewinds) return foldAt(history, seq, cache, true)
       try {
         fold.apply(event)
       } catch (error) {
-        const segment = history.segment(piece)
         throw located(error, {
           file: segment.file,
           line: segment.rowOf(event.seq)?.line,
@@ -72,6 +95,7 @@ export async function foldAt(history: History, seq: number, cache: Cache, seekRe
     unsavedBytes = 0
     await yieldToLoop()
   }
+  fold.surface.readAll()
   return fold
 }
 

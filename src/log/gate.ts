@@ -10,6 +10,7 @@ import type { Secret } from '../secrets/secret.ts'
 import type { Appender } from '../storage/appender.ts'
 import { BLOB_MARK } from '../storage/blobs.ts'
 import { cliName, type SessionDir, sessionDir } from '../storage/layout.ts'
+import { isPrivate } from '../storage/withholding.ts'
 import type { StoreContext } from './context.ts'
 import { blobTexts, learnPlace, secretsInBytes } from './credentials.ts'
 import { FalseAlarms } from './false-alarms.ts'
@@ -155,7 +156,9 @@ export class Gate {
   }
 
   #warn(finding: string): void {
-    this.#writer.context.warn(credentialNotice(this.#writer.session, finding))
+    const { context, session } = this.#writer
+    // Git gets nothing of a private session anyway, and a year's import would warn by the hundred.
+    if (!isPrivate(session)) context.warn(credentialNotice(session, finding))
   }
 
   #places(event: SessionEvent): TextPart[][] {

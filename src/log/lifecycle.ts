@@ -14,7 +14,7 @@ import type { OpenFile } from '../storage/open-file.ts'
 import { isSession, loadSessionFiles, notFound } from '../storage/session-files.ts'
 import { abandon, checkFree, makeStore, publish, stage } from '../storage/staging.ts'
 import { tidy } from '../storage/tidy.ts'
-import { ignore } from '../storage/withholding.ts'
+import { ignore, isPrivate, makePrivate } from '../storage/withholding.ts'
 import type { ForkStart } from './branching.ts'
 import type { StoreContext } from './context.ts'
 import { learnFromWithheld, namedKin } from './credentials.ts'
@@ -33,6 +33,8 @@ export interface NewSession {
   fork?: ForkStart
   /** It goes in the folder of the session whose id its own starts with. */
   isLinked?: boolean
+  /** Git gets none of it. So it is too for a fork or a subagent of such a session. */
+  isPrivate?: boolean
   /** Secrets that the session may come to hold, and that no rule would find in it. */
   known?: KnownSecrets
   /** Writes the first events, while the session is still out of sight. */
@@ -108,6 +110,8 @@ export function createWriter(context: StoreContext, id: string, options: NewSess
     )
     let fold = options.fork?.fold
     try {
+      const parents = [options.fork?.entry.parent, meta.subagentOf?.session].filter(isSessionId)
+      if (options.isPrivate || parents.some((parent) => isPrivate(sessionDir(volume, parent)))) makePrivate(staged)
       const secret = scanner.value(meta).find((found) => !new FalseAlarms(context).has(found))
       if (secret) context.warn(credentialNotice(session, `holds a credential (${secret.kind}, in its meta)`))
       const extent = secret || inherited === 'all' ? 'all' : inherited?.firstSeq

@@ -2,6 +2,7 @@
 import { relative } from 'node:path'
 import type { Fold } from '../fold/fold.ts'
 import { ActivePath, type Rewind } from '../fold/path.ts'
+import { restoreFold, type SavedFold, saveFold } from '../fold/saved-fold.ts'
 import { rethrowIfBug } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { SessionHeader, SessionMeta } from '../model/header.ts'
@@ -79,7 +80,23 @@ export class StoredSnapshot extends Snapshot {
 
   /** The subagents that were started on any branch. Every writer asks, so the other marks are not kept. */
   get spawns(): Spawn[] {
-    return (this.#spawns ??= this.history.pieces.flatMap((piece) => spawnsOf(pieceMarks(piece, this.context.cache))))
+    const { cache } = this.context
+    const { pieces } = this.history
+    const last = pieces.at(-1)
+    this.#spawns ??= last?.key ? cache.get(last.owner.id, `spawns-${last.key}`) : undefined
+    return (this.#spawns ??= pieces.flatMap((piece) => spawnsOf(pieceMarks(piece, cache))))
+  }
+
+  /** Caches what the writer that has just sealed this log knows of it, so that the next one need not read it. */
+  remember(fold: Fold, spawns: Spawn[]): void {
+    const last = this.history.pieces.at(-1)
+    if (!last?.key) return
+    this.context.cache.set(last.owner.id, `fold-${last.key}`, saveFold(fold))
+    this.context.cache.set(last.owner.id, `spawns-${last.key}`, spawns)
+  }
+
+  restore(saved: SavedFold): Fold {
+    return restoreFold(saved, (seqs) => this.history.pick(seqs))
   }
 
   read(from?: number, to?: number, wanted?: EventFilter): Iterable<SessionEvent> {

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { writeFile } from '../io/durable.ts'
 import { randomHex } from '../io/hash.ts'
 import { rethrowIfBug } from '../model/errors.ts'
+import { isSessionId } from '../model/ids.ts'
 import { CACHE, MANIFEST, sessionDir, type Volume } from './layout.ts'
 import { checkSum, encodeLine } from './lines.ts'
 import { cacheDir } from './lock.ts'
@@ -10,8 +11,11 @@ import { cacheDir } from './lock.ts'
 /**
  * Values that could be worked out again from the log. A key names content, so an entry is never stale.
  * Each entry is filed under the session that it came from, and goes when that does: it may quote it.
+ * An owner that is no session id has entries of the whole store, which quote none.
  */
 export interface Cache {
+  /** Other threads and later runs have it too. */
+  isShared: boolean
   get<T>(owner: string, key: string): T | undefined
   set(owner: string, key: string, value: unknown): void
 }
@@ -25,6 +29,7 @@ const MAX_AGE_MS = 30 * DAY_MS
 export function memoryCache(): Cache {
   const values = new Map<string, unknown>()
   return {
+    isShared: false,
     get: <T>(_owner: string, key: string) => values.get(key) as T | undefined,
     set: (_owner, key, value) => void values.set(key, value),
   }
@@ -34,6 +39,7 @@ export function memoryCache(): Cache {
 export function diskCache(volume: Volume): Cache {
   const { disk, root } = volume
   return {
+    isShared: true,
     get<T>(owner: string, key: string) {
       try {
         const line = disk.read(join(root, CACHE, VERSION, owner, key))?.subarray(0, -1)
@@ -67,7 +73,8 @@ export function* staleEntries(volume: Volume): Generator<string> {
   for (const name of disk.list(cache)) if (/^v\d+$/.test(name) && name !== VERSION) yield join(cache, name)
   const owners = disk.list(current)
   if (owners.length === 0) return
-  for (const owner of owners) if (!disk.stat(join(sessionDir(volume, owner).dir, MANIFEST))) yield join(current, owner)
+  for (const owner of owners.filter(isSessionId))
+    if (!disk.stat(join(sessionDir(volume, owner).dir, MANIFEST))) yield join(current, owner)
   // Ages take a look at every entry, so they are checked once a day.
   const ageOf = (path: string): number => Date.now() - (disk.stat(path)?.modifiedAt ?? 0)
   const stamp = join(cache, 'aged')

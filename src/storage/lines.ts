@@ -6,7 +6,7 @@ import { DslError } from '../model/errors.ts'
 import { type Fields, isObject, MAX_ROW_BYTES, parseJson, stringify, tooLarge } from '../model/json.ts'
 
 /** `,"sum":"1a2b3c4d"}` */
-const SUM_BYTES = 18
+export const SUM_BYTES = 18
 
 /** An object as one line, with its sum and its LF. */
 export function encodeLine(fields: object): string {

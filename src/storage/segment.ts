@@ -4,12 +4,12 @@ import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { Fields } from '../model/json.ts'
 import { lastAtOrBefore } from '../model/seq-runs.ts'
-import { type EventFilter, isRunType } from '../model/stream.ts'
-import { checkSum, parseLine } from './lines.ts'
+import { isRunType } from '../model/stream.ts'
+import { checkSum, parseLine, SUM_BYTES } from './lines.ts'
 import { countEvents, decodeRow } from './rows.ts'
 
 /** What the start of a line tells, and where the line lies. `end` is its LF. */
-interface RowSpan {
+export interface RowSpan {
   seq: number
   type: string
   line: number
@@ -22,6 +22,8 @@ export const REWIND_MARK = '"type":"session/rewind"'
 
 const SEQ_KEY = Buffer.from('{"seq":')
 const TYPE_KEY = Buffer.from(',"type":"')
+const APPEND_END = /,"surfaceOp":"append"(,"sourceEventSeqs":[\d,[\]]*)?$/
+const ENDING_BYTES = 80
 const QUOTE = 0x22
 const ZERO = 0x30
 
@@ -93,7 +95,7 @@ export class Segment {
   }
 
   /** The events from one seq through another, of the rows that the filter wants. */
-  *events(from: number, to: number, wanted?: EventFilter): Generator<SessionEvent> {
+  *events(from: number, to: number, wanted?: (row: RowSpan) => boolean): Generator<SessionEvent> {
     const { rows } = this
     for (let index = this.#indexOf(from); index < rows.length && rows[index]!.seq <= to; index++) {
       const row = rows[index]!
@@ -102,6 +104,13 @@ export class Segment {
         if (event.seq >= from && event.seq <= to) yield event
       }
     }
+  }
+
+  /** How the row of a message or a note ends, where that spares a reader from parsing it. */
+  endingOf({ start, end }: RowSpan): 'append' | 'ignorable' | undefined {
+    const ending = this.bytes.toString('latin1', Math.max(end - SUM_BYTES - ENDING_BYTES, start), end - SUM_BYTES)
+    if (APPEND_END.test(ending)) return 'append'
+    return ending.endsWith(',"ignorable":true') ? 'ignorable' : undefined
   }
 
   /** The last row of a type, up to a seq. */

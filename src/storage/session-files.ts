@@ -274,3 +274,11 @@ export function readSealedSegment(session: SessionDir, sealed: SealedSegment): S
   segment.checkRows()
   throw damage(session, 'the segment does not match the hash in its name', found.path, sealed.firstSeq)
 }
+
+/** Changes with any change to a session's manifest or segments, without reading them. */
+export function filesStamp(session: SessionDir): string {
+  const { disk } = session.volume
+  const segments = disk.list(join(session.dir, SEGMENTS)).map((name) => segmentPath(session, name))
+  const stats = [join(session.dir, MANIFEST), ...segments].map((path) => disk.stat(path))
+  return xxh64(stats.map((stat) => `${stat?.size} ${stat?.changedAt}`).join())
+}

@@ -18,9 +18,15 @@ import { encodeLine } from './lines.ts'
 import { type ForkEntry, type Withheld, withheldRow } from './manifest.ts'
 import { isLeftOver, leftOverRemedy } from './session-files.ts'
 
+/** Something that was in each store, so that a large one is not listed for each new session. */
+const seenIn = new WeakMap<Volume, string>()
+
 /** Nothing is made until something is written. A directory of the user's, such as `fixtures/`, gets no extra file. */
-export function makeStore({ disk, root }: Volume): void {
-  if (disk.list(root).some((name) => name !== CACHE)) return
+export function makeStore(volume: Volume): void {
+  const { disk, root } = volume
+  const seen = seenIn.get(volume)
+  const entry = seen && disk.stat(join(root, seen)) ? seen : disk.list(root).find((name) => name !== CACHE)
+  if (entry) return void seenIn.set(volume, entry)
   makeDurableDir(disk, root)
   if (basename(root) === '.dsl') {
     replaceFile(

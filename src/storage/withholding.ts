@@ -93,3 +93,14 @@ export function ignore(session: SessionDir, extent: Extent | undefined, withRule
   if (lines.length > 0) replaceFile(disk, path, `${lines.join('\n')}\n`, temporaryPath(session, 'ignore'))
   else disk.remove(path)
 }
+
+const PRIVATE = '# A private session. "dsl copy" or "dsl redact" writes one that git takes.'
+
+/** These rules count as the user's own, so they stay whatever becomes of a credential. */
+export function makePrivate(session: SessionDir): void {
+  replaceFile(session.volume.disk, join(session.dir, IGNORE_FILE), `${PRIVATE}\n*\n`, temporaryPath(session, 'ignore'))
+}
+
+export function isPrivate(session: SessionDir): boolean {
+  return readRules(session).theirs.startsWith(PRIVATE)
+}

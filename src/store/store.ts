@@ -24,6 +24,7 @@ import { cliName, cliPath, ownerOf, SEGMENT_BYTES, sessionDir, splitPath } from 
 import { withLock } from '../storage/lock.ts'
 import { headOf } from '../storage/manifest.ts'
 import {
+  filesStamp,
   isSession,
   linkedIds,
   loadSessionFiles,
@@ -202,6 +203,11 @@ export class Store {
   /** @internal */
   snapshot(id: string): StoredSnapshot {
     return new StoredSnapshot(this.context, sessionDir(this.context.volume, checkSessionId(id)))
+  }
+
+  /** @internal Changes whenever the session's files do. */
+  stampOf(id: string): string {
+    return filesStamp(sessionDir(this.context.volume, id))
   }
 
   /** @internal The events of a damaged session, up to the damage. */

@@ -181,3 +181,37 @@ test.each(Object.entries(RUNS))('%s: every step of the import is what was sent',
   const { total } = await stats(store)
   expect(total).toMatchObject({ usage: await duckdbUsage(store), modelCalls: compared.size })
 })
+
+const compacting = JSON.stringify({ compaction: { reserveTokens: 10_000_000, keepRecentTokens: 1 } })
+
+test.each([
+  [
+    'claude',
+    '.claude/projects',
+    [
+      ['-c', '/compact'],
+      ['-c', SECOND],
+    ],
+  ],
+  ['codex', '.codex/sessions', [['-c', 'model_auto_compact_token_limit=1000', 'resume', '--last', SECOND]]],
+  ['pi', '.pi/agent/sessions', [['-c', SECOND]]],
+])('a run of %s with many compactions gives the same events in chapters as whole', async (name, dir, round) => {
+  const agent = AGENTS[name]
+  const provider = await scriptedProvider({ steps: [] }, { answer: talker() })
+  const machine = laptop(agent, provider, {
+    files: agent.config(provider.url),
+    env: { ANTHROPIC_API_KEY: 'dummy', GATEWAY_KEY: 'dummy' },
+  })
+  const stores = [await tempStore({ segmentBytes: 256 }), await tempStore({ cache: false })]
+  await machine.run([...agent.command, PROMPT])
+  if (name === 'pi') writeFiles(machine.home, { '.pi/agent/settings.json': compacting })
+  const results = []
+  for (const args of Array(5).fill(round).flat()) {
+    expect(await machine.run([...agent.command, ...args])).toMatchObject({ status: 0 })
+    for (const store of stores) results.push(await importFiles(store, [join(machine.home, dir)]))
+    expect(results.at(-2)).toEqual(results.at(-1))
+  }
+  const [{ id }] = results.at(-1)
+  expect((await (await stores[0].get(id)).trajectory()).compactions.length).toBeGreaterThan(3)
+  expect(await eventsOf(stores[0], id)).toEqual(await eventsOf(stores[1], id))
+})

@@ -185,7 +185,7 @@ function codex(script) {
 }
 
 function pi(script) {
-  let [last, lastPrompt] = [null, null]
+  let [last, lastAnswer] = [null, null]
   const entry = (type, more) => ({
     type,
     parentId: last,
@@ -199,11 +199,7 @@ function pi(script) {
       { type: 'session', version: 3, id: script.id, timestamp: script.stamp(), cwd: script.cwd },
       entry('thinking_level_change', { thinkingLevel: 'high' }),
     ],
-    prompt(words) {
-      const line = entry('message', { message: { role: 'user', content: [text(words)] } })
-      lastPrompt = line.id
-      return [line]
-    },
+    prompt: (words) => [entry('message', { message: { role: 'user', content: [text(words)] } })],
     step({ thinking, signature, text: words, calls, input, cached, written, output }) {
       const content = [
         { type: 'thinking', thinking, thinkingSignature: signature },
@@ -226,9 +222,11 @@ function pi(script) {
         content: [text(call.output)],
         isError: false,
       })
-      return [answer, ...calls.map(result)].map((message) => entry('message', { message }))
+      const entries = [answer, ...calls.map(result)].map((message) => entry('message', { message }))
+      lastAnswer = entries[0].id
+      return entries
     },
-    compact: (summary) => [entry('compaction', { summary, firstKeptEntryId: lastPrompt, tokensBefore: 150_000 })],
+    compact: (summary) => [entry('compaction', { summary, firstKeptEntryId: lastAnswer, tokensBefore: 150_000 })],
   }
 }
 

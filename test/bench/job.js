@@ -51,6 +51,11 @@ const JOBS = {
     return { messages: (await timed(() => store.messages(at))).length }
   },
 
+  async inspect() {
+    const store = await mounted()
+    return { messages: (await timed(() => store.inspect())).length }
+  },
+
   async fork() {
     const store = await mounted()
     await timed(() => store.fork(at, `fork-${process.pid}`))
@@ -58,16 +63,28 @@ const JOBS = {
 
   async verify() {
     const { openStore, verify } = await library()
-    const [{ ok }] = await timed(async () => verify(await openStore(dir), { sessions: ['run'] }))
+    const [{ ok }] = await timed(async () => verify(await openStore(dir)))
     if (!ok) throw new Error('verify failed')
   },
 
   parse() {
-    const segments = join(dir, 'run/segments')
+    const files = fs.readdirSync(source, { recursive: true }).filter((name) => name.endsWith('.jsonl'))
     return timed(() => {
-      for (const name of fs.readdirSync(segments))
-        for (const line of fs.readFileSync(join(segments, name), 'utf8').split('\n')) if (line) JSON.parse(line)
+      for (const name of files)
+        for (const line of fs.readFileSync(join(source, name), 'utf8').split('\n')) if (line) JSON.parse(line)
     })
+  },
+
+  async stats() {
+    const { openStore, stats } = await library()
+    return (await timed(async () => stats(await openStore(dir)))).total
+  },
+
+  async grep() {
+    const [store, { grep }] = [await (await library()).openStore(dir), await import('../../dist/query/grep.js')]
+    return {
+      hits: (await timed(() => store.ids().flatMap((id) => [...grep(store.snapshot(id), /nowhere/, 0)]))).length,
+    }
   },
 
   /** The floor under an append: writing the finished rows, with a sync at the same points. */
@@ -89,9 +106,9 @@ const JOBS = {
 
   async import() {
     const { importFiles, openStore } = await library()
-    const [{ events, error }] = await timed(async () => importFiles(await openStore(dir), [source]))
-    if (error) throw new Error(error.message)
-    return { events }
+    const results = await timed(async () => importFiles(await openStore(dir, { onWarning() {} }), [source]))
+    for (const { error } of results) if (error) throw new Error(error.message)
+    return { events: results[0].events, status: results[0].status }
   },
 
   /** Two turns and a rewind of the second, over and over; then a fresh reader. */

@@ -10,6 +10,22 @@ export const median = (values) => values.toSorted((a, b) => a - b)[values.length
 export const remove = (path) => fs.rmSync(path, { recursive: true, force: true })
 export const node = (...args) => execFileSync(process.execPath, args, { encoding: 'utf8', stdio: 'pipe' })
 
+// Not the temporary directory: that is often in memory, where a sync costs nothing.
+export const WORK = here('.work')
+export const DSL = here('../../bin/dsl.js')
+
+export function elapsed(action) {
+  const started = performance.now()
+  action()
+  return performance.now() - started
+}
+
+/** The median time of whole commands, which are run in turns. */
+export function inTurns(count, ...actions) {
+  const rounds = Array.from({ length: count }, () => actions.map(elapsed))
+  return actions.map((_, index) => median(rounds.map((round) => round[index])))
+}
+
 /** The median of five runs, or of three if a run takes over 2 s. A job of over 20 s runs once. */
 export function measure(job, before = () => {}) {
   const runs = []

@@ -2,28 +2,30 @@
 import fs from 'node:fs'
 import os from 'node:os'
 import { join } from 'node:path'
-import { bytesIn, here, measure, median, node, packedByGit, remove, writeWorkload } from './measure.js'
+import {
+  bytesIn,
+  DSL,
+  here,
+  inTurns,
+  measure,
+  median,
+  node,
+  packedByGit,
+  remove,
+  WORK,
+  writeWorkload,
+} from './measure.js'
+import { cost, digits, row, table, time } from './report.js'
+import { YEAR_PARTS } from './year.js'
 
 if (Number.parseInt(process.versions.node) < 24) {
   console.error('The peer needs Node 24, so the benchmark runs both sides on it.')
   process.exit(2)
 }
 
-// Not the temporary directory: that is often in memory, where a sync costs nothing.
-const WORK = here('.work')
 const source = join(WORK, 'workload.jsonl')
 const dir = join(WORK, 'dsl')
 const MODES = ['none', 'zstd']
-
-const digits = (value) => Number(value.toPrecision(3)).toLocaleString('en')
-const time = (ms) => (ms < 1000 ? `${digits(ms)} ms` : `${digits(ms / 1000)} s`)
-const cost = ({ ms, mb }) => `${time(ms)}, ${Math.round(mb)} MB`
-const row = (...cells) => console.log(`| ${cells.join(' | ')} |`)
-function table(...headings) {
-  console.log()
-  row(...headings)
-  row(...headings.map(() => '---'))
-}
 
 const dropCache = () => remove(join(dir, '.cache'))
 const write = (job, side, to) => measure({ job, side, dir: to, source }, () => remove(to))
@@ -46,15 +48,29 @@ function compare(title, count, options) {
     ...MODES.map((side) => bytesIn(join(WORK, side))),
   ].map((bytes) => digits(bytes / 1e6))
 
+  const parsing = JSON.stringify({ job: 'parse', source: join(dir, 'run') })
+  const [verify, parse] = inTurns(
+    5,
+    () => node(DSL, 'verify', '--store', dir),
+    () => node(here('job.js'), parsing),
+  )
+  row(
+    '`dsl verify`, as a command',
+    time(verify),
+    '',
+    `${digits(verify / parse)} times the ${time(parse)} of one that only parses`,
+  )
+
   const peerOpen = peer('messages')
+  const peerRead = peer('inspect')
   const cold = ours('messages', undefined, dropCache)
-  if (cold.messages !== peerOpen.messages) throw new Error('The two sides derived different conversations')
+  if (cold.messages !== peerOpen.messages || cold.messages !== peerRead.messages)
+    throw new Error('The two sides derived different conversations')
   versus('Open and derive, no cache', cold, peerOpen)
+  versus("The same, beside dsh's read-only `inspect`", cold, peerRead)
   versus('The same, cached', ours('messages'), peerOpen)
   versus('The same, at a middle step', ours('messages', stepEnd), peerOpen)
   versus('Fork at a middle turn', ours('fork', turnEnd), peer('fork', turnEnd))
-  const [verify, parse] = [ours('verify'), ours('parse')]
-  row('`verify`', cost(verify), '', `${digits(verify.ms / parse.ms)} times the ${time(parse.ms)} of parsing alone`)
   row('MB on disk', `${megabytes[0]} plain, ${megabytes[1]} in git`, `${megabytes[2]} plain, ${megabytes[3]} zstd`, '')
 }
 
@@ -66,8 +82,8 @@ function longRun(count) {
 }
 
 const PARTS = {
+  ...YEAR_PARTS,
   '10k': () => compare('10,000 events', 10_000),
-  '100k': () => compare('100,000 events', 100_000),
   '1m': () => compare('A million events', 1_000_000),
   // About as many messages as the million has.
   messages: () => compare('40,000 events, no chunks', 40_000, { streamed: false }),
@@ -83,6 +99,13 @@ const PARTS = {
       const [few, many] = [size / 10, size].map((n) => measure({ job, dir, size: n }, () => remove(dir)).ms)
       row(name, time(few), time(many), digits(many / few))
     }
+    const [short, long] = [100, 1000].map((size) => {
+      remove(dir)
+      node(here('job.js'), JSON.stringify({ job: 'chain', dir, size }))
+      return { verify: measure({ job: 'verify', dir }).ms, stats: measure({ job: 'stats', dir }, dropCache).ms }
+    })
+    for (const job in long)
+      row(`\`${job}\` over that chain`, time(short[job]), time(long[job]), digits(long[job] / short[job]))
   },
 
   concurrent() {
@@ -105,18 +128,12 @@ const PARTS = {
   },
 
   start() {
-    const dsl = here('../../bin/dsl.js')
-    node(dsl, 'import', here('../../fixtures/dsh/session.jsonl'), '--store', dir)
-    const elapsed = (...args) => {
-      const started = performance.now()
-      node(...args)
-      return performance.now() - started
-    }
-    const pairs = Array.from({ length: 31 }, () => [
-      elapsed('-e', '0'),
-      elapsed(dsl, 'messages', 'fix-login', '--store', dir),
-    ])
-    const [bare, messages] = [0, 1].map((index) => median(pairs.map((pair) => pair[index])))
+    node(DSL, 'import', here('../../fixtures/dsh/session.jsonl'), '--store', dir)
+    const [bare, messages] = inTurns(
+      31,
+      () => node('-e', '0'),
+      () => node(DSL, 'messages', 'fix-login', '--store', dir),
+    )
     table('`node -e 0`', '`dsl messages`', 'Difference')
     row(time(bare), time(messages), time(messages - bare))
   },
@@ -133,9 +150,8 @@ const PARTS = {
   '10m'() {
     const [million, ten] = [1_000_000, 10_000_000].map(longRun)
     const perEvent = ({ ms, events }) => ms / events
-    table('dsl alone', 'A million events', 'Ten million', 'Ratio of time per event')
-    for (const job of Object.keys(ten))
-      row(job, cost(million[job]), cost(ten[job]), digits(perEvent(ten[job]) / perEvent(million[job])))
+    table('dsl alone', 'Ten million events', 'Time per event, over that at a million')
+    for (const job of Object.keys(ten)) row(job, cost(ten[job]), digits(perEvent(ten[job]) / perEvent(million[job])))
   },
 }
 
@@ -148,6 +164,6 @@ console.log(`Node ${process.version}, ${os.type()}, ${os.availableParallelism()}
 for (const name of chosen) {
   remove(WORK)
   fs.mkdirSync(WORK)
-  PARTS[name]()
+  await PARTS[name]()
 }
 remove(WORK)

@@ -187,7 +187,7 @@ export class SimMachine {
     }
     process.disk = {
       read: step((path) => this.find(path)?.data),
-      stream: step((path) => [this.find(path).data]),
+      stream: step((path, from) => [this.find(path).data.subarray(from)]),
       list: step((path) => [...(this.find(path)?.entries?.keys() ?? [])]),
       stat: step((path) => stat(this.find(path))),
       sync: (path) => startPathSync(path)(),

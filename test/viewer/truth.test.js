@@ -276,3 +276,14 @@ realTest(
     await eventually(() => page.locator('.bar.failures').count()).toBe(2)
   },
 )
+
+realTest('the heading and Compare have the cost that stats and diff give, also in an export', async () => {
+  const [store, id, other] = await real('614b8d50', 'cb947e5b')
+  const [cost] = dsl(store, ['stats', id]).stdout.match(/~\$\S+/)
+  for (const { page } of [await view(store, `session=${id}`), await visit(exportedPage(store, id))])
+    await page.locator('.heading').getByText(`${cost} (estimate)`).waitFor()
+  const { page } = await view(store, `session=${id}&view=compare&with=${other}`)
+  await eventually(async () => (await page.locator('.sides').innerText()).match(/~\$\S+/g)).toEqual(
+    dsl(store, ['diff', id, other]).stdout.match(/~\$\S+/g),
+  )
+})

@@ -3,6 +3,7 @@ import type { SourceRecord } from '../../io/records.ts'
 import { asList, asObject, asText, defined, type Fields, omit, sameJson } from '../../model/json.ts'
 import { type Message, textOf, toBlocks, toolCallsOf } from '../../model/messages.ts'
 import { contentOf } from '../../providers/anthropic/decode.ts'
+import { type Chapters, Recent, ReachesBack } from '../chapters.ts'
 import type { Damage } from '../damage.ts'
 import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
 import { Scribe, usageField } from '../scribe.ts'
@@ -20,53 +21,59 @@ import {
 } from './lines.ts'
 import { attachmentMessage, maySpeak, userMessages } from './messages.ts'
 import { RequestRecords } from './requests.ts'
+import { isBoundary, settingOf, showsRequests, stretchesOf } from './stretches.ts'
 
 const TITLES: Record<string, string> = { summary: 'summary', 'custom-title': 'customTitle', 'ai-title': 'aiTitle' }
 const CLEARED = '[This result was cleared from the context. The text that took its place is not in the log.]'
 
 /** Follows a transcript in file order. Only messages decide the history: other lines pass on their parent's place. */
 export class Converter {
-  readonly #records: SourceRecord[]
+  readonly #chapters: Chapters | undefined
   readonly #damage: Damage
   readonly #scribe: Scribe
   readonly #requests: RequestRecords
   readonly #inbox: Inbox
   readonly #costs = new Costs()
-  /** This version records its requests, so lines wait for the one that sends them. */
-  readonly #hasRequests: boolean
+  /** This version records its requests, so lines wait for the one that sends them. In chapters, the first one tells. */
+  #hasRequests: boolean | undefined
   /** This version stores the wording of each attachment that the model gets. */
   #hasWording = false
   readonly #start: Place = { seq: -1 }
   #place = this.#start
-  readonly #chain = new Map<unknown, { parent: unknown; place: Place; line: Fields }>()
-  readonly #joined = new Set<SourceRecord>()
+  readonly #chain = new Recent<unknown, { parent: unknown; place: Place; line: Fields }>()
+  readonly #joined = new WeakSet<SourceRecord>()
+  /** The parents that were missing. In chapters, one may still come. */
+  readonly #missing = new Set<unknown>()
   /** The last line of the last response, until a prompt comes. */
   #lastResponse: Fields | undefined
   /** A compaction whose summary is the next message. */
   #compaction: { kept: Message[]; uuids: unknown[]; keptFirst: boolean } | undefined
 
-  constructor(records: SourceRecord[], createdAt: number, damage: Damage) {
-    this.#records = records
+  constructor(
+    createdAt: number,
+    damage: Damage,
+    { chapters, hasRequests }: { chapters?: Chapters; hasRequests?: boolean },
+  ) {
+    this.#chapters = chapters
     this.#damage = damage
     this.#scribe = new Scribe(createdAt)
-    this.#requests = new RequestRecords(this.#scribe)
+    this.#requests = new RequestRecords(this.#scribe, chapters)
     this.#inbox = new Inbox(this.#scribe)
-    this.#hasRequests = records.some(
-      ({ fields }) => asText(fields.type).startsWith('api-request') || 'renderedRole' in fields,
-    )
+    this.#hasRequests = hasRequests
   }
 
-  *events(pauses: readonly number[]): Generator<SourceEvent> {
-    const { length } = this.#records
-    let start = 0
-    for (const end of new Set([...pauses.filter((pause) => pause <= length), length])) {
-      const records = parentsFirst(this.#records.slice(start, end), (uuid) => this.#chain.has(uuid))
+  *events(all: Iterable<SourceRecord>, pauses: readonly number[]): Generator<SourceEvent> {
+    this.#chapters?.restart()
+    for (const { records: stretch, end } of stretchesOf(all, pauses, this.#chapters !== undefined)) {
+      this.#hasRequests ??= stretch.some(showsRequests)
+      if (this.#chapters && !this.#hasRequests && stretch.some(showsRequests)) throw new ReachesBack()
+      const records = parentsFirst(stretch, (uuid) => this.#chain.get(uuid) !== undefined)
+      const isPause = pauses.includes(end!)
       const isLive = (from: number): boolean =>
-        !pauses.includes(end) &&
-        !pauses.includes(CLOSED) &&
-        records.slice(from).some(({ fields }) => isFresh(fields.timestamp))
-      let unfinished = pauses.includes(end)
+        !isPause && !pauses.includes(CLOSED) && records.slice(from).some(({ fields }) => isFresh(fields.timestamp))
+      let unfinished = isPause
       for (const [index, record] of records.entries()) {
+        this.#chapters?.pass(record, settingOf(record.fields))
         if (this.#joined.has(record)) continue
         const startsResponse = record.fields.type === 'assistant' && isMessageLine(record.fields)
         const response = startsResponse ? responseLines(records, index) : undefined
@@ -76,12 +83,12 @@ export class Converter {
         if (!this.#hasRequests) this.#inbox.flush()
         yield* this.#scribe.take()
       }
+      if (end === undefined) continue
       if (this.#inbox.awaitsAnswer && isLive(0)) return void this.#damage.notes.add(DEFERRED)
       unfinished ||= !this.#inbox.isEmpty
       this.#inbox.flush()
       if (unfinished) markPause(this.#scribe, end)
       yield* this.#scribe.take()
-      start = end
     }
   }
 
@@ -96,7 +103,10 @@ export class Converter {
     this.#scribe.at(record)
     if (typeof line.uuid !== 'string' || !('parentUuid' in line) || (earlier && !changed)) return this.#keep(record)
     let place = line.parentUuid === null ? this.#start : this.#chain.get(line.parentUuid)?.place
-    if (!place) {
+    if (this.#missing.has(line.uuid)) throw new ReachesBack()
+    if (!place && !this.#chapters?.isCatchingUp) {
+      this.#chapters?.lacks()
+      if (this.#chapters) this.#missing.add(line.parentUuid)
       this.#damage.notes.add(
         'some lines name a parent that is not in the file. They are taken to follow the line before, and later requests are incomplete',
       )
@@ -105,7 +115,7 @@ export class Converter {
     place ??= this.#place
     const attached = attachmentMessage(line, this.#scribe)
     this.#hasWording ||= 'renderedRole' in line
-    if (line.subtype === 'compact_boundary') place = this.#compact(record)
+    if (isBoundary(line)) place = this.#compact(record)
     else if (response.length > 0) place = this.#respond(response, isFinished, place)
     else if (isMessageLine(line)) place = this.#user(record, place)
     else if (attached) this.#inbox.say(record, [attached], (place = this.#enter(place)))
@@ -204,10 +214,13 @@ export class Converter {
   }
 
   #compact(record: SourceRecord): Place {
-    const { uuids, anchor } = keptUuids(record.fields, this.#chain)
+    const { uuids, anchor, isWhole } = keptUuids(record.fields, this.#chain)
+    if (!isWhole) this.#chapters?.lacks()
     this.#inbox.flush()
     const kept = this.#scribe.context.filter(({ source }) => asList(source.uuids).some((uuid) => uuids.includes(uuid)))
     this.#scribe.at(record)
+    this.#chapters?.start(record, this.#scribe)
+    for (const memory of this.#chapters ? [this.#chain, this.#costs, this.#requests] : []) memory.nextChapter()
     this.#keep(record)
     this.#compaction = { kept, uuids, keptFirst: anchor === record.fields.uuid }
     return this.#place

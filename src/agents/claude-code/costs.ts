@@ -4,6 +4,7 @@ import type { SideUsage } from '../../model/events.ts'
 import { asObject, type Fields, sameJson } from '../../model/json.ts'
 import type { Usage } from '../../model/messages.ts'
 import { decodeUsage, sideUsageOf } from '../../providers/anthropic/response.ts'
+import { Recent } from '../chapters.ts'
 import { messageId, responseUsage, sameResponse } from './lines.ts'
 
 interface Counted {
@@ -22,7 +23,11 @@ function isRepeat({ first }: Counted, line: Fields): boolean {
 
 export class Costs {
   /** The latest response with each id. */
-  readonly #counted = new Map<string, Counted>()
+  readonly #counted = new Recent<string, Counted>()
+
+  nextChapter(): void {
+    this.#counted.nextChapter()
+  }
 
   /** What these lines add. They may be more of the last response, or one that is written again. */
   of(lines: SourceRecord[], continues: boolean): { usage?: Usage; side: SideUsage[]; isIdReused: boolean } {

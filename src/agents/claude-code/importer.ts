@@ -1,12 +1,13 @@
 // Recognises a Claude Code transcript, and finds the sessions in it.
-import { basename } from 'node:path'
+import { basename, join } from 'node:path'
 import type { SourceRecord } from '../../io/records.ts'
 import { asObject, asText, defined, type Fields, tryParseJson } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
-import { timeOf } from '../scribe.ts'
-import type { Importer, SourceSession } from '../source.ts'
+import { timeOf } from '../time.ts'
+import type { Importer, SourceEvent, SourceSession } from '../source.ts'
 import { Converter } from './convert.ts'
 import { conversationsOf, isMessageLine } from './lines.ts'
+import { oneConversation, opening, showsRequests } from './stretches.ts'
 
 /** Lines that say whose file this is although no message has come yet. */
 const BOOKKEEPING = ['summary', 'file-history-snapshot', 'queue-operation', 'permission-mode']
@@ -14,7 +15,7 @@ const BOOKKEEPING = ['summary', 'file-history-snapshot', 'queue-operation', 'per
 function identify(
   records: SourceRecord[],
   path: string,
-): { id: string; parent?: string; createdAt: number; first: Fields } {
+): { id: string; parent?: string; start: string; createdAt: number; first: Fields } {
   const lines = records.map(({ fields }) => fields)
   const first = lines.find(isMessageLine) ?? {}
   const name = basename(path).replace(/\.jsonl.*$/, '')
@@ -27,12 +28,23 @@ function identify(
     lines
       .map((line) => timeOf(line.timestamp ?? asObject(line.snapshot).timestamp))
       .find((time) => time !== undefined) ?? 0
-  return { id, parent: parent && parent !== id ? parent : undefined, createdAt, first }
+  return { id, parent: parent && parent !== id ? parent : undefined, start: asText(first.uuid), createdAt, first }
 }
 
-/** Claude Code transcripts. Their lines form a tree, so a file is held in memory. */
+function wholeEvents(
+  records: SourceRecord[],
+  createdAt: number,
+  damage: Damage,
+  pauses: readonly number[],
+): Iterable<SourceEvent> {
+  return new Converter(createdAt, damage, { hasRequests: records.some(showsRequests) }).events(records, pauses)
+}
+
+/** Claude Code transcripts. */
 export const claudeCode: Importer = {
   format: 'claude-code',
+
+  homes: ({ env, home }) => [join(env.CLAUDE_CONFIG_DIR || join(home, '.claude'), 'projects')],
 
   recognises: (first) =>
     first.some(
@@ -41,9 +53,11 @@ export const claudeCode: Importer = {
 
   kinship: identify,
 
-  read(file) {
+  read(file, _first, chapters) {
     const damage = new Damage()
-    const [own, ...inline] = conversationsOf([...file.records(damage.add)]) as [SourceRecord[], ...SourceRecord[][]]
+    const [own, ...inline] = (
+      chapters ? [opening(file.records())] : conversationsOf([...file.records(damage.add)])
+    ) as [SourceRecord[], ...SourceRecord[][]]
     const { id, parent, createdAt, first } = identify(own, file.path)
     const link = tryParseJson(String(file.disk.read(file.path.replace(/(\.jsonl.*)?$/, '.meta.json')) ?? ''))
     const main: SourceSession = {
@@ -56,12 +70,17 @@ export const claudeCode: Importer = {
         first.isSidechain && parent ? { id: parent, callId: asText(asObject(link).toolUseId) || undefined } : undefined,
       damage,
       isConverted: true,
-      events: (pauses) => new Converter(own, createdAt, damage).events(pauses),
+      events(pauses) {
+        if (!chapters) return wholeEvents(own, createdAt, damage, pauses)
+        damage.restart()
+        const records = oneConversation(file.records(damage.add), first.isSidechain === true)
+        return new Converter(createdAt, damage, { chapters }).events(records, pauses)
+      },
     }
     const subagents = inline.map((records, index): SourceSession => {
       const notes = new Damage()
       const startedAt = identify(records, file.path).createdAt
-      const events: SourceSession['events'] = (pauses) => new Converter(records, startedAt, notes).events(pauses)
+      const events: SourceSession['events'] = (pauses) => wholeEvents(records, startedAt, notes, pauses)
       return {
         id: `${id}-sidechain-${index + 1}`,
         createdAt: startedAt,

@@ -91,20 +91,24 @@ export function parentsFirst(records: SourceRecord[], isKnown: (uuid: unknown) =
 /** The uuids that a compaction kept, in order. `parents` gives each line's parent. */
 export function keptUuids(
   { compactMetadata }: Fields,
-  parents: ReadonlyMap<unknown, { parent: unknown }>,
-): { uuids: unknown[]; anchor: unknown } {
+  parents: { get(uuid: unknown): { parent: unknown } | undefined },
+): { uuids: unknown[]; anchor: unknown; isWhole: boolean } {
   const { preservedMessages, preservedSegment } = asObject(compactMetadata)
   if (preservedMessages)
-    return { uuids: asList(asObject(preservedMessages).uuids), anchor: asObject(preservedMessages).anchorUuid }
+    return {
+      uuids: asList(asObject(preservedMessages).uuids),
+      anchor: asObject(preservedMessages).anchorUuid,
+      isWhole: true,
+    }
   const { headUuid, tailUuid, anchorUuid } = asObject(preservedSegment)
   const uuids = new Set<unknown>()
   for (
     let uuid = tailUuid;
-    parents.has(uuid) && !uuids.has(uuid) && !uuids.has(headUuid);
+    parents.get(uuid) && !uuids.has(uuid) && !uuids.has(headUuid);
     uuid = parents.get(uuid)!.parent
   )
     uuids.add(uuid)
-  return { uuids: [...uuids].toReversed(), anchor: anchorUuid }
+  return { uuids: [...uuids].toReversed(), anchor: anchorUuid, isWhole: !headUuid || uuids.has(headUuid) }
 }
 
 /** Older versions wrote subagents into their parent's file. The first list is the file's own conversation. */

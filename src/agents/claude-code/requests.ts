@@ -15,6 +15,7 @@ import type { SentWire, WireShape } from '../../model/wire.ts'
 import { decodeItems } from '../../providers/anthropic/decode.ts'
 import type { Decoded } from '../../providers/provider.ts'
 import { shapeOf } from '../../providers/template.ts'
+import { type Chapters, Recent } from '../chapters.ts'
 import { type Header, headerFrom, notStored } from '../headers.ts'
 import type { Scribe } from '../scribe.ts'
 
@@ -62,9 +63,10 @@ function marksOf({ cacheControl }: Fields): [JsonPath, unknown][] {
 
 export class RequestRecords {
   readonly #scribe: Scribe
+  readonly #chapters: Chapters | undefined
   readonly #shapes = new Map<unknown, Fields>()
-  readonly #messages = new Map<unknown, Known>()
-  readonly #requests = new Map<unknown, { line: Fields; last?: Link }>()
+  readonly #messages = new Recent<unknown, Known>()
+  readonly #requests = new Recent<unknown, { line: Fields; last?: Link }>()
   /** The request that has had no answer yet. */
   #open: unknown
   /** The content of the lines of the last answer, and of the user lines since. */
@@ -74,8 +76,14 @@ export class RequestRecords {
   #latest: Fields | undefined
   #header: { key: string; data: Header } | undefined
 
-  constructor(scribe: Scribe) {
+  constructor(scribe: Scribe, chapters?: Chapters) {
     this.#scribe = scribe
+    this.#chapters = chapters
+  }
+
+  nextChapter(): void {
+    this.#messages.nextChapter()
+    this.#requests.nextChapter()
   }
 
   take(line: Fields): void {
@@ -118,6 +126,7 @@ export class RequestRecords {
       last,
       marks.flatMap(([[list, index]]) => (list === 'messages' ? index : [])),
     )
+    if (line && !parts?.length) this.#chapters?.lacks()
     if (!line || !parts?.length) return undefined
     const betas = asList(asObject(line.params).betas).map(asText).join()
     return {
@@ -183,7 +192,7 @@ export class RequestRecords {
   }
 
   #know(hash: unknown, message: Fields, isString: boolean): void {
-    if (!this.#messages.has(hash)) this.#messages.set(hash, { message, isString, forms: {} })
+    this.#messages.set(hash, this.#messages.get(hash) ?? { message, isString, forms: {} })
   }
 
   #partsOf({ message, isString, forms }: Known, isMarked: boolean): Part[] {

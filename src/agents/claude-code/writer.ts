@@ -55,9 +55,9 @@ function rebuilt(history: History, { id, machine: { cwd } }: Target): Fields[] {
 }
 
 /** It appends only to a file that is named for its id. */
-function path({ id, machine: { env, home, cwd } }: Target): string {
-  const project = cwd.replace(/[^A-Za-z0-9]/g, '-').slice(0, 200)
-  return join(env.CLAUDE_CONFIG_DIR || join(home, '.claude'), 'projects', project, `${id}.jsonl`)
+function path({ id, machine }: Target): string {
+  const project = machine.cwd.replace(/[^A-Za-z0-9]/g, '-').slice(0, 200)
+  return join(importer.homes(machine)[0]!, project, `${id}.jsonl`)
 }
 
 /** The answer or the error, from the stream of JSON lines that it prints. */

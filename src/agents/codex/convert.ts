@@ -2,6 +2,7 @@
 import { asCount, asList, asObject, asText, type Fields } from '../../model/json.ts'
 import { toolCallsOf } from '../../model/messages.ts'
 import { isFromModel } from '../../providers/responses/decode.ts'
+import type { Chapters } from '../chapters.ts'
 import type { Damage } from '../damage.ts'
 import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
 import { Scribe, usageField } from '../scribe.ts'
@@ -27,11 +28,22 @@ function spawned({ type, item, new_thread_id: thread, call_id: callId }: Fields)
   return { threads: type === 'collab_agent_spawn_end' ? [thread] : [], callId }
 }
 
+/** The header and the prompt stand in the first lines. */
+const OPENING_LINES = 10
+
+function settingOf({ type, payload, nth }: RolloutLine): string | undefined {
+  if (nth < OPENING_LINES) return `line ${nth}`
+  const name = type === 'event_msg' ? asText(payload.type) : type
+  const isCount = name === 'token_usage_record' || (name === 'token_count' && payload.info)
+  return isCount || name === 'turn_context' || name === 'task_started' ? name : undefined
+}
+
 /** Follows a rollout line by line, and holds back only the items of the response in progress. */
 export class Converter {
   readonly #scribe: Scribe
   readonly #history: History
   readonly #damage: Damage
+  readonly #chapters: Chapters | undefined
   #items: RolloutLine[] = []
   /** The next items are more of the last answer: an earlier import stopped inside it. */
   #continues = false
@@ -45,7 +57,8 @@ export class Converter {
   /** For each revert that is to come, what goes back to the line that it names. */
   readonly #reverts = new Map<number, () => void>()
 
-  constructor(meta: Fields, createdAt: number, damage: Damage) {
+  constructor(meta: Fields, createdAt: number, damage: Damage, chapters?: Chapters) {
+    this.#chapters = chapters
     this.#scribe = new Scribe(createdAt)
     this.#history = new History(this.#scribe, meta)
     this.#damage = damage
@@ -55,11 +68,14 @@ export class Converter {
   *events(lines: Iterable<RolloutLine>, pauses: readonly number[]): Generator<SourceEvent> {
     const isLive = ({ fields }: RolloutLine): boolean => !pauses.includes(CLOSED) && isFresh(fields.timestamp)
     let taken = 0
+    this.#chapters?.restart()
     for (const line of lines) {
+      this.#chapters?.pass(line, settingOf(line))
       if (line.isUndecided && isLive(line)) return void this.#damage.notes.add(DEFERRED)
       if (line.revert !== undefined) this.#revert(line)
       this.#take(line)
-      if (!line.isHeader && pauses.includes(++taken)) this.#pause(taken)
+      taken = line.offset === undefined ? taken + Number(!line.isHeader) : line.nth
+      if (!line.isHeader && pauses.includes(taken)) this.#pause(taken)
       for (const revert of line.endsBaseOf ?? []) this.#prepareRevert(revert)
       yield* this.#scribe.take()
     }
@@ -105,6 +121,7 @@ export class Converter {
     scribe.at(line)
     if (this.#history.opens(line) || (isItem && this.#input(line))) return
     if (type === 'compacted') {
+      this.#chapters?.start(line, scribe)
       this.#history.compact(payload)
       return scribe.keepRepeat('codex/compacted', line, scribe.fold.surface.nodes.length)
     }
@@ -191,6 +208,7 @@ export class Converter {
       this.#turnBegan = scribe.seq
       scribe.startTurn()
     } else if (event.type === 'thread_rolled_back' && asCount(event.num_turns) > 0) {
+      if (asCount(event.num_turns) > this.#prompts.length) this.#chapters?.lacks()
       const [to] = this.#prompts.splice(-asCount(event.num_turns))
       if (to !== undefined) scribe.rewind(to)
       scribe.endTurn('completed')

@@ -1,6 +1,6 @@
 // Tells where a fork's copy of its parent ends.
 import { asObject, asText, type Fields } from '../../model/json.ts'
-import { timeOf } from '../scribe.ts'
+import { timeOf } from '../time.ts'
 
 /** Without turn ids, lines stamped this soon after a fork are taken for its copy. */
 const COPYING_MS = 2000

@@ -65,9 +65,10 @@ export class History {
     this.abortCalls()
     this.#scribe.startStep()
     this.#writeHeader(asObject(fields.metadata).compaction_output === true)
-    this.#scribe.sent('responses', ({ message, event }) =>
-      // An answer has its own.
-      'wire' in event.data ? undefined : this.#shapes.get(message.content),
+    const lastSent = this.#scribe.fold.sent?.seq ?? -1
+    this.#scribe.sent('responses', ({ seq, message, event }) =>
+      // An earlier request has given the shapes of its messages, and an answer has its own.
+      seq < lastSent || 'wire' in event.data ? undefined : this.#shapes.get(message.content),
     )
   }
 
@@ -109,8 +110,6 @@ export class History {
   compact({ message: summary, replacement_history: listed }: Fields): void {
     const scribe = this.#scribe
     const keyOf = ({ role, content, toolCallId }: Message): string => JSON.stringify([role, content, toolCallId])
-    const present = new Map<string, Message[]>()
-    for (const message of scribe.context) addTo(present, keyOf(message), message)
     const items = Array.isArray(listed) ? listed : [{ role: 'user', content: asText(summary) }]
     const listsTools = isToolList(items[0])
     if (listsTools) this.settings = { ...this.settings, tools: asObject(items[0]) }
@@ -118,10 +117,14 @@ export class History {
       role === 'user' && (content[0]?.type === 'item' || textOf(content) === summary)
     const prompts = Array.isArray(listed) ? [] : scribe.context.filter(({ source }) => source.kind === 'user')
     const fresh = this.#decode(items.slice(listsTools ? 1 : 0))
+    const leading = this.#leadingPrompt()
+    const roles = new Set([...leading, ...fresh].map(({ role }) => role))
+    const present = new Map<string, Message[]>()
+    for (const message of scribe.context) if (roles.has(message.role)) addTo(present, keyOf(message), message)
     const kept = (message: Message): Message =>
       present.get(keyOf(message))?.shift() ??
       (isSummary(message) ? { ...message, source: { kind: 'compaction' } } : message)
-    scribe.install([...this.#leadingPrompt().map(kept), ...prompts, ...fresh.map(kept)])
+    scribe.install([...leading.map(kept), ...prompts, ...fresh.map(kept)])
   }
 
   /** A history that lists the tools has the prompt too. */

@@ -1,9 +1,11 @@
 // Recognises a Codex rollout, and says whose fork or subagent it is.
+import { join } from 'node:path'
 import type { SourceRecord } from '../../io/records.ts'
 import { asObject, asText, type Fields, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
-import { timeOf } from '../scribe.ts'
+import { timeOf } from '../time.ts'
 import type { Importer } from '../source.ts'
+import { homeOf } from './agent.ts'
 import { Converter } from './convert.ts'
 import { spawnerOf } from './copies.ts'
 import { enveloped, threadLines } from './rollout.ts'
@@ -31,9 +33,11 @@ function identify([first]: SourceRecord[]): {
   }
 }
 
-/** Codex rollouts. They are streamed: one can be gigabytes of repeated history. */
+/** Codex rollouts. One can be gigabytes of repeated history. */
 export const codex: Importer = {
   format: 'codex',
+
+  homes: (machine) => ['sessions', 'archived_sessions'].map((name) => join(homeOf(machine), name)),
 
   recognises([first]) {
     const { type, payload } = enveloped(first!.fields)
@@ -42,7 +46,7 @@ export const codex: Importer = {
 
   kinship: identify,
 
-  read(file, first) {
+  read(file, first, chapters) {
     const { id, createdAt, meta, spawner, origin } = identify(first)
     const damage = new Damage()
     return [
@@ -56,7 +60,10 @@ export const codex: Importer = {
         isConverted: true,
         events(pauses) {
           damage.restart()
-          return new Converter(meta, createdAt, damage).events(withSpeakers(threadLines(file, damage)), pauses)
+          return new Converter(meta, createdAt, damage, chapters).events(
+            withSpeakers(threadLines(file, damage)),
+            pauses,
+          )
         },
       },
     ]

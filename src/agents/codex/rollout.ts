@@ -5,7 +5,7 @@ import { type SourceFile, sourceFile, type SourceRecord } from '../../io/records
 import { DslError } from '../../model/errors.ts'
 import { asCount, asObject, asText, type Fields, isObject } from '../../model/json.ts'
 import type { Damage } from '../damage.ts'
-import { timeOf } from '../scribe.ts'
+import { timeOf } from '../time.ts'
 import { copyDetector } from './copies.ts'
 
 export interface RolloutLine extends SourceRecord {
@@ -143,7 +143,9 @@ export function* threadLines(file: SourceFile, damage: Damage): Generator<Rollou
         !found.has(revert) && asCount(line.fields.ordinal) + 1 >= bases[revert]!.end
       const endsBaseOf = reverts.filter(isLast)
       for (const revert of endsBaseOf) found.add(revert)
-      yield { ...line, nth: nth++, endsBaseOf, revert: index > 0 && line.isHeader ? index : undefined }
+      // Where a thread has several files, the lines are counted through, and no read can start at one.
+      const place = segment.meta.history_base || segments.length > 1 ? { nth: nth++, offset: undefined } : {}
+      yield { ...line, ...place, endsBaseOf, revert: index > 0 && line.isHeader ? index : undefined }
     }
   }
 }

@@ -1,4 +1,5 @@
 // Recognises a dsh log, and finds the sessions in it.
+import { join } from 'node:path'
 import { xxh64 } from '../../io/hash.ts'
 import type { SourceRecord } from '../../io/records.ts'
 import { DslError } from '../../model/errors.ts'
@@ -38,12 +39,15 @@ function readHeader({ fields, line }: SourceRecord, file: string): Header {
 export const dsh: Importer = {
   format: 'dsh',
 
+  homes: ({ env, home }) => [join(env.DSH_HOME || join(home, '.dsh'), 'sessions')],
+
   recognises: ([first]) =>
     first!.fields.type === 'session' && 'version' in first!.fields && 'createdAt' in first!.fields,
 
   kinship([first], path) {
     const { id, createdAt, parentSession } = readHeader(first!, path)
-    return { id, createdAt, parent: typeof parentSession === 'string' ? parentSession : undefined }
+    // Any of its logs may be a fork of another that does not say so.
+    return { id, createdAt, start: 'dsh', parent: typeof parentSession === 'string' ? parentSession : undefined }
   },
 
   read(file, first) {

@@ -4,9 +4,11 @@ import type { SourceRecord } from '../../io/records.ts'
 import { asObject, asText, defined, type Fields } from '../../model/json.ts'
 import { type Message, toolCallsOf } from '../../model/messages.ts'
 import type { WireShape } from '../../model/wire.ts'
+import { type Chapters, Recent } from '../chapters.ts'
 import type { Damage } from '../damage.ts'
 import { notStored } from '../headers.ts'
-import { Scribe, timeOf, usageField } from '../scribe.ts'
+import { Scribe, usageField } from '../scribe.ts'
+import { timeOf } from '../time.ts'
 import type { SourceEvent } from '../source.ts'
 import { piContent, piMessage, piPrompt, piUsage } from './messages.ts'
 
@@ -21,12 +23,14 @@ interface Entry {
   system: Fields[]
   effort?: string
   seq: number
+  /** What came before it has been forgotten. */
+  isCut?: boolean
 }
 
 const ENDINGS: Record<string, string> = { error: 'error', aborted: 'aborted', length: 'max-tokens' }
 
 /** The messages at an entry: the last summary, what it kept, what came after, and then the edits among those. */
-function contextAt(leaf: Entry, scribe: Scribe): Message[] {
+function contextAt(leaf: Entry, scribe: Scribe, chapters?: Chapters): Message[] {
   const path: Entry[] = []
   for (let entry: Entry | undefined = leaf; entry; entry = entry.parent) path.push(entry)
   path.reverse()
@@ -35,6 +39,7 @@ function contextAt(leaf: Entry, scribe: Scribe): Message[] {
   const firstKept = path.findIndex(
     ({ id }) => id === (firstKeptEntryId ?? `line-${JSON.stringify(firstKeptEntryIndex)}`),
   )
+  if (firstKept < 0 && path[0]!.isCut) chapters?.lacks()
   const kept = path.slice(firstKept < 0 ? last : firstKept, last).filter(({ fields }) => fields.type !== 'compaction')
   const range = last < 0 ? path : [path[last]!, ...kept, ...path.slice(last + 1)]
   const edits = new Map(
@@ -112,7 +117,7 @@ function writeAnswer(
   if (toolCallsOf(message!).length === 0) scribe.endTurn(ending ?? 'completed')
 }
 
-function writeEntry(scribe: Scribe, record: SourceRecord, entry: Entry, inherited: boolean): void {
+function writeEntry(scribe: Scribe, record: SourceRecord, entry: Entry, inherited: boolean, chapters?: Chapters): void {
   const { fields, nth } = record
   const { message } = entry
   const { usage: counts = fields.usage, details } = asObject(fields.message)
@@ -125,7 +130,7 @@ function writeEntry(scribe: Scribe, record: SourceRecord, entry: Entry, inherite
     return void scribe.add({ type: 'session/title', data: { title: fields.name, line: fields, nth } })
   if (fields.type === 'compaction' || fields.type === 'context_edit') {
     scribe.keep(type, record, usage)
-    return scribe.install(contextAt(entry, scribe))
+    return scribe.install(contextAt(entry, scribe, chapters))
   }
   if (!message) return scribe.keep(type, record, usage)
   if (Object.keys(usage).length > 0) scribe.note('pi/usage', usage)
@@ -135,38 +140,63 @@ function writeEntry(scribe: Scribe, record: SourceRecord, entry: Entry, inherite
   else scribe.message(message)
 }
 
+function settingOf({ fields, nth }: SourceRecord): string | undefined {
+  if (asObject(fields.message).role === 'system') return `system ${nth}`
+  if (fields.systemMessage) return 'system'
+  return fields.thinkingLevel ? 'effort' : undefined
+}
+
+interface Reading {
+  createdAt: number
+  isFork: boolean
+  damage: Damage
+  chapters?: Chapters
+}
+
 /** Each line is whole, so the events of a file are always the start of those of the grown file. */
 export function* convertEntries(
-  [header, ...records]: SourceRecord[],
-  createdAt: number,
-  isFork: boolean,
-  damage: Damage,
+  header: SourceRecord,
+  records: Iterable<SourceRecord>,
+  { createdAt, isFork, damage, chapters }: Reading,
 ): Generator<SourceEvent> {
-  // A fork's copy must give the same events as its parent, so the clock starts with the first entry.
-  const scribe = new Scribe(timeOf(records[0]?.fields.timestamp) ?? createdAt)
-  const entries = new Map<unknown, Entry>()
+  let scribe: Scribe | undefined
+  const entries = new Recent<unknown, Entry>()
   let previous: Entry | undefined
-  for (const [index, record] of records.entries()) {
-    const { fields, line } = record
+  let compaction: Entry | undefined
+  chapters?.restart()
+  for (const record of records) {
+    const { fields, line, nth } = record
+    if (nth <= header.nth) continue
+    // A fork's copy must give the same events as its parent, so the clock starts with the first entry.
+    scribe ??= new Scribe(timeOf(fields.timestamp) ?? createdAt)
     scribe.at(record)
+    chapters?.pass(record, settingOf(record))
     // Version 1 has no ids: each line follows the one before.
     const linked = typeof fields.id === 'string' && 'parentId' in fields
-    const parent = linked ? entries.get(fields.parentId) : previous
+    const parent = linked ? (entries.get(fields.parentId) ?? (chapters?.isCatchingUp ? previous : undefined)) : previous
+    if (linked && !parent) chapters?.lacks()
     if (parent !== previous) scribe.rewind(parent?.seq ?? -1)
-    if (linked && !parent && fields.parentId !== null) {
+    if (linked && !parent && fields.parentId !== null && !chapters?.isCatchingUp) {
       damage.notes.add(
         'some lines name a parent that is not in the file. pi starts the history there, and later requests are incomplete',
       )
       scribe.gap(`line ${line} follows a line that is not in the file`)
     }
-    const id = linked ? asText(fields.id) : `line-${index + 1}`
+    const id = linked ? asText(fields.id) : `line-${nth - header.nth}`
     const system = systemAfter(fields, parent?.system ?? [])
     const effort =
-      asText(fields.thinkingLevel) || (parent ? parent.effort : asText(header!.fields.thinkingLevel) || undefined)
+      asText(fields.thinkingLevel) || (parent ? parent.effort : asText(header.fields.thinkingLevel) || undefined)
     const message = piMessage(fields, id, scribe)
     const marker = effortMarker(asObject(fields.message), id)
     const entry: Entry = { id, fields, parent, message, marker, system, effort, seq: -1 }
-    writeEntry(scribe, record, entry, isFork && (timeOf(fields.timestamp) ?? createdAt) < createdAt)
+    const startsChapter = chapters && fields.type === 'compaction'
+    if (startsChapter) chapters.start(record, scribe)
+    writeEntry(scribe, record, entry, isFork && (timeOf(fields.timestamp) ?? createdAt) < createdAt, chapters)
+    if (startsChapter) {
+      entries.nextChapter()
+      if (compaction) Object.assign(compaction, { parent: undefined, isCut: true })
+      compaction = entry
+    }
     entry.seq = scribe.seq
     entries.set(id, (previous = entry))
     yield* scribe.take()

@@ -1,10 +1,12 @@
 // Recognises a pi session, and says whose fork it is.
+import { join } from 'node:path'
 import type { SourceRecord } from '../../io/records.ts'
 import { asText, defined, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
-import { timeOf } from '../scribe.ts'
+import { timeOf } from '../time.ts'
 import type { Importer } from '../source.ts'
 import { convertEntries } from './convert.ts'
+import { agentDir } from './settings.ts'
 
 /** Some builds keep a title on the first line, and write it anew in place. So it is no event. */
 function fromHeader(records: SourceRecord[]): SourceRecord[] {
@@ -22,9 +24,11 @@ function identify(first: SourceRecord[]): { id: string; createdAt: number; paren
   }
 }
 
-/** pi sessions, versions 1 to 3. Their lines form a tree, so a file is held in memory. */
+/** pi sessions, versions 1 to 3. */
 export const pi: Importer = {
   format: 'pi',
+
+  homes: (machine) => [machine.env.PI_CODING_AGENT_SESSION_DIR || [], join(agentDir(machine), 'sessions')].flat(),
 
   recognises(first) {
     const { type, id, timestamp } = fromHeader(first)[0]?.fields ?? {}
@@ -33,14 +37,21 @@ export const pi: Importer = {
 
   kinship: identify,
 
-  read(file, first) {
+  read(file, first, chapters) {
     const { id, createdAt, parent } = identify(first)
     const damage = new Damage()
-    const records = fromHeader([...file.records(damage.add)])
-    const above = first[0]!.line < records[0]!.line ? [first[0]!.fields] : undefined
-    const details = defined({ header: omit(records[0]!.fields, 'type', 'id'), above })
-    const events = (): ReturnType<typeof convertEntries> =>
-      convertEntries(records, createdAt, parent !== undefined, damage)
+    const header = fromHeader(first)[0]!
+    const above = header === first[0] ? undefined : [first[0]!.fields]
+    const details = defined({ header: omit(header.fields, 'type', 'id'), above })
+    const events = (): ReturnType<typeof convertEntries> => {
+      damage.restart()
+      return convertEntries(header, file.records(damage.add), {
+        createdAt,
+        isFork: parent !== undefined,
+        damage,
+        chapters,
+      })
+    }
     return [
       {
         id,

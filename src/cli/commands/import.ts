@@ -1,15 +1,20 @@
 // `dsl import`
-import { importFiles, type ImportResult } from '../../import/import-files.ts'
+import { IMPORTERS } from '../../import/detect.ts'
+import { findSources } from '../../import/find-sources.ts'
+import { importFiles } from '../../import/import-files.ts'
+import type { ImportResult } from '../../import/result.ts'
 import { watchFiles } from '../../import/watch.ts'
+import { DslError } from '../../model/errors.ts'
 import { oneLine } from '../../model/inert.ts'
 import type { Store } from '../../store/store.ts'
 import { type Common, storeOf } from '../locate.ts'
+import { thisMachine } from '../machine.ts'
 import { complain, counted, printJsonLines, printLines, tell, warn } from '../output.ts'
 import { withProgress } from '../progress.ts'
 import { exitOnSignals, interrupted } from '../signals.ts'
 import { table } from '../table.ts'
 
-type Args = Common & { paths: string[]; id?: string; watch?: boolean }
+type Args = Common & { paths: string[]; id?: string; watch?: boolean; isPrivate?: boolean }
 
 /** `said` holds the remarks that have been made, so that watching does not repeat them. */
 async function report(results: ImportResult[], json: boolean | undefined, said = new Set<string>()): Promise<void> {
@@ -35,12 +40,12 @@ async function report(results: ImportResult[], json: boolean | undefined, said =
   }
 }
 
-async function watch(store: Store, { paths, id, json }: Args): Promise<number> {
+async function watch(store: Store, { paths, id, isPrivate, json }: Args): Promise<number> {
   const stop = new AbortController()
   const said = new Set<string>()
   void interrupted().then(() => stop.abort())
   tell(`Mirroring into ${store.dir}. Ctrl-C stops.`)
-  for await (const results of watchFiles(store, paths, { id }, stop.signal)) {
+  for await (const results of watchFiles(store, paths, { id, isPrivate }, stop.signal)) {
     await report(
       results.filter(({ status }) => status !== 'unchanged'),
       json,
@@ -50,14 +55,33 @@ async function watch(store: Store, { paths, id, json }: Args): Promise<number> {
   return 0
 }
 
-export async function run(args: Args): Promise<number> {
-  const store = await storeOf(args)
+/** The directories on this machine in which agents have logs. */
+function usualHomes(store: Store): string[] {
+  const machine = thisMachine([])
+  const homes = IMPORTERS.flatMap(({ format, homes: homesOf }) =>
+    homesOf(machine).map((dir) => ({ format, dir, count: findSources(store, dir).length })),
+  )
+  const found = homes.filter(({ count }) => count > 0)
+  if (found.length === 0)
+    throw new DslError('BAD_SOURCE', `there are no logs in ${homes.map(({ dir }) => dir).join(', ')}`, {
+      remedy: 'Name a file or a directory.',
+    })
+  for (const { format, dir, count } of found) tell(`Found ${counted(count, `${format} log`)} in ${dir}.`)
+  tell('New sessions stay out of git. "dsl copy" or "dsl redact" writes one that can be committed.')
+  return found.map(({ dir }) => dir)
+}
+
+export async function run(given: Args): Promise<number> {
+  const store = await storeOf(given)
+  const args = given.paths.length > 0 ? given : { ...given, paths: usualHomes(store), isPrivate: true }
   if (args.watch) return watch(store, args)
   exitOnSignals()
   const results = await withProgress('importing', (onProgress) =>
-    importFiles(store, args.paths, { id: args.id, onProgress }),
+    importFiles(store, args.paths, { id: args.id, isPrivate: args.isPrivate, onProgress }),
   )
-  await report(results, args.json)
+  // A line for each of a year's logs would hide the few that have changed.
+  const isQuiet = args.isPrivate && !args.json
+  await report(isQuiet ? results.filter(({ status }) => status !== 'unchanged') : results, args.json)
   const count = (status: string): number => results.filter((result) => result.status === status).length
   const counts = ['imported', 'extended', 'unchanged', 'failed'].flatMap((status) =>
     count(status) > 0 ? [`${count(status)} ${status}`] : [],

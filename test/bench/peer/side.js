@@ -1,6 +1,6 @@
 // dsh's side of each job.
 import { Context } from '@deepseek-ai/cordis'
-import SessionStore from '@deepseek-ai/dsh-session'
+import SessionStore, { deriveEventMessage, foldSurface } from '@deepseek-ai/dsh-session'
 import JsonlPersistence from '@deepseek-ai/dsh-session-persistence-jsonl'
 
 export async function mount(root, compression) {
@@ -17,6 +17,11 @@ export async function mount(root, compression) {
       return { append: (type, data, marks) => session.append(type, data, marks), flush, close: flush }
     },
     messages: async () => (await open()).deriveMessages(),
+    /** Read-only, and without making a session that could go on. */
+    async inspect() {
+      const { events } = await sessionPersistence.inspect('run')
+      return foldSurface(events).nodes.flatMap((seq) => deriveEventMessage(events[seq]) ?? [])
+    },
     async fork(boundary, id) {
       const parent = await open()
       sessions.enter(parent)

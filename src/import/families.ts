@@ -1,0 +1,56 @@
+// The order in which files are imported, and which of them can be imported side by side.
+import { type Importer, slugId } from '../agents/source.ts'
+import { addTo } from '../model/json.ts'
+
+export type Found = ReturnType<Importer['kinship']> & { path: string; size: number }
+
+/** Oldest first, but never a child before its parent: a fork can only point at a session that is there. */
+export function parentsFirst(sources: Found[]): Found[] {
+  const byId = new Map(sources.map((source) => [source.id, source]))
+  const ordered = new Set<Found>()
+  for (const source of sources.toSorted((a, b) => a.createdAt - b.createdAt)) {
+    const chain = new Set<Found>()
+    for (
+      let next: Found | undefined = source;
+      next && !chain.has(next) && !ordered.has(next);
+      next = byId.get(next.parent!)
+    ) {
+      chain.add(next)
+    }
+    for (const link of [...chain].toReversed()) ordered.add(link)
+  }
+  return [...ordered]
+}
+
+/** Files are of one family if they name one session, or begin alike. Nothing else makes one import depend on another. */
+function familiesOf(sources: Found[]): Found[][] {
+  const heads = new Map<string, string>()
+  const headOf = (name: string): string => {
+    let head = name
+    while (heads.has(head)) head = heads.get(head)!
+    if (head !== name) heads.set(name, head)
+    return head
+  }
+  for (const { id, parent, start } of sources) {
+    const kin = [parent && slugId(parent), start !== undefined && `start ${start}`].filter(
+      (name) => typeof name === 'string',
+    )
+    for (const name of kin) if (headOf(name) !== headOf(slugId(id))) heads.set(headOf(slugId(id)), headOf(name))
+  }
+  const families = new Map<string, Found[]>()
+  for (const source of sources) addTo(families, headOf(slugId(source.id)), source)
+  return [...families.values()]
+}
+
+export const bytesOf = (sources: Found[]): number => sources.reduce((sum, { size }) => sum + size, 0)
+
+/** Up to so many shares of about the same size. Each has whole families, in their order. */
+export function sharesOf(sources: Found[], count: number): Found[][] {
+  const shares = Array.from({ length: count }, () => ({ bytes: 0, sources: [] as Found[] }))
+  for (const family of familiesOf(sources).toSorted((a, b) => bytesOf(b) - bytesOf(a))) {
+    const least = shares.reduce((best, share) => (share.bytes < best.bytes ? share : best))
+    least.bytes += bytesOf(family)
+    for (const source of family) least.sources.push(source)
+  }
+  return shares.map((share) => share.sources).filter((share) => share.length > 0)
+}

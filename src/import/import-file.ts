@@ -1,0 +1,152 @@
+// Imports one file, and reads as little of it as will do.
+import { type Bookmark, Chapters, ReachesBack } from '../agents/chapters.ts'
+import type { SourceSession } from '../agents/source.ts'
+import { type SourceFile, sourceFile } from '../io/records.ts'
+import { shareSecrets } from '../log/share-secrets.ts'
+import type { Store } from '../store/store.ts'
+import { sameStart } from './compare.ts'
+import { detect } from './detect.ts'
+import type { Found } from './families.ts'
+import { extend, type Placement, Placer } from './placer.ts'
+import { fileStamp, type Imported, readPrefix, type Receipt, Receipts } from './receipts.ts'
+import { failure, type ImportOptions, type ImportResult } from './result.ts'
+
+/** A file of more segments' worth than this is read in chapters. */
+const LONG_SEGMENTS = 8
+
+/** All that the files of one import share. It can be sent to another thread. */
+export interface Job extends Pick<ImportOptions, 'id' | 'isPrivate'> {
+  pauses: number[]
+}
+
+/** A file's first records, the lines in force at a bookmark, and all from there on. */
+function fromBookmark(whole: SourceFile, firstCount: number, { inForce, ...start }: Bookmark): SourceFile {
+  const { disk, path } = whole
+  return {
+    disk,
+    path,
+    *records(onDamage) {
+      for (const record of whole.records()) {
+        if (record.nth >= Math.min(firstCount, start.nth)) break
+        yield record
+      }
+      for (const place of inForce.toSorted((a, b) => a.nth - b.nth)) {
+        const [record] = sourceFile(disk, path, undefined, place).records()
+        if (place.nth >= firstCount && place.nth < start.nth) yield record!
+      }
+      yield* sourceFile(disk, path, undefined, start).records(onDamage)
+    },
+  }
+}
+
+/** Undefined if the action needed more of the file than it had. */
+async function unlessReachingBack<T>(action: Promise<T>): Promise<T | undefined> {
+  return action.catch((error: unknown) => {
+    if (error instanceof ReachesBack) return undefined
+    throw error
+  })
+}
+
+interface Read {
+  results: Imported[]
+  bookmarks?: Bookmark[]
+}
+
+/** Works under the import lock. */
+export class FileImporter {
+  readonly #store: Store
+  readonly #job: Job
+  readonly #receipts: Receipts
+  #placer: Placer | undefined
+  /** Of the file in hand: what has been stored, and the remarks on where it went. */
+  #stored: Imported[] = []
+  #remarks = new Map<string, string>()
+
+  constructor(store: Store, job: Job) {
+    this.#store = store
+    this.#job = job
+    this.#receipts = new Receipts(store, job.id)
+  }
+
+  /** `onProgress` gets the share of the file that one pass has read. */
+  async take(source: Found, onProgress: (share: number) => void): Promise<ImportResult[]> {
+    const { path } = source
+    const { disk, segmentBytes } = this.#store.context.volume
+    const file = sourceFile(disk, path, onProgress)
+    const withRemark = (result: Imported): Imported => ({
+      ...result,
+      notes: result.notes.concat(this.#remarks.get(result.id) ?? []),
+    })
+    this.#stored = []
+    this.#remarks.clear()
+    try {
+      const stamp = fileStamp(disk, path)
+      const isLong = (disk.stat(path)?.size ?? 0) > LONG_SEGMENTS * segmentBytes
+      const receipt = isLong ? this.#receipts.get(path) : undefined
+      const { prefix, hasOnlyGrown } = isLong
+        ? readPrefix(disk, path, receipt?.prefix)
+        : { hasOnlyGrown: false, prefix: undefined }
+      const { results, bookmarks } =
+        (hasOnlyGrown && (await unlessReachingBack(this.#resume(file, receipt!)))) ||
+        (isLong && (await unlessReachingBack(this.#read(file, new Chapters())))) ||
+        (await this.#read(file))
+      this.#receipts.set(path, results, { source, fileStamp: stamp, prefix, bookmarks })
+      return results.map(withRemark)
+    } catch (error) {
+      return [...this.#stored.map(withRemark), failure(path, error)]
+    }
+  }
+
+  async #read(file: SourceFile, chapters?: Chapters): Promise<Read> {
+    const { importer, first } = detect(file)
+    const sessions = importer.read(file, first, chapters).map((session) => this.#withPauses(session))
+    this.#placer ??= new Placer(this.#store, this.#job.isPrivate)
+    for (const source of sessions) {
+      // The subagents in a file keep their own ids.
+      const id = source.id === sessions[0]!.id ? this.#job.id : undefined
+      const placed = await this.#placer.store(source.restored?.format ?? importer.format, source, file.path, id)
+      await this.#note(placed, file, importer.format, source.damage.notes)
+    }
+    // An import that sets damage aside sets all of the file's aside.
+    return { results: this.#stored, bookmarks: sessions[0]?.damage.bytes.length ? undefined : chapters?.bookmarks }
+  }
+
+  /** It counts only if the last chapter comes out as the very events that are stored. */
+  async #resume(
+    whole: SourceFile,
+    { bookmarks: [before, last] = [], sessions: [session], prefix }: Receipt,
+  ): Promise<Read | undefined> {
+    if (!before || !last || before.offset > prefix!.size) return undefined
+    const snapshot = this.#store.snapshot(session!.id)
+    if (last.seq >= snapshot.lastSeq) return undefined
+    const { importer, first } = detect(whole)
+    const chapters = new Chapters({ bookmarks: [before, last], fold: snapshot.restore(before.fold) })
+    const source = this.#withPauses(importer.read(fromBookmark(whole, first.length, before), first, chapters)[0]!)
+    const match = sameStart(snapshot.id, snapshot, source, undefined, [before.seq, last.seq])
+    const isSound = match.shared === snapshot.lastSeq + 1 && source.damage.bytes.length === 0
+    const placed = isSound && (await extend(this.#store, match, source, whole.path))
+    if (!placed) return undefined
+    const earlier = session!.notes.filter((note) => !note.includes('unfinished'))
+    await this.#note(placed, whole, importer.format, new Set([...earlier, ...source.damage.notes]))
+    // The first chapter was read without what came before it, so its own bookmark stays as it was.
+    return {
+      results: this.#stored,
+      bookmarks: chapters.bookmarks.map((one) => [before, last].find(({ nth }) => nth === one.nth) ?? one),
+    }
+  }
+
+  #withPauses(session: SourceSession): SourceSession {
+    return { ...session, events: (own) => session.events([...own, ...this.#job.pauses]) }
+  }
+
+  async #note(
+    { remark, ...placed }: Placement,
+    { path }: SourceFile,
+    format: string,
+    notes: Set<string>,
+  ): Promise<void> {
+    if (placed.added > 0) await shareSecrets(this.#store.context, placed.id)
+    if (remark) this.#remarks.set(placed.id, remark)
+    this.#stored.push({ file: path, format, ...placed, notes: [...notes] })
+  }
+}

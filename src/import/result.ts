@@ -1,0 +1,23 @@
+// What an import is asked, and what it says of each file.
+import { expected, located } from '../model/errors.ts'
+import type { Placed } from './placer.ts'
+
+export type ImportResult =
+  | ({ file: string; format: string; notes: string[] } & Placed)
+  | { file: string; status: 'failed'; error: { code: string; message: string } }
+
+export interface ImportOptions {
+  /** The id of the new session. Only for one file. */
+  id?: string
+  /** Gets the share of the work that is done, from 0 to 1. */
+  onProgress?: (share: number) => void
+  /** New sessions stay out of git, and so do their forks and subagents. */
+  isPrivate?: boolean
+  /** Files to pass over. */
+  skip?: (file: string) => boolean
+}
+
+export function failure(file: string, error: unknown): ImportResult {
+  const { code, message } = expected(located(error, { file }))
+  return { file, status: 'failed', error: { code, message } }
+}

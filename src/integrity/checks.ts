@@ -1,0 +1,49 @@
+// Checks each session once, and a fork after its ancestors.
+import { type ForkLink, forkLinks } from '../log/dependents.ts'
+import { addTo } from '../model/json.ts'
+import { sessionDir } from '../storage/layout.ts'
+import { type CheckContext, checkSession, type SessionCheck } from './check-session.ts'
+import type { Finding } from './findings.ts'
+
+/** `inherited` has what its ancestors' checks found in the part that it has from them. */
+type Checked = SessionCheck & { inherited: Finding[] }
+
+export class Checks {
+  readonly #context: CheckContext
+  readonly #onBytes: (count: number) => void
+  readonly #done = new Map<string, Checked>()
+  readonly #links = new Map<string, ForkLink>()
+  readonly #boundaries = new Map<string, number[]>()
+
+  constructor(context: CheckContext, onBytes: (count: number) => void) {
+    this.#context = context
+    this.#onBytes = onBytes
+    for (const link of forkLinks(context.volume).links.filter(({ isIntact }) => isIntact)) {
+      this.#links.set(link.id, link)
+      addTo(this.#boundaries, link.parent, link.fork.boundary)
+    }
+  }
+
+  /** A loop, since forks can be nested deeper than the stack allows. */
+  async of(id: string): Promise<Checked> {
+    const waiting = new Set<string>()
+    for (
+      let next: string | undefined = id;
+      next && !this.#done.has(next) && !waiting.has(next);
+      next = this.#links.get(next)?.parent
+    )
+      waiting.add(next)
+    for (const one of [...waiting].toReversed()) this.#done.set(one, await this.#check(one))
+    return this.#done.get(id)!
+  }
+
+  async #check(id: string): Promise<Checked> {
+    const link = this.#links.get(id)
+    const parent = link && this.#done.get(link.parent)
+    const family = { parent, boundaries: this.#boundaries.get(id) }
+    const own = await checkSession(this.#context, sessionDir(this.#context.volume, id), this.#onBytes, family)
+    const isInherited = ({ severity, seq, code }: Finding): boolean =>
+      (severity === 'error' || code === 'CREDENTIAL') && seq! <= link!.fork.boundary
+    return { ...own, inherited: parent ? [...parent.findings.filter(isInherited), ...parent.inherited] : [] }
+  }
+}

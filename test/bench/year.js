@@ -1,0 +1,85 @@
+// The parts of the benchmark on the logs that people have: a home directory of them, one very long one, and very many.
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { AGENTS, writeAgentLog } from './agent-logs.js'
+import { DSL, here, inTurns, measure, median, node, remove, WORK } from './measure.js'
+import { cost, digits, row, table, time } from './report.js'
+
+const [source, dir] = [join(WORK, 'home'), join(WORK, '.dsl')]
+const pathOf = (id) => join(source, 'projects/app', `${id}.jsonl`)
+const firstImport = () => measure({ job: 'import', dir, source }, () => remove(dir))
+
+function ccusage() {
+  const env = { PATH: process.env.PATH, HOME: WORK, CLAUDE_CONFIG_DIR: source }
+  const args = ['claude', 'daily', '--offline', '--json']
+  return JSON.parse(execFileSync(here('peer/node_modules/.bin/ccusage'), args, { env })).totals
+}
+
+/** From a line's being written until the watcher says that it is stored. */
+async function watched(addPrompt) {
+  const watcher = spawn(process.execPath, [DSL, 'import', source, '--watch', '--store', dir], {
+    stdio: ['ignore', 'pipe', 'ignore'],
+  })
+  const times = []
+  while (times.length < 5) {
+    await sleep(2500)
+    const started = performance.now()
+    addPrompt()
+    await once(watcher.stdout, 'data')
+    times.push(performance.now() - started)
+  }
+  watcher.kill()
+  await once(watcher, 'close')
+  return median(times)
+}
+
+export const YEAR_PARTS = {
+  year() {
+    for (let seed = 1; seed <= 100; seed++) writeAgentLog('claude-code', pathOf, 2.5e6, seed)
+    const parse = measure({ job: 'parse', source })
+    const versus = (name, run) => row(name, cost(run), digits(run.ms / parse.ms))
+    table('250 MB in 100 Claude Code logs', 'Takes', 'Over a bare parse')
+    versus('A bare read and `JSON.parse`', parse)
+    versus('First import', firstImport())
+    versus('Import again, nothing changed', measure({ job: 'import', dir, source }))
+    versus(
+      '`stats`, no cache',
+      measure({ job: 'stats', dir }, () => remove(join(dir, '.cache'))),
+    )
+    const stats = measure({ job: 'stats', dir })
+    versus('`stats`, cached', stats)
+    versus('`grep`, no hit', measure({ job: 'grep', dir }))
+    if (ccusage().outputTokens !== stats.usage.outputTokens) throw new Error('ccusage counts other tokens')
+    const [ours, theirs] = inTurns(7, () => node(DSL, 'stats', '--store', dir), ccusage)
+    row('`dsl stats`, cached, as a command', time(ours), '')
+    row('`ccusage`, as a command', time(theirs), '')
+  },
+
+  async long() {
+    table('One log of 300 MB', 'First import', 'One more prompt', 'Times less', 'With `--watch`')
+    for (const agent in AGENTS) {
+      remove(source)
+      const { addPrompt } = writeAgentLog(agent, pathOf, 300e6, 1)
+      const first = firstImport()
+      const more = measure({ job: 'import', dir, source }, addPrompt)
+      if (more.status !== 'extended') throw new Error('The prompt was not imported')
+      row(agent, cost(first), time(more.ms), digits(first.ms / more.ms), time(await watched(addPrompt)))
+    }
+  },
+
+  many() {
+    // These keys are made up.
+    const keyOf = (seed) =>
+      `sk-ant-api03-${Buffer.from(`${seed * 7919}kJh3Gf8sLq0Zx7VbN2mPw9RtY5uE1oIa4DcXsWq6`).toString('base64url')}AA`
+    const [few, many] = [200, 2000].map((count) => {
+      remove(source)
+      for (let seed = 1; seed <= count; seed++)
+        writeAgentLog('claude-code', pathOf, 0, seed, { firstPrompt: seed % 2 ? `Use ${keyOf(seed)}` : undefined })
+      return firstImport().ms
+    })
+    table('Logs of one turn, half of them with a key', '200', '2,000', 'Ratio')
+    row('First import', time(few), time(many), digits(many / few))
+  },
+}

@@ -1,0 +1,231 @@
+// What a new user does first: import all, list, add up, and complete a command. The logs are scripted.
+import fs from 'node:fs'
+import { dirname, join } from 'node:path'
+import { expect, test } from 'vitest'
+import { COMMANDS } from '../src/cli/commands.ts'
+import { diff, openStore, stats } from '../src/index.ts'
+import { writeAgentLog } from './bench/agent-logs.js'
+import { BIN, commitAll, dsl, git, parseLines, ROOT, run, tempDir, tempStore } from './support/index.js'
+
+const NO_VARIABLES = {
+  CLAUDE_CONFIG_DIR: '',
+  CODEX_HOME: '',
+  DSH_HOME: '',
+  PI_CODING_AGENT_DIR: '',
+  PI_CODING_AGENT_SESSION_DIR: '',
+}
+
+/** Seed `n` is a session on day `n + 1` of 2026, in /projects/app-n. */
+async function machine() {
+  const [store, HOME, CODEX_HOME] = [await tempStore(), tempDir(), tempDir()]
+  const dirs = {
+    'claude-code': join(HOME, '.claude/projects/p'),
+    codex: join(CODEX_HOME, 'sessions/2026/01/03'),
+    pi: join(HOME, '.pi/agent/sessions/p'),
+  }
+  for (const [index, [agent, dir]] of Object.entries(dirs).entries())
+    writeAgentLog(agent, (id) => join(dir, `${id}.jsonl`), 100_000, index + 1)
+  fs.cpSync(join(ROOT, 'fixtures/dsh/session.jsonl'), join(HOME, '.dsh/sessions/p/s/session.jsonl'))
+  const env = { ...NO_VARIABLES, HOME, CODEX_HOME, TZ: 'UTC' }
+  const cli = (...args) => dsl(store, args, { env })
+  return { store, env, cli, imported: cli('import'), json: (...args) => parseLines(cli(...args, '--json').stdout) }
+}
+
+test("import finds the agents' directories, and keeps all of it out of git until a copy is made", async () => {
+  const { store, cli, imported } = await machine()
+  expect(imported.stderr).toMatch(
+    /1 dsh log in [^]*1 pi log in [^]*1 codex log in [^]*1 claude-code log in [^]*4 imported/,
+  )
+  cli('fork', 'fix-login', 'retry')
+  const parent = await store.open('retry')
+  await parent.joinSubagent(await parent.spawnSubagent('helper'))
+  await parent.close()
+  cli('copy', 'retry', 'copied')
+  cli('redact', 'fix-login', 'redacted')
+  const repo = dirname(store.dir)
+  git(repo, 'init')
+  commitAll(repo)
+  const committed = git(repo, 'ls-files').stdout.trim().split('\n')
+  expect([...new Set(committed.map((file) => file.split('/')[1]))]).toEqual(['.gitignore', 'copied', 'redacted'])
+  expect(cli('verify').status).toBe(0)
+})
+
+test('with no logs anywhere, import says where it looked', async () => {
+  const { status, stderr } = dsl(await tempStore(), ['import'], { env: { ...NO_VARIABLES, HOME: tempDir() } })
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringMatching(/no logs in .*\.dsh.*\.pi.*\.codex.*\.claude.*Name a file/),
+  ])
+})
+
+test('ls and stats select by day, project and agent, and stats groups by day and project', async () => {
+  const { cli, json } = await machine()
+  const agents = (...args) =>
+    json('ls', ...args)
+      .map(({ agent }) => agent)
+      .toSorted()
+  expect(agents('--since', '2026-01-03', '--project', '/projects')).toEqual(['codex', 'pi'])
+  expect([
+    agents('--agent', 'claude'),
+    agents('--project', '/projects/app-3/'),
+    agents('--project', '/projects/app'),
+  ]).toEqual([['claude-code'], ['pi'], []])
+  const outputs = Object.fromEntries(json('ls').map(({ agent, usage }) => [agent, usage.outputTokens]))
+  const rows = (...args) =>
+    json('stats', '--project', '/projects', ...args).map(({ name, usage }) => [name, usage.outputTokens])
+  const later = outputs.codex + outputs.pi
+  expect(rows('--by', 'day', '--since', '2026-01-03')).toEqual([
+    ['2026-01-03', outputs.codex],
+    ['2026-01-04', outputs.pi],
+    ['total', later],
+  ])
+  expect(rows('--by', 'project', '--agent', 'pi')).toEqual([
+    ['/projects/app-3', outputs.pi],
+    ['total', outputs.pi],
+  ])
+  expect(cli('ls', '--since', '2026-02-30')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('Give a date'),
+  })
+})
+
+test('a day is the local one, also where the zone is off by a part of an hour', async () => {
+  let clock
+  const store = await tempStore({ now: () => clock })
+  clock = Date.UTC(2026, 0, 1, 18, 14)
+  const session = await store.create('s')
+  for (const outputTokens of [1, 2]) {
+    session.startTurn('go')
+    session.startStep()
+    session.reply('done', { usage: { inputTokens: 0, outputTokens } })
+    session.endTurn()
+    clock += 60_000
+  }
+  await session.close()
+  const rows = (...args) =>
+    parseLines(dsl(store, ['stats', '--json', ...args], { env: { TZ: 'Asia/Kathmandu' } }).stdout)
+  expect(rows('--by', 'day').map(({ name, usage }) => [name, usage.outputTokens])).toEqual([
+    ['2026-01-01', 1],
+    ['2026-01-02', 2],
+    ['total', 3],
+  ])
+  expect(rows('--since', '2026-01-02').at(-1).usage.outputTokens).toBe(2)
+})
+
+test('last is the newest session, unless a session has that name or starts with it', async () => {
+  const { store, json } = await machine()
+  const named = () => json('stats', 'last')[0].name
+  await (await store.create('now')).close()
+  expect(named()).toBe('now')
+  await (await store.create('lasting')).close()
+  await (await store.create('newer')).close()
+  expect(named()).toBe('lasting')
+})
+
+test.each([60, 80, 120])('ls fits a terminal of %d columns, with ids that commands take', async (columns) => {
+  const { store, cli } = await machine()
+  const { stdout } = run('script', ['-qec', `stty cols ${columns}; node ${BIN} ls`, '/dev/null'], {
+    env: { DSL_STORE: store.dir, NO_COLOR: '1' },
+  })
+  const lines = stdout.trim().split('\r\n')
+  expect([lines.length, Math.max(...lines.map((line) => [...line].length))]).toEqual([
+    5,
+    expect.toSatisfy((most) => most <= columns && most > columns - 5),
+  ])
+  expect(cli('show', lines[1].split(' ')[0]).status).toBe(0)
+})
+
+test('a cost is an estimate from list prices, and a model with no price has none', async () => {
+  const store = await tempStore({ now: () => Date.UTC(2026, 0, 5) })
+  const usage = { inputTokens: 10_000, cacheReadTokens: 100_000, cacheWriteTokens: 20_000, outputTokens: 5000 }
+  for (const [index, [id, ...models]] of [
+    ['priced', 'claude-sonnet-4-5'],
+    ['unpriced', 'script-1'],
+    ['mixed', 'claude-sonnet-4-5', 'script-1'],
+  ].entries()) {
+    const session = await store.create(id)
+    for (const model of models) {
+      session.configure({ config: { model, provider: index > 0 ? 'a-gateway' : 'anthropic' } })
+      session.startTurn('go')
+      session.startStep()
+      session.reply('done', { usage })
+      session.endTurn()
+    }
+    await session.close()
+  }
+  // Anthropic's list: $3, $0.30, $3.75 and $15 a million.
+  const cost = expect.closeTo(0.03 + 0.03 + 0.075 + 0.075)
+  const { rows } = await stats(store)
+  expect(rows.map((row) => [row.name, row.cost, row.unpricedCalls])).toEqual([
+    ['mixed', cost, 1],
+    ['priced', cost, undefined],
+    ['unpriced', undefined, 1],
+  ])
+  const { stdout, stderr } = dsl(store, ['stats'])
+  expect([stdout.match(/\S*\$\S*/g), stderr]).toEqual([
+    ['>$0.21', '~$0.21', '>$0.42'],
+    expect.stringContaining('estimates'),
+  ])
+  const { a, b } = await diff(await store.get('priced'), await store.get('unpriced'))
+  expect([a.cost, b.cost]).toEqual([cost, undefined])
+  expect(dsl(store, ['diff', 'priced', 'unpriced']).stdout).toMatch(/cost \(estimate\) +~\$0\.21\n/)
+})
+
+test('stats and ls give the same from the cache, also when a copy comes or its original goes', async () => {
+  const { store, cli } = await machine()
+  const [{ id }] = (await store.list()).filter(({ agent }) => agent === 'pi')
+  const answers = async (options) => {
+    const opened = await openStore(store.dir, options)
+    return [await stats(opened), await stats(opened, { by: 'model' }), await opened.list()]
+  }
+  for (const change of [['ls'], ['copy', id, 'twin'], ['rm', id]]) {
+    cli(...change)
+    await answers()
+    expect(await answers()).toEqual(await answers({ cache: false }))
+  }
+})
+
+test('the help has every command under a job', () => {
+  const { stdout } = run(process.execPath, [BIN, '--help'])
+  const listed = stdout.match(/(?<=^ {2})\w+(?= {2,})/gm)
+  expect(listed.toSorted()).toEqual(COMMANDS.map(({ usage }) => usage.split(' ')[0]).toSorted())
+  expect(stdout).toMatch(/Get sessions:\n {2}import[^]*Try again, and test:\n {2}continue/)
+})
+
+const hasProgram = (name) => run('sh', ['-c', `command -v ${name}`]).status === 0 || process.env.CI
+
+for (const [shell, setUp] of [
+  ['bash --norc', ''],
+  ['zsh -f', 'autoload compinit; compinit -u -D; '],
+]) {
+  const [name] = shell.split(' ')
+  test.skipIf(!hasProgram(name) || !hasProgram('tmux'))(
+    `${name} completes commands, options, choices, ids and paths`,
+    async ({ onTestFinished }) => {
+      const { store } = await machine()
+      const bin = tempDir()
+      fs.symlinkSync(BIN, join(bin, 'dsl'))
+      fs.writeFileSync(join(dirname(store.dir), 'some-log.jsonl'), '')
+      const tmux = (...args) =>
+        run('tmux', ['-S', join(bin, 'tmux'), ...args], {
+          cwd: dirname(store.dir),
+          env: { PATH: `${bin}:${process.env.PATH}`, HOME: bin },
+        }).stdout
+      const screen = () => expect.poll(() => tmux('capture-pane', '-p'), { timeout: 15_000 })
+      tmux('new-session', '-d', '-x', '200', `exec env PATH='${bin}:${process.env.PATH}' ${shell}`)
+      onTestFinished(() => tmux('kill-server'))
+      tmux('send-keys', `${setUp}source <(dsl completion ${name}); echo set$((1+1))`, 'Enter')
+      await screen().toContain('set2')
+      for (const [typed, completed] of [
+        ['dsl sta', 'stats'],
+        ['fix', 'fix-login'],
+        ['--b', '--by'],
+        ['pro', 'project'],
+        ['&& dsl import some', 'some-log.jsonl'],
+      ]) {
+        tmux('send-keys', '--', typed, 'Tab')
+        await screen().toMatch(new RegExp(`${completed}\\s*$`))
+      }
+    },
+  )
+}
