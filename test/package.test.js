@@ -104,6 +104,8 @@ async function everyOtherCommand(dir) {
     'allow run': '',
     'rm twin': '',
     'stats --by tool': 'read',
+    'stats last --by day': 'total',
+    'completion bash': 'complete',
     'grep hello': 'run',
     'export run --format html': '<script',
     'export run --format otlp': 'resourceSpans',

@@ -1,4 +1,4 @@
-// `npm start`: the main job, offline. The "model" is a script, not a real model.
+// `npm start`: the main jobs, offline. The "model" is a script, not a real model.
 import { spawnSync } from 'node:child_process'
 import { mkdtempSync, readdirSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -40,15 +40,23 @@ await session.close()
 dsl('show', 'demo')
 dsl('import', 'fixtures/dsh/session.jsonl')
 
+heading('Find: search all sessions, and add up their tokens')
+dsl('grep', 'npm test')
+dsl('stats', '--by', 'model')
+
 heading('Derive: what the model saw at turn 1, step 2')
 dsl('messages', 'fix-login', '--at', '1.2')
 
-heading('Fork: go on from there in a new session, which copies nothing')
+heading('Try again: fork there, which copies nothing, and see how a coding agent would go on')
 dsl('fork', 'fix-login', 'retry', '--at', '1.2')
+dsl('continue', 'retry', '--in', 'claude', '--dry-run')
 dsl('ls')
 
 heading('Replay: an agent on the OpenAI SDK runs against a recording, with no key and no network')
 dsl('replay', 'fixtures/weather', '--', 'node', 'docs/examples/agent.mjs')
+
+heading('Share: a copy with no credentials, fit to commit')
+dsl('redact', 'fix-login', 'shared')
 
 heading('Verify')
 dsl('verify')
@@ -56,4 +64,4 @@ dsl('verify')
 heading(`The files, in ${store.dir}`)
 for (const file of readdirSync(store.dir, { recursive: true }).toSorted())
   if (file.endsWith('.jsonl')) console.log(file)
-console.log(`\nLook around with: node bin/dsl.js ls --store ${store.dir}`)
+console.log(`\nStep through them in a browser: node bin/dsl.js view --store ${store.dir}`)
