@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { COMMANDS } from '../src/cli/commands.ts'
 import { diff, openStore, stats } from '../src/index.ts'
 import { writeAgentLog } from './bench/agent-logs.js'
-import { BIN, commitAll, dsl, git, parseLines, ROOT, run, tempDir, tempStore } from './support/index.js'
+import { BIN, commitAll, dsl, git, parseLines, ROOT, run, start, tempDir, tempStore } from './support/index.js'
 
 const NO_VARIABLES = {
   CLAUDE_CONFIG_DIR: '',
@@ -56,6 +56,24 @@ test('with no logs anywhere, import says where it looked', async () => {
     1,
     expect.stringMatching(/no logs in .*\.dsh.*\.pi.*\.codex.*\.claude.*Name a file/),
   ])
+})
+
+test('--watch with no path also mirrors an agent that has had no log yet', async () => {
+  const [store, HOME] = [await tempStore(), tempDir()]
+  const { output } = start([BIN, 'import', '--watch'], { env: { ...NO_VARIABLES, HOME, DSL_STORE: store.dir } })
+  await expect.poll(() => output.stderr, { timeout: 20_000 }).toContain('Mirroring')
+  writeAgentLog('codex', (id) => join(HOME, '.codex/sessions/2026', `${id}.jsonl`), 0, 1)
+  await expect.poll(() => output.stdout, { timeout: 20_000 }).toMatch(/codex +imported/)
+  expect(output.stderr).not.toContain('error')
+})
+
+test('a false alarm that is allowed leaves a private session private', async () => {
+  const { store, cli } = await machine()
+  const session = await store.open('fix-login')
+  session.inject('DB_PASSWORD=xK3-9fq2Lm0z', 'env')
+  await session.close()
+  const { stdout, stderr } = cli('allow', 'fix-login')
+  expect(stdout + stderr).toMatch(/^Allowed 1 false alarm\.\s*$/)
 })
 
 test('ls and stats select by day, project and agent, and stats groups by day and project', async () => {

@@ -37,9 +37,12 @@ export class Recent<Key, Value> {
     this.#newer.set(key, value)
   }
 
-  nextChapter(): void {
+  /** Returns the keys of the chapter that it forgets. */
+  nextChapter(): Iterable<Key> {
+    const forgotten = this.#older.keys()
     this.#older = this.#newer
     this.#newer = new Map()
+    return forgotten
   }
 }
 
@@ -47,6 +50,7 @@ export class Recent<Key, Value> {
 export interface Resumption {
   bookmarks: [Bookmark, Bookmark]
   fold: Fold
+  forgotten: string[]
 }
 
 const placeOf = ({ line, nth, offset }: SourceRecord): RecordPlace | undefined =>
@@ -55,6 +59,8 @@ const placeOf = ({ line, nth, offset }: SourceRecord): RecordPlace | undefined =
 export class Chapters {
   /** Of the last pass. There are none where a read cannot start in the middle of the file. */
   bookmarks: Bookmark[] = []
+  /** The ids of the responses before the last two chapters. One that comes again must not count again. */
+  forgotten = new Set<string>()
   readonly #resumption: Resumption | undefined
   #inForce = new Map<string, RecordPlace | undefined>()
   /** When each chapter began. */
@@ -75,6 +81,7 @@ export class Chapters {
 
   /** Call before each pass over the file. */
   restart(): void {
+    this.forgotten = new Set(this.#resumption?.forgotten)
     this.bookmarks = []
     this.#inForce = new Map()
     this.#times = []
@@ -85,7 +92,7 @@ export class Chapters {
   pass(record: SourceRecord, setting?: string): void {
     this.#nth = record.nth
     if (setting !== undefined) this.#inForce.set(setting, placeOf(record))
-    // An agent that writes a line again gives it its first time.
+    // An agent that writes a line again gives it its first time, as a rule.
     if (timeOf(record.fields.timestamp)! < (this.#times.at(-2) ?? -Infinity)) this.lacks()
   }
 

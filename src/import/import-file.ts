@@ -47,10 +47,7 @@ async function unlessReachingBack<T>(action: Promise<T>): Promise<T | undefined>
   })
 }
 
-interface Read {
-  results: Imported[]
-  bookmarks?: Bookmark[]
-}
+type Read = { results: Imported[] } & Pick<Receipt, 'bookmarks' | 'forgotten'>
 
 /** Works under the import lock. */
 export class FileImporter {
@@ -86,11 +83,11 @@ export class FileImporter {
       const { prefix, hasOnlyGrown } = isLong
         ? readPrefix(disk, path, receipt?.prefix)
         : { hasOnlyGrown: false, prefix: undefined }
-      const { results, bookmarks } =
+      const { results, ...resumable } =
         (hasOnlyGrown && (await unlessReachingBack(this.#resume(file, receipt!)))) ||
         (isLong && (await unlessReachingBack(this.#read(file, new Chapters())))) ||
         (await this.#read(file))
-      this.#receipts.set(path, results, { source, fileStamp: stamp, prefix, bookmarks })
+      this.#receipts.set(path, results, { source, fileStamp: stamp, prefix, ...resumable })
       return results.map(withRemark)
     } catch (error) {
       return [...this.#stored.map(withRemark), failure(path, error)]
@@ -108,19 +105,20 @@ export class FileImporter {
       await this.#note(placed, file, importer.format, source.damage.notes)
     }
     // An import that sets damage aside sets all of the file's aside.
-    return { results: this.#stored, bookmarks: sessions[0]?.damage.bytes.length ? undefined : chapters?.bookmarks }
+    if (!chapters || sessions[0]?.damage.bytes.length) return { results: this.#stored }
+    return { results: this.#stored, bookmarks: chapters.bookmarks, forgotten: [...chapters.forgotten] }
   }
 
   /** It counts only if the last chapter comes out as the very events that are stored. */
   async #resume(
     whole: SourceFile,
-    { bookmarks: [before, last] = [], sessions: [session], prefix }: Receipt,
+    { bookmarks: [before, last] = [], sessions: [session], prefix, forgotten = [] }: Receipt,
   ): Promise<Read | undefined> {
     if (!before || !last || before.offset > prefix!.size) return undefined
     const snapshot = this.#store.snapshot(session!.id)
     if (last.seq >= snapshot.lastSeq) return undefined
     const { importer, first } = detect(whole)
-    const chapters = new Chapters({ bookmarks: [before, last], fold: snapshot.restore(before.fold) })
+    const chapters = new Chapters({ bookmarks: [before, last], fold: snapshot.restore(before.fold), forgotten })
     const source = this.#withPauses(importer.read(fromBookmark(whole, first.length, before), first, chapters)[0]!)
     const match = sameStart(snapshot.id, snapshot, source, undefined, [before.seq, last.seq])
     const isSound = match.shared === snapshot.lastSeq + 1 && source.damage.bytes.length === 0
@@ -131,6 +129,7 @@ export class FileImporter {
     // The first chapter was read without what came before it, so its own bookmark stays as it was.
     return {
       results: this.#stored,
+      forgotten: [...chapters.forgotten],
       bookmarks: chapters.bookmarks.map((one) => [before, last].find(({ nth }) => nth === one.nth) ?? one),
     }
   }

@@ -26,6 +26,7 @@ export interface Receipt {
   /** Of a long file. */
   prefix?: Prefix
   bookmarks?: Bookmark[]
+  forgotten?: string[]
 }
 
 const OWNER = '_imports'

@@ -10,6 +10,9 @@ import type { ImportOptions, ImportResult } from './result.ts'
 /** An agent writes in bursts, and each import seals a segment. */
 const SETTLE_MS = 300
 
+/** A directory that is not there yet cannot be watched, and is looked at this often. */
+const ABSENT_MS = 3000
+
 /** Imports, and then again whenever a file has changed, until the signal aborts. Yields the results of each round. */
 export async function* watchFiles(
   store: Store,
@@ -24,8 +27,9 @@ export async function* watchFiles(
     stamps.set(file, stamp)
     return unchanged
   }
+  const isAnyAbsent = paths.some((path) => !store.context.volume.disk.stat(path))
   // A response that was deferred is due once its file has been quiet, so time alone also starts a round.
-  for await (const _ of changes(store.context, paths, signal, FRESH_MS)) {
+  for await (const _ of changes(store.context, paths, signal, isAnyAbsent ? ABSENT_MS : FRESH_MS)) {
     const results = await importFiles(store, paths, { ...options, skip })
     for (const result of results) {
       const again =

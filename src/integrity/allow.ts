@@ -5,7 +5,7 @@ import { openWriter } from '../log/lifecycle.ts'
 import type { Writer } from '../log/writer.ts'
 import { DslError, expected } from '../model/errors.ts'
 import { sessionDir } from '../storage/layout.ts'
-import { ignoredExtent } from '../storage/withholding.ts'
+import { ignoredExtent, isPrivate } from '../storage/withholding.ts'
 import type { Store } from '../store/store.ts'
 import { checkSession } from './check-session.ts'
 import { checkContext } from './verify.ts'
@@ -70,7 +70,8 @@ export async function allow(
   for (const member of [root, ...descendantsOf(volume, root)]) {
     if (ignoredExtent(sessionDir(volume, member)) === undefined) continue
     try {
-      if (await asWriter(store, member, (writer) => letIntoGit(store, writer))) released.push(member)
+      const isClean = await asWriter(store, member, (writer) => letIntoGit(store, writer))
+      if (isClean && !isPrivate(sessionDir(volume, member))) released.push(member)
     } catch (error) {
       store.context.warn(`"${member}" stays out of git: ${expected(error).message}`)
     }

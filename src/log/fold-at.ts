@@ -16,6 +16,8 @@ import type { History, Piece } from './history.ts'
 /** Opening a file costs about as much as folding this many bytes. */
 const FILE_COST_BYTES = 16 * 1024
 
+const OUTDATED = new Set(['turn/start', 'turn/end', 'step/start', 'step/end', 'tool/call'])
+
 function lastRewind(history: History, piece: Piece, end: number): SessionEvent<'session/rewind'> | undefined {
   if (!history.mayHold(piece, REWIND_MARK)) return undefined
   const row = history.segment(piece).lastOfType('session/rewind', end)
@@ -43,8 +45,8 @@ function plan(
 }
 
 /**
- * Chooses the rows that must be parsed. A step's calls are forgotten when the next step starts, so before the last one
- * only a message's place counts, and it goes on the surface unread.
+ * Chooses the rows that must be parsed. A step's start outdates all earlier steps and calls, and all but the last start
+ * and end of a turn. Of a message before it only the place counts, so that goes on the surface unread.
  */
 function skimming(
   segment: Segment,
@@ -53,13 +55,15 @@ function skimming(
   read: (seq: number) => SessionEvent,
 ): (row: RowSpan) => boolean {
   const lastStep = segment.lastOfType('step/start', last)?.seq ?? -1
+  const turnRows = ['turn/start', 'turn/end'].map((type) => segment.lastOfType(type, lastStep))
   return (row) => {
     if (!notStream(row)) return false
     if (!isCoreType(row.type)) return segment.endingOf(row) !== 'ignorable'
-    if (row.seq >= lastStep) return true
+    if (row.seq >= lastStep || turnRows.includes(row)) return true
+    if (OUTDATED.has(row.type)) return false
     const isAppended = Object.hasOwn(MESSAGE_ROLES, row.type) && segment.endingOf(row) === 'append'
     if (isAppended) fold.surface.addUnread(row.seq, read)
-    return !isAppended && row.type !== 'tool/call'
+    return !isAppended
   }
 }
 

@@ -103,6 +103,11 @@ test.each([
     (lines) => [{ ...lines[1], uuid: 'new', parentUuid: lines[1].uuid, ...late }],
   ],
   ['claude-code', 'early lines that are written again', (lines) => lines.slice(1, 30)],
+  [
+    'claude-code',
+    'an early response that comes again at a new time',
+    (lines) => [{ ...lines[2], uuid: 'new', parentUuid: lines.at(-1).uuid, ...late }],
+  ],
   ['claude-code', 'a subagent inside it', (lines) => [{ ...lines[1], uuid: 'new', isSidechain: true, ...late }]],
   ['claude-code', 'the first record of a request', () => [{ type: 'api-request', id: 'r', keep: 0, tail: [] }]],
   [

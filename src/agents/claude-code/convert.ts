@@ -33,7 +33,7 @@ export class Converter {
   readonly #scribe: Scribe
   readonly #requests: RequestRecords
   readonly #inbox: Inbox
-  readonly #costs = new Costs()
+  readonly #costs: Costs
   /** This version records its requests, so lines wait for the one that sends them. In chapters, the first one tells. */
   #hasRequests: boolean | undefined
   /** This version stores the wording of each attachment that the model gets. */
@@ -58,6 +58,7 @@ export class Converter {
     this.#damage = damage
     this.#scribe = new Scribe(createdAt)
     this.#requests = new RequestRecords(this.#scribe, chapters)
+    this.#costs = new Costs(chapters)
     this.#inbox = new Inbox(this.#scribe)
     this.#hasRequests = hasRequests
   }

@@ -4,7 +4,7 @@ import type { SideUsage } from '../../model/events.ts'
 import { asObject, type Fields, sameJson } from '../../model/json.ts'
 import type { Usage } from '../../model/messages.ts'
 import { decodeUsage, sideUsageOf } from '../../providers/anthropic/response.ts'
-import { Recent } from '../chapters.ts'
+import { type Chapters, Recent } from '../chapters.ts'
 import { messageId, responseUsage, sameResponse } from './lines.ts'
 
 interface Counted {
@@ -25,8 +25,14 @@ export class Costs {
   /** The latest response with each id. */
   readonly #counted = new Recent<string, Counted>()
 
+  readonly #chapters: Chapters | undefined
+
+  constructor(chapters?: Chapters) {
+    this.#chapters = chapters
+  }
+
   nextChapter(): void {
-    this.#counted.nextChapter()
+    for (const id of this.#counted.nextChapter()) this.#chapters?.forgotten.add(id)
   }
 
   /** What these lines add. They may be more of the last response, or one that is written again. */
@@ -35,6 +41,7 @@ export class Costs {
     const counts = responseUsage(lines)
     const [usage, side] = [decodeUsage(counts), sideUsageOf(counts)]
     const earlier = this.#counted.get(messageId(first))
+    if (!earlier && this.#chapters?.forgotten.has(messageId(first))) this.#chapters.lacks()
     const counted = earlier && (continues || isRepeat(earlier, first)) ? earlier : undefined
     const outputTokens = Math.max(usage?.outputTokens ?? -1, counted?.outputTokens ?? -1)
     this.#counted.set(messageId(first), { first, outputTokens, hasSide: side.length > 0 || counted?.hasSide === true })

@@ -45,9 +45,10 @@ async function watch(store: Store, { paths, id, isPrivate, json }: Args): Promis
   const said = new Set<string>()
   void interrupted().then(() => stop.abort())
   tell(`Mirroring into ${store.dir}. Ctrl-C stops.`)
+  // An agent's own directory may be empty or absent, which is no fault.
   for await (const results of watchFiles(store, paths, { id, isPrivate }, stop.signal)) {
     await report(
-      results.filter(({ status }) => status !== 'unchanged'),
+      results.filter(({ status, file }) => status !== 'unchanged' && !(isPrivate && paths.includes(file))),
       json,
       said,
     )
@@ -55,25 +56,25 @@ async function watch(store: Store, { paths, id, isPrivate, json }: Args): Promis
   return 0
 }
 
-/** The directories on this machine in which agents have logs. */
-function usualHomes(store: Store): string[] {
+/** The directories on this machine in which agents have logs; and for a watch also those in which they may come to. */
+function usualHomes(store: Store, isWatch = false): string[] {
   const machine = thisMachine([])
   const homes = IMPORTERS.flatMap(({ format, homes: homesOf }) =>
     homesOf(machine).map((dir) => ({ format, dir, count: findSources(store, dir).length })),
   )
   const found = homes.filter(({ count }) => count > 0)
-  if (found.length === 0)
+  if (found.length === 0 && !isWatch)
     throw new DslError('BAD_SOURCE', `there are no logs in ${homes.map(({ dir }) => dir).join(', ')}`, {
       remedy: 'Name a file or a directory.',
     })
   for (const { format, dir, count } of found) tell(`Found ${counted(count, `${format} log`)} in ${dir}.`)
   tell('New sessions stay out of git. "dsl copy" or "dsl redact" writes one that can be committed.')
-  return found.map(({ dir }) => dir)
+  return (isWatch ? homes : found).map(({ dir }) => dir)
 }
 
 export async function run(given: Args): Promise<number> {
   const store = await storeOf(given)
-  const args = given.paths.length > 0 ? given : { ...given, paths: usualHomes(store), isPrivate: true }
+  const args = given.paths.length > 0 ? given : { ...given, paths: usualHomes(store, given.watch), isPrivate: true }
   if (args.watch) return watch(store, args)
   exitOnSignals()
   const results = await withProgress('importing', (onProgress) =>
