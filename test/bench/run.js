@@ -104,8 +104,8 @@ const PARTS = {
       node(here('job.js'), JSON.stringify({ job: 'chain', dir, size }))
       return { verify: measure({ job: 'verify', dir }).ms, stats: measure({ job: 'stats', dir }, dropCache).ms }
     })
-    for (const job in long)
-      row(`\`${job}\` over that chain`, time(short[job]), time(long[job]), digits(long[job] / short[job]))
+    const names = { verify: '`verify` over 1,000 forks in a chain', stats: '`stats` over them, no cache' }
+    for (const job in long) row(names[job], time(short[job]), time(long[job]), digits(long[job] / short[job]))
   },
 
   concurrent() {
