@@ -84,6 +84,8 @@ test('npm start shows the main job', () => {
   const { status, stdout } = run(process.execPath, [join(ROOT, 'docs/examples/tour.mjs')], { cwd: tempDir() })
   expect([status, stdout]).toEqual([
     0,
-    expect.stringMatching(/Record[^]*Find[^]*Derive[^]*Would fork[^]*Replay[^]*18 °C[^]*Share[^]*Verify[^]*manifest\.jsonl/),
+    expect.stringMatching(
+      /Record[^]*Find[^]*Derive[^]*Would fork[^]*Replay[^]*18 °C[^]*Share[^]*Verify[^]*manifest\.jsonl/,
+    ),
   ])
 })
