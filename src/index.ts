@@ -11,8 +11,7 @@ export {
   withRecording,
 } from './fixture/with-recording.ts'
 export { importFiles } from './import/import-files.ts'
-export type { ImportOptions, ImportResult } from './import/result.ts'
-export type { Placed } from './import/placer.ts'
+export type { ImportOptions, ImportResult, Placed } from './import/result.ts'
 export type { Finding } from './integrity/findings.ts'
 export type { RepairReport } from './integrity/repair/report.ts'
 export type { VerifyOptions, VerifyReport } from './integrity/verify.ts'

@@ -12,15 +12,7 @@ import { importTie } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
 import { markOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { bestOf, earlierImport, type Match, sameStart } from './compare.ts'
-
-export interface Placed {
-  id: string
-  status: 'imported' | 'extended' | 'unchanged'
-  /** In the source. */
-  events: number
-  /** Written by this import. */
-  added: number
-}
+import type { Placed } from './result.ts'
 
 /** `remark` is about where it went, and not about the file. */
 export type Placement = Placed & { remark?: string }

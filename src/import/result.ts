@@ -1,6 +1,14 @@
 // What an import is asked, and what it says of each file.
 import { expected, located } from '../model/errors.ts'
-import type { Placed } from './placer.ts'
+
+export interface Placed {
+  id: string
+  status: 'imported' | 'extended' | 'unchanged'
+  /** In the source. */
+  events: number
+  /** Written by this import. */
+  added: number
+}
 
 export type ImportResult =
   | ({ file: string; format: string; notes: string[] } & Placed)
