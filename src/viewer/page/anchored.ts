@@ -24,7 +24,8 @@ interface Anchored {
 /** A row that is just out of view comes in at the edge, and one far off in the middle. */
 function topShowing({ start, end }: { start: number; end: number }, { scrollTop, clientHeight }: HTMLElement): number {
   const nearest = Math.min(start, Math.max(scrollTop, end - clientHeight))
-  const isFar = Math.abs(nearest - scrollTop) > clientHeight / 4
+  // A list that has not moved yet may still lose height to what loads around it, so its edge is no safe place.
+  const isFar = Math.abs(nearest - scrollTop) > (scrollTop === 0 ? 0 : clientHeight / 4)
   return isFar ? Math.min(start, (start + end - clientHeight) / 2) : nearest
 }
 
