@@ -3,6 +3,7 @@ import { RESUMERS } from '../agents/writers.ts'
 import type { Resumer } from '../agents/writer.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import type { SessionMeta } from '../model/header.ts'
 import { asObject, asText, valueAt } from '../model/json.ts'
 import { textOf } from '../model/messages.ts'
 import { makerOf } from '../providers/models.ts'
@@ -39,16 +40,25 @@ function providerAt(snapshot: StoredSnapshot, seq: number): string | undefined {
   return provider || makerOf(last.model) === vendor ? vendor : undefined
 }
 
+function importAt(snapshot: StoredSnapshot, seq: number): SessionMeta['import'] {
+  return snapshot.metas(seq).find((meta) => meta.import)?.import
+}
+
+/** An import's header says. Otherwise a recording does, or the type of a line that an import has kept. */
+function agentAt(snapshot: StoredSnapshot, seq: number): Resumer | undefined {
+  let agent = named(importAt(snapshot, seq)?.format)
+  if (agent) return agent
+  const ownerOf = (type: string): Resumer | undefined => named(type.split('/')[0])
+  for (const event of snapshot.path(seq, ({ type }) => type === 'recording/surroundings' || Boolean(ownerOf(type))))
+    agent = (event.type === 'recording/surroundings' ? named(event.data.agent) : ownerOf(event.type)) ?? agent
+  return agent
+}
+
 export function originOf(snapshot: StoredSnapshot, seq: number): Origin {
-  const imported = snapshot.metas(seq).find((meta) => meta.import)?.import
-  let agent: Resumer | undefined
-  let commit = valueAt(imported, ['header', 'git', 'commit_hash'])
-  for (const event of snapshot.path(seq)) {
-    agent = named(event.type === 'recording/surroundings' ? event.data.agent : event.type.split('/')[0]) ?? agent
-    commit = commitIn(event) ?? commit
-  }
+  let commit = valueAt(importAt(snapshot, seq), ['header', 'git', 'commit_hash'])
+  for (const event of snapshot.path(seq)) commit = commitIn(event) ?? commit
   return {
-    agent: named(imported?.format) ?? agent,
+    agent: agentAt(snapshot, seq),
     provider: providerAt(snapshot, seq),
     commit: /^[0-9a-f]{7,64}$/.exec(asText(commit))?.[0],
   }
@@ -57,5 +67,5 @@ export function originOf(snapshot: StoredSnapshot, seq: number): Origin {
 /** The command that goes on from the end of a session, from any directory. */
 export function continueCommand(store: Store, id: string): string {
   const snapshot = store.snapshot(id)
-  return `dsl continue ${store.pathOf(id)}${originOf(snapshot, snapshot.lastSeq).agent ? '' : ' --in claude'}`
+  return `dsl continue ${store.pathOf(id)}${agentAt(snapshot, snapshot.lastSeq) ? '' : ' --in claude'}`
 }

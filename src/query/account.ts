@@ -71,7 +71,7 @@ function* ownExpenses(expenses: Expense[], startsAsCopy: boolean, counted: Set<n
   }
 }
 
-function accountOf(trace: Trace, startsAsCopy: boolean, known: number[]): Account {
+function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: number[]): Account {
   const counted = new Set(known)
   const entries = new Map<string, Entry>()
   for (const expense of ownExpenses(trace.expenses, startsAsCopy, counted)) {
@@ -84,7 +84,7 @@ function accountOf(trace: Trace, startsAsCopy: boolean, known: number[]): Accoun
     if (!entries.has(name)) entries.set(name, { time, ...who, tally: {} })
     addTally(entries.get(name)!.tally, tallyOf(expense))
   }
-  const uncounted = keysOf(trace).filter((key) => !counted.has(key))
+  const uncounted = keys.filter((key) => !counted.has(key))
   return { inheritedUsage: trace.inheritedUsage, entries: [...entries.values()], uncounted }
 }
 
@@ -108,7 +108,7 @@ export class Accountant {
     const known = keys.filter((key) => this.#counted.has(key))
     const isCopy = session.files.manifest.header.meta.copyOf !== undefined
     const name = `account-${xxh64(`${this.#prices} ${known}`)}`
-    const account = cachedFor(session.pieces, cache, name, () => accountOf(trace(), isCopy, known))
+    const account = cachedFor(session.pieces, cache, name, () => accountOf(trace(), isCopy, keys, known))
     const uncounted = new Set(account.uncounted)
     for (const key of keys) if (!uncounted.has(key)) this.#counted.add(key)
     return account

@@ -98,18 +98,18 @@ function setupOf(host: Machine): { configured: Settings['env']; given: Settings;
 }
 
 /** The variable that sends its calls to a cloud, and not to Anthropic. */
-export function cloudOf(host: Machine): string | undefined {
+export function cloudOf(host: Machine, configured = setupOf(host).configured): string | undefined {
   const isOn = ([name, value]: [string, string | undefined]): boolean =>
     /^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS)$/.test(name) &&
     /^(1|true|yes|on)$/i.test(value ?? '')
-  return Object.entries({ ...host.env, ...setupOf(host).configured }).find(isOn)?.[0]
+  return Object.entries({ ...host.env, ...configured }).find(isOn)?.[0]
 }
 
 /** A variable loses to the user's settings, and `--settings` does not. It can be given once, so theirs goes into ours. */
 function plan(host: Host): Plan {
   const options = optionsIn(host.args, 'settings')
   const { configured, given, managed } = setupOf(host)
-  const cloud = cloudOf(host)
+  const cloud = cloudOf(host, configured)
   if (cloud) throw cannotPoint('claude', `${cloud} is set`, OTHER_PROVIDER)
   if (managed.some(({ env }) => env.ANTHROPIC_BASE_URL))
     throw cannotPoint(

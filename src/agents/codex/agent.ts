@@ -76,12 +76,8 @@ function layersOf(machine: Machine): Config[] {
   ]
 }
 
-export function providerOf(machine: Machine): string {
-  return (
-    layersOf(machine)
-      .map((layer) => layer.model_provider)
-      .findLast(Boolean) ?? 'openai'
-  )
+export function providerOf(machine: Machine, layers = layersOf(machine)): string {
+  return layers.map((layer) => layer.model_provider).findLast(Boolean) ?? 'openai'
 }
 
 /** When Codex would ask this user. Undefined where that depends on whether the project is trusted. */
@@ -116,7 +112,7 @@ function plan(host: Host): Plan {
   const custom = [...new Set(layers.flatMap((layer) => Object.keys(layer.model_providers)))].filter((id) =>
     /^[\w-]+$/.test(id),
   )
-  const active = providerOf(host)
+  const active = providerOf(host, layers)
   if (active.includes('bedrock') || ![...custom, 'openai'].includes(active))
     throw cannotPoint('codex', `dsl cannot set a base URL for its provider "${active}"`, OTHER_PROVIDER)
   const bases = new Map<string, string | undefined>([

@@ -33,20 +33,20 @@ export function headerLine({ id, now, machine }: Target, origin: Fields = {}): F
  * With this line Codex tells the model only what has changed, and without it all of its context again. It takes its
  * approval policy from here, and in its terminal also its sandbox, which only Codex can work out from its config.
  */
-function turnContext(payload: Fields, { machine, isInteractive }: Target): Fields | undefined {
+function turnContext(payload: Fields, { machine, isInteractive }: Target, approval: unknown): Fields | undefined {
+  if (isInteractive || approval === undefined) return undefined
   const { turn_id, model, effort, summary, comp_hash, multi_agent_version, truncation_policy } = payload
-  const own = { cwd: machine.cwd, approval_policy: approvalOf(machine), sandbox_policy: { type: 'read-only' } }
-  if (isInteractive || own.approval_policy === undefined) return undefined
+  const own = { cwd: machine.cwd, approval_policy: approval, sandbox_policy: { type: 'read-only' } }
   return { turn_id, ...own, model, effort, summary, comp_hash, multi_agent_version, truncation_policy }
 }
 
-function harmless(type: string, payload: Fields, target: Target): Fields | undefined {
+function harmless(type: string, payload: Fields, target: Target, approval: unknown): Fields | undefined {
   if (
     !(type === 'event_msg' ? EVENTS.test(asText(payload.type)) : TYPES.test(type)) ||
     payload.type === 'ghost_snapshot'
   )
     return undefined
-  if (type === 'turn_context') return turnContext(payload, target)
+  if (type === 'turn_context') return turnContext(payload, target, approval)
   if (type === 'compacted')
     return {
       ...omit(payload, 'retained_context'),
@@ -59,9 +59,10 @@ function harmless(type: string, payload: Fields, target: Target): Fields | undef
 
 export function ownLines(kept: KeptLine[], target: Target): Fields[] {
   const origin = enveloped(kept.find(({ line }) => enveloped(line).type === 'session_meta')?.line ?? {}).payload
+  const approval = approvalOf(target.machine)
   const lines = kept.flatMap(({ line }): Fields[] => {
     const { type, payload: given } = enveloped(line)
-    const payload = harmless(type, given, target)
+    const payload = harmless(type, given, target, approval)
     // Codex skips a line without a time, and says nothing.
     const timestamp = stamp(Date.parse(asText(line.timestamp)))
     return payload
