@@ -13,3 +13,7 @@ export interface Command {
 }
 
 export const nameOf = ({ usage }: Command): string => usage.split(' ')[0]!
+
+export function commandNamed(commands: Command[], name = ''): Command | undefined {
+  return commands.find((command) => [nameOf(command), ...(command.aliases ?? [])].includes(name))
+}

@@ -1,5 +1,5 @@
 // The first page of help: the commands, by the job that they do.
-import { type Command, nameOf } from './command.ts'
+import { type Command, commandNamed } from './command.ts'
 
 const JOBS = {
   'Get sessions': ['import', 'record', 'append'],
@@ -12,8 +12,7 @@ const JOBS = {
 }
 
 export function overview(commands: Command[]): string {
-  const line = (name: string): string =>
-    `  ${name.padEnd(12)}${commands.find((command) => nameOf(command) === name)!.summary}`
+  const line = (name: string): string => `  ${name.padEnd(12)}${commandNamed(commands, name)!.summary}`
   return [
     'dsl <command>',
     "Keeps an agent's run as plain files. Whatever the model saw can be rebuilt from them.",

@@ -1,7 +1,7 @@
 // Parses the command line, runs the command, and turns its error into an exit code.
 import yargs, { type Argv } from 'yargs'
 import { DslError, expected } from '../model/errors.ts'
-import { type Command, nameOf } from './command.ts'
+import { type Command, commandNamed, nameOf } from './command.ts'
 import { COMMANDS, COMMON_OPTIONS } from './commands.ts'
 import { overview } from './help.ts'
 import { complain, watchOutput, write } from './output.ts'
@@ -25,10 +25,6 @@ function describe(parser: Argv, { usage, options = {}, examples }: Command): Arg
     parser.positional(name!, { type: 'string', describe: POSITIONALS[name!] })
   const lines = examples.map(([command, meaning]) => `  # ${meaning}\n  ${command}`)
   return parser.options(options).epilogue(`Examples:\n${lines.join('\n')}`)
-}
-
-function commandNamed(name: string | undefined): Command | undefined {
-  return COMMANDS.find((command) => [nameOf(command), ...(command.aliases ?? [])].includes(name!))
 }
 
 function needsValue(option: string): DslError {
@@ -76,14 +72,14 @@ export async function main(argv: string[], version: string): Promise<number> {
     .demandCommand(1, 'Name a command')
     .exitProcess(false)
     .fail((message, error) => {
-      throw message ? usageError(message, commandNamed(argv[0])) : error
+      throw message ? usageError(message, commandNamed(COMMANDS, argv[0])) : error
     })
   // The commands get no handlers: before it calls one, yargs lays out the whole help text.
   for (const command of COMMANDS)
     parser.command([command.usage, ...(command.aliases ?? [])], command.summary, (sub) => describe(sub, command))
   try {
     const args = parser.parseSync()
-    const command = commandNamed(String(args._[0]))
+    const command = commandNamed(COMMANDS, String(args._[0]))
     if (!command || args.help || args.version) return 0
     refuseOddValues(args, command)
     return (await (await command.load()).run(args as never)) ?? 0

@@ -64,7 +64,3 @@ export function warn(text: string): void {
 export function complain(text: string): void {
   process.stderr.write(`${errorColour.red('error:')} ${inert(text)}\n`)
 }
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
-}

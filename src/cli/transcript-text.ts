@@ -3,7 +3,8 @@ import { blockGist } from '../fold/gist.ts'
 import { asideOf, type TranscriptEntry } from '../fold/transcript.ts'
 import { inert, oneLine } from '../model/inert.ts'
 import type { ContentBlock, Message } from '../model/messages.ts'
-import { colour, counted } from './output.ts'
+import { counted } from '../model/words.ts'
+import { colour } from './output.ts'
 
 const SHORT_LINES = 8
 

@@ -1,5 +1,6 @@
 // The order in which files are imported, and which of them can be imported side by side.
 import { type Importer, slugId } from '../agents/source.ts'
+import { oldestFirst } from '../model/ancestry.ts'
 import { addTo } from '../model/json.ts'
 
 export type Found = ReturnType<Importer['kinship']> & { path: string; size: number }
@@ -8,17 +9,8 @@ export type Found = ReturnType<Importer['kinship']> & { path: string; size: numb
 export function parentsFirst(sources: Found[]): Found[] {
   const byId = new Map(sources.map((source) => [source.id, source]))
   const ordered = new Set<Found>()
-  for (const source of sources.toSorted((a, b) => a.createdAt - b.createdAt)) {
-    const chain = new Set<Found>()
-    for (
-      let next: Found | undefined = source;
-      next && !chain.has(next) && !ordered.has(next);
-      next = byId.get(next.parent!)
-    ) {
-      chain.add(next)
-    }
-    for (const link of [...chain].toReversed()) ordered.add(link)
-  }
+  for (const source of sources.toSorted((a, b) => a.createdAt - b.createdAt))
+    for (const link of oldestFirst(source, ({ parent }) => byId.get(parent!), ordered)) ordered.add(link)
   return [...ordered]
 }
 

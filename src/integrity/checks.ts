@@ -1,5 +1,6 @@
 // Checks each session once, and a fork after its ancestors.
 import { type ForkLink, forkLinks } from '../log/dependents.ts'
+import { oldestFirst } from '../model/ancestry.ts'
 import { addTo } from '../model/json.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { type CheckContext, checkSession, type SessionCheck } from './check-session.ts'
@@ -24,16 +25,9 @@ export class Checks {
     }
   }
 
-  /** A loop, since forks can be nested deeper than the stack allows. */
   async of(id: string): Promise<Checked> {
-    const waiting = new Set<string>()
-    for (
-      let next: string | undefined = id;
-      next && !this.#done.has(next) && !waiting.has(next);
-      next = this.#links.get(next)?.parent
-    )
-      waiting.add(next)
-    for (const one of [...waiting].toReversed()) this.#done.set(one, await this.#check(one))
+    for (const one of oldestFirst(id, (child) => this.#links.get(child)?.parent, this.#done))
+      this.#done.set(one, await this.#check(one))
     return this.#done.get(id)!
   }
 

@@ -18,6 +18,13 @@ const FILE_COST_BYTES = 16 * 1024
 
 const OUTDATED = new Set(['turn/start', 'turn/end', 'step/start', 'step/end', 'tool/call'])
 
+const foldKey = (piece: Piece): string => `fold-${piece.key}`
+
+/** `fold` is the state at the end of a sealed piece. */
+export function cacheFold(cache: Cache, piece: Piece, fold: Fold): void {
+  cache.set(piece.owner.id, foldKey(piece), saveFold(fold))
+}
+
 function lastRewind(history: History, piece: Piece, end: number): SessionEvent<'session/rewind'> | undefined {
   if (!history.mayHold(piece, REWIND_MARK)) return undefined
   const row = history.segment(piece).lastOfType('session/rewind', end)
@@ -35,7 +42,7 @@ function plan(
   let saved: SavedFold | undefined
   for (let end = seq; end >= 0;) {
     const piece = history.pieceOf(end)
-    saved = piece.key && end === piece.lastSeq ? cache.get(piece.owner.id, `fold-${piece.key}`) : undefined
+    saved = piece.key && end === piece.lastSeq ? cache.get(piece.owner.id, foldKey(piece)) : undefined
     if (saved) break
     const rewind = seekRewinds ? lastRewind(history, piece, end) : undefined
     ranges.push([rewind?.seq ?? piece.firstSeq, end])
@@ -95,7 +102,7 @@ export async function foldAt(history: History, seq: number, cache: Cache, seekRe
     unsavedBytes += piece.bytes + FILE_COST_BYTES
     // Saving costs in step with the surface, so a long surface is saved less often and the sum stays linear.
     if (unsavedBytes < Math.max(history.files.volume.segmentBytes / 4, fold.surface.nodes.length * 256)) continue
-    cache.set(piece.owner.id, `fold-${piece.key}`, saveFold(fold))
+    cacheFold(cache, piece, fold)
     unsavedBytes = 0
     await yieldToLoop()
   }

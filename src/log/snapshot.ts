@@ -86,9 +86,13 @@ export abstract class Snapshot {
     return { request: requestOf(fold, seq, this.isDerived(seq)), fold }
   }
 
+  activePath(seq = this.lastSeq): ActivePath {
+    return new ActivePath(rewindsOf(this.marks), seq)
+  }
+
   /** The events that lead to a seq, without the stream unless another filter is given. */
   *path(seq = this.lastSeq, wanted: EventFilter = notStream): Generator<SessionEvent> {
-    const path = new ActivePath(rewindsOf(this.marks), seq)
+    const path = this.activePath(seq)
     for (const event of this.read(0, seq, (row) => wanted(row) && path.has(row.seq))) {
       if (path.has(event.seq)) yield event
     }

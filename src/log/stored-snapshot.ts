@@ -2,7 +2,7 @@
 import { relative } from 'node:path'
 import type { Fold } from '../fold/fold.ts'
 import { ActivePath, type Rewind } from '../fold/path.ts'
-import { restoreFold, type SavedFold, saveFold } from '../fold/saved-fold.ts'
+import { restoreFold, type SavedFold } from '../fold/saved-fold.ts'
 import { rethrowIfBug } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { SessionHeader, SessionMeta } from '../model/header.ts'
@@ -16,7 +16,7 @@ import { firstOwnSeq } from '../storage/manifest.ts'
 import { loadSessionFiles } from '../storage/session-files.ts'
 import { type Mark, marksOf, rewindsOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { catchUp, type StoreContext } from './context.ts'
-import { foldAt } from './fold-at.ts'
+import { cacheFold, foldAt } from './fold-at.ts'
 import { History, type Piece } from './history.ts'
 import { type SessionEvents, Snapshot, type StoredRow } from './snapshot.ts'
 import { absentPart, refusalToAppend } from './withheld.ts'
@@ -91,7 +91,7 @@ export class StoredSnapshot extends Snapshot {
   remember(fold: Fold, spawns: Spawn[]): void {
     const last = this.history.pieces.at(-1)
     if (!last?.key) return
-    this.context.cache.set(last.owner.id, `fold-${last.key}`, saveFold(fold))
+    cacheFold(this.context.cache, last, fold)
     this.context.cache.set(last.owner.id, `spawns-${last.key}`, spawns)
   }
 

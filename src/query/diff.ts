@@ -6,7 +6,6 @@ import { defined } from '../model/json.ts'
 import type { Position } from '../trajectory/position.ts'
 import { asRecorded, cacheBreak, type Change, type Compared, headerChanges, messageChanges } from './changes.ts'
 import { type Diff, type DiffSide, partingOf, sideOf } from './parting.ts'
-import { pathCost } from './prices.ts'
 
 function requestChanges(a: Compared, b: Compared): Change[] {
   return [...headerChanges(a, b), ...messageChanges(a.messages, b.messages)]
@@ -14,10 +13,7 @@ function requestChanges(a: Compared, b: Compared): Change[] {
 
 async function requestSide(snapshot: Snapshot, at?: Position): Promise<{ side: DiffSide; request: ModelRequest }> {
   const seq = snapshot.resolve(at)
-  return {
-    side: { ...sideOf(snapshot.trajectory(seq)), ...pathCost(snapshot, seq) },
-    request: asRecorded(await snapshot.request(seq)),
-  }
+  return { side: sideOf(snapshot, snapshot.trajectory(seq)), request: asRecorded(await snapshot.request(seq)) }
 }
 
 /** Compares two whole runs or, if a position is given for either, what the model saw at two positions. */
@@ -27,14 +23,8 @@ export async function diff(
   { atA, atB }: { atA?: Position; atB?: Position } = {},
 ): Promise<Diff> {
   if (atA === undefined && atB === undefined) {
-    const [runA, runB] = [logA.snapshot(), logB.snapshot()]
-    const { compared, a, b, ...parting } = partingOf(runA, runB)
-    return {
-      ...parting,
-      a: { ...a, ...pathCost(runA) },
-      b: { ...b, ...pathCost(runB) },
-      changes: compared ? requestChanges(...compared) : [],
-    }
+    const { compared, ...parting } = partingOf(logA.snapshot(), logB.snapshot())
+    return { ...parting, changes: compared ? requestChanges(...compared) : [] }
   }
   const a = await requestSide(logA.snapshot(), atA)
   const b = await requestSide(logB.snapshot(), atB)

@@ -1,5 +1,5 @@
 // Searches the decoded text of a session.
-import { ActivePath } from '../fold/path.ts'
+import type { ActivePath } from '../fold/path.ts'
 import { stepName } from '../fold/turns.ts'
 import { ownPieces } from '../log/history.ts'
 import type { Snapshot } from '../log/snapshot.ts'
@@ -7,7 +7,6 @@ import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { StepRef } from '../model/events.ts'
 import { notStream } from '../model/stream.ts'
 import { Ledger } from '../trajectory/ledger.ts'
-import { rewindsOf } from '../trajectory/marks.ts'
 import { searchableTexts } from './search.ts'
 import { sieveFor } from './sieve.ts'
 
@@ -54,7 +53,7 @@ export function* grep(snapshot: StoredSnapshot, pattern: RegExp, from: number): 
         const index = text.search(pattern)
         if (index < 0) continue
         const step = (stepAt ??= stepFinder(snapshot))(seq)
-        path ??= new ActivePath(rewindsOf(snapshot.marks), snapshot.lastSeq)
+        path ??= snapshot.activePath()
         yield {
           session: snapshot.id,
           seq,

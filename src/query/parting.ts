@@ -19,6 +19,7 @@ import {
   headerChanges,
   PART_NAMES,
 } from './changes.ts'
+import { pathCost } from './prices.ts'
 
 export interface DiffSide extends Cost {
   /** Along the active path, up to the position. */
@@ -40,8 +41,8 @@ export interface Diff {
   cacheBreak?: CacheBreak | null
 }
 
-export function sideOf({ usage = NO_TOKENS, ms = 0 }: Trajectory): DiffSide {
-  return { usage, ms }
+export function sideOf(snapshot: Snapshot, { seq, usage = NO_TOKENS, ms = 0 }: Trajectory): DiffSide {
+  return { usage, ms, ...pathCost(snapshot, seq) }
 }
 
 function transcript(snapshot: Snapshot): Message[] {
@@ -108,15 +109,16 @@ export function partingOf(snapshotA: Snapshot, snapshotB: Snapshot): Parting {
     headers = [a.request, b.request]
     if (first && headerChanges(a.request, b.request).length > 0) break
   }
-  if (!first) return { same: true, a: sideOf(runA), b: sideOf(runB) }
+  const [sideA, sideB] = [sideOf(snapshotA, runA), sideOf(snapshotB, runB)]
+  if (!first) return { same: true, a: sideA, b: sideB }
   const said = [transcript(snapshotA), transcript(snapshotB)]
   // The same messages can still have been trimmed or edited differently.
   const isSameSaid = sameJson(comparable(said[0]!), comparable(said[1]!))
   const messages = isSameSaid ? [first.a.request.messages, first.b.request.messages] : said
   return {
     same: false,
-    a: { ...sideOf(runA), divergence: first.a.place },
-    b: { ...sideOf(runB), divergence: first.b.place },
+    a: { ...sideA, divergence: first.a.place },
+    b: { ...sideB, divergence: first.b.place },
     divergesIn: first.divergesIn,
     compared: [
       { ...headers[0]!, messages: messages[0]! },

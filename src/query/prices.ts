@@ -1,11 +1,9 @@
 // What a model call costs, by the prices that are bundled with @pydantic/genai-prices. Nothing is fetched.
 import { createRequire } from 'node:module'
-import { ActivePath } from '../fold/path.ts'
 import { nodeDisk } from '../io/node-disk.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { addCosts, type Cost } from '../trajectory/cost.ts'
 import { Ledger } from '../trajectory/ledger.ts'
-import { rewindsOf } from '../trajectory/marks.ts'
 import { knownTime } from '../trajectory/parts.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import { contextTokens, totalTokens } from '../trajectory/usage.ts'
@@ -44,8 +42,8 @@ function costOfThose({ marks }: Snapshot, counts: (seq: number) => boolean): Cos
 }
 
 /** Of the path to a seq, with what it inherits. */
-export function pathCost(snapshot: Snapshot, seq = snapshot.lastSeq): Cost {
-  const path = new ActivePath(rewindsOf(snapshot.marks), seq)
+export function pathCost(snapshot: Snapshot, seq: number): Cost {
+  const path = snapshot.activePath(seq)
   return costOfThose(snapshot, (at) => path.has(at))
 }
 

@@ -1,6 +1,7 @@
 // Picks sessions by their date, project and agent.
 import { resolve } from 'node:path'
 import { DslError } from '../model/errors.ts'
+import { dayOf } from '../model/words.ts'
 import type { Provenance } from '../store/traces.ts'
 
 export interface Selection {
@@ -9,14 +10,6 @@ export interface Selection {
   /** A directory. Sessions that ran below it count too. */
   project?: string
   agent?: string
-}
-
-/** The local day of a time, as `2026-12-31`. */
-export function dayOf(time: number): string {
-  const date = new Date(time)
-  return [date.getFullYear(), date.getMonth() + 1, date.getDate()]
-    .map((part) => String(part).padStart(2, '0'))
-    .join('-')
 }
 
 export function startOf(since: string | undefined, now: number): number {

@@ -1,11 +1,12 @@
 // Tokens, costs, calls, times and errors, added up over all branches of some sessions.
 import { expected } from '../model/errors.ts'
 import { checkSessionId } from '../model/ids.ts'
+import { dayOf } from '../model/words.ts'
 import type { Store } from '../store/store.ts'
 import { Traces } from '../store/traces.ts'
 import { knownTime } from '../trajectory/parts.ts'
 import { Accountant, type Entry, UNKNOWN } from './account.ts'
-import { dayOf, isFrom, type Selection, startOf } from './selection.ts'
+import { isFrom, type Selection, startOf } from './selection.ts'
 import { addTally, type Stats, statsOf, type Tally } from './tally.ts'
 
 /** With `since`, only what was spent from then on counts, also in a session that began before. */

@@ -6,7 +6,7 @@ import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { dataFault } from '../model/errors.ts'
 import { describeDivergence, type DiffSide, partingOf } from '../query/parting.ts'
-import { ownCost, pathCost } from '../query/prices.ts'
+import { ownCost } from '../query/prices.ts'
 import { type TextChange, textChanges } from '../query/text-changes.ts'
 import type { Store } from '../store/store.ts'
 import { childrenOf } from '../store/subagents.ts'
@@ -65,12 +65,11 @@ export class StoreQueries extends Queries {
   }
 
   async compare(idA: string, idB: string): Promise<Comparison> {
-    const [runA, runB] = [this.#store.snapshot(idA), this.#store.snapshot(idB)]
-    const { compared, ...parting } = partingOf(runA, runB)
+    const { compared, ...parting } = partingOf(this.#store.snapshot(idA), this.#store.snapshot(idB))
     return {
       verdict: describeDivergence({ ...parting, changes: [] }),
-      a: { ...parting.a, ...pathCost(runA) },
-      b: { ...parting.b, ...pathCost(runB) },
+      a: parting.a,
+      b: parting.b,
       changes: compared ? textChanges(...compared) : [],
     }
   }

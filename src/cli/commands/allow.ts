@@ -1,7 +1,8 @@
 // `dsl allow`
 import { allow } from '../../integrity/allow.ts'
+import { counted } from '../../model/words.ts'
 import { locate, type OneSession } from '../locate.ts'
-import { counted, printJsonLines, tell } from '../output.ts'
+import { printJsonLines, tell } from '../output.ts'
 
 export async function run(args: OneSession & { fingerprints: string[] }): Promise<void> {
   const { store, id } = await locate(args, args.session)

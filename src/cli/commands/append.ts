@@ -2,8 +2,9 @@
 import { readEventLines } from '../../import/event-lines.ts'
 import type { Session } from '../../log/session.ts'
 import { located } from '../../model/errors.ts'
+import { counted } from '../../model/words.ts'
 import { locateExact, type OneSession } from '../locate.ts'
-import { counted, printJsonLines, tell } from '../output.ts'
+import { printJsonLines, tell } from '../output.ts'
 
 export async function run(args: OneSession): Promise<void> {
   // No prefixes here: a new name must never land in an older session that it happens to start.

@@ -1,7 +1,7 @@
 // `dsl completion`
 import type { Options } from 'yargs'
 import { DslError } from '../../model/errors.ts'
-import { type Command, nameOf } from '../command.ts'
+import { type Command, commandNamed, nameOf } from '../command.ts'
 import { storeOf } from '../locate.ts'
 import { printLines } from '../output.ts'
 
@@ -22,7 +22,7 @@ compdef _dsl dsl`,
 type Args = { shell: string; '--'?: string[] }
 
 async function candidates(words: string[], commands: Command[], common: Record<string, Options>): Promise<string[]> {
-  const command = commands.find((one) => [nameOf(one), ...(one.aliases ?? [])].includes(words[0]!))
+  const command = commandNamed(commands, words[0])
   if (words.length === 1) return commands.map(nameOf)
   if (!command || words.slice(0, -1).includes('--')) return []
   const options = { ...command.options, ...common }

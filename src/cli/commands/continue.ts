@@ -7,11 +7,12 @@ import { collect, type Continuation, fork, planContinuation } from '../../contin
 import { remarksOn } from '../../export/agent-file.ts'
 import { DslError, isSystemError } from '../../model/errors.ts'
 import { inert, shellWord } from '../../model/inert.ts'
+import { counted } from '../../model/words.ts'
 import type { Store } from '../../store/store.ts'
 import { runAgent } from '../agent.ts'
 import { locate, type OneSession } from '../locate.ts'
 import { shipped, thisMachine } from '../machine.ts'
-import { counted, printJsonLines, printLines, tell, warn } from '../output.ts'
+import { printJsonLines, printLines, tell, warn } from '../output.ts'
 
 interface Args extends OneSession {
   '--'?: string[]

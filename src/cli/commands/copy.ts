@@ -1,6 +1,7 @@
 // `dsl copy`
+import { counted } from '../../model/words.ts'
 import { locate, locateExact, type OneSession } from '../locate.ts'
-import { counted, printJsonLines, tell } from '../output.ts'
+import { printJsonLines, tell } from '../output.ts'
 import { exitOnSignals } from '../signals.ts'
 
 export async function run(args: OneSession & { new: string }): Promise<void> {

@@ -2,13 +2,14 @@
 import type { SessionLog } from '../../log/log.ts'
 import { excerpts } from '../../model/difference.ts'
 import { inert } from '../../model/inert.ts'
+import { counted } from '../../model/words.ts'
 import { type Change, describeCacheBreak, PART_NAMES } from '../../query/changes.ts'
 import { diff } from '../../query/diff.ts'
 import { describeDivergence, type Diff, type DiffSide } from '../../query/parting.ts'
 import { costText } from '../../trajectory/cost.ts'
 import { contextTokens } from '../../trajectory/usage.ts'
 import { type Common, openLog } from '../locate.ts'
-import { colour, counted, printJsonLines, printLines } from '../output.ts'
+import { colour, printJsonLines, printLines } from '../output.ts'
 import { table } from '../table.ts'
 
 const SHOWN_CHANGES = 10

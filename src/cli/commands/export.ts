@@ -6,10 +6,11 @@ import { exportedSessions, type ExportFormat, EXPORTS } from '../../export/forma
 import type { Snapshot } from '../../log/snapshot.ts'
 import { DslError } from '../../model/errors.ts'
 import { inert, inertJson } from '../../model/inert.ts'
+import { counted } from '../../model/words.ts'
 import { viewerDocument } from '../../viewer/document.ts'
 import { locate, type OneSession } from '../locate.ts'
 import { thisMachine } from '../machine.ts'
-import { counted, tell, write } from '../output.ts'
+import { tell, write } from '../output.ts'
 
 interface Args extends OneSession {
   format: ExportFormat | 'otlp' | 'claude-code' | 'codex' | 'pi' | 'dsh'

@@ -1,5 +1,6 @@
 // `dsl record`
 import { DslError } from '../../model/errors.ts'
+import { counted } from '../../model/words.ts'
 import { startProxy } from '../../replay/proxy.ts'
 import { Recording } from '../../replay/recorder.ts'
 import { checkSavable, saveRules } from '../../replay/saved-rules.ts'
@@ -7,7 +8,7 @@ import type { Store } from '../../store/store.ts'
 import { type AgentArgs, agentOf, type Setup, setUp, withoutEnvPrefix } from '../agent-setup.ts'
 import { failureText } from '../agent.ts'
 import { type Common, locateExact } from '../locate.ts'
-import { complain, counted, tell, warn } from '../output.ts'
+import { complain, tell, warn } from '../output.ts'
 import { type RuleArgs, rulesOf } from '../values.ts'
 
 interface Args extends Common, AgentArgs, RuleArgs {

@@ -1,7 +1,8 @@
 // `dsl redact`
 import { redact } from '../../export/redact.ts'
+import { counted } from '../../model/words.ts'
 import { locate, locateExact, type OneSession } from '../locate.ts'
-import { counted, printJsonLines, printLines, tell } from '../output.ts'
+import { printJsonLines, printLines, tell } from '../output.ts'
 import { exitOnSignals } from '../signals.ts'
 import { patternOf } from '../values.ts'
 

@@ -2,8 +2,9 @@
 import { repair } from '../../fixture/checked.ts'
 import type { RepairReport } from '../../integrity/repair/report.ts'
 import { inert } from '../../model/inert.ts'
+import { counted } from '../../model/words.ts'
 import { locate, type OneSession } from '../locate.ts'
-import { counted, printJsonLines, printLines, tell } from '../output.ts'
+import { printJsonLines, printLines, tell } from '../output.ts'
 
 const OUTCOMES = {
   sound: 'nothing to repair',

@@ -1,6 +1,7 @@
 // `dsl rm`
+import { counted } from '../../model/words.ts'
 import { type Common, locateAll, locateExact } from '../locate.ts'
-import { counted, printJsonLines, tell } from '../output.ts'
+import { printJsonLines, tell } from '../output.ts'
 
 export async function run(args: Common & { names: string[]; force?: boolean }): Promise<void> {
   // No prefixes here: a slip of the hand must not remove a session.

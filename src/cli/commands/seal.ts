@@ -1,6 +1,7 @@
 // `dsl seal`
+import { counted } from '../../model/words.ts'
 import { locate, type OneSession } from '../locate.ts'
-import { counted, printJsonLines, printLines, tell } from '../output.ts'
+import { printJsonLines, printLines, tell } from '../output.ts'
 
 export async function run(args: OneSession): Promise<void> {
   const { store, id } = await locate(args, args.session)

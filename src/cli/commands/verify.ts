@@ -4,8 +4,9 @@ import type { Finding } from '../../integrity/findings.ts'
 import type { VerifyReport } from '../../integrity/verify.ts'
 import { describePlace, DslError } from '../../model/errors.ts'
 import { inert } from '../../model/inert.ts'
+import { counted } from '../../model/words.ts'
 import { type Common, locateAll } from '../locate.ts'
-import { colour, counted, printJsonLines, printLines, tell } from '../output.ts'
+import { colour, printJsonLines, printLines, tell } from '../output.ts'
 import { withProgress } from '../progress.ts'
 
 const SEVERITY_COLOURS = { error: colour.red, warning: colour.yellow, note: colour.dim }

@@ -1,11 +1,11 @@
 // The dialog to fork, to resume from an earlier point, and to undo that.
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
+import { counted } from '../../model/words.ts'
 import type { Branched } from '../store-queries.ts'
 import { type Failure, store, useQuery } from './api.ts'
 import { Copy, Dialog } from './containers.tsx'
 import { Problem } from './content.tsx'
-import { counted } from './format.ts'
 import { href } from './place.ts'
 
 /** For an undo, `after` is the seq of the rewind. */

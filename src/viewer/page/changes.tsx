@@ -2,9 +2,9 @@
 import { diffLines, diffWordsWithSpace } from 'diff'
 import type { ComponentChildren, JSX } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
+import { counted } from '../../model/words.ts'
 import type { TextChange } from '../../query/text-changes.ts'
 import { Copy, Folded } from './containers.tsx'
-import { counted } from './format.ts'
 
 const SHOWN_CHANGES = 8
 

@@ -1,13 +1,14 @@
 // What a compaction did to the context.
 import type { JSX } from 'preact'
 import type { Message } from '../../model/messages.ts'
+import { counted } from '../../model/words.ts'
 import { contextTokens } from '../../trajectory/usage.ts'
 import type { Size } from '../context.ts'
 import type { TreeNode } from '../nodes.ts'
 import { api, useQuery } from './api.ts'
 import { Facts, Folded } from './containers.tsx'
 import { Blocks, Problem } from './content.tsx'
-import { counted, joined, short, whole } from './format.ts'
+import { joined, short, whole } from './format.ts'
 import { isOnPath, type Log } from './logs.ts'
 
 /** What the provider counted of the answers on either side of a seq. */

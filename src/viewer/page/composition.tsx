@@ -1,12 +1,13 @@
 // Why the context is so large: what a request is made of, and its largest items.
 import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
+import { counted } from '../../model/words.ts'
 import { type Item, itemsOf, sharesOf } from '../../query/composition.ts'
 import type { Seen } from '../context.ts'
 import { blockPreview } from '../nodes.ts'
 import { Folded } from './containers.tsx'
 import { Blocks, Text } from './content.tsx'
-import { counted, joined, pretty, short, whole } from './format.ts'
+import { joined, pretty, short, whole } from './format.ts'
 
 const LARGEST = 5
 

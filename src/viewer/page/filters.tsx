@@ -1,7 +1,8 @@
 // The search and the filters over the tree, and the way through what they find.
 import type { ComponentChildren, JSX } from 'preact'
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks'
-import { counted, whole } from './format.ts'
+import { counted } from '../../model/words.ts'
+import { whole } from './format.ts'
 import type { Found } from './found.ts'
 import { useKeys } from './keys.ts'
 import { filter, go, here } from './place.ts'

@@ -7,8 +7,6 @@ const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFracti
 export const short = (count: number): string => compact.format(count)
 export const whole = (count: number): string => count.toLocaleString('en')
 
-export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`
-
 export function duration(ms: number | undefined): string {
   if (!ms) return ''
   if (ms < 1000) return `${ms} ms`
@@ -30,9 +28,6 @@ export function tokens(usage: Tokens | undefined): string {
 export function estimate(cost: Cost = {}): string {
   return cost.cost ? `${costText(cost)} (estimate)` : ''
 }
-
-/** The local day, as 2026-01-05. */
-export const dayOf = (time: number): string => new Date(time).toLocaleDateString('sv')
 
 /** The facts that are known, in a line. */
 export const joined = (...facts: unknown[]): string => facts.filter(Boolean).join(' · ')

@@ -103,7 +103,7 @@ export function rowNamed({ rows, byKey }: Outline, name = ''): Row | undefined {
   return own.find(holds) ?? (own[0]?.log.done ? own.findLast(({ node }) => node.seq <= seq) : undefined)
 }
 
-export function holdersOf(row: Row | undefined): Row[] {
+function holdersOf(row: Row | undefined): Row[] {
   return row?.parent ? [row.parent, ...holdersOf(row.parent)] : []
 }
 

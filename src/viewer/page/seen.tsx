@@ -2,6 +2,7 @@
 import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import type { ModelRequest } from '../../fold/request.ts'
+import { counted } from '../../model/words.ts'
 import { describeCacheBreak } from '../../query/changes.ts'
 import { contextTokens } from '../../trajectory/usage.ts'
 import { messagePreview } from '../nodes.ts'
@@ -10,7 +11,7 @@ import { Changes } from './changes.tsx'
 import { Composition } from './composition.tsx'
 import { AllOpen, Copy, Folded } from './containers.tsx'
 import { Blocks, Problem, Text } from './content.tsx'
-import { counted, pretty } from './format.ts'
+import { pretty } from './format.ts'
 import { endOf, type Row, stepOf } from './rows.ts'
 
 /** These rows come of a step's request. Any other only adds to the context, or changes it. */

@@ -1,11 +1,12 @@
 // The list of sessions.
 import type { JSX } from 'preact'
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { dayOf } from '../../model/words.ts'
 import { sessionTree } from '../../query/session-tree.ts'
 import type { SessionSummary } from '../../store/listing.ts'
 import { knownTime } from '../../trajectory/parts.ts'
 import { wordsOf } from '../hits.ts'
-import { classes, dayOf, joined, tokens } from './format.ts'
+import { classes, joined, tokens } from './format.ts'
 import { href } from './place.ts'
 import { useVirtual } from './virtual.ts'
 

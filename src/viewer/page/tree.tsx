@@ -1,8 +1,9 @@
 // The rows of the tree.
 import type { JSX } from 'preact'
 import { useId } from 'preact/hooks'
+import { counted } from '../../model/words.ts'
 import { useAnchored } from './anchored.ts'
-import { classes, counted, duration, inAndOut, joined } from './format.ts'
+import { classes, duration, inAndOut, joined } from './format.ts'
 import type { Snippets } from './found.ts'
 import { isOnPath, standings } from './logs.ts'
 import { Marked } from './marked.tsx'
