@@ -1,6 +1,6 @@
 // Finding a row, and finding a session.
 import { expect } from 'vitest'
-import { demo, eventually, real, realTest, test, view } from './page.js'
+import { addTurns, demo, eventually, real, realTest, storeWith, test, view } from './page.js'
 
 test('a hit is highlighted in its row and in the inspector, however deep it lies', async () => {
   const { page, row, search, accessible } = await view(await demo())
@@ -63,4 +63,20 @@ test('Enter waits for the hits of what has just been typed', async () => {
   await search('same bug')
   await page.keyboard.press('Enter')
   await eventually(selected).toContain('the same bug?')
+})
+
+test('hits are not counted while rows are still to come', async () => {
+  const store = await storeWith((session) => addTurns(session, 1, 200))
+  const { page, status } = await view(store, 'session=s&q=prompt')
+  let release
+  const released = new Promise((resolve) => (release = resolve))
+  await page.route(/api\/nodes/, async (route) => {
+    if (route.request().postDataJSON()[1] > 0) await released
+    await route.continue()
+  })
+  await page.reload()
+  await page.getByRole('tree').locator('mark').first().waitFor()
+  expect(await status()).toBe('Searching…')
+  release()
+  await eventually(status).toBe('200 found')
 })

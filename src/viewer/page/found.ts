@@ -41,25 +41,30 @@ async function search(logs: Log[], words: string[], known: Map<string, Hit[]>): 
   return snippets
 }
 
+interface Searched {
+  logs: Log[]
+  words: string[]
+  snippets: Map<string, string>
+}
+
 /** The search runs over the logs, and not over the previews. */
-function useSearch(
-  logs: Log[],
-  q = '',
-): ReturnType<typeof useQuery<{ words: string[]; snippets: Map<string, string> }>> {
+function useSearch(logs: Log[], q = ''): ReturnType<typeof useQuery<Searched>> {
   const last = useRef({ q, known: new Map<string, Hit[]>() })
   const words = wordsOf(q)
-  const load = async (): Promise<{ words: string[]; snippets: Map<string, string> }> => {
+  const load = async (): Promise<Searched> => {
     await new Promise((resolve) => setTimeout(resolve, TYPING_MS))
     const typed = here().q ?? ''
     if (last.current.q !== typed) last.current = { q: typed, known: new Map() }
     const now = wordsOf(typed)
-    return { words: now, snippets: now.length > 0 ? await search(logs, now, last.current.known) : new Map() }
+    return { logs, words: now, snippets: now.length > 0 ? await search(logs, now, last.current.known) : new Map() }
   }
   const version = [q, ...logs.map(({ id, lastSeq }) => `${id} ${lastSeq}`)].join()
   return useQuery(() => (words.length > 0 ? load() : undefined), [words.length > 0], version)
 }
 
-export function useFound(outline: Outline, { q, kind, tool, errors, range, bookkeeping }: Place): Found {
+/** `isWhole` says that the outline has all its rows, those of its subagents too. */
+export function useFound(outline: Outline, isWhole: boolean, place: Place): Found {
+  const { q, kind, tool, errors, range, bookkeeping } = place
   const logs = useMemo(() => [...new Set(outline.rows.map(({ log }) => log))], [outline])
   const { value, error, isCurrent } = useSearch(logs, q)
   const { words = [], snippets } = value?.words.length ? value : {}
@@ -85,10 +90,8 @@ export function useFound(outline: Outline, { q, kind, tool, errors, range, bookk
     const rows = all.filter(({ node }) => bookkeeping || !node.isBookkeeping || node.type === kind)
     return { rows, snippetsOf, hidden: all.length - rows.length }
   }, [outline, snippets, kind, tool, errors, range, bookkeeping])
-  return {
-    ...found,
-    words,
-    error,
-    isSearching: wordsOf(q).length > 0 && !isCurrent && words.join() !== wordsOf(q).join(),
-  }
+  // A log that grows is searched again, and the last count stands meanwhile.
+  const isAnswered = isCurrent || (words.join() === wordsOf(q).join() && value?.logs.length === logs.length)
+  const isSearching = (isFiltered(place) && !isWhole) || (wordsOf(q).length > 0 && !isAnswered)
+  return { ...found, words, error, isSearching }
 }

@@ -23,6 +23,9 @@ export interface Log extends Omit<NodePage, 'from' | 'surface' | 'rewinds' | 're
 
 export type Standing = 'inherited' | 'shadowed' | 'deprecated'
 
+/** Its subagents are the last thing to be asked for. */
+export const isLoaded = (log: Log | undefined): boolean => log?.kin !== undefined
+
 export const isOnPath = ({ path }: Log, seq: number): boolean => path?.has(seq) ?? true
 
 export function standings(log: Log, { seq, isMessage }: TreeNode): Standing[] {

@@ -2,7 +2,7 @@
 import { useEffect, useLayoutEffect, useMemo } from 'preact/hooks'
 import { type Found, isFiltered, useFound } from './found.ts'
 import { useKeys } from './keys.ts'
-import type { Log } from './logs.ts'
+import { isLoaded, type Log } from './logs.ts'
 import { go, type ListName, listOf, NO_FILTERS, type Place, setList } from './place.ts'
 import { canFold, opening, type Outline, outlineOf, type Row, rowNamed, show, type Shown } from './rows.ts'
 
@@ -24,7 +24,11 @@ export interface TreePlace {
 /** `load` asks for the logs of subagents. */
 export function useTreePlace(log: Log, logs: Map<string, Log>, place: Place, load: (ids: string[]) => void): TreePlace {
   const outline = useMemo(() => outlineOf(log, logs), [logs])
-  const found = useFound(outline, place)
+  const isWhole = useMemo(
+    () => isLoaded(log) && outline.rows.every(({ session }) => !session || isLoaded(logs.get(session))),
+    [outline],
+  )
+  const found = useFound(outline, isWhole, place)
   const selected = useMemo(() => rowNamed(outline, place.node), [outline, place.node])
   const list = found.rows ? 'found' : 'trajectory'
   // A link brings no folds. What holds its row is open, and stays so when the selection goes.
