@@ -8,7 +8,7 @@ import { tryLockFile } from './native-lock.ts'
 
 const load = createRequire(import.meta.url)
 
-/** Loaded on first use, since a command that only reads would wait for it in vain. */
+/** Loaded on first use, since a command that removes nothing would wait for it in vain. */
 const fsExtra = (): typeof import('fs-extra') => load('fs-extra')
 
 const { O_RDWR, O_CREAT, O_NOFOLLOW } = fs.constants
@@ -74,7 +74,7 @@ export const nodeDisk: Disk = {
   list: (dir) => unlessMissing(() => fs.readdirSync(dir)) ?? [],
   stat: (path) => unlessMissing(() => toStat(fs.statSync(path, { bigint: true }))),
   open: (path) => fileOf(openForWriting(path)),
-  makeDir: (path) => void fsExtra().ensureDirSync(path, 0o700),
+  makeDir: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
   rename: (from, to) => fs.renameSync(from, to),
   remove: (path) => fsExtra().removeSync(path),
 

@@ -16,6 +16,9 @@ import type { History, Piece } from './history.ts'
 /** Opening a file costs about as much as folding this many bytes. */
 const FILE_COST_BYTES = 16 * 1024
 
+/** A long read saves its fold this many segments apart, and at its end. A later read that ends between saves its own. */
+const SEGMENTS_PER_SAVE = 8
+
 const OUTDATED = new Set(['turn/start', 'turn/end', 'step/start', 'step/end', 'tool/call'])
 
 const foldKey = (piece: Piece): string => `fold-${piece.key}`
@@ -82,8 +85,14 @@ export async function foldAt(history: History, seq: number, cache: Cache, seekRe
   const { saved, ranges } = plan(history, seq, cache, seekRewinds)
   const fold = saved ? restoreFold(saved, (seqs) => history.pick(seqs)) : new Fold()
   const read = (at: number): SessionEvent => history.event(at)
+  const endsSealed = ([first, last]: SeqRange): boolean => {
+    const { key, lastSeq } = history.pieceOf(first)
+    return key !== undefined && last === lastSeq
+  }
+  const lastToSave = ranges.findLast(endsSealed)
   let unsavedBytes = 0
-  for (const [first, last] of ranges) {
+  for (const range of ranges) {
+    const [first, last] = range
     const piece = history.pieceOf(first)
     const segment = history.segment(piece)
     for (const event of segment.events(first, last, skimming(segment, last, fold, read))) {
@@ -98,10 +107,11 @@ export async function foldAt(history: History, seq: number, cache: Cache, seekRe
         })
       }
     }
-    if (!piece.key || last !== piece.lastSeq) continue
+    if (!endsSealed(range)) continue
     unsavedBytes += piece.bytes + FILE_COST_BYTES
+    const apart = history.files.volume.segmentBytes * (range === lastToSave ? 1 / 4 : SEGMENTS_PER_SAVE)
     // Saving costs in step with the surface, so a long surface is saved less often and the sum stays linear.
-    if (unsavedBytes < Math.max(history.files.volume.segmentBytes / 4, fold.surface.nodes.length * 256)) continue
+    if (unsavedBytes < Math.max(apart, fold.surface.nodes.length * 256)) continue
     cacheFold(cache, piece, fold)
     unsavedBytes = 0
     await yieldToLoop()
