@@ -13,7 +13,7 @@ import { isRunType } from '../model/stream.ts'
 import { mayHoldSecret } from '../secrets/find.ts'
 import { BLOB_MARK, readBlob } from '../storage/blobs.ts'
 import { BLOBS, repairRemedy, type SessionDir } from '../storage/layout.ts'
-import { checkSum, parseLine, splitLines } from '../storage/lines.ts'
+import { checkSum, readLine, splitLines } from '../storage/lines.ts'
 import { countEvents, decodeRow } from '../storage/rows.ts'
 import { peekRow, wrongSeq } from '../storage/segment.ts'
 import type { Spawn } from '../trajectory/marks.ts'
@@ -83,7 +83,7 @@ export class RowChecker {
       line++
       try {
         checkSum(text)
-        this.#checkRow(parseLine(text), text, { file, line })
+        this.#checkRow(text, { file, line })
       } catch (error) {
         const place = { file, line, seq: this.due ?? peekRow(text)?.seq, remedy: repairRemedy(this.#lineage[0]!) }
         const finding = errorFinding(expected(error), place)
@@ -100,7 +100,8 @@ export class RowChecker {
     this.#credentials.add(this.#credentials.scanner.finish(), this.#lastPlace)
   }
 
-  #checkRow(row: Fields, text: Buffer, place: Place): void {
+  #checkRow(text: Buffer, place: Place): void {
+    const { json, fields: row } = readLine(text)
     const count = countEvents(row)
     const seq = row.seq as number
     if (peekRow(text)?.seq !== seq) throw new DslError('DAMAGED', 'the row does not start with its seq and type')
@@ -118,7 +119,7 @@ export class RowChecker {
     const { scanner } = this.#credentials
     const secrets = packed
       ? scanner.deltas(run.index, ((run.texts ?? run.args) as string[]).join(''))
-      : scanner.event(event, mayHoldSecret(text.toString('latin1')))
+      : scanner.event(event, mayHoldSecret(json))
     place.seq = seq
     this.#credentials.add(secrets, (this.#lastPlace = place))
     this.#checkContent(event, place)

@@ -25,11 +25,12 @@ export function hex(value: number | bigint, digits: number): string {
   return value.toString(16).padStart(digits, '0')
 }
 
-export function xxh32(input: Uint8Array | string): string {
-  if (input.length > FEED_BYTES) {
-    return hex(feed(xxh.create32(), typeof input === 'string' ? Buffer.from(input) : input).digest(), 8)
-  }
-  return hex(typeof input === 'string' ? xxh.h32(input) : xxh.h32Raw(input), 8)
+/** This runs for each row, and `toString(16)` is slow for numbers of more than 31 bits. */
+const BYTE_HEX = Array.from({ length: 256 }, (_, byte) => hex(byte, 2))
+
+export function xxh32(bytes: Uint8Array): string {
+  const sum = bytes.length > FEED_BYTES ? feed(xxh.create32(), bytes).digest() : xxh.h32Raw(bytes)
+  return BYTE_HEX[sum >>> 24]! + BYTE_HEX[(sum >>> 16) & 255] + BYTE_HEX[(sum >>> 8) & 255] + BYTE_HEX[sum & 255]
 }
 
 export function xxh64(input: Uint8Array | string): string {

@@ -66,13 +66,13 @@ export class Gate {
   }
 
   /** Any other event, before it is queued. Returns the places that its row must give. */
-  event(event: SessionEvent, row: string): TextPart[][] {
+  event(event: SessionEvent, json: string): TextPart[][] {
     for (const place of event.secrets ?? []) {
       const values = learnPlace(this.#writer.snapshot(), place, this.known, event)
       for (const value of values) this.#placed.add(value)
       this.#keepEarlier(values.at(-1)!, place)
     }
-    for (const value of this.#admit(this.#scanner.event(event, mayHoldSecret(row)))) this.#unplaced.add(value)
+    for (const value of this.#admit(this.#scanner.event(event, mayHoldSecret(json)))) this.#unplaced.add(value)
     for (const ref of this.#inBlobs.size > 0 ? findBlobRefs(event.data) : []) {
       for (const value of this.#inBlobs.get(ref.$blob) ?? []) this.#unplaced.add(value)
     }

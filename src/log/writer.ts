@@ -16,10 +16,11 @@ import { Appender } from '../storage/appender.ts'
 import { BLOB_MARK, readBlob, writingBlob } from '../storage/blobs.ts'
 import { removeText } from '../storage/fixture-files.ts'
 import type { SessionDir } from '../storage/layout.ts'
+import { withSum } from '../storage/lines.ts'
 import type { ForkEntry } from '../storage/manifest.ts'
 import type { OpenFile } from '../storage/open-file.ts'
 import { type DeltaEvent, isPackable } from '../storage/packer.ts'
-import { encodeRow } from '../storage/rows.ts'
+import { encodeRow, rowJson } from '../storage/rows.ts'
 import type { SessionFiles } from '../storage/session-files.ts'
 import { setAside } from '../storage/set-aside.ts'
 import type { StoreContext } from './context.ts'
@@ -251,8 +252,9 @@ export class Writer {
 
   /** Whatever can refuse the event comes before the fold takes it. */
   #store(event: SessionEvent, fold: Fold): SessionEvent {
-    const row = isPackable(event) ? undefined : encodeRow(event)
-    if (row?.includes(BLOB_MARK)) for (const ref of findBlobRefs(event.data)) this.blob(ref)
+    const json = isPackable(event) ? undefined : rowJson(event)
+    const row = json === undefined ? undefined : { json, line: withSum(json) }
+    if (row?.json.includes(BLOB_MARK)) for (const ref of findBlobRefs(event.data)) this.blob(ref)
     fold.apply(event)
     this.#fold = fold
     this.#nextSeq++
@@ -273,11 +275,11 @@ export class Writer {
     return event
   }
 
-  #pushRow(event: SessionEvent, row: string): void {
+  #pushRow(event: SessionEvent, { json, line }: { json: string; line: Buffer }): void {
     this.#appender.endRun()
-    const places = this.#gate.event(event, row)
+    const places = this.#gate.event(event, json)
     const secrets = [...(event.secrets ?? []), ...places]
-    this.#appender.pushRow(places.length > 0 ? encodeRow({ ...event, secrets }) : row, event.seq)
+    this.#appender.pushRow(places.length > 0 ? encodeRow({ ...event, secrets }) : line, event.seq)
   }
 
   #io<T>(action: () => T): T {

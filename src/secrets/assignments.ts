@@ -1,5 +1,6 @@
 // The ways in which env files, configuration and code give a name a value.
-import { isVariable, KEYWORD } from './names.ts'
+import { isVariable, KEYWORD, KEYWORDS } from './names.ts'
+import type { Sign } from './signs.ts'
 
 /**
  * How a value is written, which says how much doubt is left. After `NAME=` it is data; a `literal` is quoted, or ends a
@@ -37,10 +38,13 @@ const QUOTED = new RegExp(String.raw`((["'\x60])${SCHEME})(?:((?:(?!\2)\S){1,200
 const BARE = new RegExp(String.raw`(${SCHEME})([^\s"'\x60]{0,4096})`, 'iy')
 
 /** Found in any text, or any JSON of it, that holds an assignment. */
-export const ASSIGNMENT_SIGN = new RegExp(
-  String.raw`${KEYWORD}(?<!Token(?=s"))[\w-]{0,30}(?:[\\"'\x60\] \t]{0,50}[:=>|?,]| \w+ =|(?<=(?:--|ENV |#define )[\w-]{1,40}) |(?:\\+[nr"]|[\s"']){1,40}value)`,
-  'i',
-)
+export const ASSIGNMENT_SIGN: Sign = {
+  starts: KEYWORDS,
+  pattern: new RegExp(
+    String.raw`${KEYWORD}(?<!Token(?=s"))[\w-]{0,30}(?:[\\"'\x60\] \t]{0,50}[:=>|?,]| \w+ =|(?<=(?:--|ENV |#define )[\w-]{1,40}) |(?:\\+[nr"]|[\s"']){1,40}value)`,
+    'i',
+  ),
+}
 
 function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at

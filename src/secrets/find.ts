@@ -1,20 +1,21 @@
 // All the rules together, over every reading of a text.
 import { isObject } from '../model/json.ts'
 import { ASSIGNMENT_SIGN } from './assignments.ts'
-import { findKeys, KEY_PREFIX } from './keys.ts'
+import { findKeys, KEY_SIGN } from './keys.ts'
 import type { KnownSecrets } from './known.ts'
 import { endsInLogin, findLogins, LOGIN_SIGN } from './logins.ts'
 import { looksRandom } from './looks.ts'
 import { endsInValue, findInField, findNamed } from './named.ts'
 import { DISGUISE, readingsOf, withoutHalfEscape } from './readings.ts'
 import type { Secret } from './secret.ts'
+import { Signs } from './signs.ts'
 import { NO_PIECES } from './streams.ts'
 
-const SIGNS = [KEY_PREFIX, ASSIGNMENT_SIGN, LOGIN_SIGN, DISGUISE]
+const SIGNS = new Signs(KEY_SIGN, ASSIGNMENT_SIGN, LOGIN_SIGN, DISGUISE)
 
 /** A quick look at a text, or at a whole row of JSON. If this is false, no rule finds anything in it. */
 export function mayHoldSecret(text: string): boolean {
-  return SIGNS.some((sign) => sign.test(text))
+  return SIGNS.areIn(text)
 }
 
 /** A known shape says most about a secret, and a value that is merely known least. */
@@ -62,7 +63,7 @@ export function nameOf(holder: Record<string, unknown>, key: string): string {
   return key === 'value' && typeof holder.name === 'string' ? holder.name : key
 }
 
-const KEY_BEGUN = new RegExp(String.raw`(?:${KEY_PREFIX.source})[^\s"']*$`)
+const KEY_BEGUN = new RegExp(String.raw`${KEY_SIGN.pattern.source}[^\s"']*$`)
 
 /** Whether a text that is still coming ends in what may become a secret. */
 export function endsUnfinished(text: string, known: KnownSecrets): boolean {

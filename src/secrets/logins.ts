@@ -1,6 +1,7 @@
 // Passwords and tokens that are known by their place in a URL or a command line.
 import { isStandIn, looksRandom } from './looks.ts'
 import type { Secret } from './secret.ts'
+import type { Sign } from './signs.ts'
 
 const LOGINS = [
   /:\/\/(?<user>[^\s:/"'@[]{0,200}):(?<value>[^\s/"]{1,200}|[^\s"@]{1,200})@(?=[\w[$])/dg,
@@ -12,7 +13,10 @@ const LOGINS = [
 const TOKEN_LOGIN = /:\/\/(?<value>[\w-]{20,200})@(?=\w)/dg
 
 /** Found in any text, or any JSON of it, that holds a login. */
-export const LOGIN_SIGN = /@(?<=\/[^\s/]{0,200}:[^\s@]{1,200}@|\/[\w-]{20,200}@)|curl |mysql/
+export const LOGIN_SIGN: Sign = {
+  starts: ['@', 'curl', 'mysql'],
+  pattern: /@(?<=\/[^\s/]{0,200}:[^\s@]{1,200}@|\/[\w-]{20,200}@)|curl |mysql/,
+}
 
 function isPassword(value: string, user: string | undefined): boolean {
   // `host:8080/a@b` has a port, not a password.
@@ -20,7 +24,7 @@ function isPassword(value: string, user: string | undefined): boolean {
 }
 
 export function findLogins(text: string): Secret[] {
-  if (!LOGIN_SIGN.test(text)) return []
+  if (!LOGIN_SIGN.pattern.test(text)) return []
   return [...LOGINS, TOKEN_LOGIN].flatMap((pattern) =>
     [...text.matchAll(pattern)].flatMap(({ groups, indices }) => {
       const { value = '', user } = groups!

@@ -2,7 +2,9 @@
 import { wordsOf } from './looks.ts'
 
 /** Every name that can mean a secret holds one of these. */
-export const KEYWORD = '(?:pass|pwd|secret|token|key|auth|credential|sig(?==))'
+export const KEYWORDS = ['pass', 'pwd', 'secret', 'token', 'key', 'auth', 'credential', 'sig']
+/** `sig` counts only as a URL has it. */
+export const KEYWORD = `(?:${KEYWORDS.join('|')})(?<!sig(?!=))`
 
 const PASSWORD_WORD = /(?:password|passwd|passphrase)$|^(?:pass|pwd)$/
 const SECRET_WORD = /(?:secrets?|token|apikeys?)$|^(?:credentials?|auth|authorization|sig)$/

@@ -1,6 +1,7 @@
 // A logged text may spell a secret with escapes, colour codes or percent signs. The rules see it decoded, and a mask
 // must then cut the text as it was spelt.
 import { lastAtOrBefore } from '../model/seq-runs.ts'
+import type { Sign } from './signs.ts'
 
 export interface Span {
   start: number
@@ -71,4 +72,7 @@ export function withoutHalfEscape(text: string): string {
 }
 
 /** Found in any text, or any JSON of it, whose readings can show a secret that the text itself does not. */
-export const DISGUISE = /\x1b|\\u00[137]|%(?:25)?(?:2[0DF]|3[ADE]|5F)/i
+export const DISGUISE: Sign = {
+  starts: ['\x1b', '\\u0', '%2', '%3', '%5'],
+  pattern: /\x1b|\\u00[137]|%(?:25)?(?:2[0DF]|3[ADE]|5F)/i,
+}

@@ -49,7 +49,8 @@ export class Scanner {
   event(event: SessionEvent, suspect = true): Secret[] {
     const found = endsStream(event) && this.#tails.size > 0 ? this.finish() : []
     const { chunk, stream } = asObject(event.data)
-    if (!suspect && !chunk && !stream && this.known.size === 0) return found
+    const { text, argumentsDelta } = asObject(chunk)
+    if (!suspect && !text && !argumentsDelta && !stream && this.known.size === 0) return found
     const texts = streamedTexts([event])
     const joined = texts.map((slots) => slots.map(textAt).join(''))
     const streamed =

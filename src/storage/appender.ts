@@ -5,7 +5,7 @@ import { makingDurableDir, writeAll } from '../io/durable.ts'
 import { type Job, JobQueue, syncOf } from '../io/syncs.ts'
 import { SegmentHasher } from './heads.ts'
 import { MANIFEST, segmentName, segmentPath, SEGMENTS, type SessionDir } from './layout.ts'
-import { encodeLine, type GrowingFile, salted } from './lines.ts'
+import { type GrowingFile, lineBytes, salted } from './lines.ts'
 import {
   firstOpenSeq,
   firstOwnSeq,
@@ -47,7 +47,7 @@ export class Appender {
   #open: OpenSegment | undefined
   #head: string
   #run: DeltaRun | undefined
-  #queue: string[] = []
+  #queue: Buffer[] = []
   #queuedBytes = 0
   #queuedSeq: number
   #writtenSeq: number
@@ -112,15 +112,14 @@ export class Appender {
   }
 
   /** Call `endRun` first. */
-  pushRow(row: string, lastSeq: number): void {
+  pushRow(row: Buffer, lastSeq: number): void {
     const bytesBefore = (this.#open?.state === 'growing' ? this.#open.file.size : 0) + this.#queuedBytes
     // git gets the hashes of withheld segments, in the manifest, and a redacted copy would tell all but the secret.
     const line = this.#withheld && bytesBefore === 0 ? salted(row) : row
-    const bytes = Buffer.byteLength(line)
     this.#queue.push(line)
-    this.#queuedBytes += bytes
+    this.#queuedBytes += line.length
     this.#queuedSeq = lastSeq
-    if (bytesBefore + bytes < this.#session.volume.segmentBytes) return
+    if (bytesBefore + line.length < this.#session.volume.segmentBytes) return
     this.write()
     if (this.#open) this.#open.state = 'full'
   }
@@ -209,8 +208,7 @@ export class Appender {
   #writeQueue(): void {
     if (this.#queue.length === 0) return
     this.#check()
-    const bytes = Buffer.allocUnsafe(this.#queuedBytes)
-    this.#queue.reduce((at, line) => at + bytes.write(line, at), 0)
+    const bytes = Buffer.concat(this.#queue)
     this.#queue = []
     this.#queuedBytes = 0
     this.#open!.file.extend(bytes)
@@ -257,7 +255,7 @@ export class Appender {
   }
 
   *#noting(row: object): Job {
-    this.#manifest.extend(Buffer.from(encodeLine(row)))
+    this.#manifest.extend(lineBytes(row))
     yield this.#manifest.sync
   }
 

@@ -7,8 +7,8 @@ import { DslError } from '../model/errors.ts'
 import { type BlobRef, isBlobRef } from '../model/messages.ts'
 import { BLOBS, type SessionDir, temporaryPath } from './layout.ts'
 
-/** Quotes inside strings are escaped, so a row names a blob only if it holds this text. */
-export const BLOB_MARK = '"$blob":"'
+/** Quotes inside strings are escaped, so a row names a blob only if it holds this text. A rare first byte makes a search quick. */
+export const BLOB_MARK = '$blob":"'
 
 function readIntact({ volume: { disk }, dir }: SessionDir, ref: BlobRef): Buffer | undefined {
   const path = join(dir, BLOBS, ref.$blob)

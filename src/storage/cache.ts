@@ -5,7 +5,7 @@ import { randomHex } from '../io/hash.ts'
 import { rethrowIfBug } from '../model/errors.ts'
 import { isSessionId } from '../model/ids.ts'
 import { CACHE, MANIFEST, sessionDir, type Volume } from './layout.ts'
-import { checkSum, encodeLine } from './lines.ts'
+import { checkSum, lineBytes } from './lines.ts'
 import { cacheDir } from './lock.ts'
 
 /**
@@ -56,7 +56,7 @@ export function diskCache(volume: Volume): Cache {
       try {
         const dir = cacheDir(volume, join(VERSION, owner))
         const temporary = join(dir, randomHex(16))
-        writeFile(disk, temporary, encodeLine({ key, value }), { sync: false })
+        writeFile(disk, temporary, lineBytes({ key, value }), { sync: false })
         disk.rename(temporary, join(dir, key))
       } catch (error) {
         rethrowIfBug(error)

@@ -8,19 +8,36 @@ import { type Fields, isObject, MAX_ROW_BYTES, parseJson, stringify, tooLarge } 
 /** `,"sum":"1a2b3c4d"}` */
 export const SUM_BYTES = 18
 
-/** An object as one line, with its sum and its LF. */
+const SLAB_BYTES = 256 * 1024
+
+/** Lines are cut from this. To measure a text before it is encoded would take as long as encoding it. */
+let slab = Buffer.alloc(0)
+
+/** The JSON of an object as one line, with its sum and its LF. */
+export function withSum(json: string): Buffer {
+  const most = json.length * 3 > SLAB_BYTES ? Buffer.byteLength(json) : json.length * 3
+  if (most - 1 + SUM_BYTES > MAX_ROW_BYTES) throw tooLarge()
+  if (slab.length < most + SUM_BYTES) slab = Buffer.allocUnsafe(Math.max(most + SUM_BYTES, SLAB_BYTES))
+  const end = slab.write(json) - 1
+  slab.write(`,"sum":"${xxh32(slab.subarray(0, end))}"}\n`, end, 'latin1')
+  const line = slab.subarray(0, end + SUM_BYTES + 1)
+  slab = slab.subarray(line.length)
+  return line
+}
+
+export function lineBytes(fields: object): Buffer {
+  return withSum(stringify(fields))
+}
+
 export function encodeLine(fields: object): string {
-  const body = stringify(fields).slice(0, -1)
-  if (body.length * 3 + SUM_BYTES > MAX_ROW_BYTES && Buffer.byteLength(body) + SUM_BYTES > MAX_ROW_BYTES) {
-    throw tooLarge()
-  }
-  return `${body},"sum":"${xxh32(body)}"}\n`
+  return lineBytes(fields).toString()
 }
 
 /** The same line with a random field. Its file's hash then lets nobody test a guess at the rest. */
-export function salted(line: string): string {
-  const body = `${line.slice(0, -SUM_BYTES - 1)},"salt":"${randomHex(16)}"`
-  return Buffer.byteLength(body) + SUM_BYTES > MAX_ROW_BYTES ? line : `${body},"sum":"${xxh32(body)}"}\n`
+export function salted(line: Buffer): Buffer {
+  const salt = `,"salt":"${randomHex(16)}"`
+  if (line.length - 1 + salt.length > MAX_ROW_BYTES) return line
+  return withSum(`${line.toString('utf8', 0, line.length - SUM_BYTES - 1)}${salt}}`)
 }
 
 /** `line` has no LF. */
@@ -46,11 +63,16 @@ export function checkSum(line: Buffer): void {
 }
 
 /** Parses a line that its own sum, or its file's hash, has vouched for. */
-export function parseLine(line: Buffer): Fields {
+export function readLine(line: Buffer): { json: string; fields: Fields } {
   if (line.length > MAX_ROW_BYTES) throw tooLarge()
-  const fields = isUtf8(line) ? parseJson(line.toString()) : undefined
+  const json = line.toString()
+  const fields = isUtf8(line) ? parseJson(json) : undefined
   if (!isObject(fields)) throw new DslError('DAMAGED', 'the line is not a JSON object in UTF-8')
-  return fields
+  return { json, fields }
+}
+
+export function parseLine(line: Buffer): Fields {
+  return readLine(line).fields
 }
 
 /** Each line without its LF. Lines end at that byte and nowhere else. */

@@ -1,7 +1,7 @@
 // Packs the deltas of a stream into few rows.
 import type { SessionEvent } from '../model/events.ts'
 import { type Delta, deltaText, RUN_TYPES } from '../model/stream.ts'
-import { encodeLine } from './lines.ts'
+import { lineBytes } from './lines.ts'
 import { encodeRow } from './rows.ts'
 
 export type DeltaEvent = SessionEvent<'assistant/chunk'> & { data: { chunk: Delta } }
@@ -68,12 +68,12 @@ export class DeltaRun {
     return true
   }
 
-  encode(): string {
+  encode(): Buffer {
     if (this.#dt.length === 0) return encodeRow(this.#first)
     const { seq, time } = this.#first
     const { turn, step, chunk } = this.#first.data
     const members = 'id' in chunk ? { id: chunk.id, name: chunk.name, args: this.#texts } : { texts: this.#texts }
     const data = { turn, step, index: chunk.index, dt: this.#dt, ...members }
-    return encodeLine({ seq, type: RUN_TYPES[chunk.type], time, data })
+    return lineBytes({ seq, type: RUN_TYPES[chunk.type], time, data })
   }
 }

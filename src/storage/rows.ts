@@ -1,18 +1,19 @@
 // Events as the rows of a segment, and back.
 import { DslError } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
-import { type Fields, freezeJson, isCount, isObject } from '../model/json.ts'
+import { type Fields, freezeJson, isCount, isObject, stringify } from '../model/json.ts'
 import { packSeqs, unpackSeqs } from '../model/seq-runs.ts'
 import { checkShape } from '../model/shapes.ts'
 import { expandRun, isRunType, runTexts } from '../model/stream.ts'
-import { encodeLine } from './lines.ts'
+import { withSum } from './lines.ts'
 
 /** Quotes inside strings are escaped, so only a segment with this text can point at a secret. */
 export const SECRETS_MARK = ',"secrets":[[['
 
-export function encodeRow(event: SessionEvent): string {
+/** A row without its sum. */
+export function rowJson(event: SessionEvent): string {
   const { seq, type, time, data, surfaceOp, sourceEventSeqs, ignorable, secrets } = event
-  return encodeLine({
+  return stringify({
     seq,
     type,
     time,
@@ -22,6 +23,10 @@ export function encodeRow(event: SessionEvent): string {
     ignorable,
     secrets,
   })
+}
+
+export function encodeRow(event: SessionEvent): Buffer {
+  return withSum(rowJson(event))
 }
 
 /** How many events a row stands for. Checks a packed row in full without expanding it. */

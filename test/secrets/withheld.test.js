@@ -362,3 +362,13 @@ test('a branch that repair makes in a clone knows that its withheld part is abse
   expect((await cloned.list()).map(({ status }) => status)).toEqual(['completed', 'withheld'])
   await expect(cloned.open('s-branch-1')).rejects.toMatchObject({ code: 'WITHHELD' })
 })
+
+// In UTF-8, the second byte of à is that of a no-break space.
+test.each(['Voilà2024xQ', `${'错误'.repeat(40)}2024xQ`])('a password outside ASCII is found: %s', async (password) => {
+  const { store, clone } = await repository()
+  await scriptedSession(store, 's', [`connect to postgres://app:${password}@db.internal/shop`])
+  expect([await codes(store), textUnder((await clone()).dir).includes('2024xQ')]).toEqual([
+    ['warning CREDENTIAL'],
+    false,
+  ])
+})

@@ -49,7 +49,7 @@ export class Salvager {
     if (this.assembler) this.#report.lost.push(reason)
     for (const gap of gapEvents(this.#nextSeq, seq - 1, this.#time, reason)) {
       this.#branches.apply(gap)
-      this.assembler?.add(Buffer.from(encodeRow(gap)), gap.seq + 1)
+      this.assembler?.add(encodeRow(gap), gap.seq + 1)
     }
     this.#nextSeq = seq
   }
@@ -76,7 +76,7 @@ export class Salvager {
     for (const event of fitted) if (event.seq < limit) this.#branches.apply(event)
     const same = fitted[0] === events[0]
     if (!same && this.assembler) this.#report.altered.push(row.seq)
-    const bytes = same ? Buffer.concat([line, Buffer.from('\n')]) : Buffer.from(encodeRow(fitted[0]!))
+    const bytes = same ? Buffer.concat([line, Buffer.from('\n')]) : encodeRow(fitted[0]!)
     this.assembler?.add(bytes, row.nextSeq)
     this.#nextSeq = Math.min(row.nextSeq, limit)
     this.#time = events.at(-1)!.time
