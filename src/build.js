@@ -1,4 +1,4 @@
-// Bundles the viewer's page and the CLI. tsc builds the library.
+// Bundles the viewer's page, the CLI and the threads. tsc builds the library.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { build } from 'esbuild'
 
@@ -27,9 +27,10 @@ const page = await build({
 })
 writeFileSync('dist/page/NOTICES.txt', notices(page.metafile))
 
-// The CLI's own code is bundled too: resolving its modules one by one would take longer than most commands do.
+// Resolving the modules one by one would take longer than most commands do, and would hold a thread up.
 await build({
-  entryPoints: ['src/cli/main.ts'],
+  entryPoints: ['src/cli/main.ts', 'src/import/import-thread.ts', 'src/integrity/verify-thread.ts'],
+  entryNames: '[name]',
   outdir: 'dist/bin',
   bundle: true,
   splitting: true,

@@ -1,6 +1,4 @@
 // The progress bar.
-import { SingleBar } from 'cli-progress'
-
 const QUIET_MS = 400
 
 /** Runs long work with a bar on stderr. Short work, and output that is no terminal, get none. */
@@ -9,6 +7,7 @@ export async function withProgress<T>(
   work: (onProgress?: (share: number) => void) => Promise<T>,
 ): Promise<T> {
   if (!process.stderr.isTTY) return work()
+  const { SingleBar } = await import('cli-progress')
   const bar = new SingleBar({
     format: `${label} {bar} {percentage}%`,
     clearOnComplete: true,

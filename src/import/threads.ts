@@ -1,10 +1,6 @@
 // Imports many files on several cores.
-import { on } from 'node:events'
-import { availableParallelism } from 'node:os'
 import { setImmediate as yieldToLoop } from 'node:timers/promises'
-import { Worker } from 'node:worker_threads'
-import { nodeDisk } from '../io/node-disk.ts'
-import { packagePath } from '../io/package.ts'
+import { coresFor, Thread } from '../io/thread.ts'
 import type { Store, StoreOptions } from '../store/store.ts'
 import { bytesOf, type Found, sharesOf } from './families.ts'
 import { FileImporter, type Job } from './import-file.ts'
@@ -57,15 +53,14 @@ async function importInThread(
 ): Promise<ImportResult[]> {
   const { volume, allowTypes, cache } = context
   const options = { allowTypes, cache: cache.isShared, segmentBytes: volume.segmentBytes }
-  const workerData: Share = { root: volume.root, options, job, sources }
-  const worker = new Worker(packagePath('dist/import/thread.js'), { workerData, execArgv: [] })
-  for await (const [word] of on(worker, 'message', { close: ['exit'] })) {
-    const { bytes, warning, results } = word as Word
+  const share: Share = { root: volume.root, options, job, sources }
+  const thread = new Thread<Word>('import-thread', share)
+  for (;;) {
+    const { bytes, warning, results } = await thread.next()
     if (bytes !== undefined) onBytes(bytes)
     if (warning !== undefined) context.warn(warning)
     if (results) return results
   }
-  throw new Error('a thread of the import has ended early')
 }
 
 /** This thread takes a share too. */
@@ -77,8 +72,7 @@ export async function importAll(
 ): Promise<ImportResult[]> {
   const { disk, segmentBytes } = store.context.volume
   const total = bytesOf(sources)
-  const worthwhile = disk === nodeDisk ? Math.floor(total / (THREAD_SEGMENTS * segmentBytes)) : 1
-  const count = Math.min(availableParallelism(), MAX_THREADS, worthwhile)
+  const count = Math.min(coresFor(disk), MAX_THREADS, Math.floor(total / (THREAD_SEGMENTS * segmentBytes)))
   const shares = count > 1 ? sharesOf(sources, count) : [sources]
   const done = shares.map(() => 0)
   const working = shares.map((share, index) =>

@@ -6,7 +6,7 @@ import { LF } from '../io/line-splitter.ts'
 import { catchUp, type StoreContext } from '../log/context.ts'
 import { learnFromWithheld } from '../log/credentials.ts'
 import { branchesAfter } from '../log/fold-at.ts'
-import { inheritedHistory } from '../log/history.ts'
+import { historyThrough } from '../log/history.ts'
 import { type Ancestor, lineageOf } from '../log/lineage.ts'
 import { absentPart, leftOverPart } from '../log/withheld.ts'
 import { expected, type Place, rethrowIfBug } from '../model/errors.ts'
@@ -24,7 +24,7 @@ import {
   type SessionDir,
 } from '../storage/layout.ts'
 import { checkSum, splitLines, splitTornTail } from '../storage/lines.ts'
-import { firstOpenSeq, firstOwnSeq, headOf, type Manifest } from '../storage/manifest.ts'
+import { firstOpenSeq, firstOwnSeq, headOf, type Manifest, manifestThrough } from '../storage/manifest.ts'
 import { REWIND_MARK } from '../storage/segment.ts'
 import {
   findSealed,
@@ -62,6 +62,12 @@ export interface Family {
   boundaries?: number[]
 }
 
+/** A range of a session's sealed segments, by index. Without `to`, it goes on through the open one. */
+interface Part {
+  from?: number
+  to?: number
+}
+
 function rewindTargets(bytes: Buffer | undefined): number[] {
   const targets: number[] = []
   for (let at = -1; bytes && (at = bytes.indexOf(REWIND_MARK, at + 1)) >= 0;) {
@@ -89,17 +95,19 @@ class SessionChecker {
     this.#onBytes = onBytes
   }
 
-  async run(): Promise<SessionCheck> {
+  async run({ from = 0, to }: Part): Promise<SessionCheck> {
     const session = this.#session
     const { findings } = this
     // As in any reader: the listing, then the manifest, then at once the open segment.
     const names = session.volume.disk.list(join(session.dir, SEGMENTS))
     if (names.includes(REPAIR)) throw unfinishedRepair(session)
-    const { manifest, sound } = this.#checkManifest()
+    const { manifest: whole, sound } = this.#checkManifest()
+    const manifest = whole && to !== undefined ? manifestThrough(whole, to) : whole
     const openPath = manifest?.hasOpen ? segmentPath(session, segmentName(firstOpenSeq(manifest))) : undefined
     const openBytes = openPath && sound ? readLogFile(session, openPath) : undefined
     const lineage = manifest ? (this.#attempt(() => this.#lineage({ ...session, manifest })) ?? []) : []
-    const branches = manifest && sound && lineage.length > 0 ? await this.#branches(manifest, openBytes) : undefined
+    const branches =
+      manifest && sound && lineage.length > 0 ? await this.#branches(manifest, from, openBytes) : undefined
     const owners = lineage.length > 0 ? lineage : [session]
     const credentials = new CredentialFindings(this.#context, session, manifest?.header, findings)
     // What is learnt later in the session, or in its kin, is a secret in its earlier rows too.
@@ -107,20 +115,20 @@ class SessionChecker {
     credentials.addOthers()
     const rows = new RowChecker(
       owners,
-      manifest ? firstOwnSeq(manifest) : 0,
+      manifest ? firstOpenSeq(manifestThrough(manifest, from)) : 0,
       branches,
       this.#context.allowTypes,
       findings,
       credentials,
     )
-    if (manifest) this.#checkSealed(manifest, rows)
+    if (manifest) this.#checkSealed(manifest, from, rows)
     if (openBytes) {
       const { intact, torn } = splitTornTail(openBytes)
       rows.checkSegment(openPath!, intact, firstOpenSeq(manifest!))
       this.#noteTorn(openPath!, intact, torn, rows.due)
     } else if (openPath && sound) this.#fail('the open segment is missing', openPath, firstOpenSeq(manifest!))
     rows.finish()
-    if (manifest && sound) this.#checkUnlisted(manifest, names)
+    if (whole && sound) this.#checkUnlisted(whole, names)
     const lastSeq = (rows.due ?? (manifest ? firstOpenSeq(manifest) : 0)) - 1
     const forkedAt = new Map(this.#family.boundaries?.map((seq) => [seq, rows.foldAt(seq)]))
     return {
@@ -171,15 +179,18 @@ class SessionChecker {
     return { manifest, sound: false }
   }
 
-  async #branches(manifest: Manifest, openBytes: Buffer | undefined): Promise<Branches | undefined> {
+  async #branches(manifest: Manifest, from: number, openBytes: Buffer | undefined): Promise<Branches | undefined> {
+    const { parent, boundaries = [] } = this.#family
+    const sealed = manifest.sealed.slice(from)
+    if (sealed.length === 0 && !openBytes && boundaries.length === 0) return undefined
     try {
-      const sealed = manifest.sealed.flatMap((segment) => rewindTargets(findSealed(this.#session, segment)?.bytes))
-      const { parent, boundaries = [] } = this.#family
-      const targets = [...sealed, ...rewindTargets(openBytes), ...boundaries]
+      const inSealed = sealed.flatMap((segment) => rewindTargets(findSealed(this.#session, segment)?.bytes))
+      const targets = [...inSealed, ...rewindTargets(openBytes), ...boundaries]
       const start = manifest.fork && parent?.forkedAt.get(manifest.fork.boundary)
       if (start && targets.every((seq) => seq >= firstOwnSeq(manifest)))
         return new Branches(start.clone(), targets, new Map())
-      return await branchesAfter(inheritedHistory({ ...this.#session, manifest }), targets, this.#context.cache)
+      const before = historyThrough({ ...this.#session, manifest }, from)
+      return await branchesAfter(before, targets, this.#context.cache)
     } catch (error) {
       // The check of whichever session owns the damaged file reports it.
       rethrowIfBug(error)
@@ -187,8 +198,8 @@ class SessionChecker {
     }
   }
 
-  #checkSealed(manifest: Manifest, rows: RowChecker): void {
-    for (const [index, sealed] of manifest.sealed.entries()) {
+  #checkSealed(manifest: Manifest, from: number, rows: RowChecker): void {
+    for (const [index, sealed] of [...manifest.sealed.entries()].slice(from)) {
       const found = this.#attempt(() => findSealed(this.#session, sealed) ?? null)
       if (!found) {
         if (found === null)
@@ -244,6 +255,22 @@ class SessionChecker {
   }
 }
 
+export async function checkOnce(
+  context: CheckContext,
+  session: SessionDir,
+  onBytes: (count: number) => void,
+  family: Family,
+  part: Part = {},
+): Promise<SessionCheck> {
+  catchUp(context, session.id)
+  try {
+    return await new SessionChecker(context, session, onBytes, family).run(part)
+  } catch (error) {
+    const findings = [errorFinding(expected(error), { file: session.dir, remedy: repairRemedy(session) })]
+    return { findings, lineage: [], lastSeq: -1, secrets: new Map(), blobs: [], spawns: [], forkedAt: new Map() }
+  }
+}
+
 /** A fault may be a writer at work, so it counts only once it shows twice. */
 export async function checkSession(
   context: CheckContext,
@@ -251,24 +278,8 @@ export async function checkSession(
   onBytes: (count: number) => void = () => {},
   family: Family = {},
 ): Promise<SessionCheck> {
-  let previous: string | undefined
-  catchUp(context, session.id)
-  for (;;) {
-    let check: SessionCheck
-    try {
-      check = await new SessionChecker(context, session, previous ? () => {} : onBytes, family).run()
-    } catch (error) {
-      const finding = errorFinding(expected(error), { file: session.dir, remedy: repairRemedy(session) })
-      check = {
-        findings: [finding],
-        lineage: [],
-        lastSeq: -1,
-        secrets: new Map(),
-        blobs: [],
-        spawns: [],
-        forkedAt: new Map(),
-      }
-    }
+  for (let previous: string | undefined; ;) {
+    const check = await checkOnce(context, session, previous ? () => {} : onBytes, family)
     const first = JSON.stringify(check.findings.find(({ severity }) => severity === 'error'))
     if (first === undefined || first === previous) return check
     previous = first

@@ -12,7 +12,7 @@ import type { Finding } from './findings.ts'
 import type { GitIndex } from './git.ts'
 
 export interface CredentialContext {
-  falseAlarms: FalseAlarms
+  falseAlarms: Pick<FalseAlarms, 'has'>
   index: GitIndex
 }
 

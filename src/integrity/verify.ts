@@ -14,6 +14,7 @@ import type { CheckContext, SessionCheck } from './check-session.ts'
 import { Checks } from './checks.ts'
 import type { Finding } from './findings.ts'
 import { GitIndex, unmergedFiles } from './git.ts'
+import { Helper } from './helper.ts'
 
 export interface VerifyReport {
   id: string
@@ -90,7 +91,14 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
   const totalBytes = options.onProgress ? sessions.reduce((sum, session) => sum + segmentBytes(session), 1) : 1
   let doneBytes = 0
   const onBytes = (count: number): void => options.onProgress?.(Math.min((doneBytes += count) / totalBytes, 1))
-  const checks = new Checks(context, onBytes)
+  const helper = new Helper(context, sessions)
+  const checks = new Checks(context, helper, onBytes)
+  try {
+    // The helper works from the other end.
+    for (const { id } of sessions.toReversed()) await checks.of(id)
+  } finally {
+    helper.stop()
+  }
   const conflicts = unmergedFiles(volume.disk, volume.root)
   let known: Kin | undefined
   const kin = (): Kin => (known ??= new Kin(volume))

@@ -37,7 +37,7 @@ function firstFault(history: History): { from: number; fault: DslError } | undef
 export function beforeDamage(context: StoreContext, session: SessionDir, met: DslError): Snapshot {
   const { manifest } = readManifest(session)
   if (!manifest) throw met
-  const history = historyThrough({ ...session, manifest }, manifest.sealed)
+  const history = historyThrough({ ...session, manifest }, manifest.sealed.length)
   const { from, fault } = firstFault(history) ?? { from: history.lastSeq + 1, fault: met }
   const rest = eventsAbove(session, fault, from)
   const metas = history.lineage.map((owner) => owner.manifest.header.meta)

@@ -5,7 +5,7 @@ import type { SessionEvent } from '../model/events.ts'
 import { lastAtOrBefore } from '../model/seq-runs.ts'
 import type { EventFilter } from '../model/stream.ts'
 import { MANIFEST } from '../storage/layout.ts'
-import { firstOpenSeq, firstOwnSeq, type ForkEntry, headOf, type SealedSegment } from '../storage/manifest.ts'
+import { firstOpenSeq, firstOwnSeq, type ForkEntry, headOf, manifestThrough } from '../storage/manifest.ts'
 import type { Segment } from '../storage/segment.ts'
 import { damage, readSealedSegment, type SessionFiles } from '../storage/session-files.ts'
 import { type Ancestor, lineageOf, readPinned, segmentsBefore } from './lineage.ts'
@@ -135,13 +135,13 @@ export class History {
   }
 }
 
-/** What a session inherits and has in these sealed segments, whatever state the rest is in. */
-export function historyThrough(session: Ancestor, sealed: SealedSegment[]): History {
-  const manifest = { ...session.manifest, sealed, hasOpen: false }
+/** What a session inherits and has in its first `count` sealed segments, whatever state the rest is in. */
+export function historyThrough(session: Ancestor, count: number): History {
+  const manifest = manifestThrough(session.manifest, count)
   const manifestFile = { intact: Buffer.alloc(0), torn: Buffer.alloc(0) }
   return new History({ ...session, manifest, manifestFile, lastSeq: firstOpenSeq(manifest) - 1 })
 }
 
 export function inheritedHistory(session: Ancestor): History {
-  return historyThrough(session, [])
+  return historyThrough(session, 0)
 }

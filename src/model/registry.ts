@@ -27,6 +27,10 @@ export function pluginFor(type: string): EventTypeOptions<unknown> | undefined {
   return plugins.get(type)
 }
 
+export function pluginTypes(): string[] {
+  return [...plugins.keys()]
+}
+
 /** A required event of an unknown type might change what the model saw, so nothing may be derived past it. */
 export function checkKnownType(type: string, seq: number, allowTypes: readonly string[]): void {
   if (plugins.has(type) || allowTypes.includes(type)) return

@@ -60,6 +60,11 @@ export function firstOpenSeq(manifest: Manifest): number {
   return (manifest.sealed.at(-1)?.lastSeq ?? firstOwnSeq(manifest) - 1) + 1
 }
 
+/** The manifest as it was when the first `count` segments were sealed. */
+export function manifestThrough(manifest: Manifest, count: number): Manifest {
+  return { ...manifest, sealed: manifest.sealed.slice(0, count), hasOpen: false }
+}
+
 /** The head over the first `count` sealed segments; by default, over all of them. */
 export function headOf({ baseHead, sealed }: Manifest, count = sealed.length): string {
   return sealed[count - 1]?.head ?? baseHead

@@ -1,0 +1,34 @@
+// One of this package's scripts, run on another core.
+import { on } from 'node:events'
+import { availableParallelism } from 'node:os'
+import { Worker } from 'node:worker_threads'
+import type { Disk } from './disk.ts'
+import { nodeDisk } from './node-disk.ts'
+import { packagePath } from './package.ts'
+
+/** Another thread can reach only the real disk. */
+export function coresFor(disk: Disk): number {
+  return disk === nodeDisk ? availableParallelism() : 1
+}
+
+export class Thread<Word> {
+  readonly #worker: Worker
+  readonly #words: AsyncIterator<unknown[]>
+
+  /** It starts at once. The scripts are those that `src/build.js` bundles. */
+  constructor(script: 'import-thread' | 'verify-thread', workerData: unknown) {
+    this.#worker = new Worker(packagePath(`dist/bin/${script}.js`), { workerData, execArgv: [] })
+    this.#words = on(this.#worker, 'message', { close: ['exit'] })
+  }
+
+  /** The next thing that it has said. Rejects with what it threw. */
+  async next(): Promise<Word> {
+    const { done, value } = await this.#words.next()
+    if (done) throw new Error('a thread has ended early')
+    return value[0] as Word
+  }
+
+  stop(): void {
+    void this.#worker.terminate()
+  }
+}
