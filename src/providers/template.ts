@@ -13,7 +13,10 @@ const MAX_REF_DEPTH = 5
 function resolve(ref: string, holder: unknown, readBlob: BlobReader): unknown {
   // In a redacted log, a key in the path may be a placeholder, which has colons of its own.
   const [path, form] = ref.slice(1).split(/:(?=[\w-]+$)/)
-  const value = valueAt(holder, path!.split('.'))
+  return inForm(valueAt(holder, path!.split('.')), form, readBlob)
+}
+
+function inForm(value: unknown, form: string | undefined, readBlob: BlobReader): unknown {
   if (form === 'json') return typeof value === 'string' ? tryParseJson(value) : undefined
   if (form === undefined) return value
   if (typeof value === 'string')
@@ -94,15 +97,17 @@ function formsOf(key: string, value: unknown): string[] {
 export function refsOf(holder: object, readBlob: BlobReader): Refs {
   const refs = new Refs()
   const offer = (ref: string, value: unknown): void => {
-    const [size, least] = [sizeOf(value), Math.max(MIN_CHARS, ref.length + 2)]
+    const size = sizeOf(value)
+    const least = Math.max(MIN_CHARS, ref.length + 2)
     if (size > least || JSON.stringify(value)?.length > least) refs.add(ref, value, size)
   }
   const visit = (parent: object, prefix: string, depth: number): void => {
-    for (const [key, value] of Object.entries(parent)) {
+    for (const key of Object.keys(parent)) {
       if (!/^\w+$/.test(key)) continue
+      const value = (parent as Fields)[key]
       const ref = prefix + key
       offer(ref, value)
-      for (const form of formsOf(key, value)) offer(`${ref}:${form}`, resolve(`${ref}:${form}`, holder, readBlob))
+      for (const form of formsOf(key, value)) offer(`${ref}:${form}`, inForm(value, form, readBlob))
       if (typeof value === 'object' && value !== null && depth < MAX_REF_DEPTH) visit(value, `${ref}.`, depth + 1)
     }
   }

@@ -4,13 +4,12 @@ import type { Usage } from '../model/messages.ts'
 type Counts = { [Name in keyof Usage]?: number | null }
 
 /** Leaves out the counts that are zero, so that every source gives usage in one form. Undefined if it counts nothing. */
-export function usageFrom({ inputTokens, outputTokens, ...others }: Counts): Usage | undefined {
+export function usageFrom(counts: Counts): Usage | undefined {
+  const { inputTokens, outputTokens } = counts
   if (typeof (inputTokens ?? outputTokens) !== 'number') return undefined
-  return {
-    inputTokens: Math.max(inputTokens ?? 0, 0),
-    outputTokens: outputTokens ?? 0,
-    ...Object.fromEntries(Object.entries(others).filter(([, count]) => count)),
-  }
+  const usage: Usage = { inputTokens: Math.max(inputTokens ?? 0, 0), outputTokens: outputTokens ?? 0 }
+  for (const name of Object.keys(counts) as (keyof Usage)[]) if (counts[name]) usage[name] ??= counts[name]
+  return usage
 }
 
 /** For counts whose input includes the cached tokens. */

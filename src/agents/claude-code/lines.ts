@@ -60,9 +60,9 @@ export function responseLines(records: SourceRecord[], first: number): { lines: 
 
 /** Each line repeats the usage, and early ones have counted only part of the output. */
 export function responseUsage(lines: SourceRecord[]): unknown {
-  const outputOf = (usage: unknown): number => decodeUsage(usage)?.outputTokens ?? -1
   const counts = lines.map(({ fields }) => asObject(fields.message).usage)
-  return counts.toSorted((a, b) => outputOf(a) - outputOf(b)).at(-1)
+  const outputs = counts.map((usage) => decodeUsage(usage)?.outputTokens ?? -1)
+  return counts[outputs.lastIndexOf(Math.max(...outputs))]
 }
 
 /** Hooks and tools write side by side, so a line may stand before its parent. It moves to just after it. */

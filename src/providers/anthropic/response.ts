@@ -47,6 +47,7 @@ export function decodeUsage(usage: unknown): Usage | undefined {
 export function sideUsageOf(usage: unknown): SideUsage[] {
   const sums = new Map<string, SideUsage>()
   const iterations = asList(asObject(usage).iterations).map(asObject)
+  if (iterations.length === 0) return []
   const all = iterations.reduce((sum, iteration) => addUsage(sum, decodeUsage(iteration) ?? NO_USAGE), NO_USAGE)
   const total = decodeUsage(usage)
   // Whatever their kinds are called, the totals have these already.
