@@ -1,4 +1,6 @@
 // The readers that pass over bytes or rows give what a plain reading gives.
+import fs from 'node:fs'
+import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
 import { deriveMessages, openStore, verify } from '../src/index.ts'
@@ -117,4 +119,26 @@ test('the quick look for secrets sees what a search with each of its patterns se
   }
   fc.assert(fc.property(fc.array(piece, { maxLength: 5 }), check), { seed: 1, numRuns: 50_000 })
   expect(seen).toEqual(new Set([...signs, undefined]))
+})
+
+test('a withheld session is searched for its secrets once, however many subagents start from it', async () => {
+  const read = vi.fn(nodeDisk.read)
+  const store = await tempStore({ onWarning() {}, disk: { ...nodeDisk, read } })
+  const show = async (session, text) => {
+    session.inject([{ type: 'file', blob: session.putBlob(Buffer.from(text), 'text/plain') }], 'user')
+    await session.close()
+  }
+  const isWithheld = async (id, prompt) => {
+    const subagent = await store.create(id, { meta: { subagentOf: { session: 's' } } })
+    subagent.startTurn(prompt)
+    await subagent.close()
+    return fs.existsSync(join(store.dir, id, '.gitignore'))
+  }
+  await show(await store.create('s'), 'DB_PASSWORD=Winter24!')
+  expect(await isWithheld('a', 'try Winter24!')).toBe(true)
+  read.mockClear()
+  expect(await isWithheld('b', 'try Autumn26!')).toBe(false)
+  expect(read.mock.calls.filter(([path]) => path.includes('blobs'))).toEqual([])
+  await show(await store.open('s'), 'DB_PASSWORD=Autumn26!')
+  expect(await isWithheld('c', 'try Autumn26!')).toBe(true)
 })

@@ -74,7 +74,7 @@ test('damage is reported wherever it lies', async () => {
 test("what the other thread's rows name is looked for: a subagent, and a blob in git", async () => {
   const store = await longSession((session) => {
     session.append('agent/subagent-spawned', { session: 'gone' })
-    session.inject([{ type: 'image', image: session.putBlob(Buffer.from('dots'), 'image/png') }], 'user')
+    session.inject([{ type: 'image', blob: session.putBlob(Buffer.from('dots'), 'image/png') }], 'user')
   })
   const repo = dirname(store.dir)
   git(repo, 'init')

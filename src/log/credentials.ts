@@ -10,7 +10,7 @@ import { KnownSecrets } from '../secrets/known.ts'
 import { type BlobText, textsOf, valuesAt } from '../secrets/places.ts'
 import { Scanner } from '../secrets/scanner.ts'
 import type { Secret } from '../secrets/secret.ts'
-import { type SessionDir, sessionDir, SET_ASIDE } from '../storage/layout.ts'
+import { type SessionDir, sessionDir, SET_ASIDE, type Volume } from '../storage/layout.ts'
 import { SECRETS_MARK } from '../storage/rows.ts'
 import { ignoredExtent } from '../storage/withholding.ts'
 import type { StoreContext } from './context.ts'
@@ -81,8 +81,7 @@ function learnPlaces(snapshot: StoredSnapshot, known: KnownSecrets): void {
   }
 }
 
-/** Teaches `known` every secret of a session that the rules would miss where it stands alone. */
-export function learnSecrets(snapshot: StoredSnapshot, known: KnownSecrets): void {
+function searchSecrets(snapshot: StoredSnapshot, known: KnownSecrets): void {
   const scanner = new Scanner(known)
   learnPlaces(snapshot, known)
   scanner.value(snapshot.header.meta)
@@ -91,6 +90,29 @@ export function learnSecrets(snapshot: StoredSnapshot, known: KnownSecrets): voi
     for (const ref of findBlobRefs(event.data)) secretsInBytes(snapshot.blob(ref), scanner)
   }
   scanner.finish()
+}
+
+/** By session. `key` names the sealed log that was searched. */
+type Searched = Map<string, { key: string; found: KnownSecrets }>
+
+/** Each subagent needs its parent's secrets, which no cache on disk may hold. */
+const lastSearched = new WeakMap<Volume, Searched>()
+
+/** Teaches `known` every secret of a session that the rules would miss where it stands alone. */
+export function learnSecrets(snapshot: StoredSnapshot, known: KnownSecrets): void {
+  const { id, context, history } = snapshot
+  const searched: Searched = lastSearched.get(context.volume) ?? new Map()
+  const key = history.pieces.at(-1)?.key
+  const last = searched.get(id)
+  if (last && last.key === key) return known.addAll(last.found)
+  const found = new KnownSecrets()
+  try {
+    searchSecrets(snapshot, found)
+    if (key) lastSearched.set(context.volume, searched.set(id, { key, found }))
+  } finally {
+    // What stands before any damage is a secret all the same.
+    known.addAll(found)
+  }
 }
 
 /** The names that a session gives for its subagents, and for the session that started it. Secrets travel between these. */

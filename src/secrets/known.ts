@@ -35,6 +35,10 @@ export class KnownSecrets {
     return true
   }
 
+  addAll(others: KnownSecrets): void {
+    for (const [value, kind] of others.#kinds) this.add(value, kind)
+  }
+
   find(text: string): Secret[] {
     const found: Secret[] = []
     const pairs = this.#firstPairs
