@@ -32,6 +32,8 @@ export interface Disk {
   /** Empty if there is no such directory. */
   list(dir: string): string[]
   stat(path: string): FileStat | undefined
+  /** Where a path leads, through any links. Undefined if that is nowhere within reach. */
+  realPath(path: string): string | undefined
   /** Opens for writing without truncating, and creates the file if need be. */
   open(path: string): DiskFile
   /** Undefined if someone else holds the lock. Closing the file, or dying, frees it. */

@@ -73,6 +73,7 @@ export const nodeDisk: Disk = {
   read: (path) => unlessMissing(() => fs.readFileSync(path)),
   list: (dir) => unlessMissing(() => fs.readdirSync(dir)) ?? [],
   stat: (path) => unlessMissing(() => toStat(fs.statSync(path, { bigint: true }))),
+  realPath: (path) => (fs.existsSync(path) ? fs.realpathSync(path) : undefined),
   open: (path) => fileOf(openForWriting(path)),
   makeDir: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
   rename: (from, to) => fs.renameSync(from, to),

@@ -1,5 +1,6 @@
 // Picks sessions by their date, project and agent.
 import { resolve } from 'node:path'
+import { nodeDisk } from '../io/node-disk.ts'
 import { DslError } from '../model/errors.ts'
 import { dayOf } from '../model/words.ts'
 import type { Provenance } from '../store/traces.ts'
@@ -27,8 +28,11 @@ export function startOf(since: string | undefined, now: number): number {
 const withEndSlash = (path: string): string => path.replaceAll('\\', '/').replace(/\/*$/, '/')
 
 export function isFrom(session: Provenance, { project, agent }: Selection): boolean {
-  // A log from another system may name a directory that is no path here.
-  const dirs = project === undefined ? undefined : [project, resolve(project)].map(withEndSlash)
+  // A log from another system may name a directory that is no path here, and an agent logs where a link leads.
+  const dirs =
+    project === undefined
+      ? undefined
+      : [project, resolve(project), nodeDisk.realPath(project) ?? project].map(withEndSlash)
   const isInside =
     !dirs || dirs.some((dir) => session.project !== undefined && withEndSlash(session.project).startsWith(dir))
   return isInside && (agent === undefined || session.agent === agent.replace(/^claude$/, 'claude-code'))
