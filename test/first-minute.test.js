@@ -3,9 +3,23 @@ import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { COMMANDS } from '../src/cli/commands.ts'
-import { diff, openStore, stats } from '../src/index.ts'
+import { diff, importFiles, openStore, stats } from '../src/index.ts'
 import { writeAgentLog } from './bench/agent-logs.js'
-import { BIN, commitAll, dsl, git, parseLines, ROOT, run, start, tempDir, tempStore } from './support/index.js'
+import {
+  BIN,
+  commitAll,
+  dsl,
+  git,
+  parseLines,
+  ROOT,
+  run,
+  start,
+  tempDir,
+  tempStore,
+  text,
+  writeLines,
+} from './support/index.js'
+import { claude, pi } from './support/other-logs.js'
 
 const NO_VARIABLES = {
   CLAUDE_CONFIG_DIR: '',
@@ -187,6 +201,37 @@ test('a cost is an estimate from list prices, and a model with no price has none
   const { a, b } = await diff(await store.get('priced'), await store.get('unpriced'))
   expect([a.cost, b.cost]).toEqual([cost, undefined])
   expect(dsl(store, ['diff', 'priced', 'unpriced']).stdout).toMatch(/cost \(estimate\) +~\$0\.21\n/)
+})
+
+test("writes to Anthropic's one-hour cache cost more, in Claude Code's log and in pi's", async () => {
+  const [store, dir] = [await tempStore(), tempDir()]
+  const [model, timestamp] = ['claude-sonnet-4-5', '2026-01-05T00:00:00Z']
+  const cache_creation = { ephemeral_5m_input_tokens: 20_000, ephemeral_1h_input_tokens: 100_000 }
+  const usage = { input_tokens: 0, output_tokens: 0, cache_creation_input_tokens: 120_000, cache_creation }
+  writeLines(join(dir, 'claude.jsonl'), [
+    claude.user('u', null, 'go'),
+    claude.line('assistant', 'a', 'u', { timestamp, message: { id: 'm', model, content: text('done'), usage } }),
+  ])
+  writeLines(join(dir, 'pi.jsonl'), [
+    pi.header('pi'),
+    pi.user('u', null, 'go'),
+    pi.says('a', 'u', 'done', { model, usage: { input: 0, output: 0, cacheWrite: 120_000, cacheWrite1h: 100_000 } }),
+  ])
+  await importFiles(store, [dir])
+  // Anthropic's list: $3.75 a million for five minutes, and $6 for an hour.
+  const row = [expect.closeTo(0.075 + 0.6, 6), 120_000]
+  expect((await stats(store)).rows.map((one) => [one.cost, one.usage.cacheWriteTokens])).toEqual([row, row])
+})
+
+test('a project is also found through a link to it', async () => {
+  const [store, dir] = [await tempStore(), tempDir()]
+  fs.mkdirSync(join(dir, 'app'))
+  fs.symlinkSync(join(dir, 'app'), join(dir, 'link'))
+  await importFiles(store, [
+    writeLines(join(dir, 'a.jsonl'), [claude.user('u', null, 'go', { cwd: join(dir, 'app') })]),
+  ])
+  const found = (project) => parseLines(dsl(store, ['ls', '--json', '--project', join(dir, project)]).stdout).length
+  expect([found('link'), found('gone')]).toEqual([1, 0])
 })
 
 test('stats and ls give the same from the cache, also when a copy comes or its original goes', async () => {

@@ -95,6 +95,8 @@ export interface Usage {
   outputTokens: number
   cacheReadTokens?: number
   cacheWriteTokens?: number
+  /** Those of `cacheWriteTokens` that are kept for an hour, at a higher price. */
+  cacheWrite1hTokens?: number
   reasoningTokens?: number
 }
 

@@ -18,13 +18,15 @@ export function pricesStamp(): string {
 }
 
 /** Of a charge that its own session paid. A price may depend on the size of the context, and on the date. */
-export function costOf({ charge: { usage, inherited }, model, provider, mark }: Expense & { kind: 'charge' }): Cost {
+export function costOf({ charge, model, provider, mark }: Expense & { kind: 'charge' }): Cost {
+  const { usage, inherited, cacheWrite1hTokens = 0 } = charge
   if (inherited || totalTokens(usage) === 0) return {}
   const { calcPrice } = load(PRICES) as typeof import('@pydantic/genai-prices')
   const counts = {
     input_tokens: contextTokens(usage),
     cache_read_tokens: usage.cacheReadTokens,
     cache_write_tokens: usage.cacheWriteTokens,
+    cache_write_1h_tokens: Math.min(cacheWrite1hTokens, usage.cacheWriteTokens),
     output_tokens: usage.outputTokens,
   }
   const timestamp = new Date(knownTime(mark.time) ?? Date.now())

@@ -2,7 +2,7 @@
 import { isMadeUpResult } from '../fold/closers.ts'
 import type { Rewind } from '../fold/path.ts'
 import { isMessageEvent, type LoggedMessage, messageOf, type SessionEvent, type StepRef } from '../model/events.ts'
-import { asObject, asText, defined } from '../model/json.ts'
+import { asCount, asObject, asText, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import { chunksOf, deltaText, type EventFilter, notStream } from '../model/stream.ts'
 import { typedText } from './typed-text.ts'
@@ -11,6 +11,8 @@ import { type Tokens, usageOf } from './usage.ts'
 /** The tokens that one event counts. */
 export interface Charge {
   usage: Tokens
+  /** Only a price depends on it, so it is no part of any sum. */
+  cacheWrite1hTokens?: number
   /** Another session paid for them. */
   inherited: boolean
   messageId?: string
@@ -144,14 +146,15 @@ function chargeOf(event: SessionEvent): Charge | undefined {
   const paid = usageOf(event)
   const usage = paid ?? usageOf(event, 'inheritedUsage')
   if (!usage) return undefined
+  const cacheWrite1hTokens = asCount(asObject(asObject(event.data).usage).cacheWrite1hTokens) || undefined
+  const charge = { usage, cacheWrite1hTokens, inherited: !paid }
   if (event.type === 'response/side-usage' || event.type === 'http/exchange')
     return {
-      usage,
-      inherited: !paid,
+      ...charge,
       messageId: asText(asObject(event.data).id) || undefined,
       aside: { model: asText(event.data.model) || undefined },
     }
-  return { usage, inherited: !paid, messageId: isMessageEvent(event) ? messageOf(event).id : undefined }
+  return { ...charge, messageId: isMessageEvent(event) ? messageOf(event).id : undefined }
 }
 
 export function markOf(event: SessionEvent): Mark | undefined {

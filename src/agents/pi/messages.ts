@@ -98,12 +98,13 @@ export function piMessage(entry: Fields, id: string, context: DecodeContext): Me
 /** `input` leaves out both cache counts, as ours does. */
 export function piUsage(usage: unknown): Usage | undefined {
   if (!usage) return undefined
-  const { input, output, cacheRead, cacheWrite, reasoning } = asObject(usage)
+  const { input, output, cacheRead, cacheWrite, cacheWrite1h, reasoning } = asObject(usage)
   return usageFrom({
     inputTokens: asCount(input),
     outputTokens: asCount(output),
     cacheReadTokens: asCount(cacheRead),
     cacheWriteTokens: asCount(cacheWrite),
+    cacheWrite1hTokens: asCount(cacheWrite1h),
     reasoningTokens: asCount(reasoning),
   })
 }

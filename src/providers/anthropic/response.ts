@@ -20,6 +20,7 @@ const Counts = v.object({
   output_tokens: optionalCount,
   cache_read_input_tokens: optionalCount,
   cache_creation_input_tokens: optionalCount,
+  cache_creation: v.nullish(v.object({ ephemeral_1h_input_tokens: optionalCount })),
   output_tokens_details: v.nullish(v.object({ thinking_tokens: optionalCount })),
 })
 
@@ -39,6 +40,7 @@ export function decodeUsage(usage: unknown): Usage | undefined {
     outputTokens: counts?.output_tokens,
     cacheReadTokens: counts?.cache_read_input_tokens,
     cacheWriteTokens: counts?.cache_creation_input_tokens,
+    cacheWrite1hTokens: counts?.cache_creation?.ephemeral_1h_input_tokens,
     reasoningTokens: counts?.output_tokens_details?.thinking_tokens,
   })
 }
