@@ -102,7 +102,9 @@ const lastSearched = new WeakMap<Volume, Searched>()
 export function learnSecrets(snapshot: StoredSnapshot, known: KnownSecrets): void {
   const { id, context, history } = snapshot
   const searched: Searched = lastSearched.get(context.volume) ?? new Map()
-  const key = history.pieces.at(-1)?.key
+  const sealed = history.pieces.at(-1)?.key
+  // The last piece of a fork may be its parent's, which does not name the fork's header.
+  const key = sealed && `${history.files.manifest.baseHead} ${sealed}`
   const last = searched.get(id)
   if (last && last.key === key) return known.addAll(last.found)
   const found = new KnownSecrets()

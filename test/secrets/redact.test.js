@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { record, redact, replay } from '../../src/index.ts'
 import { AGENTS, WORDS } from '../support/agents.js'
-import { dsl, eventsOf, findingsOf, messagesOf, text, texts, toolCall } from '../support/index.js'
+import { dsl, eventsOf, findingsOf, messagesOf, scriptedSession, text, texts, toolCall } from '../support/index.js'
 import { completion, NOWHERE, post, weatherProvider } from '../support/provider.js'
 import { leaks, noise, repository, textUnder } from '../support/secrets.js'
 
@@ -156,4 +156,15 @@ test('no committed file lets a guess at a password be tested', async () => {
   const heads = [first, second].map((files) => files.match(/"head":"\w+"/g).at(-1))
   expect(heads[0], 'the same events give the withheld segment another hash').not.toBe(heads[1])
   expect(await eventsOf(store, 'clean')).toHaveLength(3)
+})
+
+test('a fork that has the name of a removed one is redacted by its own secrets', async () => {
+  const { store } = await repository()
+  await scriptedSession(store, 's', ['try Summer25!y'])
+  for (const [index, password] of ['Winter24!x', 'Summer25!y'].entries()) {
+    await (await store.fork('s', undefined, 'f', { meta: { note: `DB_PASSWORD=${password}` } })).close()
+    await redact(store, 'f', `clean-${index}`)
+    await store.remove('f')
+  }
+  expect(textUnder(join(store.dir, 'clean-1'))).not.toContain('Summer25!y')
 })
