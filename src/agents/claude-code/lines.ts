@@ -45,11 +45,13 @@ function followsResponse(line: Fields): boolean {
 export function responseLines(records: SourceRecord[], first: number): { lines: SourceRecord[]; finished: boolean } {
   const id = messageId(records[first]!.fields)
   const lines = [records[first]!]
+  const uuids = new Set([lines[0]!.fields.uuid])
   let areApart = false
   for (let index = first + 1; id && index < records.length; index++) {
     const { fields } = records[index]!
     if (isMessageLine(fields) && fields.type === 'assistant' && sameResponse(lines.at(-1)!.fields, fields, areApart)) {
-      if (!lines.some((line) => line.fields.uuid === fields.uuid)) lines.push(records[index]!)
+      if (!uuids.has(fields.uuid)) lines.push(records[index]!)
+      uuids.add(fields.uuid)
       areApart = false
     } else if (followsResponse(fields)) return { lines, finished: true }
     else areApart ||= isMessageLine(fields)
@@ -62,7 +64,7 @@ export function responseLines(records: SourceRecord[], first: number): { lines: 
 export function responseUsage(lines: SourceRecord[]): unknown {
   const counts = lines.map(({ fields }) => asObject(fields.message).usage)
   const outputs = counts.map((usage) => decodeUsage(usage)?.outputTokens ?? -1)
-  return counts[outputs.lastIndexOf(Math.max(...outputs))]
+  return counts[outputs.lastIndexOf(outputs.reduce((most, one) => Math.max(most, one)))]
 }
 
 /** Hooks and tools write side by side, so a line may stand before its parent. It moves to just after it. */
