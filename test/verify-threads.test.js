@@ -6,7 +6,17 @@ import { test as anyTest, expect, onTestFinished, vi } from 'vitest'
 import { openStore, registerEventType, verify } from '../src/index.ts'
 import { nodeDisk } from '../src/io/node-disk.ts'
 import { Thread } from '../src/io/thread.ts'
-import { commitAll, filesUnder, git, scriptedSession, scriptedTurn, segmentFiles, tempStore } from './support/index.js'
+import {
+  commitAll,
+  filesUnder,
+  git,
+  LIBRARY,
+  run,
+  scriptedSession,
+  scriptedTurn,
+  segmentFiles,
+  tempStore,
+} from './support/index.js'
 import { KEYS } from './support/secrets.js'
 
 const test = anyTest.skipIf(availableParallelism() < 2)
@@ -84,9 +94,9 @@ test("what the other thread's rows name is looked for: a subagent, and a blob in
 })
 
 /** As if the session had been written before dsl knew such a credential. */
-function unwithhold(store) {
-  const manifest = join(store.dir, 's/manifest.jsonl')
-  fs.rmSync(join(store.dir, 's/.gitignore'))
+function unwithhold(store, id = 's') {
+  const manifest = join(store.dir, id, 'manifest.jsonl')
+  fs.rmSync(join(store.dir, id, '.gitignore'))
   fs.writeFileSync(manifest, fs.readFileSync(manifest, 'utf8').replace(/^.*"(withheld|released)".*\n/gm, ''))
 }
 
@@ -113,4 +123,38 @@ test('a stream is not cut, since a key may lie across its segments', async () =>
   await session.close()
   unwithhold(store)
   expect(new Set((await compared(store)).codes)).toEqual(new Set(['CREDENTIAL']))
+})
+
+test('nor is one that goes on in the open segment', async () => {
+  const store = await longSession()
+  const session = await store.create('a')
+  session.startTurn('go')
+  session.startStep()
+  for (const text of ['word '.repeat(250) + KEYS.deepseek(1).slice(0, 18), `${KEYS.deepseek(1).slice(18)} done`]) {
+    session.chunk({ type: 'text-delta', index: 0, text })
+    await session.flush()
+  }
+  const crashed = await tempStore(SMALL)
+  fs.cpSync(store.dir, crashed.dir, { recursive: true })
+  unwithhold(crashed, 'a')
+  expect((await compared(crashed)).codes).toEqual(['CREDENTIAL'])
+})
+
+test('a segment that the disk cannot give is a finding', async () => {
+  const store = await longSession()
+  for (const file of segmentFiles(store, 's')) {
+    fs.rmSync(file)
+    fs.symlinkSync(file, file)
+  }
+  expect(new Set((await compared(store)).codes)).toEqual(new Set(['ELOOP']))
+})
+
+test('where Node permits no thread, one does it all', async () => {
+  const { dir } = await longSession()
+  const flag = process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission'
+  const script = `import { openStore, verify } from '${LIBRARY}'
+    console.log((await verify(await openStore(process.argv[1], { segmentBytes: 1000 })))[0].ok)`
+  expect(run(process.execPath, [flag, '--allow-fs-read=*', '--input-type=module', '-e', script, dir]).stdout).toBe(
+    'true\n',
+  )
 })

@@ -46,6 +46,7 @@ export interface SessionCheck {
   /** The session and its ancestors, as far as they could be found. */
   lineage: Ancestor[]
   lastSeq: number
+  endsInStream: boolean
   /** The credentials, by the fingerprints in the findings. */
   secrets: Map<string, Secret>
   /** The hashes that its own rows name. */
@@ -127,6 +128,7 @@ class SessionChecker {
       rows.checkSegment(openPath!, intact, firstOpenSeq(manifest!))
       this.#noteTorn(openPath!, intact, torn, rows.due)
     } else if (openPath && sound) this.#fail('the open segment is missing', openPath, firstOpenSeq(manifest!))
+    const endsInStream = credentials.scanner.isInStream
     rows.finish()
     if (whole && sound) this.#checkUnlisted(whole, names)
     const lastSeq = (rows.due ?? (manifest ? firstOpenSeq(manifest) : 0)) - 1
@@ -135,6 +137,7 @@ class SessionChecker {
       findings,
       lineage,
       lastSeq,
+      endsInStream,
       secrets: credentials.secrets,
       blobs: [...rows.blobs],
       spawns: rows.spawns,
@@ -267,7 +270,16 @@ export async function checkOnce(
     return await new SessionChecker(context, session, onBytes, family).run(part)
   } catch (error) {
     const findings = [errorFinding(expected(error), { file: session.dir, remedy: repairRemedy(session) })]
-    return { findings, lineage: [], lastSeq: -1, secrets: new Map(), blobs: [], spawns: [], forkedAt: new Map() }
+    return {
+      findings,
+      lineage: [],
+      lastSeq: -1,
+      endsInStream: false,
+      secrets: new Map(),
+      blobs: [],
+      spawns: [],
+      forkedAt: new Map(),
+    }
   }
 }
 

@@ -1,9 +1,10 @@
 // Has a second thread check about half of a large store. Only where nothing is found does that count: a session with any
 // finding is checked again in one piece, so that what is reported never depends on where it was cut.
+import { LF } from '../io/line-splitter.ts'
 import { coresFor, Thread } from '../io/thread.ts'
-import { rethrowUnlessSessionFault } from '../model/errors.ts'
+import { rethrowIfBug } from '../model/errors.ts'
 import { pluginTypes } from '../model/registry.ts'
-import { endsStream } from '../secrets/streams.ts'
+import { notStream } from '../model/stream.ts'
 import type { SessionDir } from '../storage/layout.ts'
 import { headOf, type SealedSegment } from '../storage/manifest.ts'
 import { peekRow } from '../storage/segment.ts'
@@ -21,7 +22,7 @@ export interface Share {
   counts: Map<string, number>
 }
 
-/** What the thread says of a session. `clean` is absent if it has found anything. */
+/** What the thread says of a session. `clean` is absent if it cannot vouch for its part. */
 export interface Word {
   id: string
   clean?: Pick<SessionCheck, 'blobs' | 'spawns'> & { head: string }
@@ -34,7 +35,7 @@ function orElse<T>(action: () => T, otherwise: T): T {
     return action()
   } catch (error) {
     // The check of that session reports it.
-    rethrowUnlessSessionFault(error)
+    rethrowIfBug(error)
     return otherwise
   }
 }
@@ -45,16 +46,16 @@ function segmentsToShare(session: SessionDir): SealedSegment[] {
   return !manifest || manifest.fork || manifest.withheld ? [] : manifest.sealed
 }
 
-/** The first cut after so many bytes that no stream lies across, since a secret in it might. */
+/** The first cut after so many bytes that is not in a stream, since the thread could not vouch for such a part. */
 function cutAfter(session: SessionDir, sealed: SealedSegment[], bytes: number): number {
   let before = 0
   for (const [index, segment] of sealed.entries()) {
-    const found = before >= bytes ? findSealed(session, segment) : undefined
-    const first = found && peekRow(found.bytes)
-    if (first && endsStream(first)) return index
     before += segment.bytes
+    const rows = before >= bytes ? findSealed(session, segment)?.bytes : undefined
+    const last = rows && peekRow(rows, rows.lastIndexOf(LF, -2) + 1)
+    if (last && notStream(last)) return index + 1
   }
-  return bytes >= before ? sealed.length : 0
+  return sealed.length
 }
 
 export class Helper {

@@ -25,7 +25,15 @@ const context: CheckContext = {
 
 await loadXxhash()
 for (const [id, to] of counts) {
-  const { findings, lineage, blobs, spawns } = await checkOnce(context, sessionDir(volume, id), () => {}, {}, { to })
-  const word: Word = findings.length > 0 ? { id } : { id, clean: { head: headOf(lineage[0]!.manifest), blobs, spawns } }
+  const { findings, endsInStream, lineage, blobs, spawns } = await checkOnce(
+    context,
+    sessionDir(volume, id),
+    () => {},
+    {},
+    { to },
+  )
+  // A secret may lie across the cut.
+  const word: Word =
+    findings.length > 0 || endsInStream ? { id } : { id, clean: { head: headOf(lineage[0]!.manifest), blobs, spawns } }
   parentPort!.postMessage(word)
 }

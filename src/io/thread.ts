@@ -6,9 +6,9 @@ import type { Disk } from './disk.ts'
 import { nodeDisk } from './node-disk.ts'
 import { packagePath } from './package.ts'
 
-/** Another thread can reach only the real disk. */
+/** Another thread can reach only the real disk, and Node may be told to permit none. */
 export function coresFor(disk: Disk): number {
-  return disk === nodeDisk ? availableParallelism() : 1
+  return disk === nodeDisk && process.permission?.has('worker') !== false ? availableParallelism() : 1
 }
 
 export class Thread<Word> {

@@ -35,6 +35,11 @@ export class Scanner {
     return false
   }
 
+  /** What comes next would be judged with what has been streamed. */
+  get isInStream(): boolean {
+    return this.#tails.size > 0
+  }
+
   /** For one delta, or the joined text of several. */
   deltas(block: unknown, more: string): Secret[] {
     if (more === '') return []
@@ -47,7 +52,7 @@ export class Scanner {
 
   /** `suspect` may be false if `mayHoldSecret` says so of the event's row. */
   event(event: SessionEvent, suspect = true): Secret[] {
-    const found = endsStream(event) && this.#tails.size > 0 ? this.finish() : []
+    const found = endsStream(event) && this.isInStream ? this.finish() : []
     const { chunk, stream } = asObject(event.data)
     const { text, argumentsDelta } = asObject(chunk)
     if (!suspect && !text && !argumentsDelta && !stream && this.known.size === 0) return found
