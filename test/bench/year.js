@@ -51,6 +51,7 @@ export const YEAR_PARTS = {
     const stats = measure({ job: 'stats', dir })
     versus('`stats`, cached', stats)
     versus('`grep`, no hit', measure({ job: 'grep', dir }))
+    versus('`verify`', measure({ job: 'verify', dir }))
     if (ccusage().outputTokens !== stats.usage.outputTokens) throw new Error('ccusage counts other tokens')
     const [ours, theirs] = inTurns(7, () => node(DSL, 'stats', '--store', dir), ccusage)
     row('`dsl stats`, cached, as a command', time(ours), '')
