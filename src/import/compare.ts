@@ -58,6 +58,9 @@ function sameEvent(stored: SessionEvent, source: SourceEvent): boolean {
   )
 }
 
+/** So many new events are kept at hand. For more, the source is converted again. */
+const FEW_EVENTS = 200
+
 /** Where an import stopped inside a response. The source must stop there too. */
 function pausesOf(snapshot: StoredSnapshot, from = 0): number[] {
   const markers = snapshot.read(from, snapshot.lastSeq, ({ type }) => type === PAUSE_TYPE)
@@ -82,6 +85,7 @@ export function sameStart(
   let count = from
   let reached = -1
   let hasNews = false
+  const news: SourceEvent[] = []
   for (const event of source.events(pauses)) {
     if (event.seq < from) continue
     if (limit !== undefined && (count === limit || shared < count)) break
@@ -91,9 +95,11 @@ export function sameStart(
     if (next && sameEvent(next, event)) [shared, reached] = [shared + 1, Math.max(reached, event.nth ?? -1)]
     // More events for the lines that it has are no reason to touch a session.
     else hasNews ||= nth > reached || surfaceOp !== undefined || next !== undefined
+    if (shared < count && news.length < FEW_EVENTS) news.push(event)
   }
   function* rest(): Generator<SourceEvent> {
-    for (const event of source.events(pauses)) if (event.seq >= shared) yield event
+    if (limit === undefined && news.length < FEW_EVENTS) yield* news
+    else for (const event of source.events(pauses)) if (event.seq >= shared) yield event
   }
   return { id, snapshot, shared, covered: shared, count, hasNews, rest }
 }

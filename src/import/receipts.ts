@@ -46,7 +46,8 @@ export function readPrefix(disk: Disk, path: string, before?: Prefix): { prefix:
   const hasher = createXxh64()
   let size = 0
   let hasOnlyGrown = false
-  for (const piece of disk.stream(path)) {
+  // To get fresh memory for each piece, and collect it, takes longer than the hash.
+  for (const piece of disk.stream(path, undefined, Buffer.allocUnsafe(256 * 1024))) {
     const old = Math.max((before?.size ?? 0) - size, 0)
     feed(hasher, piece.subarray(0, old))
     if (old > 0 && old <= piece.length) hasOnlyGrown = hex(hasher.digest(), 16) === before!.hash

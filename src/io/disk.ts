@@ -27,8 +27,8 @@ export interface DiskFile {
 export interface Disk {
   /** Undefined if there is no such file. */
   read(path: string): Buffer | undefined
-  /** A file of any size, piece by piece, from a byte on. */
-  stream(path: string, from?: number): Iterable<Buffer>
+  /** A file of any size, piece by piece, from a byte on. With `into`, a piece may be good only until the next. */
+  stream(path: string, from?: number, into?: Buffer): Iterable<Buffer>
   /** Empty if there is no such directory. */
   list(dir: string): string[]
   stat(path: string): FileStat | undefined

@@ -79,12 +79,12 @@ export const nodeDisk: Disk = {
   rename: (from, to) => fs.renameSync(from, to),
   remove: (path) => fsExtra().removeSync(path),
 
-  *stream(path, from) {
+  *stream(path, from, into) {
     const fd = fs.openSync(path, 'r')
     try {
       // A pipe has no positions.
       for (let at = from ?? null; ;) {
-        const piece = Buffer.allocUnsafe(256 * 1024)
+        const piece = into ?? Buffer.allocUnsafe(256 * 1024)
         const size = fs.readSync(fd, piece, 0, piece.length, at)
         if (size === 0) return
         if (at !== null) at += size
