@@ -7,7 +7,6 @@ import { DslError, expected } from '../model/errors.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { ignoredExtent, isPrivate } from '../storage/withholding.ts'
 import type { Store } from '../store/store.ts'
-import { FalseAlarms } from '../log/false-alarms.ts'
 import { checkSession } from './check-session.ts'
 import { checkContext } from './verify.ts'
 
@@ -37,7 +36,7 @@ async function markFalseAlarms(store: Store, writer: Writer, wanted: string[]): 
   }
   const allowed = wanted.length > 0 ? wanted : [...found.keys()]
   if (allowed.length > 0)
-    new FalseAlarms(context).add(
+    context.falseAlarms.add(
       allowed.map((one) => found.get(one)!),
       writer.snapshot(),
     )

@@ -2,7 +2,7 @@
 // finding is checked again in one piece, so that what is reported never depends on where it was cut.
 import { LF } from '../io/line-splitter.ts'
 import { coresFor, Thread } from '../io/thread.ts'
-import { rethrowIfBug } from '../model/errors.ts'
+import { orElse } from '../model/errors.ts'
 import { pluginTypes } from '../model/registry.ts'
 import { notStream } from '../model/stream.ts'
 import type { SessionDir } from '../storage/layout.ts'
@@ -30,16 +30,6 @@ export interface Word {
 
 const bytesOf = (sealed: SealedSegment[]): number => sealed.reduce((sum, { bytes }) => sum + bytes, 0)
 
-function orElse<T>(action: () => T, otherwise: T): T {
-  try {
-    return action()
-  } catch (error) {
-    // The check of that session reports it.
-    rethrowIfBug(error)
-    return otherwise
-  }
-}
-
 /** A fork starts from its parent's check, and a withheld session will have a finding. */
 function segmentsToShare(session: SessionDir): SealedSegment[] {
   const { manifest } = readManifest(session)
@@ -64,7 +54,7 @@ export class Helper {
   readonly #words = new Map<string, Word>()
   readonly #thread: Thread<Word> | undefined
 
-  /** It takes the first of the sessions. */
+  /** It takes the first of the sessions. One that cannot be read is left to its own check, which reports that. */
   constructor(context: CheckContext, sessions: SessionDir[]) {
     this.#context = context
     const { disk, root, segmentBytes } = context.volume

@@ -1,7 +1,7 @@
 // Checks the sessions of a store.
 import { join } from 'node:path'
 import { FalseAlarms } from '../log/false-alarms.ts'
-import { rethrowIfBug } from '../model/errors.ts'
+import { orElse } from '../model/errors.ts'
 import { checkSessionId } from '../model/ids.ts'
 import { memoryCache } from '../storage/cache.ts'
 import { MANIFEST, segmentPath, SEGMENTS, type SessionDir, sessionDir } from '../storage/layout.ts'
@@ -63,21 +63,16 @@ function subagentFindings({ lineage: [session], spawns }: SessionCheck, kin: () 
 }
 
 /** @internal What would be a warning elsewhere is a finding here. */
-export function checkContext({ context }: Store): CheckContext {
+export function checkContext({ context }: Store): CheckContext & { falseAlarms: FalseAlarms } {
   const index = new GitIndex(context.volume.disk, context.volume.root)
   return { ...context, cache: memoryCache(), warn: () => {}, falseAlarms: new FalseAlarms(context), index }
 }
 
+/** 0 if they cannot be read. The check of that session reports it. */
 function segmentBytes(session: SessionDir): number {
   const { disk } = session.volume
-  try {
-    const names = disk.list(join(session.dir, SEGMENTS))
-    return names.reduce((sum, name) => sum + (disk.stat(segmentPath(session, name))?.size ?? 0), 0)
-  } catch (error) {
-    // The check of that session reports it.
-    rethrowIfBug(error)
-    return 0
-  }
+  const addSize = (sum: number, name: string): number => sum + (disk.stat(segmentPath(session, name))?.size ?? 0)
+  return orElse(() => disk.list(join(session.dir, SEGMENTS)).reduce(addSize, 0), 0)
 }
 
 /** The logs alone, without the files that are derived from them. */

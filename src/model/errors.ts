@@ -93,6 +93,16 @@ export function rethrowIfBug(error: unknown): void {
   expected(error)
 }
 
+/** The same, for an action whose result can be done without. */
+export function orElse<T>(action: () => T, otherwise: T): T {
+  try {
+    return action()
+  } catch (error) {
+    rethrowIfBug(error)
+    return otherwise
+  }
+}
+
 /** For code that concludes something from a fault in the data. A disk that fails to answer proves nothing, and is thrown on. */
 export function dataFault(error: unknown): DslError {
   if (error instanceof DslError) return error
