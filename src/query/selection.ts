@@ -27,13 +27,15 @@ export function startOf(since: string | undefined, now: number): number {
 
 const withEndSlash = (path: string): string => path.replaceAll('\\', '/').replace(/\/*$/, '/')
 
-export function isFrom(session: Provenance, { project, agent }: Selection): boolean {
+/** Tells the sessions of a project and an agent. */
+export function selectorOf({ project, agent }: Selection): (session: Provenance) => boolean {
   // A log from another system may name a directory that is no path here, and an agent logs where a link leads.
   const dirs =
     project === undefined
       ? undefined
       : [project, resolve(project), nodeDisk.realPath(project) ?? project].map(withEndSlash)
-  const isInside =
-    !dirs || dirs.some((dir) => session.project !== undefined && withEndSlash(session.project).startsWith(dir))
-  return isInside && (agent === undefined || session.agent === agent.replace(/^claude$/, 'claude-code'))
+  const isInside = (path: string | undefined): boolean =>
+    !dirs || dirs.some((dir) => path !== undefined && withEndSlash(path).startsWith(dir))
+  return (session) =>
+    isInside(session.project) && (agent === undefined || session.agent === agent.replace(/^claude$/, 'claude-code'))
 }

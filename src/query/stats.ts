@@ -6,7 +6,7 @@ import type { Store } from '../store/store.ts'
 import { Traces } from '../store/traces.ts'
 import { knownTime } from '../trajectory/parts.ts'
 import { Accountant, type Entry, UNKNOWN } from './account.ts'
-import { isFrom, type Selection, startOf } from './selection.ts'
+import { type Selection, selectorOf, startOf } from './selection.ts'
 import { addTally, type Stats, statsOf, type Tally } from './tally.ts'
 
 /** With `since`, only what was spent from then on counts, also in a session that began before. */
@@ -34,6 +34,7 @@ export async function stats(store: Store, options: StatsOptions = {}): Promise<{
   const listed = new Map((needsListing ? await store.list() : []).map((summary) => [summary.id, summary]))
   const traces = new Traces(store.context)
   const accountant = new Accountant(store.context, traces)
+  const isSelected = selectorOf(options)
   const total: Tally = {}
   const rows = new Map<string, Tally>()
   /** Not all has a row: a tool run has none by model. */
@@ -51,7 +52,7 @@ export async function stats(store: Store, options: StatsOptions = {}): Promise<{
     try {
       // One that is not selected still goes first, so that a copy of it does not count in its place.
       const { inheritedUsage, entries } = accountant.take(traces.open(checkSessionId(id)))
-      if (!isFrom(summary ?? {}, options)) continue
+      if (!isSelected(summary ?? {})) continue
       const recent = entries.filter(({ time }) => time >= since)
       if (options.since === undefined || recent.length > 0) add(ownRow, { inheritedUsage })
       for (const entry of recent) add(rowOf(entry), entry.tally)

@@ -1,7 +1,7 @@
 // `dsl ls`
 import stringWidth from 'string-width'
 import { sharedLength } from '../../model/difference.ts'
-import { isFrom, type Selection, startOf } from '../../query/selection.ts'
+import { type Selection, selectorOf, startOf } from '../../query/selection.ts'
 import { sessionTree } from '../../query/session-tree.ts'
 import type { SessionSummary } from '../../store/listing.ts'
 import { totalTokens } from '../../trajectory/usage.ts'
@@ -73,7 +73,8 @@ export async function run(args: Common & Selection): Promise<number> {
   const store = await storeOf(args)
   const since = startOf(args.since, Date.now())
   const all = await store.list()
-  const sessions = all.filter((session) => session.error || (isFrom(session, args) && session.updatedAt! >= since))
+  const isSelected = selectorOf(args)
+  const sessions = all.filter((session) => session.error || (isSelected(session) && session.updatedAt! >= since))
   const width = process.stdout.columns
   if (args.json) await printJsonLines(sessions)
   else if (all.length === 0) tell(`There are no sessions in ${store.dir}. Start with "dsl import" or "dsl append".`)
