@@ -47,7 +47,7 @@ const claude = (model) => {
   }
 }
 
-const codex = (model, { steps, more, config = AGENTS.codex.config, compacts = true }) => {
+const codex = (model, { steps, more, config = AGENTS.codex.config, compacts = true, latencyOf }) => {
   const command = withModel(AGENTS.codex.command, model)
   const resume = ['resume', '--last']
   return {
@@ -55,6 +55,7 @@ const codex = (model, { steps, more, config = AGENTS.codex.config, compacts = tr
     env: { GATEWAY_KEY: 'dummy', CODEX_API_KEY: 'dummy' },
     format: 'responses',
     compacts,
+    latencyOf,
     dir: '.codex/sessions',
     more,
     runs: [
@@ -119,6 +120,8 @@ const RUNS = {
   'Codex, with its tools in the history': codex('gpt-6.3-astra', {
     steps: [[['sleep', { duration_ms: 2000 }]]],
     more: () => [['spawn_agent', { task_name: 'check', message: SUBTASK }]],
+    // The subagent sleeps as long as its parent. With this it ends during the parent's sleep, and not as the parent does.
+    latencyOf: (body) => (body.includes(SUBTASK) && !/"agent_message"|Sleep completed/.test(body) ? 1200 : 0),
   }),
   'pi, with an older model': pi('claude-sonnet-4-6'),
   'pi, with effort markers': pi('claude-sonnet-5-6'),
@@ -127,7 +130,7 @@ const RUNS = {
 test.each(Object.entries(RUNS))('%s: every step of the import is what was sent', async (_name, run) => {
   const { agent, format, held, compacts = true } = run
   const script = {}
-  const provider = await scriptedProvider(script, { answer: talker() })
+  const provider = await scriptedProvider(script, { answer: talker(), latencyOf: run.latencyOf })
   const machine = laptop(agent, provider, { env: run.env })
   fs.writeFileSync(join(machine.cwd, 'pixel.png'), Buffer.from(PIXEL, 'base64'))
   Object.assign(script, agent.script(join(machine.cwd, 'plan.txt')))
