@@ -57,6 +57,8 @@ export interface Rendered {
   items: Fields[]
   /** They are the very items that came from this provider, or went to it. */
   isOwn: boolean
+  /** They have gone to it as they are, with the settings that are in force. */
+  wasSent: boolean
 }
 
 /** What a provider demands of the calls in a history. */

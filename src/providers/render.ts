@@ -68,12 +68,17 @@ function renderMessages(provider: Provider, fold: Fold, readBlob: BlobReader): R
   )
   const paired = pairCalls(nodes.map(({ message }) => withoutBrokenSeals(message, config.model)))
   const fitted = fitCalls(paired, provider.callRules, tools, (message) => own.get(message) !== undefined)
+  const { header, sent } = fold.recorded ?? {}
+  const sentAt = sent?.data.format === provider.format && header === fold.header ? sent.seq : -1
+  const sentBefore = new Set(nodes.filter(({ seq }) => seq < sentAt).map(({ message }) => message))
   let leadIsOwn = false
   return fitted.map((message, index) => {
     // A result's items fit only those of its call.
     const items = message.role !== 'tool' || leadIsOwn ? own.get(paired[index]!) : undefined
-    if (message.role !== 'tool') leadIsOwn = items !== undefined
-    return { message, items: items ?? provider.renderItems(message, config, readBlob), isOwn: items !== undefined }
+    const isOwn = items !== undefined
+    if (message.role !== 'tool') leadIsOwn = isOwn
+    const wasSent = isOwn && sentBefore.has(paired[index]!)
+    return { message, items: items ?? provider.renderItems(message, config, readBlob), isOwn, wasSent }
   })
 }
 

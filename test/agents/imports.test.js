@@ -47,7 +47,7 @@ const claude = (model) => {
   }
 }
 
-const codex = (model, { steps, more, config = AGENTS.codex.config, compacts = true, latencyOf }) => {
+const codex = (model, { steps, more, config = AGENTS.codex.config, compacts = true, ...served }) => {
   const command = withModel(AGENTS.codex.command, model)
   const resume = ['resume', '--last']
   return {
@@ -55,7 +55,7 @@ const codex = (model, { steps, more, config = AGENTS.codex.config, compacts = tr
     env: { GATEWAY_KEY: 'dummy', CODEX_API_KEY: 'dummy' },
     format: 'responses',
     compacts,
-    latencyOf,
+    served,
     dir: '.codex/sessions',
     more,
     runs: [
@@ -106,10 +106,21 @@ const longOutput = (cwd) => [
   ['view_image', { path: join(cwd, 'pixel.png') }],
 ]
 
+const spawning = (latencyOf) =>
+  codex('gpt-6.3-astra', {
+    steps: [[['sleep', { duration_ms: 2000 }]]],
+    more: () => [['spawn_agent', { task_name: 'check', message: SUBTASK }]],
+    latencyOf,
+  })
+
 const RUNS = {
   'Claude Code, with reminders in the results': claude('claude-sonnet-4-6'),
   'Claude Code, with system messages': claude('claude-sonnet-5-6'),
   'Codex, with a gateway': codex('gpt-5.4', { more: longOutput }),
+  'Codex, with a gateway that does not encrypt reasoning': codex('gpt-5.4', {
+    more: longOutput,
+    edit: (answer) => answer.replaceAll(/,"encrypted_content":"[^"]*"/g, ''),
+  }),
   'Codex, with its own provider': codex('gpt-5.4', {
     more: longOutput,
     config: (url) => ({
@@ -117,12 +128,13 @@ const RUNS = {
     }),
     compacts: false,
   }),
-  'Codex, with its tools in the history': codex('gpt-6.3-astra', {
-    steps: [[['sleep', { duration_ms: 2000 }]]],
-    more: () => [['spawn_agent', { task_name: 'check', message: SUBTASK }]],
-    // The subagent sleeps as long as its parent. With this it ends during the parent's sleep, and not as the parent does.
-    latencyOf: (body) => (body.includes(SUBTASK) && !/"agent_message"|Sleep completed/.test(body) ? 1200 : 0),
-  }),
+  // The subagent sleeps as long as its parent. With this it ends during the parent's sleep, and not as the parent does.
+  'Codex, with its tools in the history': spawning((body) =>
+    body.includes(SUBTASK) && !/"agent_message"|Sleep completed/.test(body) ? 1200 : 0,
+  ),
+  "Codex, with a call that a subagent's message cuts short": spawning((body) =>
+    body.includes('Sleep completed') && !body.includes('"agent_message"') ? 3000 : 0,
+  ),
   'pi, with an older model': pi('claude-sonnet-4-6'),
   'pi, with effort markers': pi('claude-sonnet-5-6'),
 }
@@ -130,7 +142,7 @@ const RUNS = {
 test.each(Object.entries(RUNS))('%s: every step of the import is what was sent', async (_name, run) => {
   const { agent, format, held, compacts = true } = run
   const script = {}
-  const provider = await scriptedProvider(script, { answer: talker(), latencyOf: run.latencyOf })
+  const provider = await scriptedProvider(script, { answer: talker(), ...run.served })
   const machine = laptop(agent, provider, { env: run.env })
   fs.writeFileSync(join(machine.cwd, 'pixel.png'), Buffer.from(PIXEL, 'base64'))
   Object.assign(script, agent.script(join(machine.cwd, 'plan.txt')))

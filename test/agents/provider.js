@@ -23,7 +23,10 @@ export function answerTo({ messages, tools }, { steps, subagent }) {
 }
 
 /** `script` is read at each call. Paths are split over the stream's events, and every id is random. */
-export async function scriptedProvider(script, { latencyOf = () => 0, answer: answerOf = answerTo } = {}) {
+export async function scriptedProvider(
+  script,
+  { latencyOf = () => 0, answer: answerOf = answerTo, edit = String } = {},
+) {
   const mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 7, logLevel: 'silent' })
   mock.on({ predicate: () => true }, (request) => answerOf(request, script))
   await mock.start()
@@ -40,7 +43,7 @@ export async function scriptedProvider(script, { latencyOf = () => 0, answer: an
     const answer = await fetch(mock.url + request.url.replace(/^.*(?=\/v1\/)/, ''), { method: 'POST', body })
     // The mock has no field for a tool's namespace, and a finish reason that Gemini lacks.
     const namespace = body.includes('"name":"collaboration"') ? 'collaboration' : 'multi_agent_v1'
-    const text = (await answer.text())
+    const text = edit(await answer.text())
       .replace(/"name":"(spawn|wait)_agent"/g, `$&,"namespace":"${namespace}"`)
       .replaceAll('"name":"sleep"', '$&,"namespace":"clock"')
       .replaceAll('"FUNCTION_CALL"', '"STOP"')

@@ -209,6 +209,29 @@ describe('Codex', () => {
     ])
   })
 
+  test('reasoning that Codex sent is in the request, and is mended only where it has not been sent so', async () => {
+    const summary = [{ type: 'summary_text', text: 'Hm.' }]
+    const [open, cutShort, emptied] = [{ summary }, { summary, encrypted_content: 'sealed' }, { summary: [] }].map(
+      (fields) => ({ type: 'reasoning', ...fields }),
+    )
+    const turnWith = (n, ...items) => [...codex.turn(n, `p${n}`).slice(0, 4), ...items.map(codex.item)]
+    const { store, id } = await imported([
+      codex.meta('t'),
+      ...turnWith(1, open, emptied, codex.message('assistant', 'a')),
+      ...turnWith(2, cutShort),
+      ...turnWith(3, cutShort),
+      codex.event('turn_aborted'),
+    ])
+    const reasoningIn = ({ input }) => input.filter(({ type }) => type === 'reasoning')
+    expect(reasoningIn(await (await store.get(id)).request({ format: 'responses' }))).toEqual([open, cutShort])
+    const fork = await store.fork(id)
+    fork.configure({ config: { model: 'gpt-2' } })
+    fork.startTurn('go on')
+    fork.startStep()
+    expect(reasoningIn(await fork.request('responses'))).toEqual([])
+    await fork.close()
+  })
+
   test('messages that compactions keep are referred to, not stored again', async () => {
     const long = codex.message('user', 'x'.repeat(50_000))
     const compactions = Array.from({ length: 40 }, (_, n) =>

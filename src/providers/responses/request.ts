@@ -38,10 +38,17 @@ export function outputItem(block: ContentBlock): Fields | undefined {
   return encrypted ? { type: 'reasoning', summary, encrypted_content: encrypted } : undefined
 }
 
-/** Reasoning is refused without what it led to, and by its id alone where responses are not stored. */
-function withoutLoneReasoning({ items }: Rendered, isStored: boolean): Fields[] {
-  const end = items.findLastIndex(({ type }) => type !== 'reasoning') + 1
-  return items.slice(0, end).filter((item) => item.type !== 'reasoning' || isStored || item.encrypted_content)
+const hasText = ({ summary, content }: Fields): boolean => asList(summary).length + asList(content).length > 0
+
+/**
+ * OpenAI may refuse reasoning without what it led to, and by its id alone where responses are not stored.
+ * Agents do send both, to it or to a gateway. What has been sent stays, unless the log has lost all that it held.
+ */
+function withoutLoneReasoning({ items, wasSent }: Rendered, isStored: boolean): Fields[] {
+  const end = wasSent ? items.length : items.findLastIndex(({ type }) => type !== 'reasoning') + 1
+  return items
+    .slice(0, end)
+    .filter((item) => item.type !== 'reasoning' || isStored || item.encrypted_content || (wasSent && hasText(item)))
 }
 
 export const rendering: Rendering = {
