@@ -4,7 +4,9 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
 import { deriveMessages, openStore, verify } from '../src/index.ts'
+import { foldEvents } from '../src/fold/fold.ts'
 import { nodeDisk } from '../src/io/node-disk.ts'
+import { messageDraft } from '../src/model/events.ts'
 import { stats } from '../src/query/stats.ts'
 import { sieveFor } from '../src/query/sieve.ts'
 import { ASSIGNMENT_SIGN } from '../src/secrets/assignments.ts'
@@ -12,7 +14,7 @@ import { mayHoldSecret } from '../src/secrets/find.ts'
 import { KEY_SIGN } from '../src/secrets/keys.ts'
 import { LOGIN_SIGN } from '../src/secrets/logins.ts'
 import { DISGUISE } from '../src/secrets/readings.ts'
-import { dsl, eventsOf, messagesOf, scriptedTurn, tempStore, toolCall } from './support/index.js'
+import { dsl, eventsOf, messagesOf, scriptedTurn, seededRandom, tempStore, text, toolCall } from './support/index.js'
 
 test("grep's sieve lets through every text that a pattern matches", () => {
   const atoms = [
@@ -42,7 +44,7 @@ test("grep's sieve lets through every text that a pattern matches", () => {
     'é',
   ]
   const piece = fc.tuple(fc.constantFrom(...atoms), fc.constantFrom('', '', '', '?', '*', '+', '{0,2}', '{2}', '+?'))
-  const text = fc.string({ unit: fc.constantFrom(...'aabbB1 .\n"\\é'), maxLength: 8 })
+  const anyText = fc.string({ unit: fc.constantFrom(...'aabbB1 .\n"\\é'), maxLength: 8 })
   let sieved = 0
   const check = (pieces, flags, said) => {
     const source = pieces.map(([atom, count]) => (/^(\^|\||\\b|\(\?!a\))$/.test(atom) ? atom : atom + count)).join('')
@@ -51,7 +53,7 @@ test("grep's sieve lets through every text that a pattern matches", () => {
     if (!passes) sieved++
     return passes || !pattern.test(said)
   }
-  fc.assert(fc.property(fc.array(piece, { minLength: 1, maxLength: 4 }), fc.constantFrom('', 'i'), text, check), {
+  fc.assert(fc.property(fc.array(piece, { minLength: 1, maxLength: 4 }), fc.constantFrom('', 'i'), anyText, check), {
     seed: 1,
     numRuns: 20_000,
   })
@@ -68,21 +70,99 @@ test('grep finds a word that the model spelt with escapes', async () => {
   expect(dsl(store, ['grep', 'reboot']).stdout).toContain('command: reboot')
 })
 
-test('a read with no cache parses no message that a compaction has hidden', async () => {
-  const store = await tempStore()
-  const session = await store.create('s')
-  for (const word of ['hidden', 'hidden', 'kept', 'kept']) {
-    if (word === 'kept' && session.deriveMessages().length > 6) session.compact('In short.')
-    await scriptedTurn(session, word)
+test.each([256, 700, 2000, 1 << 20])(
+  'a read parses no hidden message, in segments of %i bytes',
+  async (segmentBytes) => {
+    const store = await tempStore({ segmentBytes })
+    const session = await store.create('s')
+    const turn = async (word) => {
+      session.startTurn(word)
+      const step = session.startStep()
+      const shapes = [[session.seq - 2, { items: [{ role: 'user', content: '$0.text' }] }]]
+      session.append('request/sent', { ...step, format: 'openai', wire: { shapes } })
+      const [call] = session.reply([{ type: 'text', text: word }, toolCall('c', 'run')])
+      await session.runTool(call, () => word)
+      session.endTurn()
+    }
+    for (const summary of ['hidden too', 'hidden again', 'In short.']) {
+      for (let count = 0; count < 3; count++) await turn('hidden')
+      // This read leaves a fold in the cache, with messages that the next one must not parse.
+      await messagesOf(store, 's')
+      session.compact(summary)
+    }
+    await turn('kept')
+    await session.close()
+    const expected = deriveMessages(await eventsOf(store, 's'))
+    for (const reader of [await openStore(store.dir, { cache: false, segmentBytes }), store, store]) {
+      const parse = vi.spyOn(JSON, 'parse')
+      const messages = await messagesOf(reader, 's')
+      const parsed = parse.mock.calls.join()
+      parse.mockRestore()
+      expect([messages, parsed.includes('kept'), parsed.includes('hidden')]).toEqual([expected, true, false])
+    }
+  },
+)
+
+/** Events in any order, whatever the turn rules say. Only the surface is kept sound. */
+function randomEvents(seed, count) {
+  const random = seededRandom(seed)
+  const pick = (list) => list[random(list.length)]
+  const [events, rewinds] = [[], []]
+  for (let seq = 0; seq < count; seq++) {
+    const { nodes, held } = foldEvents(events, rewinds, seq - 1).surface
+    const at = { turn: pick([1, 2]), step: pick([1, 2]) }
+    const callId = pick(['a', 'b'])
+    const said = (role, marks, content = text(`${seq},"surfaceOp":"hold"}`)) =>
+      messageDraft({ id: 'm', role, content, toolCallId: callId, source: { kind: role, surfaceOp: 'hold' } }, at, marks)
+    const replacing = (covered) => ({
+      surfaceOp: { op: 'replace', start: covered[0].seq, end: covered.at(-1).seq },
+      sourceEventSeqs: covered.map((node) => node.seq),
+    })
+    const [node, result] = [nodes, nodes.filter(({ message }) => message.role === 'tool')].map(pick)
+    const draft = pick(
+      [
+        ...['turn/start', 'step/start', 'step/start', 'step/end'].map((type) => ({ type, data: at })),
+        { type: 'turn/end', data: { ...at, reason: { kind: 'completed' } } },
+        { type: 'tool/call', data: { ...at, callId, name: 'run' } },
+        { type: 'assistant/chunk', data: { ...at, chunk: { type: 'text-delta', index: 0, text: 'a' } } },
+        { type: 'request/header', data: { header: { config: { model: `m${seq}` } } } },
+        { type: 'session/gap', data: { reason: callId } },
+        { type: 'plugin/note', data: {}, ignorable: true },
+        random(3) === 0 && { type: 'session/rewind', data: { to: seq - 1 - random(Math.min(seq, 9)) } },
+        ...['user', 'system', 'tool', 'tool'].map((role) => said(role)),
+        ...[1, 2].map(() => said('assistant', {}, [toolCall('a'), toolCall('b')])),
+        said(pick(['user', 'assistant', 'tool']), { surfaceOp: 'hold' }),
+        { type: 'surface/set', data: { seqs: [...held, ...nodes].filter(() => random(5) > 0).map((one) => one.seq) } },
+        node && said(pick(['user', 'assistant']), replacing(nodes.slice(0, nodes.indexOf(node) + 1))),
+        node && { type: 'surface/edit', data: { edits: [{ seq: node.seq, content: text(`edit ${seq}`) }] } },
+        node && { type: 'request/sent', data: { ...at, wire: { shapes: [[node.seq, { items: [seq] }]] } } },
+        result && {
+          type: 'tool/result',
+          data: { ...result.event.data, message: { ...result.event.data.message, content: text('cut') } },
+          ...replacing([result]),
+        },
+      ].filter(Boolean),
+    )
+    if (draft.type === 'session/rewind') rewinds.push([seq, draft.data.to])
+    events.push({ ...draft, seq, time: seq })
   }
-  await session.close()
-  const expected = deriveMessages(await eventsOf(store, 's'))
-  const reader = await openStore(store.dir, { cache: false })
-  const parse = vi.spyOn(JSON, 'parse')
-  const messages = await messagesOf(reader, 's')
-  const parsed = parse.mock.calls.join()
-  parse.mockRestore()
-  expect([messages, parsed.includes('kept'), parsed.includes('hidden')]).toEqual([expected, true, false])
+  return { events, rewinds }
+}
+
+test('the state that is read from segments, with or without the cache, is that of folding every event', async () => {
+  const whole = ({ surface: { nodes, held }, ...fold }) => ({ ...fold, nodes, held })
+  for (let seed = 1; seed <= 12; seed++) {
+    const { events, rewinds } = randomEvents(seed, 90)
+    const store = await tempStore({ segmentBytes: 256 * seed })
+    const drafts = events.map(({ seq: _seq, ...draft }) => draft)
+    await (await store.create('s', { seed: drafts })).close()
+    for (const reader of [store, await openStore(store.dir, { cache: false })]) {
+      for (const { seq } of seed % 2 ? events : events.toReversed()) {
+        const fold = await reader.snapshot('s').fold(seq)
+        expect(whole(fold), `seed ${seed} at ${seq}`).toEqual(whole(foldEvents(events, rewinds, seq)))
+      }
+    }
+  }
 })
 
 test('verify and stats read each file of a chain of forks a fixed number of times', async () => {

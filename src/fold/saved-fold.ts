@@ -1,8 +1,10 @@
 // A fold as the cache keeps it.
-import type { LoggedMessage, SessionEvent } from '../model/events.ts'
+import { type LoggedMessage, MESSAGE_ROLES, messageDraft, type SessionEvent } from '../model/events.ts'
+import type { Message } from '../model/messages.ts'
 import type { WireShape } from '../model/wire.ts'
 import { type Facts, Fold } from './fold.ts'
 import { editedNode, nodeOf, Surface, type SurfaceNode } from './surface.ts'
+import { nextTurnState } from './turns.ts'
 
 type SavedNode = [seq: number, editSeq?: number, shapeSeq?: number]
 
@@ -16,6 +18,8 @@ export interface SavedFold {
   header?: number
   sent?: number
   recorded?: [header: number, sent: number]
+  /** Answers, calls and results of the open step that `facts` does not count yet. */
+  unsettled?: number[]
 }
 
 export function saveFold({ facts, surface, header, sent, recorded }: Fold): SavedFold {
@@ -31,8 +35,22 @@ export function saveFold({ facts, surface, header, sent, recorded }: Fold): Save
   }
 }
 
+function rebuilt(saved: SavedFold, nodeFor: (node: SavedNode) => SurfaceNode, eventAt: (seq: number) => unknown): Fold {
+  const [header, sent, recordedHeader, recordedSent] = [saved.header, saved.sent, ...(saved.recorded ?? [])].map(
+    (seq) => (seq === undefined ? undefined : eventAt(seq)),
+  )
+  return Object.assign(new Fold(), {
+    facts: saved.facts,
+    surface: new Surface(saved.nodes.map(nodeFor), saved.held.map(nodeFor)),
+    header,
+    sent,
+    recorded: saved.recorded && { header: recordedHeader, sent: recordedSent },
+  })
+}
+
 export function restoreFold(saved: SavedFold, read: (seqs: number[]) => Map<number, SessionEvent>): Fold {
-  const seqs = [saved.header, saved.sent, ...(saved.recorded ?? []), ...saved.nodes.flat(), ...saved.held.flat()]
+  const { facts, nodes, held, header, sent, recorded = [], unsettled = [] } = saved
+  const seqs = [header, sent, ...recorded, ...unsettled, ...nodes.flat(), ...held.flat()]
   const events = read([...new Set(seqs)].filter((seq): seq is number => seq !== undefined && seq !== NONE))
   const shapes = new Map<string, WireShape>()
   for (const event of events.values()) {
@@ -47,12 +65,24 @@ export function restoreFold(saved: SavedFold, read: (seqs: number[]) => Map<numb
     const node = edit ? editedNode(logged, edit, editSeq) : logged
     return shapeSeq === NONE ? node : Object.freeze({ ...node, shape: shapes.get(`${shapeSeq} ${seq}`), shapeSeq })
   }
-  const fold = new Fold()
-  fold.facts = saved.facts
-  fold.surface = new Surface(saved.nodes.map(restore), saved.held.map(restore))
-  fold.header = events.get(saved.header ?? -1) as Fold['header']
-  fold.sent = events.get(saved.sent ?? -1) as Fold['sent']
-  const [header, sent] = (saved.recorded ?? []).map((seq) => events.get(seq))
-  fold.recorded = header && ({ header, sent } as Fold['recorded'])
-  return fold
+  const turns = unsettled.reduce((state, seq) => nextTurnState(state, events.get(seq)!), facts.turns)
+  return rebuilt({ ...saved, facts: { ...facts, turns } }, restore, (seq) => events.get(seq))
+}
+
+const blankMessage = (role: Message['role']): object =>
+  messageDraft({ id: '', role, toolCallId: '', content: [], source: { kind: '' } } as Message, { turn: 0, step: 0 })
+
+/** An event with no content, for each type whose content a saved fold does not depend on. */
+export const BLANKS = new Map(
+  [...Object.values(MESSAGE_ROLES).map(blankMessage), { type: 'request/header', data: {} }].map((draft) => {
+    const blank = { seq: NONE, ...draft } as SessionEvent
+    return [blank.type as string, blank]
+  }),
+)
+
+/** A fold that reads nothing, and is good only for taking more events and being saved again. */
+export function blankFold(saved: SavedFold): Fold {
+  const blank = nodeOf(BLANKS.get('user/message') as LoggedMessage)
+  const nodeFor = ([seq, editSeq, shapeSeq]: SavedNode): SurfaceNode => ({ ...blank, seq, editSeq, shapeSeq })
+  return rebuilt(saved, nodeFor, (seq) => ({ seq }))
 }

@@ -24,24 +24,6 @@ export function nodeOf(event: LoggedMessage): SurfaceNode {
   return Object.freeze({ seq: event.seq, message: messageOf(event), event })
 }
 
-class UnreadNode implements SurfaceNode {
-  readonly seq: number
-  readonly #read: (seq: number) => SessionEvent
-
-  constructor(seq: number, read: (seq: number) => SessionEvent) {
-    this.seq = seq
-    this.#read = read
-  }
-
-  get event(): LoggedMessage {
-    return this.#read(this.seq) as LoggedMessage
-  }
-
-  get message(): Message {
-    return messageOf(this.event)
-  }
-}
-
 export function editedNode({ seq, event }: SurfaceNode, edit: SurfaceEdit, editSeq: number): SurfaceNode {
   return Object.freeze({ seq, message: Object.freeze({ ...messageOf(event), content: edit.content }), event, editSeq })
 }
@@ -91,11 +73,6 @@ export class Surface {
     this.#held = held
   }
 
-  /** Reads the messages that were left unread, and are still here. */
-  readAll(): void {
-    this.#nodes = this.#nodes.map((node) => (node instanceof UnreadNode ? nodeOf(node.event) : node))
-  }
-
   get nodes(): readonly SurfaceNode[] {
     return this.#nodes
   }
@@ -116,10 +93,9 @@ export class Surface {
     return new Surface([...this.#nodes], [...this.#held])
   }
 
-  /** Appends a message that is read only if something asks for it. Most are hidden again before anything does. */
-  addUnread(seq: number, read: (seq: number) => SessionEvent): void {
-    this.#positions?.set(seq, this.#nodes.length)
-    this.#nodes.push(new UnreadNode(seq, read))
+  /** Puts a node in the place of the one that has its seq. */
+  swap(node: SurfaceNode): void {
+    this.#nodes[this.#indexOf(node.seq)!] = node
   }
 
   /** Returns the seqs that the message shadows. */

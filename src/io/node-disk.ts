@@ -77,7 +77,9 @@ export const nodeDisk: Disk = {
   open: (path) => fileOf(openForWriting(path)),
   makeDir: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
   rename: (from, to) => fs.renameSync(from, to),
-  remove: (path) => fsExtra().removeSync(path),
+  remove(path) {
+    if (unlessMissing(() => fs.lstatSync(path))) fsExtra().removeSync(path)
+  },
 
   *stream(path, from, into) {
     const fd = fs.openSync(path, 'r')

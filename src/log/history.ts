@@ -124,9 +124,7 @@ export class History {
   #load(piece: Piece): Segment {
     const segment = piece.load()
     // The hashes vouch for the bytes, but not that the manifest tells the truth about their seqs.
-    const last = segment.rows.at(-1)
-    const [event] = last && last.seq <= piece.lastSeq ? segment.events(piece.lastSeq, piece.lastSeq) : []
-    if (event) return segment
+    if (segment.endsWith(piece.lastSeq)) return segment
     throw damage(
       piece.owner,
       `the segment does not end at seq ${piece.lastSeq}, as a manifest says`,

@@ -2,7 +2,7 @@
 import { relative } from 'node:path'
 import type { Fold } from '../fold/fold.ts'
 import { ActivePath, type Rewind } from '../fold/path.ts'
-import { restoreFold, type SavedFold } from '../fold/saved-fold.ts'
+import { restoreFold, type SavedFold, saveFold } from '../fold/saved-fold.ts'
 import { rethrowIfBug } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { SessionHeader, SessionMeta } from '../model/header.ts'
@@ -91,7 +91,7 @@ export class StoredSnapshot extends Snapshot {
   remember(fold: Fold, spawns: Spawn[]): void {
     const last = this.history.pieces.at(-1)
     if (!last?.key) return
-    cacheFold(this.context.cache, last, fold)
+    cacheFold(this.context.cache, last, saveFold(fold))
     this.context.cache.set(last.owner.id, `spawns-${last.key}`, spawns)
   }
 

@@ -21,7 +21,7 @@ export interface Cache {
 }
 
 /** Part of every entry's path. Change it with the shape or meaning of any cached value. */
-const VERSION = 'v5'
+const VERSION = 'v6'
 
 const DAY_MS = 24 * 60 * 60 * 1000
 const MAX_AGE_MS = 30 * DAY_MS

@@ -2,7 +2,7 @@
 import { LF } from '../io/line-splitter.ts'
 import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
-import type { Fields } from '../model/json.ts'
+import { type Fields, isObject, tryParseJson } from '../model/json.ts'
 import { lastAtOrBefore } from '../model/seq-runs.ts'
 import { isRunType } from '../model/stream.ts'
 import { checkSum, parseLine, SUM_BYTES } from './lines.ts'
@@ -22,6 +22,7 @@ export const REWIND_MARK = '"type":"session/rewind"'
 
 const SEQ_KEY = Buffer.from('{"seq":')
 const TYPE_KEY = Buffer.from(',"type":"')
+const SURFACE_KEY = Buffer.from(',"surfaceOp":')
 const APPEND_END = /,"surfaceOp":"append"(,"sourceEventSeqs":[\d,[\]]*)?$/
 const ENDING_BYTES = 80
 const QUOTE = 0x22
@@ -104,6 +105,33 @@ export class Segment {
         if (event.seq >= from && event.seq <= to) yield event
       }
     }
+  }
+
+  /** Calls back with each row from one seq through another. What that throws is placed at the row. */
+  visit(from: number, to: number, take: (row: RowSpan) => void): void {
+    const { rows } = this
+    let index = this.#indexOf(from)
+    try {
+      for (; index < rows.length && rows[index]!.seq <= to; index++) take(rows[index]!)
+    } catch (error) {
+      throw this.#locate(error, rows[index]!)
+    }
+  }
+
+  /** Whether the last row holds a seq. */
+  endsWith(seq: number): boolean {
+    const row = this.rows.at(-1)
+    if (!row || row.seq > seq) return false
+    return seq < row.seq + (isRunType(row.type) ? this.#at(row, () => countEvents(this.#parse(row))) : 1)
+  }
+
+  /** The event of a message's row with other data, so that its own is not parsed. */
+  withData(row: RowSpan, data: unknown): SessionEvent {
+    const line = this.bytes.subarray(row.start, row.end)
+    // The key is the row's own if what follows it closes just one object.
+    const fields = tryParseJson(`{${line.toString('utf8', line.lastIndexOf(SURFACE_KEY) + 1)}`)
+    const { seq, type } = row
+    return decodeRow(isObject(fields) ? { ...fields, seq, type, time: 0, data } : this.#parse(row))[0]!
   }
 
   /** How the row of a message or a note ends, where that spares a reader from parsing it. */
