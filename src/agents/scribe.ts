@@ -115,12 +115,15 @@ export class Scribe implements DecodeContext, DraftLog {
     this.#kept.length = this.#rewinds.length = this.#written.length = 0
   }
 
-  add({ time = this.#time, ...draft }: EventDraft): SessionEvent {
-    const event = checkShape(defined({ ...draft, seq: this.seq + 1, time }) as SessionEvent)
+  /** Each field is named, since spreading drafts of many shapes is slow. */
+  add({ type, time = this.#time, data, surfaceOp, sourceEventSeqs, ignorable }: EventDraft): SessionEvent {
+    const seq = this.seq + 1
+    const event = checkShape({ seq, type, time, data, surfaceOp, sourceEventSeqs, ignorable } as SessionEvent)
     this.follow(event)
-    const named = this.#blobs.size > 0 ? findBlobRefs(event.data).filter(({ $blob }) => this.#blobs.has($blob)) : []
+    const named = this.#blobs.size > 0 ? findBlobRefs(data).filter(({ $blob }) => this.#blobs.has($blob)) : []
     const blobs = named.map((ref) => ({ bytes: this.readBlob(ref), mediaType: ref.mediaType }))
-    this.#written.push({ ...event, line: this.#record?.line, nth: this.#record?.nth, blobs })
+    const { line, nth } = this.#record ?? {}
+    this.#written.push({ seq, type, time, data, surfaceOp, sourceEventSeqs, ignorable, line, nth, blobs })
     return event
   }
 

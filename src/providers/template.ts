@@ -57,14 +57,22 @@ function sizeOf(value: unknown): number {
   return size
 }
 
-/** The values of one size. Most sizes have one, which is often the very value that is sought, so JSON is made late. */
-interface Sized {
-  first: [value: unknown, ref: string]
-  byJson?: Map<string, string>
+/** Whether two values have the same JSON, without making it. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => isSame(item, b[at]))
+  if (!isObject(a) || !isObject(b)) return false
+  const [keys, others] = [keysOf(a), keysOf(b)]
+  return keys.length === others.length && keys.every((key, at) => key === others[at] && isSame(a[key], b[key]))
 }
 
-function byJson(sized: Sized): Map<string, string> {
-  return (sized.byJson ??= new Map([[JSON.stringify(sized.first[0]), sized.first[1]]]))
+const keysOf = (fields: Fields): string[] => Object.keys(fields).filter((key) => fields[key] !== undefined)
+
+/** The values of one size. Most sizes have one. Others go by their JSON, so that many of a size cost no more. */
+interface Sized {
+  value: unknown
+  ref: string
+  others?: Map<string, string>
 }
 
 /** The references that a holder offers, by what each stands for. The order of keys counts. */
@@ -76,16 +84,15 @@ export class Refs {
   add(ref: string, value: unknown, size = sizeOf(value)): this {
     const sized = this.#bySize.get(size)
     if (this.find(value, size)) return this
-    if (sized) byJson(sized).set(JSON.stringify(value), ref)
-    else this.#bySize.set(size, { first: [value, ref] })
+    if (sized) (sized.others ??= new Map()).set(JSON.stringify(value), ref)
+    else this.#bySize.set(size, { value, ref })
     this.all.push(ref)
     return this
   }
 
   find(value: unknown, size = sizeOf(value)): string | undefined {
     const sized = this.#bySize.get(size)
-    if (!sized) return undefined
-    return sized.first[0] === value ? sized.first[1] : byJson(sized).get(JSON.stringify(value))
+    return sized && (isSame(sized.value, value) ? sized.ref : sized.others?.get(JSON.stringify(value)))
   }
 }
 

@@ -7,68 +7,106 @@ export interface Sign {
   pattern: RegExp
 }
 
-/** A place in a text is told by the three characters from there on, each as one of 64 codes. */
-const PLACE_CHARS = 3
-const CODE_BITS = 6
+/** The text is looked at through a window of two pairs of characters, which moves on by one pair. */
+const WINDOW = 4
 
-const scratch = Buffer.allocUnsafe(256 * 1024)
+/** Starts share this many groups. A group has a bit for a start at the window's first character, and one for its second. */
+const GROUPS = 16
 
-/** Good until the next call. Bytes are quicker to go through, and starts are ASCII, so a low byte can stand for its character. */
-function lowBytes(text: string): Buffer {
-  return text.length > scratch.length ? Buffer.from(text, 'latin1') : scratch.subarray(0, scratch.write(text, 'latin1'))
+/** The group of the starts that are too short for the window's back half to tell anything. */
+const SHORT = 1
+
+const scratch = Buffer.alloc(256 * 1024)
+const scratchView = new DataView(scratch.buffer)
+
+/**
+ * Good until the next call. Bytes are quicker to go through, and starts are ASCII, so a low byte can stand for its character.
+ * What lies past the text's end can only cause a try in vain.
+ */
+function lowBytes(text: string): DataView {
+  const bytes = text.length + WINDOW > scratch.length ? Buffer.alloc(text.length + WINDOW) : scratch
+  bytes.write(text, 'latin1')
+  return bytes === scratch ? scratchView : new DataView(bytes.buffer)
 }
 
-/** Tries each of up to eight patterns only where it may start. That is several times quicker than a search with each. */
+const ANY_BYTE = Array.from({ length: 256 }, (_, byte) => byte)
+
+const bytesFor = (char: string | undefined): number[] =>
+  char ? [char.charCodeAt(0), char.toUpperCase().charCodeAt(0)] : ANY_BYTE
+
+function allow(table: Int32Array, first: string | undefined, second: string | undefined, bit: number): void {
+  const lows = bytesFor(first)
+  for (const high of bytesFor(second)) for (let at = 0; at < lows.length; at++) table[(high << 8) | lows[at]!]! |= bit
+}
+
+interface Sieve {
+  /** By pair of bytes: the bits of the groups that allow it, in each half of the window. */
+  front: Int32Array
+  back: Int32Array
+  /** Each with the bits of the groups that hold its starts. */
+  patterns: { pattern: RegExp; bits: number }[]
+}
+
+/** A group also lets through every blend of its starts, so like ones go together. */
+function sieveOf(signs: Sign[]): Sieve {
+  const [front, back] = [new Int32Array(1 << 16), new Int32Array(1 << 16).fill(SHORT | (SHORT << GROUPS))]
+  const keyOf = (start: string): string => start.slice(0, WINDOW).toLowerCase()
+  const keys = [...new Set(signs.flatMap(({ starts }) => starts.map(keyOf)))].toSorted()
+  const bitOf = (key: string): number =>
+    key.length < 3 ? SHORT : 2 << Math.floor((keys.indexOf(key) * (GROUPS - 1)) / keys.length)
+  for (const key of keys) {
+    const bit = bitOf(key)
+    allow(front, key[0], key[1], bit)
+    allow(front, undefined, key[0], bit << GROUPS)
+    if (bit === SHORT) continue
+    allow(back, key[2], key[3], bit)
+    allow(back, key[1], key[2], bit << GROUPS)
+  }
+  const patterns = signs.map(({ starts, pattern }) => ({
+    pattern: new RegExp(pattern, `${pattern.flags}y`),
+    bits: starts.reduce((bits, start) => bits | bitOf(keyOf(start)), 0),
+  }))
+  return { front, back, patterns }
+}
+
+/** The first in which a pattern may start. A call in this loop, however rare, would halve its speed. */
+function nextWindow({ front, back }: Sieve, bytes: DataView, from: number, end: number): number {
+  let allowed = front[bytes.getUint16(from, true)]!
+  let at = from
+  for (; at < end; at += 2) {
+    const pair = bytes.getUint16(at + 2, true)
+    if ((allowed & back[pair]!) !== 0) break
+    allowed = front[pair]!
+  }
+  return at
+}
+
+function matchesAt({ patterns }: Sieve, text: string, at: number, found: number): boolean {
+  for (const { pattern, bits } of patterns) {
+    if ((found & bits) === 0) continue
+    pattern.lastIndex = at
+    if (pattern.test(text)) return true
+  }
+  return false
+}
+
+/** Tries each pattern only where it may start. That is many times quicker than a search with each. */
 export class Signs {
-  readonly #patterns: RegExp[]
-  /** By byte. It is 0 for those that no start has. */
-  readonly #codes = new Uint8Array(256)
-  /** By place: a bit for each pattern that may start there. */
-  readonly #starting = new Uint8Array(1 << (CODE_BITS * PLACE_CHARS))
+  readonly #signs: Sign[]
+  /** It takes a few milliseconds to make, and most commands scan nothing. */
+  #sieve: Sieve | undefined
 
   constructor(...signs: Sign[]) {
-    this.#patterns = signs.map(({ pattern }) => new RegExp(pattern, `${pattern.flags}y`))
-    const starts = signs.map((sign) => sign.starts.map((start) => start.slice(0, PLACE_CHARS).toLowerCase()))
-    for (const [index, char] of [...new Set(starts.flat().join(''))].entries())
-      this.#codes[char.charCodeAt(0)] = this.#codes[char.toUpperCase().charCodeAt(0)] = index + 1
-    for (const [index, own] of starts.entries()) for (const start of own) this.#mark(start, 1 << index)
+    this.#signs = signs
   }
 
   areIn(text: string): boolean {
+    const sieve = (this.#sieve ??= sieveOf(this.#signs))
     const bytes = lowBytes(text)
-    for (let at = bytes.length; (at = this.#startBefore(bytes, at)) >= 0;) {
-      const bits = this.#starting[this.#placeAt(bytes, at)]!
-      for (const [index, pattern] of this.#patterns.entries()) {
-        pattern.lastIndex = at
-        if ((bits >> index) & 1 && pattern.test(text)) return true
-      }
+    for (let at = 0; (at = nextWindow(sieve, bytes, at, text.length)) < text.length; at += 2) {
+      const found = sieve.front[bytes.getUint16(at, true)]! & sieve.back[bytes.getUint16(at + 2, true)]!
+      if (matchesAt(sieve, text, at, found) || matchesAt(sieve, text, at + 1, found >>> GROUPS)) return true
     }
     return false
-  }
-
-  /** A short start stands for all the places that begin with it. */
-  #mark(start: string, bit: number): void {
-    const first = this.#placeAt(Buffer.from(start), 0)
-    const count = 1 << (CODE_BITS * (PLACE_CHARS - start.length))
-    for (let place = first; place < first + count; place++) this.#starting[place]! |= bit
-  }
-
-  #placeAt(bytes: Buffer, at: number): number {
-    let place = 0
-    for (let next = at; next < at + PLACE_CHARS; next++)
-      place = (place << CODE_BITS) | (next < bytes.length ? this.#codes[bytes[next]!]! : 0)
-    return place
-  }
-
-  /** Or -1. A call in this loop, however rare, would halve its speed. */
-  #startBefore(bytes: Buffer, end: number): number {
-    const codes = this.#codes
-    const starting = this.#starting
-    let place = this.#placeAt(bytes, end)
-    for (let at = end - 1; at >= 0; at--) {
-      place = (place >> CODE_BITS) | (codes[bytes[at]!]! << (2 * CODE_BITS))
-      if (starting[place] !== 0) return at
-    }
-    return -1
   }
 }
