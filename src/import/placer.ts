@@ -7,7 +7,7 @@ import type { Writer } from '../log/writer.ts'
 import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
-import { addTo, defined, isObject } from '../model/json.ts'
+import { addTo, checkedJson, defined, isObject } from '../model/json.ts'
 import { importTie } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
 import { markOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
@@ -47,7 +47,7 @@ async function write(writer: Writer, source: SourceSession, file: string, start?
     }
   }
   try {
-    await writer.adopt(fresh())
+    await writer.adopt(fresh(), checkedJson)
   } catch (error) {
     throw located(error, { file, line })
   }

@@ -8,6 +8,7 @@ import { toEvent } from '../model/drafts.ts'
 import { DslError } from '../model/errors.ts'
 import type { EventDraft, SessionEvent } from '../model/events.ts'
 import type { SessionHeader } from '../model/header.ts'
+import { snapshotJson } from '../model/json.ts'
 import { type BlobRef, findBlobRefs } from '../model/messages.ts'
 import { checkKnownType } from '../model/registry.ts'
 import { isCoreType } from '../model/shapes.ts'
@@ -119,9 +120,9 @@ export class Writer {
   }
 
   /** Adds history from elsewhere. It may break turn rules, hold unknown types and rewind, but it must project. */
-  async adopt(drafts: Iterable<EventDraft>): Promise<void> {
+  async adopt(drafts: Iterable<EventDraft>, takeData = snapshotJson): Promise<void> {
     for (const draft of drafts) {
-      const event = this.#toEvent(draft)
+      const event = this.#toEvent(draft, takeData)
       this.#store(event, event.type === 'session/rewind' ? await this.foldAt(event.data.to) : this.#fold)
       if (this.#nextSeq % EVENTS_PER_PAUSE === 0) await yieldToLoop()
     }
@@ -235,7 +236,7 @@ export class Writer {
     return writingBlob(this.session, ref, bytes)
   }
 
-  #toEvent(draft: EventDraft): SessionEvent {
+  #toEvent(draft: EventDraft, takeData?: typeof snapshotJson): SessionEvent {
     if (this.#stopped) throw this.#stopped
     if (this.#state === 'closing') throw this.#closedError()
     if (draft.seq !== undefined && draft.seq !== this.#nextSeq) {
@@ -247,7 +248,7 @@ export class Writer {
         },
       )
     }
-    return toEvent(draft, this.#nextSeq, draft.time ?? this.context.now())
+    return toEvent(draft, this.#nextSeq, draft.time ?? this.context.now(), takeData)
   }
 
   /** Whatever can refuse the event comes before the fold takes it. */

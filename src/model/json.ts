@@ -110,6 +110,18 @@ export function snapshotJson<T>(value: T, name: string): T {
   }
 }
 
+function isStorable(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return typeof value !== 'number' || Number.isFinite(value)
+  if (depth > MAX_DEPTH) return false
+  for (const item of Array.isArray(value) ? value : Object.values(value)) if (!isStorable(item, depth + 1)) return false
+  return true
+}
+
+/** In the place of `snapshotJson`, for what was made of parsed JSON and is never changed. It is not copied, and -0 will read as 0. */
+export function checkedJson<T>(value: T, name: string): T {
+  return isStorable(value, 2) ? value : snapshotJson(value, name)
+}
+
 export function freezeJson<T>(value: T, depth = 1): T {
   if (typeof value !== 'object' || value === null) return value
   if (depth > MAX_DEPTH) throw tooDeep()

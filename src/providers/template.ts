@@ -53,7 +53,7 @@ function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length
   if (typeof value !== 'object' || value === null) return 0
   let size = 2
-  for (const key in value) size += sizeOf((value as Fields)[key])
+  for (const item of Array.isArray(value) ? value : Object.values(value)) size += sizeOf(item)
   return size
 }
 

@@ -232,6 +232,18 @@ describe('Codex', () => {
     await fork.close()
   })
 
+  test('a negative zero, as Rust writes it, is stored as 0, and a number that would be lost is refused', async () => {
+    const [store, dir] = [await tempStore(), tempDir()]
+    const importWith = async (id, number) => {
+      const lines = [codex.meta(id), ...codex.turn(1, 'one'), codex.event('mcp_tool_call_end', { result: ['N'] })]
+      fs.writeFileSync(join(dir, id), jsonLines(lines).replace('"N"', number))
+      return (await importFiles(store, [join(dir, id)]))[0]
+    }
+    expect((await importWith('zero', '-0.0')).status).toBe('imported')
+    expect((await eventsOf(store, 'zero')).at(-1).data.line.payload.result).toEqual([0])
+    expect((await importWith('huge', '1e999')).error.message).toMatch(/huge:11: .*result\[0\] is Infinity/)
+  })
+
   test('messages that compactions keep are referred to, not stored again', async () => {
     const long = codex.message('user', 'x'.repeat(50_000))
     const compactions = Array.from({ length: 40 }, (_, n) =>
