@@ -15,7 +15,7 @@ export function parentsFirst(sources: Found[]): Found[] {
 }
 
 /** Files are of one family if they name one session, or begin alike. Nothing else makes one import depend on another. */
-function familiesOf(sources: Found[]): Found[][] {
+export function familiesOf(sources: Found[]): Found[][] {
   const heads = new Map<string, string>()
   const headOf = (name: string): string => {
     let head = name
@@ -35,14 +35,3 @@ function familiesOf(sources: Found[]): Found[][] {
 }
 
 export const bytesOf = (sources: Found[]): number => sources.reduce((sum, { size }) => sum + size, 0)
-
-/** Up to so many shares of about the same size. Each has whole families, in their order. */
-export function sharesOf(sources: Found[], count: number): Found[][] {
-  const shares = Array.from({ length: count }, () => ({ bytes: 0, sources: [] as Found[] }))
-  for (const family of familiesOf(sources).toSorted((a, b) => bytesOf(b) - bytesOf(a))) {
-    const least = shares.reduce((best, share) => (share.bytes < best.bytes ? share : best))
-    least.bytes += bytesOf(family)
-    for (const source of family) least.sources.push(source)
-  }
-  return shares.map((share) => share.sources).filter((share) => share.length > 0)
-}

@@ -6,7 +6,7 @@ import { importShare, type Share, type Word } from './threads.ts'
 
 const say = (word: Word): void => parentPort!.postMessage(word)
 
-const { root, options, job, sources } = workerData as Share
+const { root, options, job, queue } = workerData as Share
 const store = await openStore(root, { ...options, onWarning: (warning) => say({ warning }) })
 await loadZstd()
-say({ results: await importShare(store, job, sources, (bytes) => say({ bytes })) })
+say({ results: await importShare(store, job, queue, (bytes) => say({ bytes })) })

@@ -1,6 +1,6 @@
 // How the lines of a Claude Code transcript belong together: as responses, compactions and subagents.
 import type { SourceRecord } from '../../io/records.ts'
-import { addTo, asList, asObject, asText, type Fields } from '../../model/json.ts'
+import { addTo, asList, asObject, asText, type Fields, sameJson } from '../../model/json.ts'
 import { decodeUsage } from '../../providers/anthropic/response.ts'
 import { allInput } from '../../providers/usage.ts'
 
@@ -63,6 +63,7 @@ export function responseLines(records: SourceRecord[], first: number): { lines: 
 /** Each line repeats the usage, and early ones have counted only part of the output. */
 export function responseUsage(lines: SourceRecord[]): unknown {
   const counts = lines.map(({ fields }) => asObject(fields.message).usage)
+  if (counts.every((usage) => sameJson(usage, counts[0]))) return counts.at(-1)
   const outputs = counts.map((usage) => decodeUsage(usage)?.outputTokens ?? -1)
   return counts[outputs.lastIndexOf(outputs.reduce((most, one) => Math.max(most, one)))]
 }
