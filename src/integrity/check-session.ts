@@ -69,6 +69,9 @@ interface Part {
   to?: number
 }
 
+/** Each sealed segment is read into this. To get fresh memory for it takes three times as long as the read. */
+const scratch = Buffer.allocUnsafe(2 * 1024 * 1024)
+
 function rewindTargets(bytes: Buffer | undefined): number[] {
   const targets: number[] = []
   for (let at = -1; bytes && (at = bytes.indexOf(REWIND_MARK, at + 1)) >= 0;) {
@@ -187,7 +190,7 @@ class SessionChecker {
     const sealed = manifest.sealed.slice(from)
     if (sealed.length === 0 && !openBytes && boundaries.length === 0) return undefined
     try {
-      const inSealed = sealed.flatMap((segment) => rewindTargets(findSealed(this.#session, segment)?.bytes))
+      const inSealed = sealed.flatMap((segment) => rewindTargets(findSealed(this.#session, segment, scratch)?.bytes))
       const targets = [...inSealed, ...rewindTargets(openBytes), ...boundaries]
       const start = manifest.fork && parent?.forkedAt.get(manifest.fork.boundary)
       if (start && targets.every((seq) => seq >= firstOwnSeq(manifest)))
@@ -203,7 +206,7 @@ class SessionChecker {
 
   #checkSealed(manifest: Manifest, from: number, rows: RowChecker): void {
     for (const [index, sealed] of [...manifest.sealed.entries()].slice(from)) {
-      const found = this.#attempt(() => findSealed(this.#session, sealed) ?? null)
+      const found = this.#attempt(() => findSealed(this.#session, sealed, scratch) ?? null)
       if (!found) {
         if (found === null)
           this.#fail('the segment is missing', segmentPath(this.#session, sealed.file), sealed.firstSeq)

@@ -25,8 +25,8 @@ export interface DiskFile {
  * It is synchronous because `append` is. Only a sync takes long, and it can also run off the event loop.
  */
 export interface Disk {
-  /** Undefined if there is no such file. */
-  read(path: string): Buffer | undefined
+  /** Undefined if there is no such file. With `into`, the bytes may lie in that. */
+  read(path: string, into?: Buffer): Buffer | undefined
   /** A file of any size, piece by piece, from a byte on. With `into`, a piece may be good only until the next. */
   stream(path: string, from?: number, into?: Buffer): Iterable<Buffer>
   /** Empty if there is no such directory. */

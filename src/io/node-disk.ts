@@ -37,6 +37,18 @@ function openForWriting(path: string): number {
   return fs.openSync(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0o600)
 }
 
+/** Undefined if the file does not fit. */
+function readInto(path: string, into: Buffer): Buffer | undefined {
+  const fd = fs.openSync(path, 'r')
+  try {
+    let size = 0
+    for (let count: number; (count = fs.readSync(fd, into, size, into.length - size, size)) > 0;) size += count
+    return size < into.length ? into.subarray(0, size) : undefined
+  } finally {
+    fs.closeSync(fd)
+  }
+}
+
 /** Windows cannot sync a directory, and syncs a file only through a handle that may write. */
 function openForSync(path: string): number | undefined {
   if (process.platform !== 'win32') return fs.openSync(path, 'r')
@@ -70,7 +82,7 @@ function fileOf(fd: number): DiskFile {
 }
 
 export const nodeDisk: Disk = {
-  read: (path) => unlessMissing(() => fs.readFileSync(path)),
+  read: (path, into) => unlessMissing(() => (into && readInto(path, into)) ?? fs.readFileSync(path)),
   list: (dir) => unlessMissing(() => fs.readdirSync(dir)) ?? [],
   stat: (path) => unlessMissing(() => toStat(fs.statSync(path, { bigint: true }))),
   realPath: (path) => (fs.existsSync(path) ? fs.realpathSync(path) : undefined),

@@ -127,7 +127,9 @@ function citationProblem({ type, seq, sourceEventSeqs: cited }: SessionEvent): s
   if (cited.length === 0 && type !== 'assistant/message') return 'sourceEventSeqs must not be empty'
   let rising = true
   let previous = -1
-  for (const source of cited) {
+  // A message cites each chunk of its stream, and `for of` is slow over a frozen list.
+  for (let at = 0; at < cited.length; at++) {
+    const source: unknown = cited[at]
     if (!isCount(source) || source >= seq) return `sourceEventSeqs cites ${JSON.stringify(source)}, not an earlier seq`
     rising &&= source > previous
     previous = source

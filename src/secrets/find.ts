@@ -67,7 +67,8 @@ const KEY_BEGUN = new RegExp(String.raw`${KEY_SIGN.pattern.source}[^\s"']*$`)
 
 /** Whether a text that is still coming ends in what may become a secret. */
 export function endsUnfinished(text: string, known: KnownSecrets): boolean {
-  return [...new Set([text, withoutHalfEscape(text)])].some((one) => endsInSecret(one, known))
+  const cut = withoutHalfEscape(text)
+  return endsInSecret(text, known) || (cut !== text && endsInSecret(cut, known))
 }
 
 function endsInSecret(text: string, known: KnownSecrets): boolean {

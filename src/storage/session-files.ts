@@ -114,12 +114,12 @@ export function notFound(session: SessionDir): DslError {
 }
 
 /** Refuses by its size a file that no writer could have made. */
-export function readLogFile({ volume: { disk } }: SessionDir, path: string): Buffer | undefined {
+export function readLogFile({ volume: { disk } }: SessionDir, path: string, into?: Buffer): Buffer | undefined {
   const stat = disk.stat(path)
   if (!stat || stat.isDirectory) return undefined
   // A link to a device or a pipe has size 0, and reading it would never end.
   if (stat.size === 0) return NO_BYTES
-  if (stat.size <= MAX_SEGMENT_BYTES) return disk.read(path)
+  if (stat.size <= MAX_SEGMENT_BYTES) return disk.read(path, into)
   throw new DslError('LIMIT_EXCEEDED', 'the file is larger than 128 MiB, which dsl never writes', {
     file: path,
     remedy: 'Restore it from git or a backup.',
@@ -252,10 +252,14 @@ export function loadSessionFiles(session: SessionDir): SessionFiles {
 }
 
 /** A sealed segment's bytes, unchecked. The third try is for a rename between the first two. */
-export function findSealed(session: SessionDir, sealed: SealedSegment): { path: string; bytes: Buffer } | undefined {
+export function findSealed(
+  session: SessionDir,
+  sealed: SealedSegment,
+  into?: Buffer,
+): { path: string; bytes: Buffer } | undefined {
   for (const name of [sealed.file, segmentName(sealed.firstSeq), sealed.file]) {
     const path = segmentPath(session, name)
-    const bytes = readLogFile(session, path)
+    const bytes = readLogFile(session, path, into)
     if (bytes) return { path, bytes }
   }
   return undefined

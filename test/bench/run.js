@@ -49,9 +49,10 @@ function compare(title, count, options) {
   ].map((bytes) => digits(bytes / 1e6))
 
   const parsing = JSON.stringify({ job: 'parse', source: join(dir, 'run') })
-  const [verify, parse] = inTurns(
-    5,
+  const [verify, floor, parse] = inTurns(
+    9,
     () => node(DSL, 'verify', '--store', dir),
+    () => node(here('floor.js'), 'verify', join(dir, 'run/segments')),
     () => node(here('job.js'), parsing),
   )
   row(
@@ -60,6 +61,8 @@ function compare(title, count, options) {
     '',
     `${digits(verify / parse)} times the ${time(parse)} of one that only parses`,
   )
+
+  row('Its floor', time(floor), '', `${digits(floor / parse)} times`)
 
   const peerOpen = peer('messages')
   const peerRead = peer('inspect')

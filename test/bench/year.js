@@ -43,6 +43,10 @@ export const YEAR_PARTS = {
     table('250 MB in 100 Claude Code logs', 'Takes', 'Over a bare parse')
     versus('A bare read and `JSON.parse`', parse)
     versus('First import', firstImport())
+    const floors = [1, 2, 3].map((run) =>
+      Number(node(here('floor.js'), 'import', join(source, 'projects/app'), join(WORK, `floor-${run}`))),
+    )
+    row('Its floor', time(median(floors)), digits(median(floors) / parse.ms))
     versus('Import again, nothing changed', measure({ job: 'import', dir, source }))
     versus(
       '`stats`, no cache',
