@@ -68,6 +68,11 @@ function isSame(a: unknown, b: unknown): boolean {
 
 const keysOf = (fields: Fields): string[] => Object.keys(fields).filter((key) => fields[key] !== undefined)
 
+function firstKeyOf(fields: Fields): string | undefined {
+  for (const key in fields) if (fields[key] !== undefined) return key
+  return undefined
+}
+
 /** The values of one size. Most sizes have one. Others go by their JSON, so that many of a size cost no more. */
 interface Sized {
   value: unknown
@@ -79,6 +84,7 @@ interface Sized {
 export class Refs {
   readonly all: string[] = []
   readonly #bySize = new Map<number, Sized>()
+  readonly #firstKeys = new Set<string | undefined>()
 
   /** The first reference to a value stays. */
   add(ref: string, value: unknown, size = sizeOf(value)): this {
@@ -86,12 +92,15 @@ export class Refs {
     if (this.find(value, size)) return this
     if (sized) (sized.others ??= new Map()).set(JSON.stringify(value), ref)
     else this.#bySize.set(size, { value, ref })
+    if (isObject(value)) this.#firstKeys.add(firstKeyOf(value))
     this.all.push(ref)
     return this
   }
 
-  find(value: unknown, size = sizeOf(value)): string | undefined {
-    const sized = this.#bySize.get(size)
+  find(value: unknown, size?: number): string | undefined {
+    // Most objects are told by their first key, with no need to be measured.
+    if (isObject(value) && !this.#firstKeys.has(firstKeyOf(value))) return undefined
+    const sized = this.#bySize.get(size ?? sizeOf(value))
     return sized && (isSame(sized.value, value) ? sized.ref : sized.others?.get(JSON.stringify(value)))
   }
 }
@@ -101,25 +110,27 @@ function formsOf(key: string, value: unknown): string[] {
   return key === 'arguments' || (key === 'text' && asText(value).startsWith('{')) ? ['json'] : []
 }
 
-export function refsOf(holder: object, readBlob: BlobReader): Refs {
-  const refs = new Refs()
-  const offer = (ref: string, value: unknown): void => {
-    const size = sizeOf(value)
-    const least = Math.max(MIN_CHARS, ref.length + 2)
-    if (size > least || JSON.stringify(value)?.length > least) refs.add(ref, value, size)
+function offer(refs: Refs, ref: string, value: unknown): void {
+  const size = sizeOf(value)
+  const least = Math.max(MIN_CHARS, ref.length + 2)
+  if (size > least || JSON.stringify(value)?.length > least) refs.add(ref, value, size)
+}
+
+function offerParts(refs: Refs, parent: object, prefix: string, depth: number, readBlob: BlobReader): Refs {
+  for (const key of Object.keys(parent)) {
+    if (!/^\w+$/.test(key)) continue
+    const value = (parent as Fields)[key]
+    const ref = prefix + key
+    offer(refs, ref, value)
+    for (const form of formsOf(key, value)) offer(refs, `${ref}:${form}`, inForm(value, form, readBlob))
+    if (typeof value === 'object' && value !== null && depth < MAX_REF_DEPTH)
+      offerParts(refs, value, `${ref}.`, depth + 1, readBlob)
   }
-  const visit = (parent: object, prefix: string, depth: number): void => {
-    for (const key of Object.keys(parent)) {
-      if (!/^\w+$/.test(key)) continue
-      const value = (parent as Fields)[key]
-      const ref = prefix + key
-      offer(ref, value)
-      for (const form of formsOf(key, value)) offer(`${ref}:${form}`, inForm(value, form, readBlob))
-      if (typeof value === 'object' && value !== null && depth < MAX_REF_DEPTH) visit(value, `${ref}.`, depth + 1)
-    }
-  }
-  visit(holder, '$', 1)
   return refs
+}
+
+export function refsOf(holder: object, readBlob: BlobReader): Refs {
+  return offerParts(new Refs(), holder, '$', 1, readBlob)
 }
 
 /** A template that fills back to exactly this value, and repeats nothing that the references offer. */
