@@ -84,7 +84,10 @@ function fileOf(fd: number): DiskFile {
 export const nodeDisk: Disk = {
   read: (path, into) => unlessMissing(() => (into && readInto(path, into)) ?? fs.readFileSync(path)),
   list: (dir) => unlessMissing(() => fs.readdirSync(dir)) ?? [],
-  stat: (path) => unlessMissing(() => toStat(fs.statSync(path, { bigint: true }))),
+  stat(path) {
+    const stats = unlessMissing(() => fs.statSync(path, { bigint: true, throwIfNoEntry: false }))
+    return stats && toStat(stats)
+  },
   realPath: (path) => (fs.existsSync(path) ? fs.realpathSync(path) : undefined),
   open: (path) => fileOf(openForWriting(path)),
   makeDir: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),

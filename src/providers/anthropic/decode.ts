@@ -10,7 +10,7 @@ const Source = v.variant('type', [
   v.object({ type: v.literal('url'), url: v.string() }),
 ])
 
-const Block = v.variant('type', [
+const BLOCKS = [
   v.object({ type: v.literal('text'), text: v.string() }),
   v.object({ type: v.literal('thinking'), thinking: optionalText, signature: optionalText }),
   v.object({ type: v.literal('redacted_thinking'), data: v.string() }),
@@ -22,11 +22,14 @@ const Block = v.variant('type', [
     // The collector leaves this where a stream ended inside the input.
     partial_json: optionalText,
   }),
-  v.object({ type: v.picklist(['image', 'document']), source: Source }),
-])
+  v.object({ type: v.literal('image'), source: Source }),
+  v.object({ type: v.literal('document'), source: Source }),
+]
 
 function decodeBlock(value: Fields, context: DecodeContext): ContentBlock | undefined {
-  const block = fitting(Block, value)
+  // `v.variant` would word an issue for each type that the block is not.
+  const schema = BLOCKS.find(({ entries }) => entries.type.literal === value.type)
+  const block = schema && fitting(schema, value)
   if (!block) return undefined
   switch (block.type) {
     case 'text':
