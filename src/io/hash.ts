@@ -34,7 +34,8 @@ export function xxh32(bytes: Uint8Array): string {
 }
 
 export function xxh64(input: Uint8Array | string): string {
-  return hex(feed(xxh.create64(), typeof input === 'string' ? Buffer.from(input) : input).digest(), 16)
+  const bytes = typeof input === 'string' ? Buffer.from(input) : input
+  return hex(bytes.length > FEED_BYTES ? feed(xxh.create64(), bytes).digest() : xxh.h64Raw(bytes), 16)
 }
 
 export function createXxh64(): XXHash<bigint> {

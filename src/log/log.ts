@@ -8,7 +8,7 @@ import type { ProviderFormat } from '../model/wire.ts'
 import type { RequestBodies } from '../providers/providers.ts'
 import { requestBody } from '../providers/render.ts'
 import type { SessionDir } from '../storage/layout.ts'
-import { readManifest } from '../storage/session-files.ts'
+import { headerOfSession } from '../storage/session-files.ts'
 import type { StepPlace } from '../trajectory/parts.ts'
 import type { Position } from '../trajectory/position.ts'
 import type { Trajectory } from '../trajectory/trajectory.ts'
@@ -30,10 +30,8 @@ export class SessionLog {
 
   /** @internal */
   constructor(context: StoreContext, session: SessionDir) {
-    const { manifest, fault } = readManifest(session)
-    if (!manifest) throw fault
     this.id = session.id
-    this.header = manifest.header
+    this.header = headerOfSession(session)
     this.#context = context
     this.#session = session
   }

@@ -1,6 +1,7 @@
 // Reads a session's files without a lock, while a writer may be at work.
 import { join } from 'node:path'
 import { xxh64 } from '../io/hash.ts'
+import { LF } from '../io/line-splitter.ts'
 import { DslError, isDenied, rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
 import { isSessionId } from '../model/ids.ts'
@@ -128,13 +129,25 @@ export function readLogFile({ volume: { disk } }: SessionDir, path: string, into
 
 type ManifestRead = ReturnType<typeof parseManifest> & { file: GrowingFile }
 
+function manifestFileOf(session: SessionDir): GrowingFile & { place: { file: string; remedy: string } } {
+  const file = join(session.dir, MANIFEST)
+  const bytes = readLogFile(session, file)
+  if (!bytes && !isSession(session)) throw notFound(session)
+  return { ...splitTornTail(bytes ?? NO_BYTES), place: { file, remedy: repairRemedy(session) } }
+}
+
 /** The manifest as it is written, whatever is on this machine. */
 export function readWholeManifest(session: SessionDir): ManifestRead {
-  const path = join(session.dir, MANIFEST)
-  const bytes = readLogFile(session, path)
-  if (!bytes && !isSession(session)) throw notFound(session)
-  const file = splitTornTail(bytes ?? NO_BYTES)
-  return { ...parseManifest(file.intact, { file: path, remedy: repairRemedy(session) }), file }
+  const { place, ...file } = manifestFileOf(session)
+  return { ...parseManifest(file.intact, place), file }
+}
+
+/** It parses only the manifest's first row. */
+export function headerOfSession(session: SessionDir): SessionHeader {
+  const { intact, place } = manifestFileOf(session)
+  const { manifest, fault } = parseManifest(intact.subarray(0, intact.indexOf(LF) + 1), place)
+  if (!manifest) throw fault
+  return manifest.header
 }
 
 /** Whether the history that a fork pins is in the withheld part of its parent, and not here. */
@@ -177,8 +190,7 @@ export function sessionHeaders(volume: Volume): Map<string, SessionHeader> {
   const headers = new Map<string, SessionHeader>()
   for (const id of sessionIds(volume)) {
     try {
-      const header = readWholeManifest(sessionDir(volume, id)).manifest?.header
-      if (header) headers.set(id, header)
+      headers.set(id, headerOfSession(sessionDir(volume, id)))
     } catch (error) {
       rethrowUnlessSessionFault(error)
     }
