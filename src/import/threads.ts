@@ -1,6 +1,7 @@
 // Imports many files on several cores.
 import { setImmediate as yieldToLoop } from 'node:timers/promises'
 import { coresFor, Thread } from '../io/thread.ts'
+import { pluginTypes } from '../model/registry.ts'
 import type { Store, StoreOptions } from '../store/store.ts'
 import { bytesOf, familiesOf, type Found } from './families.ts'
 import { FileImporter, type Job } from './import-file.ts'
@@ -10,10 +11,11 @@ import type { ImportResult } from './result.ts'
 const MAX_THREADS = 4
 const THREAD_SEGMENTS = 8
 
-/** The files of an import. Each thread takes the next family when it is free, since they start and go at different speeds. */
+/** A thread's way through the files. It starts with a family of its own, and then takes the next that is free. */
 interface Queue {
   families: Found[][]
-  /** How many have been taken. The threads share its memory. */
+  first: number
+  /** How many have been given out. The threads share its memory. */
   taken: Int32Array
 }
 
@@ -24,8 +26,8 @@ export interface Share {
   queue: Queue
 }
 
-function* takenFrom({ families, taken }: Queue): Generator<Found> {
-  for (let next: number; (next = Atomics.add(taken, 0, 1)) < families.length;) yield* families[next]!
+function* takenFrom({ families, first, taken }: Queue): Generator<Found> {
+  for (let next = first; next < families.length; next = Atomics.add(taken, 0, 1)) yield* families[next]!
 }
 
 /** What a thread says. `results` are its last word. */
@@ -83,13 +85,16 @@ export async function importAll(
 ): Promise<ImportResult[]> {
   const { disk, segmentBytes } = store.context.volume
   const total = bytesOf(sources)
-  const count = Math.min(coresFor(disk), MAX_THREADS, Math.floor(total / (THREAD_SEGMENTS * segmentBytes)))
-  const families = count > 1 ? familiesOf(sources).toSorted((a, b) => bytesOf(b) - bytesOf(a)) : [sources]
-  const queue = { families, taken: new Int32Array(new SharedArrayBuffer(4)) }
-  const done = Array<number>(Math.max(Math.min(count, families.length), 1)).fill(0)
-  const working = done.map((_, index) =>
-    (index < done.length - 1 ? importInThread : importShare)(store, job, queue, (bytes) => {
-      done[index] = bytes
+  // The check of a registered type is a function, which no other thread can be given.
+  const cores = pluginTypes().length > 0 ? 1 : coresFor(disk)
+  const most = Math.min(cores, MAX_THREADS, Math.floor(total / (THREAD_SEGMENTS * segmentBytes)))
+  const families = most > 1 ? familiesOf(sources).toSorted((a, b) => bytesOf(b) - bytesOf(a)) : [sources]
+  const done = families.slice(0, Math.max(most, 1)).map(() => 0)
+  const taken = new Int32Array(new SharedArrayBuffer(4)).fill(done.length)
+  // This thread goes last, since it starts on its work at once.
+  const working = [...done.keys()].toReversed().map((first) =>
+    (first > 0 ? importInThread : importShare)(store, job, { families, first, taken }, (bytes) => {
+      done[first] = bytes
       onProgress?.(done.reduce((sum, one) => sum + one) / total)
     }),
   )

@@ -2,9 +2,10 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
-import { importFiles, openStore } from '../../src/index.ts'
+import { importFiles, openStore, registerEventType } from '../../src/index.ts'
 import { nodeDisk } from '../../src/io/node-disk.ts'
 import { AGENTS, writeAgentLog } from '../bench/agent-logs.js'
+import { dshHeader } from '../support/dsh.js'
 import {
   eventsOf,
   filesUnder,
@@ -17,6 +18,7 @@ import {
   tempStore,
   testWithRealLogs,
   jsonLines,
+  writeLines,
 } from '../support/index.js'
 
 const SMALL = { segmentBytes: 16 * 1024 }
@@ -176,4 +178,16 @@ test('a copy of a transcript becomes a fork of it, also among files that threads
   const store = await openStore(join(tempDir(), '.dsl'), SMALL)
   await importFiles(store, filesUnder(dir))
   expect([(await store.list()).filter(({ fork }) => fork).length, await findingsOf(store)]).toEqual([4, []])
+})
+
+// This test comes last, since a type stays registered.
+test("a program's own event types are checked in every file of a large import", async () => {
+  const validate = vi.fn()
+  registerEventType('test/note', { validate })
+  const dir = tempDir()
+  // The calling thread takes the larger file.
+  writeAgentLog('pi', (id) => join(dir, `${id}.jsonl`), 400_000, 1)
+  writeLines(join(dir, 'dsh.jsonl'), [dshHeader(), { type: 'test/note', seq: 0, time: 1000, data: { n: 1 } }])
+  await importFiles(await tempStore(SMALL), [dir])
+  expect(validate.mock.calls).toEqual([[{ n: 1 }]])
 })
