@@ -2,8 +2,8 @@ import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { openStore, verify } from '../src/index.ts'
-import { encodeLine } from '../src/storage/lines.ts'
+import { openStore, repair, verify } from '../src/index.ts'
+import { encodeLine, withSum } from '../src/storage/lines.ts'
 import {
   commitAll,
   contents,
@@ -175,6 +175,21 @@ test('verify reports every damaged line, and one bad session hides no other', as
   ])
   await expect(messagesOf(store, 'bad')).rejects.toMatchObject({ code: 'DAMAGED', file, line: 9, seq: 10 })
   expect(await store.list()).toMatchObject([{ status: 'damaged' }, { status: 'completed', usage: { inputTokens: 60 } }])
+})
+
+test('a row that names a second type is damage', async () => {
+  const store = await tempStore()
+  const session = await store.create('s')
+  session.startTurn('go')
+  await session.flush()
+  session.writer.release()
+  const [file] = segmentFiles(store, 's')
+  const [start, prompt] = fs.readFileSync(file, 'utf8').split(/^/m)
+  fs.writeFileSync(file, start + withSum(prompt.replace(/"sum".*\n/, '"type":"x/y","ignorable":true}')))
+  await expect(messagesOf(store, 's')).rejects.toMatchObject({ code: 'DAMAGED', file, line: 2 })
+  expect(await errorsOf(store)).toMatchObject([{ problem: 'the row has two types', line: 2 }])
+  await repair(store, 's')
+  expect(await errorsOf(store)).toEqual([])
 })
 
 test('unknown manifest rows and formats follow the ignorable rule', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import type { Branches } from '../fold/branches.ts'
 import type { Fold } from '../fold/fold.ts'
 import { brokenRule } from '../fold/turns.ts'
-import { DslError, expected, type Place } from '../model/errors.ts'
+import { type DslError, expected, type Place } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { Fields } from '../model/json.ts'
 import { findBlobRefs } from '../model/messages.ts'
@@ -15,7 +15,7 @@ import { BLOB_MARK, readBlob } from '../storage/blobs.ts'
 import { BLOBS, repairRemedy, type SessionDir } from '../storage/layout.ts'
 import { checkSum, readLine, splitLines } from '../storage/lines.ts'
 import { countEvents, decodeRow } from '../storage/rows.ts'
-import { peekRow, wrongSeq } from '../storage/segment.ts'
+import { checkStart, peekRow, wrongSeq } from '../storage/segment.ts'
 import type { Spawn } from '../trajectory/marks.ts'
 import type { CredentialFindings } from './credentials.ts'
 import { errorFinding, type Finding } from './findings.ts'
@@ -104,7 +104,7 @@ export class RowChecker {
     const { json, fields: row } = readLine(text)
     const count = countEvents(row)
     const seq = row.seq as number
-    if (peekRow(text)?.seq !== seq) throw new DslError('DAMAGED', 'the row does not start with its seq and type')
+    checkStart(peekRow(text), row)
     if (seq !== (this.due ?? seq)) {
       this.#findings.push(errorFinding(wrongSeq(seq, this.due!), { ...place, remedy: repairRemedy(this.#lineage[0]!) }))
       this.#branches = undefined

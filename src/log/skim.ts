@@ -8,7 +8,6 @@ import { notStream } from '../model/stream.ts'
 import type { RowSpan, Segment } from '../storage/segment.ts'
 import type { History } from './history.ts'
 
-/** After one of these, no call awaits a result. */
 const BOUNDS = new Set(['turn/start', 'turn/end', 'step/start', 'step/end'])
 
 const CALLS_AND_RESULTS = new Set(['assistant/message', 'tool/call', 'tool/result'])
@@ -36,31 +35,34 @@ export class Skim {
     return { ...saved, facts: { ...facts, activeSeq }, unsettled: [...this.#unsettled] }
   }
 
-  /** Takes the rows from one seq through another. A step's start outdates all earlier steps, and all but the last start and end of a turn. */
+  /** Takes the rows from one seq through another. */
   take(segment: Segment, first: number, last: number): void {
+    // A step's start outdates all earlier steps, and all but the last start and end of a turn.
     const lastStep = segment.lastOfType('step/start', last)?.seq ?? -1
     const turnRows = ['turn/start', 'turn/end'].map((type) => segment.lastOfType(type, lastStep))
     segment.visit(first, last, (row) => {
-      if (!BOUNDS.has(row.type)) return this.#takeRow(segment, row, row.seq > lastStep)
-      if (row.seq < lastStep && !turnRows.includes(row)) return
-      this.#unsettled = []
-      this.#fold.apply(this.#history.event(row.seq))
+      if (!BOUNDS.has(row.type)) this.#takeRow(segment, row, row.seq > lastStep)
+      else if (row.seq >= lastStep || turnRows.includes(row)) this.#takeBound(row)
     })
+  }
+
+  /** No call that came before it awaits a result any more. */
+  #takeBound({ seq }: RowSpan): void {
+    this.#unsettled = []
+    this.#fold.apply(this.#history.event(seq))
   }
 
   #takeRow(segment: Segment, row: RowSpan, isInLastStep: boolean): void {
     const { seq, type } = row
     const blank = BLANKS.get(type)
-    if (type === 'tool/call') this.#note(row, isInLastStep)
-    else if (!blank) {
-      const counts = notStream(row) && (isCoreType(type) || segment.endingOf(row) !== 'ignorable')
-      if (counts) this.#fold.apply(this.#history.event(seq))
-    } else if (!isMessageEvent(blank)) this.#fold.apply({ ...blank, seq })
-    else {
+    if (blank && isMessageEvent(blank)) {
       const event = segment.endingOf(row) === 'append' ? { ...blank, seq } : this.#placed(segment, row, blank)
       this.#fold.surface.add(event)
       this.#note(row, isInLastStep && event.surfaceOp === 'append')
-    }
+    } else if (type === 'request/header') this.#fold.apply({ ...blank!, seq })
+    else if (type === 'tool/call') this.#note(row, isInLastStep)
+    else if (notStream(row) && (isCoreType(type) || segment.endingOf(row) !== 'ignorable'))
+      this.#fold.apply(this.#history.event(seq))
   }
 
   #note({ seq, type }: RowSpan, mayAwait: boolean): void {

@@ -4,7 +4,7 @@ import { type Fields, snapshotJson } from './json.ts'
 import { pluginFor } from './registry.ts'
 import { checkShape, isCoreType } from './shapes.ts'
 
-/** The frozen, well-formed event that a draft becomes at this seq. By default it shares nothing with the draft. */
+/** The well-formed event that a draft becomes at this seq. By default it is frozen, and shares nothing with the draft. */
 export function toEvent(draft: EventDraft, seq: number, time: number, takeData = snapshotJson): SessionEvent {
   const { type, data, surfaceOp, sourceEventSeqs, ignorable } = draft
   const plugin = isCoreType(type) ? undefined : pluginFor(type)

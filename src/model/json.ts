@@ -111,13 +111,15 @@ export function snapshotJson<T>(value: T, name: string): T {
 }
 
 function isStorable(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return typeof value !== 'number' || Number.isFinite(value)
+  if (typeof value === 'number') return Number.isFinite(value)
+  // The copy leaves such a key out, as the row does. A secret's place counts the keys.
+  if (typeof value !== 'object' || value === null) return value !== undefined
   if (depth > MAX_DEPTH) return false
   for (const item of Array.isArray(value) ? value : Object.values(value)) if (!isStorable(item, depth + 1)) return false
   return true
 }
 
-/** In the place of `snapshotJson`, for what was made of parsed JSON and is never changed. It is not copied, and -0 will read as 0. */
+/** In the place of `snapshotJson`, for what was made of parsed JSON and is never changed. As a rule it is not copied, and -0 will read as 0. */
 export function checkedJson<T>(value: T, name: string): T {
   return isStorable(value, 2) ? value : snapshotJson(value, name)
 }

@@ -10,10 +10,10 @@ export interface Sign {
 /** The text is looked at through a window of two pairs of characters, which moves on by one pair. */
 const WINDOW = 4
 
-/** Starts share this many groups. A group has a bit for a start at the window's first character, and one for its second. */
+/** Starts share this many groups. Group n has bit n for a start at the window's first character, and bit n + 16 for its second. */
 const GROUPS = 16
 
-/** The group of the starts that are too short for the window's back half to tell anything. */
+/** The bit of group 0. Its starts fit in the window's front half, so the back half tells nothing. */
 const SHORT = 1
 
 const scratch = Buffer.alloc(256 * 1024)
@@ -53,7 +53,7 @@ function sieveOf(signs: Sign[]): Sieve {
   const keyOf = (start: string): string => start.slice(0, WINDOW).toLowerCase()
   const keys = [...new Set(signs.flatMap(({ starts }) => starts.map(keyOf)))].toSorted()
   const bitOf = (key: string): number =>
-    key.length < 3 ? SHORT : 2 << Math.floor((keys.indexOf(key) * (GROUPS - 1)) / keys.length)
+    key.length <= WINDOW / 2 ? SHORT : 1 << (1 + Math.floor((keys.indexOf(key) * (GROUPS - 1)) / keys.length))
   for (const key of keys) {
     const bit = bitOf(key)
     allow(front, key[0], key[1], bit)

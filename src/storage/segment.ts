@@ -4,6 +4,7 @@ import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import { type Fields, isObject, tryParseJson } from '../model/json.ts'
 import { lastAtOrBefore } from '../model/seq-runs.ts'
+import { isCoreType } from '../model/shapes.ts'
 import { isRunType } from '../model/stream.ts'
 import { checkSum, parseLine, SUM_BYTES } from './lines.ts'
 import { countEvents, decodeRow } from './rows.ts'
@@ -19,6 +20,8 @@ export interface RowSpan {
 
 /** Quotes inside strings are escaped, so only a segment with this text can hold a rewind. */
 export const REWIND_MARK = '"type":"session/rewind"'
+
+const NO_START = 'the row does not start with its seq and type'
 
 const SEQ_KEY = Buffer.from('{"seq":')
 const TYPE_KEY = Buffer.from(',"type":"')
@@ -54,6 +57,14 @@ export function peekRow(bytes: Buffer, start = 0): { seq: number; type: string }
     seenTypes.set(slot, (known = [Buffer.from(bytes.subarray(first, at)), bytes.toString('latin1', first, at)]))
   }
   return { seq, type: known[1] }
+}
+
+/** A reader goes by how a row starts, and JSON by the last key of a name. Other types may be cut or escaped there. */
+export function checkStart(start: { seq: number; type: string } | undefined, fields: Fields): Fields {
+  if (!start) throw new DslError('DAMAGED', NO_START)
+  if (fields.seq !== start.seq) throw new DslError('DAMAGED', 'the row has two seqs')
+  if (fields.type !== start.type && isCoreType(start.type)) throw new DslError('DAMAGED', 'the row has two types')
+  return fields
 }
 
 export function wrongSeq(found: number, due: number): DslError {
@@ -128,8 +139,9 @@ export class Segment {
   /** The event of a message's row with other data, so that its own is not parsed. */
   withData(row: RowSpan, data: unknown): SessionEvent {
     const line = this.bytes.subarray(row.start, row.end)
+    const key = line.lastIndexOf(SURFACE_KEY)
     // The key is the row's own if what follows it closes just one object.
-    const fields = tryParseJson(`{${line.toString('utf8', line.lastIndexOf(SURFACE_KEY) + 1)}`)
+    const fields = key > 0 && tryParseJson(`{${line.toString('utf8', key + 1)}`)
     const { seq, type } = row
     return decodeRow(isObject(fields) ? { ...fields, seq, type, time: 0, data } : this.#parse(row))[0]!
   }
@@ -165,7 +177,7 @@ export class Segment {
       const end = found < 0 ? bytes.length : found
       const peeked = peekRow(bytes, start)
       if (checkSums) this.#at({ line, seq: peeked?.seq ?? previous + 1 }, () => checkSum(bytes.subarray(start, end)))
-      if (!peeked) throw this.#locate(new DslError('DAMAGED', 'the row does not start with its seq and type'), { line })
+      if (!peeked) throw this.#locate(new DslError('DAMAGED', NO_START), { line })
       const { seq, type } = peeked
       if (seq <= previous || (line === 1 && seq !== this.firstSeq))
         throw this.#locate(wrongSeq(seq, previous + 1), { line })
@@ -176,9 +188,7 @@ export class Segment {
   }
 
   #parse(row: RowSpan): Fields {
-    const fields = parseLine(this.bytes.subarray(row.start, row.end))
-    if (fields.seq !== row.seq) throw new DslError('DAMAGED', 'the row has two seqs')
-    return fields
+    return checkStart(row, parseLine(this.bytes.subarray(row.start, row.end)))
   }
 
   #decode(row: RowSpan, next: RowSpan | undefined): SessionEvent[] {

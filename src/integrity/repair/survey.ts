@@ -15,7 +15,7 @@ import {
   type Withheld,
 } from '../../storage/manifest.ts'
 import { countEvents } from '../../storage/rows.ts'
-import { peekRow } from '../../storage/segment.ts'
+import { checkStart, peekRow } from '../../storage/segment.ts'
 import { type IntactLine, intactLines, unconvertedFile } from './intact.ts'
 
 /** Where an intact row lies. Its bytes are read again when they are needed, so a long log is never held whole. */
@@ -85,8 +85,8 @@ export function surveyFile(name: string, read: () => Buffer): FoundFile {
   const bytes = read()
   let cursor = 0
   for (const line of intactLines(bytes, file.isOpen)) {
-    const count = line && attempt(() => countEvents(line.fields))
-    file.endsBadly = !count || peekRow(line.bytes)?.seq !== line.fields.seq
+    const count = line && attempt(() => countEvents(checkStart(peekRow(line.bytes), line.fields)))
+    file.endsBadly = !count
     if (!line || file.endsBadly) continue
     const { seq, type, data } = line.fields as { seq: number; type: unknown; data: unknown }
     const start = bytes.indexOf(line.bytes, cursor)
