@@ -1,4 +1,4 @@
-// The least that any program must do to verify or import, on two threads: floor.js verify|import SOURCE [TARGET].
+// The least that any program must do to verify or import, on two threads. It is run like job.js.
 // It converts nothing, checks no shape or rule, and compares nothing.
 import { createHash } from 'node:crypto'
 import { once } from 'node:events'
@@ -9,8 +9,8 @@ import { loadXxhash, xxh32, xxh64 } from '../../dist/io/hash.js'
 import { mayHoldSecret } from '../../dist/secrets/find.js'
 import { splitLines, withSum } from '../../dist/storage/lines.js'
 
-const shared = workerData ?? { args: process.argv.slice(2), taken: new Int32Array(new SharedArrayBuffer(4)) }
-const [job, source, target] = shared.args
+const shared = workerData ?? { ...JSON.parse(process.argv[2]), taken: new Int32Array(new SharedArrayBuffer(4)) }
+const { job, source, dir: target } = shared
 
 const hash = (bytes) => [xxh64(bytes), createHash('sha256').update(bytes).digest()]
 
@@ -70,4 +70,5 @@ await loadXxhash()
 const names = fs.readdirSync(source)
 for (let name; (name = names[Atomics.add(shared.taken, 0, 1)]);) JOBS[job](fs.readFileSync(join(source, name)), name)
 await other
-if (isMainThread) console.log(performance.now() - started)
+if (isMainThread)
+  console.log(JSON.stringify({ ms: performance.now() - started, mb: process.resourceUsage().maxRSS / 1024 }))

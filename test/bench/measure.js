@@ -26,14 +26,25 @@ export function inTurns(count, ...actions) {
   return actions.map((_, index) => median(rounds.map((round) => round[index])))
 }
 
+function runOnce({ before, ...job }) {
+  before?.()
+  return JSON.parse(node(here(job.script ?? 'job.js'), JSON.stringify(job)))
+}
+
+const middleOf = (runs) => ({ ...runs[0], ms: median(runs.map(({ ms }) => ms)), mb: median(runs.map(({ mb }) => mb)) })
+
 /** The median of five runs, or of three if a run takes over 2 s. A job of over 20 s runs once. */
-export function measure(job, before = () => {}) {
+export function measure(job, before) {
   const runs = []
-  do {
-    before()
-    runs.push(JSON.parse(node(here('job.js'), JSON.stringify(job))))
-  } while (runs.length < (runs[0].ms > 20_000 ? 1 : runs[0].ms > 2000 ? 3 : 5))
-  return { ...runs[0], ms: median(runs.map(({ ms }) => ms)), mb: median(runs.map(({ mb }) => mb)) }
+  do runs.push(runOnce({ ...job, before }))
+  while (runs.length < (runs[0].ms > 20_000 ? 1 : runs[0].ms > 2000 ? 3 : 5))
+  return middleOf(runs)
+}
+
+/** For jobs that are compared: they run in turns, since the machine's speed drifts. */
+export function measureInTurns(count, ...jobs) {
+  const rounds = Array.from({ length: count }, () => jobs.map(runOnce))
+  return jobs.map((_, index) => middleOf(rounds.map((round) => round[index])))
 }
 
 /** Writes the workload as a dsh log. Returns the ends of a turn and of a step near its middle. */

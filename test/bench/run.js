@@ -8,6 +8,7 @@ import {
   here,
   inTurns,
   measure,
+  measureInTurns,
   median,
   node,
   packedByGit,
@@ -35,7 +36,7 @@ function compare(title, count, options) {
   const { turnEnd, stepEnd } = writeWorkload(source, count, options)
   const versus = (name, ours, peer) =>
     row(name, cost(ours), `${cost(peer)} (${peer.side === 'none' ? 'plain' : 'zstd'})`, digits(peer.ms / ours.ms))
-  const ours = (job, at, before) => measure({ job, side: 'dsl', dir, at }, before)
+  const ours = (job, at) => measure({ job, side: 'dsl', dir, at })
   const peer = (job, at) => faster((side) => measure({ job, side, dir: join(WORK, side), at }))
 
   table(title, 'dsl', 'dsh', 'Times faster')
@@ -52,7 +53,7 @@ function compare(title, count, options) {
   const [verify, floor, parse] = inTurns(
     9,
     () => node(DSL, 'verify', '--store', dir),
-    () => node(here('floor.js'), 'verify', join(dir, 'run/segments')),
+    () => node(here('floor.js'), JSON.stringify({ job: 'verify', source: join(dir, 'run/segments') })),
     () => node(here('job.js'), parsing),
   )
   row(
@@ -64,15 +65,22 @@ function compare(title, count, options) {
 
   row('Its floor', time(floor), '', `${digits(floor / parse)} times`)
 
-  const peerOpen = peer('messages')
-  const peerRead = peer('inspect')
-  const cold = ours('messages', undefined, dropCache)
+  const read = { job: 'messages', side: 'dsl', dir }
+  const [cold, cached, middle, ...peers] = measureInTurns(
+    count > 100_000 ? 5 : 11,
+    { ...read, before: dropCache },
+    read,
+    // The first read of a step leaves its fold in the cache.
+    { ...read, at: stepEnd, before: () => node(here('job.js'), JSON.stringify({ ...read, at: stepEnd })) },
+    ...['messages', 'inspect'].flatMap((job) => MODES.map((side) => ({ job, side, dir: join(WORK, side) }))),
+  )
+  const [peerOpen, peerRead] = [0, MODES.length].map((first) => faster((side) => peers[first + MODES.indexOf(side)]))
   if (cold.messages !== peerOpen.messages || cold.messages !== peerRead.messages)
     throw new Error('The two sides derived different conversations')
   versus('Open and derive, no cache', cold, peerOpen)
   versus("The same, beside dsh's read-only `inspect`", cold, peerRead)
-  versus('The same, cached', ours('messages'), peerOpen)
-  versus('The same, at a middle step', ours('messages', stepEnd), peerOpen)
+  versus('The same, cached', cached, peerOpen)
+  versus('The same, at a middle step', middle, peerOpen)
   versus('Fork at a middle turn', ours('fork', turnEnd), peer('fork', turnEnd))
   row('MB on disk', `${megabytes[0]} plain, ${megabytes[1]} in git`, `${megabytes[2]} plain, ${megabytes[3]} zstd`, '')
 }

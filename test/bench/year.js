@@ -1,10 +1,10 @@
 // The parts of the benchmark on the logs that people have: a home directory of them, one very long one, and very many.
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { AGENTS, writeAgentLog } from './agent-logs.js'
-import { DSL, here, inTurns, measure, median, node, remove, WORK } from './measure.js'
+import { DSL, here, inTurns, measure, measureInTurns, median, node, remove, WORK } from './measure.js'
 import { cost, digits, row, table, time } from './report.js'
 
 const [source, dir] = [join(WORK, 'home'), join(WORK, '.dsl')]
@@ -38,15 +38,17 @@ async function watched(addPrompt) {
 export const YEAR_PARTS = {
   year() {
     for (let seed = 1; seed <= 100; seed++) writeAgentLog('claude-code', pathOf, 2.5e6, seed)
-    const parse = measure({ job: 'parse', source })
+    const [parse, floor, first] = measureInTurns(
+      7,
+      { job: 'parse', source },
+      { script: 'floor.js', job: 'import', dir, source: dirname(pathOf('any')), before: () => remove(dir) },
+      { job: 'import', dir, source, before: () => remove(dir) },
+    )
     const versus = (name, run) => row(name, cost(run), digits(run.ms / parse.ms))
     table('250 MB in 100 Claude Code logs', 'Takes', 'Over a bare parse')
     versus('A bare read and `JSON.parse`', parse)
-    versus('First import', firstImport())
-    const floors = [1, 2, 3].map((run) =>
-      Number(node(here('floor.js'), 'import', join(source, 'projects/app'), join(WORK, `floor-${run}`))),
-    )
-    row('Its floor', time(median(floors)), digits(median(floors) / parse.ms))
+    versus('First import', first)
+    versus('Its floor', floor)
     versus('Import again, nothing changed', measure({ job: 'import', dir, source }))
     versus(
       '`stats`, no cache',
