@@ -3,7 +3,7 @@ import * as v from 'valibot'
 import { USUAL, type Variation } from '../matching/variation.ts'
 import { DslError } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
-import type { Surroundings } from '../model/recording.ts'
+import type { RecordedEnvironment } from '../model/recording.ts'
 import { agentNamed } from './agents.ts'
 
 /** No path is longer, and each value goes into a pattern. */
@@ -25,7 +25,7 @@ const Stored = v.object({
   model: text,
 })
 
-export function surroundingsIn({ seq, data }: SessionEvent<'recording/surroundings'>): Surroundings {
+export function environmentIn({ seq, data }: SessionEvent<'recording/surroundings'>): RecordedEnvironment {
   const { success, output } = v.safeParse(Stored, data)
   if (success) return output
   throw new DslError('INVALID_EVENT', 'invalid recording/surroundings', { seq, remedy: 'Record the run again.' })

@@ -4,7 +4,7 @@ import { homedir } from 'node:os'
 import type { Machine } from '../agents/agent.ts'
 import { nodeDisk } from '../io/node-disk.ts'
 import { packagePath } from '../io/package.ts'
-import { repositoryOf } from '../replay/surroundings.ts'
+import { repositoryOf } from '../replay/environment.ts'
 
 /** The path of a file that is shipped in `bin/`. */
 export function shipped(name: string): string {
@@ -23,7 +23,7 @@ export function thisMachine(args: readonly string[], env = process.env): Machine
     args,
     env,
     cwd,
-    repository: repositoryOf(nodeDisk, cwd),
+    repository: repositoryOf(cwd),
     home: homedir(),
     read: readText,
     list: nodeDisk.list,

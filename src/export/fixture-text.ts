@@ -1,5 +1,5 @@
 // The readable text of a fixture. It is derived from the log, and is what a review of the fixture reads.
-import { surroundingsIn } from '../agents/recorded.ts'
+import { environmentIn } from '../agents/recorded.ts'
 import { fingerprint, learnSecrets } from '../log/credentials.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { SessionEvent } from '../model/events.ts'
@@ -56,7 +56,7 @@ class FixtureText {
     ])
     this.#timeless = new Timeless(
       events.flatMap((event) =>
-        event.type === 'recording/surroundings' ? this.#masker.value(surroundingsIn(event)) : [],
+        event.type === 'recording/surroundings' ? this.#masker.value(environmentIn(event)) : [],
       ),
     )
   }

@@ -1,18 +1,18 @@
 // Takes out of a recording's text all that another run would have otherwise: directories, dates, ids and timings.
 import { variationOf } from '../agents/recorded.ts'
 import { IdFinder } from '../matching/ids.ts'
-import type { Exemption } from '../matching/rules.ts'
+import type { CompiledRule } from '../matching/rules.ts'
 import { anyOf, labelsOf, spellingsOf } from '../matching/spellings.ts'
-import { exemptionsOf, idsIn, type Variation } from '../matching/variation.ts'
+import { compiledRulesOf, idsIn, type Variation } from '../matching/variation.ts'
 import { isObject, type JsonPath } from '../model/json.ts'
-import type { Surroundings } from '../model/recording.ts'
+import type { RecordedEnvironment } from '../model/recording.ts'
 
 /** Shorter ids may be words. */
 const LONG_WORD = /[\w-]{12,}/g
 
 export class Timeless {
   readonly variation: Variation
-  readonly #exemptions: Exemption[]
+  readonly #exemptions: CompiledRule[]
   readonly #labels: Map<string, string>
   readonly #surroundings: RegExp
   /** Each id gets a number where it first shows in the text. */
@@ -20,12 +20,12 @@ export class Timeless {
   readonly #ids = new Set<string>()
   readonly #finder = new IdFinder()
 
-  constructor(surroundings: readonly Surroundings[]) {
+  constructor(surroundings: readonly RecordedEnvironment[]) {
     const spellings = [
       ...new Map(surroundings.map((one) => [JSON.stringify({ ...one, thread: '' }), one])).values(),
     ].flatMap(spellingsOf)
     this.variation = variationOf(surroundings.find(({ agent }) => agent)?.agent)
-    this.#exemptions = exemptionsOf(this.variation)
+    this.#exemptions = compiledRulesOf(this.variation)
     this.#labels = labelsOf(spellings)
     this.#surroundings = anyOf(spellings)
   }

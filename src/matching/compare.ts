@@ -3,7 +3,7 @@ import type { Difference } from '../model/difference.ts'
 import { type Fields, isObject, type JsonPath, sameJson } from '../model/json.ts'
 import { SIGNED } from './answers.ts'
 import { IdPairs } from './ids.ts'
-import type { Exemption } from './rules.ts'
+import type { CompiledRule } from './rules.ts'
 import { settle } from './settled.ts'
 import type { Sighting, Translation } from './translation.ts'
 import { idsIn, type Variation } from './variation.ts'
@@ -12,9 +12,9 @@ export interface Terms {
   translation: Translation
   variation: Variation
   /** The agent's rules, and the user's. */
-  exemptions: readonly Exemption[]
+  exemptions: readonly CompiledRule[]
   /** The user's rules that have matched nothing so far. */
-  unmatched: ReadonlySet<Exemption>
+  unmatched: ReadonlySet<CompiledRule>
   /** Only a model call has messages, whose ids may be made up. */
   isModelCall: boolean
   /** Whether a recorded text is this one, but for its placeholders. */
@@ -44,7 +44,7 @@ export class Comparison {
   /** `a` is the recorded side. */
   readonly differences: Difference[]
   readonly passedOver: Set<string>
-  readonly matched = new Set<Exemption>()
+  readonly matched = new Set<CompiledRule>()
   readonly #terms: Terms
   readonly #ids: IdPairs
   readonly #leaves: (Difference | Texts)[] = []

@@ -3,7 +3,7 @@ import { diffWordsWithSpace } from 'diff'
 import { describeDifference, type Difference } from '../model/difference.ts'
 import { literal } from '../model/inert.ts'
 import { formatPath, type JsonPath } from '../model/json.ts'
-import { Exemption, type Rule } from './rules.ts'
+import { CompiledRule, type Rule } from './rules.ts'
 
 /** Past these, it is another request altogether. */
 const MAX_SHOWN = 50
@@ -63,7 +63,7 @@ function patternFor({ before, a, b, after }: Stretch): RegExp | undefined {
   const ahead = right && `(?=${withAnyDigits(right)})`
   const patterns = values.map((value) => new RegExp(behind + value + (value === '.*?' || !left ? ahead : '')))
   return (left || right || isNumber ? patterns : []).find((pattern) => {
-    const exemption = new Exemption(pattern)
+    const exemption = new CompiledRule(pattern)
     return exemption.blank(before + a + after) === exemption.blank(before + b + after)
   })
 }

@@ -35,7 +35,7 @@ export function parseRules(text: string, file: string): Rule[] {
 }
 
 /** A rule, ready for use. */
-export class Exemption {
+export class CompiledRule {
   /** What a replay calls it. */
   readonly name: string
   readonly #label: string

@@ -1,6 +1,6 @@
 // The ways in which agents write their surroundings, and finding those in a text.
 import { literal, escaped } from '../model/inert.ts'
-import type { Surroundings } from '../model/recording.ts'
+import type { RecordedEnvironment } from '../model/recording.ts'
 import { PLACEHOLDER } from '../secrets/secret.ts'
 
 /** Where one value is two of these, the first counts. */
@@ -15,7 +15,7 @@ export const KINDS = {
 
 export type Kind = keyof typeof KINDS
 
-export type Setting = Pick<Surroundings, Kind>
+export type Setting = Pick<RecordedEnvironment, Kind>
 
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1)
 

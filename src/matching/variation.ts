@@ -1,5 +1,5 @@
 // What an agent varies in its requests, besides its surroundings. Each agent's folder has one of these.
-import { Exemption, type Rule } from './rules.ts'
+import { CompiledRule, type Rule } from './rules.ts'
 
 export interface Variation {
   /** What is passed over, by what to call it. Anchor each pattern, so that it cannot match in a file that a tool reads. */
@@ -20,11 +20,11 @@ export const UUID = '[0-9a-f]{8}-[0-9a-f]{4}-[1467][0-9a-f]{3}-[0-9a-f]{4}-[0-9a
 /** Of an agent that dsl does not know. */
 export const USUAL: Variation = { rules: {}, ids: [new RegExp(UUID, 'gi')] }
 
-const exemptions = new WeakMap<Variation, Exemption[]>()
+const exemptions = new WeakMap<Variation, CompiledRule[]>()
 
-export function exemptionsOf(variation: Variation): Exemption[] {
-  const named = ([name, rules]: [string, readonly Rule[]]): Exemption[] =>
-    rules.map((rule) => new Exemption(rule, name))
+export function compiledRulesOf(variation: Variation): CompiledRule[] {
+  const named = ([name, rules]: [string, readonly Rule[]]): CompiledRule[] =>
+    rules.map((rule) => new CompiledRule(rule, name))
   if (!exemptions.has(variation)) exemptions.set(variation, Object.entries(variation.rules).flatMap(named))
   return exemptions.get(variation)!
 }

@@ -10,7 +10,7 @@ import type {
   Usage,
   UserMessage,
 } from './messages.ts'
-import type { Surroundings, ToolValue } from './recording.ts'
+import type { RecordedEnvironment, ToolValue } from './recording.ts'
 import type { AnswerWire, ProviderFormat, ResponseWire, SentWire, Template } from './wire.ts'
 
 export interface StepRef {
@@ -122,7 +122,7 @@ export interface SessionEventMap {
     model?: string
     cut?: ResponseWire['cut']
   }
-  'recording/surroundings': Surroundings
+  'recording/surroundings': RecordedEnvironment
   'recording/tool': ToolValue
   'request/failed': StepRef & { status?: number; error: Failure; usage?: Usage }
   'response/side-usage': SideUsage

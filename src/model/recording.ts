@@ -1,7 +1,7 @@
 // What a recording keeps besides its calls. Both events are ignorable, so a reader checks them where it uses them.
 
 /** What differs from one run of an agent to the next, and may turn up in its requests. */
-export interface Surroundings {
+export interface RecordedEnvironment {
   /** The same for all that was recorded in one go. A fork that went live has a second one. */
   take: string
   cwd: string

@@ -8,7 +8,7 @@ import { DslError } from '../model/errors.ts'
 import type { Failure } from '../model/events.ts'
 import { defined, sameJson } from '../model/json.ts'
 import { type BlobRef, findBlobRefs, type Message, type Usage } from '../model/messages.ts'
-import type { Surroundings } from '../model/recording.ts'
+import type { RecordedEnvironment } from '../model/recording.ts'
 import type { ResponseWire, WireShape } from '../model/wire.ts'
 import type { DecodedRequest } from '../providers/decode-request.ts'
 import { toMessage } from '../providers/decoding.ts'
@@ -38,7 +38,7 @@ export class Conversation {
   thread: string | null = null
   /** Its agent made it on the side. */
   isAside = false
-  #surroundings: Surroundings | undefined
+  #surroundings: RecordedEnvironment | undefined
   /** How the last attempt ended, if it gave no answer. */
   #failure: 'error' | 'aborted' | undefined
   readonly #builder: Builder
@@ -57,7 +57,7 @@ export class Conversation {
   }
 
   /** Logs them if they are new to this session. */
-  note(surroundings: Surroundings): void {
+  note(surroundings: RecordedEnvironment): void {
     if (sameJson(surroundings, this.#surroundings)) return
     this.#surroundings = surroundings
     this.session.append('recording/surroundings', surroundings, { ignorable: true })

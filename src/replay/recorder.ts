@@ -7,7 +7,7 @@ import { expected } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
 import type { BlobRef, Message } from '../model/messages.ts'
-import type { Surroundings, ToolValue } from '../model/recording.ts'
+import type { RecordedEnvironment, ToolValue } from '../model/recording.ts'
 import { decodeRequest } from '../providers/decode-request.ts'
 import type { DecodeContext } from '../providers/provider.ts'
 import { providerFor, PROVIDERS } from '../providers/providers.ts'
@@ -18,14 +18,14 @@ import { Conversations } from './conversations.ts'
 import { Exchange } from './exchange.ts'
 import { describeCall, type HttpCall, refusal, type WireRequest } from './http-call.ts'
 import { OtherExchange } from './other-exchange.ts'
-import { Lookout, type Present } from './surroundings.ts'
+import { type Caller, EnvironmentTracker, type Environment } from './environment.ts'
 
 /** @internal */
 export interface Forwarding {
   /** What the calls go on to. */
   fetch: typeof fetch
-  /** The agent that dsl has started. */
-  agent?: Agent
+  /** The command that dsl has started. Without it, the calls come from this process. */
+  caller?: Caller
   /** The model that the caller puts in the place of the agent's. */
   model?: string
 }
@@ -37,7 +37,7 @@ export class Recording {
   readonly #store: Store
   readonly #options: Forwarding
   readonly #conversations: Conversations
-  readonly #lookout: Lookout
+  readonly #environment: EnvironmentTracker
   readonly #take = randomHex(4)
   readonly #open = new Set<Exchange | OtherExchange>()
   readonly #memories = new Map(PROVIDERS.map(({ format, memory }) => [format, memory?.(blobRef)]))
@@ -52,7 +52,7 @@ export class Recording {
     this.#store = store
     this.#options = options
     this.#conversations = new Conversations(store, session)
-    this.#lookout = new Lookout(store.context.volume.disk, options.agent)
+    this.#environment = new EnvironmentTracker(options.caller)
   }
 
   static async start(store: Store, id: string, options: Forwarding, meta?: SessionMeta): Promise<Recording> {
@@ -86,7 +86,7 @@ export class Recording {
       const body = await decompressed(bytes, headers)
       if (this.#closing) return refusal('the request was not sent, because the recording has ended')
       const call = describeCall(request, body)
-      const { present, agent } = this.#lookout.see(headers, body)
+      const { present, agent } = this.#environment.observe(headers, body)
       this.#learn(call.credentials)
       if (!call.model) return this.#passOther(call, present, send, signal)
       const starting = this.#queue.then(() => this.#start(call, present, agent, headers))
@@ -106,7 +106,7 @@ export class Recording {
 
   addToolValue(value: ToolValue): void {
     const { main } = this.#conversations
-    main.note(this.#surroundings(this.#lookout.see().present))
+    main.note(this.#surroundings(this.#environment.observe().present))
     main.session.append('recording/tool', value, { ignorable: true })
   }
 
@@ -130,7 +130,7 @@ export class Recording {
     await writeText(this.#store, this.id)
   }
 
-  #surroundings(present: Present): Surroundings {
+  #surroundings(present: Environment): RecordedEnvironment {
     return defined({ take: this.#take, ...present, model: this.#options.model })
   }
 
@@ -146,7 +146,7 @@ export class Recording {
   /** Embeddings, model lists and the like are kept for replay, but are no part of a conversation. */
   async #passOther(
     call: HttpCall,
-    present: Present,
+    present: Environment,
     send: () => Promise<Response>,
     signal: AbortSignal,
   ): Promise<Response> {
@@ -177,7 +177,7 @@ export class Recording {
       : undefined
   }
 
-  async #start(call: HttpCall, present: Present, agent: Agent | undefined, headers: Headers): Promise<Exchange> {
+  async #start(call: HttpCall, present: Environment, agent: Agent | undefined, headers: Headers): Promise<Exchange> {
     const request = this.#decode(call.model!)
     const conversation = await this.#conversations.route(request, agent, headers)
     conversation.note(this.#surroundings({ ...present, thread: conversation.thread ?? undefined }))

@@ -1,5 +1,4 @@
 // Answers an agent from a log.
-import type { Agent } from '../agents/agent.ts'
 import { type Rule, ruleText } from '../matching/rules.ts'
 import { DslError, expected } from '../model/errors.ts'
 import { sameJson, tryParseJson } from '../model/json.ts'
@@ -12,12 +11,12 @@ import { decompressed, withModel } from './bodies.ts'
 import { describeCall, type HttpCall, refusal } from './http-call.ts'
 import type { ReplayReport } from './report.ts'
 import { Pace } from './pace.ts'
-import { type Found, type Miss, Prompter } from './prompter.ts'
+import { type Found, type Miss, RequestMatcher } from './request-matcher.ts'
 import { Recording } from './recorder.ts'
 import { respond, respondOther } from './responding.ts'
 import { savedRules } from './saved-rules.ts'
-import { boundaryAfter, keepInherited, loadScript, type Recorded, type Script } from './script.ts'
-import { Lookout, type Present } from './surroundings.ts'
+import { boundaryAfter, keepInherited, loadRecordedRun, type Recorded, type RecordedRun } from './recorded-run.ts'
+import { type Caller, EnvironmentTracker, type Environment } from './environment.ts'
 
 export interface ReplayOptions {
   /** Paths such as `metadata.user_id` or `messages[*].name`, and patterns for text. The fixture's saved rules hold too. */
@@ -49,8 +48,8 @@ export interface Replayer extends AsyncDisposable {
 
 /** @internal */
 export interface ReplayingOptions extends ReplayOptions {
-  /** The agent that dsl has started. */
-  agent?: Agent
+  /** The command that dsl has started. Without it, the calls come from this process. */
+  caller?: Caller
   /** A command prints the errors that it gets, so it is not told a miss in full. */
   isBrief?: boolean
   /** Writes a rule as its reader would give it. */
@@ -71,9 +70,9 @@ export class Replaying {
   readonly #id: string
   readonly #options: ReplayingOptions
   readonly #upstream: typeof fetch
-  readonly #prompter: Prompter
+  readonly #matcher: RequestMatcher
   readonly #pace: Pace
-  readonly #lookout: Lookout
+  readonly #environment: EnvironmentTracker
   /** Where `liveFrom` is. */
   readonly #liveSeq: number | undefined
   #firstMiss: string | undefined
@@ -91,14 +90,14 @@ export class Replaying {
     this.#upstream = options.fetch ?? globalThis.fetch
     // A step goes live from its first attempt, so that its recorded failures do not use up the agent's retries.
     this.#liveSeq = liveFrom === undefined ? undefined : store.snapshot(id).resolveStart(liveFrom)
-    this.#prompter = new Prompter(loadScript(store, id, this.#liveSeq), [...savedRules(store, id), ...ignore])
-    this.#pace = new Pace(this.script.tracks)
-    this.#lookout = new Lookout(store.context.volume.disk, options.agent)
+    this.#matcher = new RequestMatcher(loadRecordedRun(store, id, this.#liveSeq), [...savedRules(store, id), ...ignore])
+    this.#pace = new Pace(this.run.conversations)
+    this.#environment = new EnvironmentTracker(options.caller)
     if (options.liveId !== undefined) store.checkFree(options.liveId)
   }
 
-  get script(): Script {
-    return this.#prompter.script
+  get run(): RecordedRun {
+    return this.#matcher.run
   }
 
   get firstMiss(): string | undefined {
@@ -107,13 +106,13 @@ export class Replaying {
 
   /** Whether the agent has asked for all that it had to. */
   get isComplete(): boolean {
-    return this.#prompter.unused().required.length === 0
+    return this.#matcher.unused().required.length === 0
   }
 
   get hasAzureCalls(): boolean {
-    const { tracks, exchanges } = this.script
+    const { conversations, exchanges } = this.run
     const queries = [
-      ...tracks.flatMap(({ cues }) => cues).map(({ fold }) => fold.sent?.data.wire?.extras?.query),
+      ...conversations.flatMap(({ remaining }) => remaining).map(({ fold }) => fold.sent?.data.wire?.extras?.query),
       ...exchanges.map(({ event }) => event.data.path),
     ]
     return queries.some((query) => String(query).includes('api-version='))
@@ -121,18 +120,18 @@ export class Replaying {
 
   /** The formats of the calls that were recorded from the wire. */
   get formats(): ProviderFormat[] {
-    const cues = this.script.tracks.flatMap((track) => track.cues)
-    return [...new Set(cues.flatMap(({ fold }) => fold.sent?.data.format ?? []))]
+    const remaining = this.run.conversations.flatMap((conversation) => conversation.remaining)
+    return [...new Set(remaining.flatMap(({ fold }) => fold.sent?.data.format ?? []))]
   }
 
   /** The agent that made the recording, if dsl knows it. */
   get recordedAgent(): string | undefined {
-    return this.script.tracks[0]!.cues[0]?.surroundings?.agent
+    return this.run.conversations[0]!.remaining[0]?.surroundings?.agent
   }
 
   /** The variables that the recorded agent logged in with. */
   get keys(): string[] {
-    return [...new Set(this.script.surroundings.flatMap(({ keys = [] }) => keys))]
+    return [...new Set(this.run.surroundings.flatMap(({ keys = [] }) => keys))]
   }
 
   readonly fetch: typeof fetch = async (input, init) => {
@@ -144,13 +143,13 @@ export class Replaying {
       const body = await decompressed(bytes, request.headers)
       const call = describeCall(request, body)
       // A release that could not read this format has stored its calls whole.
-      const isWhole = call.model && this.#prompter.exchangesAt(call).length > 0 && call.model.format === 'gemini'
+      const isWhole = call.model && this.#matcher.exchangesAt(call).length > 0 && call.model.format === 'gemini'
       const found = this.#answer(
         isWhole ? describeCall(request, body, false) : call,
-        this.#lookout.see(request.headers, body).present,
+        this.#environment.observe(request.headers, body).present,
         request.signal,
       )
-      if ('cue' in found) return await found.cue
+      if ('recorded' in found) return await found.recorded
       if (!this.#mayGoLive) return this.#miss(this.#reason(found))
       this.#goLive(found)
       const { model } = this.#options
@@ -164,8 +163,8 @@ export class Replaying {
 
   readonly toolResult = (name: string, input: unknown): string => {
     const wanted = typeof input === 'string' ? (tryParseJson(input) ?? input) : input
-    const { toolResults, tracks } = this.script
-    const from = tracks[0]!.asked.at(-1) ?? tracks[0]!
+    const { toolResults, conversations } = this.run
+    const from = conversations[0]!.asked.at(-1) ?? conversations[0]!
     const index = toolResults.findIndex(({ call }) => {
       const text = call.name === name && this.translated(from, call).arguments
       return text !== false && sameJson(tryParseJson(text) ?? text, wanted)
@@ -178,8 +177,8 @@ export class Replaying {
 
   /** What a wrapped tool gave. Undefined once the run is live, when the tool itself must run. */
   toolValue(name: string, args: unknown): ToolValue | undefined {
-    const found = this.#prompter.toolCall(name, args, this.#lookout.see().present)
-    if ('cue' in found) return this.translated(found.cue, found.cue.event.data)
+    const found = this.#matcher.toolCall(name, args, this.#environment.observe().present)
+    if ('recorded' in found) return this.translated(found.recorded, found.recorded.event.data)
     if (!this.#mayGoLive) throw this.#missed(this.#reason(found))
     this.#goLive(found)
     return undefined
@@ -187,12 +186,12 @@ export class Replaying {
 
   /** Something from the log, in the terms of the present run. */
   translated<T>(from: Recorded, value: T): T {
-    return this.#prompter.matcher.translator(from, this.#lookout.see().present)([value])[0]!
+    return this.#matcher.comparer.translator(from, this.#environment.observe().present)([value])[0]!
   }
 
   report(): ReplayReport {
-    const report = this.#prompter.matcher.report()
-    const skipped = this.isLive ? [] : this.#prompter.unused().incidental
+    const report = this.#matcher.comparer.report()
+    const skipped = this.isLive ? [] : this.#matcher.unused().incidental
     return {
       ...report,
       passedOver: [...report.passedOver, ...skipped.map((name) => `${name}, which was not asked for`)],
@@ -210,7 +209,7 @@ export class Replaying {
     await (await this.live)?.close(ending)
     if (this.#firstMiss) throw new DslError('REPLAY_MISS', this.#firstMiss)
     if (this.isLive && this.#options.liveOnMiss) return
-    const { required } = this.#prompter.unused()
+    const { required } = this.#matcher.unused()
     if (required.length > 0) {
       throw new DslError(
         'REPLAY_MISS',
@@ -224,35 +223,35 @@ export class Replaying {
       this.#store.context.warn(`the rule ${rule} matched nothing in "${this.#id}".`)
   }
 
-  #answer(call: HttpCall, present: Present, signal: AbortSignal): Found<Response | Promise<Response>> {
-    const { matcher } = this.#prompter
+  #answer(call: HttpCall, present: Environment, signal: AbortSignal): Found<Response | Promise<Response>> {
+    const { comparer } = this.#matcher
     if (call.model) {
-      const found = this.#prompter.modelCall(call, present)
-      if (!('cue' in found)) return found
-      const { cue } = found
+      const found = this.#matcher.modelCall(call, present)
+      if (!('recorded' in found)) return found
+      const { recorded } = found
       this.served++
       return {
-        cue: this.#pace
-          .before(cue, signal)
-          .then(() => respond(cue, call.model!, matcher.translator(cue, present), signal)),
+        recorded: this.#pace
+          .before(recorded, signal)
+          .then(() => respond(recorded, call.model!, comparer.translator(recorded, present), signal)),
       }
     }
-    const found = this.#prompter.otherCall(call, present)
-    if ('cue' in found) {
+    const found = this.#matcher.otherCall(call, present)
+    if ('recorded' in found) {
       this.served++
-      return { cue: respondOther(found.cue, matcher.translator(found.cue, present), signal) }
+      return { recorded: respondOther(found.recorded, comparer.translator(found.recorded, present), signal) }
     }
     // An agent that dsl knows asks for lists and the like when its cache is cold, and does without them.
     if (!present.agent || call.method === 'POST' || this.isLive) return found
-    matcher.passedOver.add(`${call.method} ${call.path}, which is not in the log`)
-    return { cue: new Response(null, { status: 404 }) }
+    comparer.passedOver.add(`${call.method} ${call.path}, which is not in the log`)
+    return { recorded: new Response(null, { status: 404 }) }
   }
 
   get #hasReachedLiveFrom(): boolean {
-    return this.#liveSeq !== undefined && this.script.tracks[0]!.cues.length === 0
+    return this.#liveSeq !== undefined && this.run.conversations[0]!.remaining.length === 0
   }
 
-  /** Whether what has no cue goes to the provider. */
+  /** Whether what has no recorded goes to the provider. */
   get #mayGoLive(): boolean {
     return (
       this.#firstMiss === undefined && (this.isLive || this.#hasReachedLiveFrom || this.#options.liveOnMiss === true)
@@ -262,19 +261,19 @@ export class Replaying {
   /** Starts the fork, the first time. That must hold the whole run, so only what it inherits is still answered from the log. */
   #goLive(miss: Miss): void {
     if (this.isLive) return
-    const { liveId, withoutFork, agent, model, onLive } = this.#options
+    const { liveId, withoutFork, caller, model, onLive } = this.#options
     const store = this.#store
-    const seq = this.#hasReachedLiveFrom ? this.#liveSeq! : boundaryAfter(this.script, this.#prompter.usedSeqs)
+    const seq = this.#hasReachedLiveFrom ? this.#liveSeq! : boundaryAfter(this.run, this.#matcher.usedSeqs)
     if (!this.#hasReachedLiveFrom) onLive?.(this.#reason(miss))
     this.isLive = true
     this.#pace.stop()
-    keepInherited(this.script, withoutFork ? -Infinity : seq)
+    keepInherited(this.run, withoutFork ? -Infinity : seq)
     if (withoutFork) return
     const forking = store.fork(this.#id, seq, liveId ?? store.freeId(this.#id, 'live-'), {
       midTurn: 'continue',
       meta: { dslFixture: true },
     })
-    this.live = forking.then((session) => new Recording(store, session, { fetch: this.#upstream, agent, model }))
+    this.live = forking.then((session) => new Recording(store, session, { fetch: this.#upstream, caller, model }))
   }
 
   /** Later misses follow from the first, and only that is told. */

@@ -13,9 +13,9 @@ import { fill } from '../providers/template.ts'
 import { finishOf } from '../trajectory/model-calls.ts'
 import { usageOf } from '../trajectory/usage.ts'
 import { keptHeaders, type WireRequest } from './http-call.ts'
-import { recordedBody } from './matching.ts'
+import { recordedBody } from './comparer.ts'
 import { frameText, unpackFrames } from './response-wire.ts'
-import type { Cue, EventCue } from './script.ts'
+import type { RecordedCall, RecordedEvent } from './recorded-run.ts'
 
 /** Puts the events of a stream, or one body, into the terms of the present run. */
 type Translate = <T>(values: T[]) => T[]
@@ -70,23 +70,23 @@ function eventTexts(frames: ServerEvent[], translate: Translate): string[] {
   return frames.map(({ event }, at) => frameText({ event, data: data[at]! }))
 }
 
-async function recorded(
-  cue: Cue,
+async function fromWire(
+  recorded: RecordedCall,
   { data }: SessionEvent<'response/wire'>,
   translate: Translate,
   signal: AbortSignal,
 ): Promise<Response> {
   const { status, headers, body, text, stream, cut } = data
-  if (cut && !stream) return cutOff(cut, cue.attempt.ms, signal)
+  if (cut && !stream) return cutOff(cut, recorded.attempt.ms, signal)
   const holder = {
-    request: recordedBody(cue) ?? {},
-    content: cue.outcome.type === 'assistant/message' ? cue.outcome.data.message.content : [],
+    request: recordedBody(recorded) ?? {},
+    content: recorded.outcome.type === 'assistant/message' ? recorded.outcome.data.message.content : [],
   }
-  const readBlob = cue.snapshot.blob.bind(cue.snapshot)
+  const readBlob = recorded.snapshot.blob.bind(recorded.snapshot)
   const init = responseInit(status, headers)
   if (stream) {
     const texts = eventTexts(unpackFrames(stream, holder, readBlob), translate)
-    return new Response(streamOf(texts, signal, cut && ((stop) => cutOff(cut, cue.attempt.ms, stop))), init)
+    return new Response(streamOf(texts, signal, cut && ((stop) => cutOff(cut, recorded.attempt.ms, stop))), init)
   }
   return new Response(body === undefined ? text : JSON.stringify(translate([fill(body, holder, readBlob)])[0]), init)
 }
@@ -113,7 +113,7 @@ function translatedBytes(bytes: Buffer, mediaType: string, translate: Translate)
 
 /** The response to a call that is no model call. */
 export function respondOther(
-  { event: { data }, snapshot }: EventCue<'http/exchange'>,
+  { event: { data }, snapshot }: RecordedEvent<'http/exchange'>,
   translate: Translate,
   signal: AbortSignal,
 ): Response {
@@ -125,7 +125,7 @@ export function respondOther(
 }
 
 /** The logged deltas of each block, where they add up to it. Otherwise the block comes in one piece. */
-function piecesOf({ chunks }: Cue): (text: string) => string[] {
+function piecesOf({ chunks }: RecordedCall): (text: string) => string[] {
   const blocks = new Map<unknown, string[]>()
   for (const { chunk } of chunks) {
     const text = deltaText(chunk)
@@ -137,20 +137,20 @@ function piecesOf({ chunks }: Cue): (text: string) => string[] {
 
 /** The response to a call, as it was recorded; or for a log with no wire in it, as that provider would have put it. */
 export async function respond(
-  cue: Cue,
+  recorded: RecordedCall,
   { format, body }: WireRequest,
   translate: Translate,
   signal: AbortSignal,
 ): Promise<Response> {
-  if (cue.wire) return recorded(cue, cue.wire, translate, signal)
-  const { outcome } = cue
+  if (recorded.wire) return fromWire(recorded, recorded.wire, translate, signal)
+  const { outcome } = recorded
   if (outcome.type === 'request/failed') {
     if (outcome.data.status === undefined) return cutOff('broken', 0, signal)
     const error = { type: 'api_error', message: outcome.data.error.message, code: outcome.data.error.code }
     return Response.json({ type: 'error', error }, responseInit(outcome.data.status, {}))
   }
   const { message } = outcome.data
-  const items = answerItems({ event: outcome, message }, format, (ref) => cue.snapshot.blob(ref))
+  const items = answerItems({ event: outcome, message }, format, (ref) => recorded.snapshot.blob(ref))
   const answer = {
     id: `replay_${outcome.seq}`,
     model: asText(body.model),
@@ -164,7 +164,7 @@ export async function respond(
     return Response.json(body.stream === 'list' ? whole : whole[0])
   }
   return new Response(
-    streamOf(eventTexts(providerFor(format).encodeStream(answer, piecesOf(cue)), translate), signal),
+    streamOf(eventTexts(providerFor(format).encodeStream(answer, piecesOf(recorded)), translate), signal),
     {
       headers: { 'content-type': 'text/event-stream' },
     },

@@ -24,7 +24,10 @@ interface Outcome {
 }
 
 async function record(store: Store, id: string, setup: Setup, args: Args): Promise<Outcome> {
-  const recording = await Recording.start(store, id, { fetch: setup.fetch, agent: agentOf(args)?.agent })
+  const recording = await Recording.start(store, id, {
+    fetch: setup.fetch,
+    caller: { cwd: process.cwd(), env: process.env, agent: agentOf(args)?.agent },
+  })
   const proxy = await startProxy(recording.fetch, setup.upstreams, { onError: (error) => warn(failureText(error)) })
   let exitCode: number | undefined
   try {

@@ -70,7 +70,7 @@ async function answer(given: Args): Promise<number> {
     liveOnMiss,
     model,
     liveId: args.id,
-    agent: agentOf(args)?.agent,
+    caller: { cwd: process.cwd(), env: process.env, agent: agentOf(args)?.agent },
     isBrief: !args.serve,
     spell: ruleOption,
     fetch: (input, init) => setup.fetch(input, init),

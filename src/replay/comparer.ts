@@ -4,12 +4,12 @@ import { requestOf } from '../fold/request.ts'
 import { blobRef } from '../io/hash.ts'
 import { translateAnswer } from '../matching/answers.ts'
 import { Comparison } from '../matching/compare.ts'
-import { Exemption, type Rule, ruleOf } from '../matching/rules.ts'
+import { CompiledRule, type Rule, ruleOf } from '../matching/rules.ts'
 import { Translation } from '../matching/translation.ts'
-import { exemptionsOf, type Variation } from '../matching/variation.ts'
+import { compiledRulesOf, type Variation } from '../matching/variation.ts'
 import { defined, type Fields, omit } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
-import type { Surroundings } from '../model/recording.ts'
+import type { RecordedEnvironment } from '../model/recording.ts'
 import { decodeRequest } from '../providers/decode-request.ts'
 import { fitCalls, fittingTool } from '../providers/mending.ts'
 import { providerFor } from '../providers/providers.ts'
@@ -19,8 +19,8 @@ import type { WireRequest } from './http-call.ts'
 import { withoutKeys } from './never-stored.ts'
 import { isRedactionOf, withRedactedKeys } from './placeholders.ts'
 import type { ReplayReport } from './report.ts'
-import type { Cue, Recorded } from './script.ts'
-import type { Present } from './surroundings.ts'
+import type { RecordedCall, Recorded } from './recorded-run.ts'
+import type { Environment } from './environment.ts'
 
 /** What a body tells the model, whichever of the format's spellings it uses. */
 function meaning(
@@ -40,17 +40,21 @@ function meaning(
 }
 
 /** Undefined unless the log has the whole of it. An import has only a part. */
-export function recordedBody({ fold, attempt, snapshot }: Cue): Fields | undefined {
+export function recordedBody({ fold, attempt, snapshot }: RecordedCall): Fields | undefined {
   const isWhole = fold.sent?.seq === attempt.requestSeq && fold.header?.data.missing === undefined
   return isWhole ? sentBody(fold, (ref) => snapshot.blob(ref)) : undefined
 }
 
 /** A log that was not recorded from the wire has no spelling to compare, and an import may lack parts of the request. */
-function derivedPair(cue: Cue, call: WireRequest): [logged: unknown, sent: unknown] {
-  const request = requestOf(cue.fold, cue.attempt.requestSeq, cue.snapshot.isDerived(cue.attempt.requestSeq))
+function derivedPair(recorded: RecordedCall, call: WireRequest): [logged: unknown, sent: unknown] {
+  const request = requestOf(
+    recorded.fold,
+    recorded.attempt.requestSeq,
+    recorded.snapshot.isDerived(recorded.attempt.requestSeq),
+  )
   const logged = meaning(
     call,
-    renderRequest(cue.fold, call.format, (ref: BlobRef) => cue.snapshot.blob(ref)),
+    renderRequest(recorded.fold, call.format, (ref: BlobRef) => recorded.snapshot.blob(ref)),
   )
   const sent = meaning(call, call.body)
   const unknown = (name: string): boolean =>
@@ -66,36 +70,36 @@ function derivedPair(cue: Cue, call: WireRequest): [logged: unknown, sent: unkno
 }
 
 /** The log's side of a model call and the agent's, in a form in which they compare. */
-export function sidesOf(cue: Cue, call: WireRequest): [logged: unknown, sent: unknown] {
-  const body = recordedBody(cue)
-  const { format, wire } = cue.fold.sent?.data ?? {}
-  if (!body) return derivedPair(cue, call)
+export function sidesOf(recorded: RecordedCall, call: WireRequest): [logged: unknown, sent: unknown] {
+  const body = recordedBody(recorded)
+  const { format, wire } = recorded.fold.sent?.data ?? {}
+  if (!body) return derivedPair(recorded, call)
   return [
     { '(endpoint)': format, ...withoutKeys(body), ...wire!.extras },
     { '(endpoint)': call.format, ...call.body, ...call.extras },
   ]
 }
 
-const OTHER_MODEL = new Exemption('model', 'the model, which --model had replaced')
+const OTHER_MODEL = new CompiledRule('model', 'the model, which --model had replaced')
 
-export class Matcher {
+export class Comparer {
   readonly passedOver = new Set<string>()
-  readonly #surroundings: readonly Surroundings[]
-  readonly #rules: Exemption[]
-  readonly #unmatched: Set<Exemption>
+  readonly #surroundings: readonly RecordedEnvironment[]
+  readonly #rules: CompiledRule[]
+  readonly #unmatched: Set<CompiledRule>
   /** One for each take: a fork that went live has other directories and ids than what it inherits. */
   readonly #translations = new Map<string | undefined, Translation>()
 
-  constructor(surroundings: readonly Surroundings[], rules: readonly Rule[]) {
+  constructor(surroundings: readonly RecordedEnvironment[], rules: readonly Rule[]) {
     this.#surroundings = surroundings
-    this.#rules = rules.map((rule) => new Exemption(ruleOf(rule)))
+    this.#rules = rules.map((rule) => new CompiledRule(ruleOf(rule)))
     this.#unmatched = new Set(this.#rules)
   }
 
-  compare(recorded: Recorded, [logged, sent]: [unknown, unknown], present: Present): Comparison {
+  compare(recorded: Recorded, [logged, sent]: [unknown, unknown], present: Environment): Comparison {
     const { snapshot, surroundings } = recorded
     const variation = this.#variation(recorded, present)
-    const exemptions = [...exemptionsOf(variation), ...(surroundings?.model ? [OTHER_MODEL] : []), ...this.#rules]
+    const exemptions = [...compiledRulesOf(variation), ...(surroundings?.model ? [OTHER_MODEL] : []), ...this.#rules]
     const translation = this.#translation(recorded, present)
     const spelt = snapshot.isDerived(snapshot.lastSeq) ? withRedactedKeys(sent, logged) : sent
     return new Comparison(logged, spelt, {
@@ -115,7 +119,7 @@ export class Matcher {
   }
 
   /** Translates the events of a recorded stream, or a recorded body. */
-  translator(recorded: Recorded, present: Present): <T>(values: T[]) => T[] {
+  translator(recorded: Recorded, present: Environment): <T>(values: T[]) => T[] {
     return (values) => translateAnswer(values, this.#translation(recorded, present), this.#variation(recorded, present))
   }
 
@@ -127,11 +131,11 @@ export class Matcher {
     }
   }
 
-  #variation({ surroundings }: Recorded, present: Present): Variation {
+  #variation({ surroundings }: Recorded, present: Environment): Variation {
     return variationOf((surroundings ?? present).agent)
   }
 
-  #translation({ surroundings }: Recorded, present: Present): Translation {
+  #translation({ surroundings }: Recorded, present: Environment): Translation {
     const take = surroundings?.take
     const translation =
       this.#translations.get(take) ?? new Translation(this.#surroundings.filter((one) => one.take === take))

@@ -1,0 +1,85 @@
+// The environment in which an agent makes its calls: its directories, the date, and the names of its keys.
+import { homedir, tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import type { Agent } from '../agents/agent.ts'
+import { AGENTS } from '../agents/agents.ts'
+import { nodeDisk } from '../io/node-disk.ts'
+import { defined } from '../model/json.ts'
+import type { RecordedEnvironment } from '../model/recording.ts'
+import { KEY_VARIABLE } from './keys.ts'
+import { credentialsIn } from './never-stored.ts'
+
+export type Environment = Omit<RecordedEnvironment, 'take'>
+
+/** The process whose calls are recorded or answered. */
+export interface Caller {
+  cwd: string
+  env: NodeJS.ProcessEnv
+  /** The agent that dsl has started. Any other agent is recognised by its `User-Agent`. */
+  agent?: Agent
+}
+
+/** The top of the git checkout that holds a directory. */
+export function repositoryOf(dir: string): string | undefined {
+  if (nodeDisk.stat(join(dir, '.git'))) return dir
+  return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir))
+}
+
+/** The home directory of a process with these variables. */
+export function homeOf(env: NodeJS.ProcessEnv): string {
+  return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir()
+}
+
+/** The temporary directory of a process with these variables. */
+export function tmpOf(env: NodeJS.ProcessEnv): string {
+  return (env.TMPDIR || env.TMP || env.TEMP || tmpdir()).replace(/(?<=.)[/\\]$/, '')
+}
+
+/** Today's date for a process with these variables, as `2026-12-31`. */
+function localDate({ TZ }: NodeJS.ProcessEnv): string {
+  // `TZ` may also hold a POSIX rule, which `Intl` refuses and this process already obeys if it has the same value.
+  const timeZone = TZ !== process.env.TZ && /^:?(UTC|\w+\/[\w/+-]+)$/.test(TZ ?? '') ? TZ!.replace(':', '') : undefined
+  const now = new Date()
+  if (timeZone) return now.toLocaleDateString('sv', { timeZone })
+  return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10)
+}
+
+/** The names of the variables that a request logs in with. A replay sets them again, since an agent that finds no key does not start. */
+function keyVariables(headers: Headers, env: NodeJS.ProcessEnv, agent: Agent | undefined): string[] {
+  const values = [...headers].flatMap(([name, value]) => credentialsIn(name, value)).filter(Boolean)
+  if (agent?.subscriptionKey && values.some((value) => value.startsWith('sk-ant-oat'))) return [agent.subscriptionKey]
+  return Object.keys(env).filter((name) => KEY_VARIABLE.test(name) && values.includes(env[name]!))
+}
+
+/** Tracks the agent's environment across calls, since only some requests reveal its keys or its own directory. */
+export class EnvironmentTracker {
+  readonly #caller: Caller | undefined
+  readonly #keys = new Set<string>()
+  #agentDir: string | undefined
+
+  /** Without a caller, the calls come from this process, which may change its directory between them. */
+  constructor(caller?: Caller) {
+    this.#caller = caller
+  }
+
+  /** Returns the environment at a request, and the agent that made it. */
+  observe(headers: Headers = new Headers(), body?: Buffer): { present: Environment; agent?: Agent } {
+    const { cwd, env, agent: started }: Caller = this.#caller ?? { cwd: process.cwd(), env: process.env }
+    const userAgent = headers.get('user-agent') ?? ''
+    const agent = started ?? AGENTS.find((one) => one.userAgent.test(userAgent))
+    for (const name of keyVariables(headers, env, agent)) this.#keys.add(name)
+    this.#agentDir ??= agent?.agentDir?.exec(String(body))?.[0].replaceAll('\\\\', '\\')
+    const present = defined({
+      cwd,
+      repository: repositoryOf(cwd),
+      home: homeOf(env),
+      tmp: tmpOf(env),
+      date: localDate(env),
+      agent: agent?.name,
+      version: agent?.userAgent.exec(userAgent)?.[1],
+      agentDir: this.#agentDir,
+      keys: this.#keys.size > 0 ? [...this.#keys].toSorted() : undefined,
+    })
+    return { present, agent }
+  }
+}
