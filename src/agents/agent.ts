@@ -18,10 +18,19 @@ export interface Machine {
   list(dir: string): string[]
 }
 
+export interface Replay {
+  /** The user's own checkout, if the agent starts in a scratch checkout. `Host.cwd` and `Host.repository` are then the scratch one's. */
+  original?: { cwd: string; repository: string }
+  /** An empty directory outside the checkout, which lasts as long as the run. */
+  dir: string
+}
+
 /** The same, for a run behind the proxy. */
 export interface Host extends Machine {
   /** `--upstream` */
   upstream?: string
+  /** Set when the run is a replay. */
+  replay?: Replay
   /** What the agent prints when it is run with these arguments instead. */
   ask(args: string[], cwd: string): Promise<string>
 }
@@ -49,6 +58,10 @@ export interface Plan {
   intercepts?: RegExp
   /** The environment alone would not do: its arguments must be changed. */
   needsArgs?: boolean
+  /** Files and directories to copy before the agent starts, following links. Each `to` is in `Replay.dir`. A missing `from` is skipped. */
+  copies?: { from: string; to: string }[]
+  /** Files and directories in the agent's own folders that are named for the scratch checkout, to remove after the run. */
+  leftovers?: string[]
   launch(proxy: Pointing): { args?: readonly string[]; env?: Record<string, string> }
 }
 
@@ -70,6 +83,23 @@ export interface Agent {
   threadOf?(headers: Headers): string | null
   /** Whether a call is one that it makes on the side. Only the first call needs this: later ones show it by their history. */
   isSideCall(request: RequestHeader, headers: Headers): boolean
+  /**
+   * Both match a path relative to the checkout's top, with forward slashes, at any depth and in any letter case. A path that
+   * matches both counts as instructions.
+   */
+  projectFiles: {
+    /**
+     * What the agent loads from a project that can run code or changes its set-up, and the folder that holds it, which might be a
+     * link. Nested worktrees do not match, nor does what the agent itself writes there while it runs.
+     */
+    configuration: RegExp
+    /** `CLAUDE.md`, `AGENTS.md` and the like. */
+    instructions: RegExp
+  }
+  /** The paths that these arguments of the agent's name as configuration or instructions, as given. */
+  configurationIn(args: readonly string[]): string[]
+  /** Whether the agent, with these arguments, waits for a person in a terminal. */
+  isInteractive(args: readonly string[]): boolean
   /** Throws if it cannot be pointed at the proxy. */
   plan(host: Host): Plan | Promise<Plan>
 }
@@ -101,6 +131,21 @@ export function optionsIn(args: readonly string[], name: string, short?: string)
     if (!args[token.index]!.startsWith(token.rawName)) return []
     return [{ value: token.value, start: token.index, end: token.index + (token.inlineValue ? 1 : 2) }]
   })
+}
+
+/** The values of all these options, in the order of the names. */
+export function valuesOf(args: readonly string[], ...names: string[]): string[] {
+  return names.flatMap((name) => optionsIn(args, name).map(({ value }) => value))
+}
+
+/** The arguments before `--`. What follows it is a prompt, whatever it looks like. */
+export function beforeDashes(args: readonly string[]): readonly string[] {
+  return args.includes('--') ? args.slice(0, args.indexOf('--')) : args
+}
+
+/** Whether one of these options is given. Each is written with its dashes. */
+export function hasOption(args: readonly string[], ...options: string[]): boolean {
+  return beforeDashes(args).some((arg) => options.includes(arg.split('=')[0]!))
 }
 
 /** A config of the agent's. dsl does not guess where calls go if it cannot read one. */

@@ -14,6 +14,7 @@ import {
   parsed,
   type Plan,
 } from '../agent.ts'
+import { configurationIn, isInteractive, projectFiles } from './project.ts'
 
 const variation: Variation = {
   rules: {
@@ -140,5 +141,8 @@ export const claudeCode: Agent = {
   threadOf: (headers) => headers.get('x-claude-code-agent-id'),
   // It asks for one token to learn the quota.
   isSideCall: (request) => asksForTitle(request) || request.config.maxTokens === 1,
+  projectFiles,
+  configurationIn,
+  isInteractive,
   plan,
 }

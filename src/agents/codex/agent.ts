@@ -16,6 +16,7 @@ import {
   type Plan,
   type Route,
 } from '../agent.ts'
+import { configurationIn, isInteractive, projectFiles } from './project.ts'
 
 /** The lines that it puts before a command's output. */
 const RESULT_HEAD = String.raw`^(?:(?:Chunk ID|Wall time|Process|Exit code|Script)\b.*\n|Output:\n(?=Exit code)){0,4}`
@@ -146,5 +147,8 @@ export const codex: Agent = {
     const { thread_source: source = 'user' } = asObject(tryParseJson(headers.get('x-codex-turn-metadata') ?? ''))
     return source !== 'user' && source !== 'subagent' && headers.get('originator') !== 'codex_exec'
   },
+  projectFiles,
+  configurationIn,
+  isInteractive,
   plan,
 }

@@ -1,6 +1,7 @@
 // Running DeepSeek Harness.
 import { UUID } from '../../matching/variation.ts'
 import { type Agent, asksForTitle, type Host, type Plan } from '../agent.ts'
+import { configurationIn, isInteractive, projectFiles } from './project.ts'
 
 /** A `baseURL` in its settings, or in any layer of a profile, wins over the variable. Those calls are redirected as it makes them. */
 function plan({ env, upstream }: Host): Plan {
@@ -31,5 +32,8 @@ export const dsh: Agent = {
   keys: ['DEEPSEEK_API_KEY'],
   threadOf: (headers) => headers.get('x-deepseek-harness-session-id'),
   isSideCall: asksForTitle,
+  projectFiles,
+  configurationIn,
+  isInteractive,
   plan,
 }

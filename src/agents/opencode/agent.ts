@@ -13,6 +13,7 @@ import {
   parsed,
   type Plan,
 } from '../agent.ts'
+import { configurationIn, isInteractive, projectFiles } from './project.ts'
 
 const variation: Variation = {
   rules: {
@@ -126,5 +127,8 @@ export const opencode: Agent = {
   keys: ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY'],
   threadOf: (headers) => headers.get('x-parent-session-id') && headers.get('x-session-id'),
   isSideCall: asksForTitle,
+  projectFiles,
+  configurationIn,
+  isInteractive,
   plan,
 }

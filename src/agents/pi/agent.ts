@@ -1,6 +1,7 @@
 // Running pi.
 import { defined } from '../../model/json.ts'
 import { type Agent, asksForTitle, cannotPoint, type Host, OTHER_PROVIDER, type Plan } from '../agent.ts'
+import { configurationIn, isInteractive, projectFiles } from './project.ts'
 import { given, settingsOf } from './settings.ts'
 
 /** Its extension refuses any other model with such an API, which only pi can tell. */
@@ -32,5 +33,8 @@ export const pi: Agent = {
   keys: ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY'],
   subscriptionKey: 'ANTHROPIC_OAUTH_TOKEN',
   isSideCall: asksForTitle,
+  projectFiles,
+  configurationIn,
+  isInteractive,
   plan,
 }
