@@ -1,6 +1,6 @@
 // One conversation of a fixture, as the entries of its readable text.
 import { blockGist } from '../fold/gist.ts'
-import { passingBlock, sortedLines, splitReminders } from '../matching/variation.ts'
+import { optionalBlockName, sortedLines, splitReminders } from '../matching/variation.ts'
 import { isMessageEvent, messageOf, type RequestHeader, type SessionEvent } from '../model/events.ts'
 import { asList, asObject, isObject, omit, sameJson, tryParseJson } from '../model/json.ts'
 import { type ContentBlock, isMedia, type Message } from '../model/messages.ts'
@@ -80,7 +80,7 @@ export class ConversationText {
       const input = tryParseJson(block.arguments) ?? block.arguments
       this.#add(`${who}: a call of ${shortName(block.name)}`, valueLines(timeless.value(input, 'model')))
     } else if (block.type === 'text' || block.type === 'reasoning') {
-      if (block.text === '' || (by === 'agent' && passingBlock(block.text, timeless.variation))) return
+      if (block.text === '' || (by === 'agent' && optionalBlockName(block.text, timeless.variation))) return
       this.#add(block.type === 'text' ? who : `${who}: reasoning`, textLines(timeless.text(block.text, by)))
     } else if (isMedia(block)) this.#add(who, textLines(`${blockGist(block)} ${timeless.text(block.url ?? '')}`))
     else this.#add(who, valueLines(timeless.value(withoutIds(block), by)))

@@ -1,27 +1,31 @@
-// Compares a request with a recorded one. They are the same if they are so once translated, and nothing is near enough.
+// Compares a request with a recorded request. The two match only if they are equal after translation: there is no fuzzy
+// matching.
 import type { Difference } from '../model/difference.ts'
 import { type Fields, isObject, type JsonPath, sameJson } from '../model/json.ts'
 import { SIGNED } from './answers.ts'
 import { IdPairs } from './ids.ts'
 import type { CompiledRule } from './rules.ts'
-import { settle } from './settled.ts'
-import type { Sighting, Translation } from './translation.ts'
+import { normaliseTiming } from './timing.ts'
+import type { Occurrence, Translation } from './translation.ts'
 import { idsIn, type Variation } from './variation.ts'
 
-export interface Terms {
+export interface ComparisonOptions {
   translation: Translation
   variation: Variation
   /** The agent's rules, and the user's. */
-  exemptions: readonly CompiledRule[]
+  rules: readonly CompiledRule[]
   /** The user's rules that have matched nothing so far. */
   unmatched: ReadonlySet<CompiledRule>
-  /** Only a model call has messages, whose ids may be made up. */
+  /** Whether the request is a model call. Only a model call has messages, whose ids the agent may generate. */
   isModelCall: boolean
-  /** Whether a recorded text is this one, but for its placeholders. */
+  /** Whether the recorded text equals the sent text, apart from its redaction placeholders. */
   isRedactionOf(recorded: string, sent: string): boolean
 }
 
-/** The id of a message, a call or a result. A field of that name in a tool's input lies deeper, and a reference names what is the provider's. */
+/**
+ * Whether a path is the id of a message, a call or a result. A field of the same name in a tool's input lies deeper,
+ * and the id in a reference belongs to the provider, so neither counts.
+ */
 function isIdField(holder: Fields, path: JsonPath): boolean {
   if (path[0] === 'contents') return path.length === 6 && /^function(Call|Response),id$/.test(path.slice(-2).join())
   const isInList =
@@ -30,7 +34,7 @@ function isIdField(holder: Fields, path: JsonPath): boolean {
   return isInList && !isReference && /^(id|call_id|tool_call_id|tool_use_id|toolCallId)$/.test(String(path.at(-1)))
 }
 
-/** Two texts that stand at the same place. */
+/** The recorded string and the sent string at the same path. */
 interface Texts extends Difference {
   a: string
   b: string
@@ -39,45 +43,51 @@ interface Texts extends Difference {
 
 const isTexts = (leaf: Difference): leaf is Texts => typeof leaf.a === 'string' && typeof leaf.b === 'string'
 
-/** One request beside one recorded one. Nothing here takes effect until `accept`. */
+/** The comparison of a request with one recorded request. Shared state does not change until `accept` is called. */
 export class Comparison {
-  /** `a` is the recorded side. */
+  /** In each difference, `a` is the recorded value and `b` is the sent value. */
   readonly differences: Difference[]
   readonly passedOver: Set<string>
   readonly matched = new Set<CompiledRule>()
-  readonly #terms: Terms
+  readonly #options: ComparisonOptions
   readonly #ids: IdPairs
   readonly #leaves: (Difference | Texts)[] = []
 
-  constructor(recorded: unknown, sent: unknown, terms: Terms) {
-    const { a, b, passedOver } = settle(recorded, sent, terms.variation)
-    this.#terms = terms
-    this.#ids = new IdPairs(terms.translation.ids)
+  constructor(recorded: unknown, sent: unknown, options: ComparisonOptions) {
+    const { a, b, passedOver } = normaliseTiming(recorded, sent, options.variation)
+    this.#options = options
+    this.#ids = new IdPairs(options.translation.ids)
     this.passedOver = new Set(passedOver)
     this.#walk(a, b, [])
-    // An id may stand bare before the place that shows it for one.
+    // All ids are paired before any text is compared, because an id may appear bare before the place that identifies it
+    // as an id.
     for (const leaf of this.#leaves.filter(isTexts)) this.#pairIds(leaf)
     this.differences = this.#leaves.filter((leaf) => !isTexts(leaf) || !this.#isSame(leaf))
   }
 
-  /** The ids of this run that would be paired anew, each with another. */
+  /** The ids of this run that accepting the comparison would newly pair with a different recorded id. */
   get newIds(): readonly string[] {
     return this.#ids.changed
   }
 
-  /** Takes this for the request that was meant, and notes what that took. */
+  /**
+   * Accepts the recorded request as the match, and records the id pairs, rules and translations that the match needed.
+   */
   accept(): void {
-    const { translation, exemptions, unmatched } = this.#terms
-    this.#ids.settle()
+    const { translation, rules, unmatched } = this.#options
+    this.#ids.commit()
     for (const { a, b } of this.#leaves.filter(isTexts)) {
       for (const rule of unmatched) if (rule.matchesIn(a).length + rule.matchesIn(b).length > 0) this.matched.add(rule)
-      for (const rule of a === b ? [] : exemptions)
+      for (const rule of a === b ? [] : rules)
         if (!sameJson(rule.matchesIn(a), rule.matchesIn(b))) this.passedOver.add(rule.name)
-      for (const sighting of this.#sightings(a, b)) translation.note(sighting)
+      for (const occurrence of this.#occurrences(a, b)) translation.note(occurrence)
     }
   }
 
-  /** The differences for a person, with labels for what was translated or passed over. `mask` comes first, since a label could hide a key from it. */
+  /**
+   * Returns the differences for display, with labels for what was translated or ignored. `mask` runs first, since a
+   * label could hide a key from the masker.
+   */
   shown(mask: (differences: Difference[]) => Difference[]): Difference[] {
     return mask(this.differences).map((difference) => {
       if (!isTexts(difference)) return difference
@@ -86,13 +96,13 @@ export class Comparison {
     })
   }
 
-  #sightings(a: string, b: string): Sighting[] {
-    return this.#terms.translation.sightingsIn(a === b ? a : this.#blanked(a), a === b ? b : this.#blanked(b))
+  #occurrences(a: string, b: string): Occurrence[] {
+    return this.#options.translation.occurrencesIn(a === b ? a : this.#blanked(a), a === b ? b : this.#blanked(b))
   }
 
   #walk(a: unknown, b: unknown, path: JsonPath, isId = false): void {
-    const covering = this.#terms.exemptions.filter((exemption) => exemption.covers(path))
-    for (const exemption of covering) this.matched.add(exemption)
+    const covering = this.#options.rules.filter((rule) => rule.covers(path))
+    for (const rule of covering) this.matched.add(rule)
     if (covering[0]) {
       if (!sameJson(a, b)) this.passedOver.add(covering[0].name)
     } else if (Array.isArray(a) && Array.isArray(b)) this.#walkLists(a, b, path)
@@ -101,7 +111,7 @@ export class Comparison {
   }
 
   #walkObjects(a: Fields, b: Fields, path: JsonPath): void {
-    const { translation, isModelCall } = this.#terms
+    const { translation, isModelCall } = this.#options
     const keyOf = (key: string): string => (/^\w*$/.test(key) ? key : translation.labelled(key))
     const fieldsOf = (holder: Fields): Map<string, unknown> =>
       new Map(Object.entries(holder).map(([key, field]) => [keyOf(key), field]))
@@ -113,7 +123,10 @@ export class Comparison {
     }
   }
 
-  /** An item that was added or removed is one difference, and does not make all the later ones differ. */
+  /**
+   * Compares two lists, aligning their common tail so that an added or removed item is one difference and does not
+   * shift the later items.
+   */
   #walkLists(a: unknown[], b: unknown[], path: JsonPath): void {
     const length = Math.max(a.length, b.length)
     const shared = Math.min(a.length, b.length)
@@ -128,16 +141,16 @@ export class Comparison {
   }
 
   #blanked(text: string): string {
-    return this.#terms.exemptions.reduce((rest, exemption) => exemption.blank(rest), text)
+    return this.#options.rules.reduce((rest, rule) => rule.blank(rest), text)
   }
 
   #plain(text: string): string {
-    return this.#terms.translation.labelled(this.#blanked(text))
+    return this.#options.translation.labelled(this.#blanked(text))
   }
 
   #pairIds({ a, b, isId }: Texts): void {
     if (isId) return this.#ids.pair(a, b, 'field')
-    const { variation } = this.#terms
+    const { variation } = this.#options
     if (idsIn(a, variation).length === 0) return
     const recorded = idsIn(this.#plain(a), variation)
     const present = idsIn(this.#plain(b), variation)
@@ -146,14 +159,16 @@ export class Comparison {
   }
 
   #isSame({ path, a, b, isId }: Texts): boolean {
-    const { translation, isRedactionOf } = this.#terms
+    const { translation, isRedactionOf } = this.#options
     const agree = (form: (text: string) => string): boolean => this.#ids.toPresent(form(a)) === form(b)
     if (isId && this.#ids.presentOf(a) === b) return true
-    // An id that has been paired with another must not come as it was. Signed text is served as it was, and so comes back.
+    // An id that is paired with a different id must not arrive unchanged. Signed text is the exception, because it is
+    // served untranslated.
     if (a === b && !isId && (SIGNED.test(String(path.at(-1))) || this.#ids.toPresent(a) === a)) return true
     if (a === b && isId) return false
     if (agree((text) => this.#plain(text))) return true
-    // A pattern of the user's may match inside a directory's name, and would hide the directory if it came first.
+    // The other order is tried too, because a user's pattern may match inside a directory's name and hide the directory
+    // from translation.
     if (agree((text) => this.#blanked(translation.labelled(text)))) return true
     const isRedaction = isRedactionOf(a, b) || isRedactionOf(this.#ids.toPresent(this.#plain(a)), this.#plain(b))
     if (isRedaction) this.passedOver.add('what was redacted')

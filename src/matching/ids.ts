@@ -1,10 +1,13 @@
-// The ids that an agent makes up, and their pairs between two runs.
+// Pairs the ids that an agent generated in the recorded run with the ids that it generates in the current run.
 import { wordPattern } from './spellings.ts'
 import { UUID } from './variation.ts'
 
 const IS_UUID = new RegExp(`^${UUID}$`, 'i')
 
-/** Finds some ids wherever they stand. There may be thousands of UUIDs, so those are found by their shape, and not by name. */
+/**
+ * Builds patterns that find a set of ids in text. There may be thousands of UUIDs, so UUIDs are matched by shape and
+ * not listed.
+ */
 export class IdFinder {
   readonly #named = new Set<string>()
   #hasUuids = false
@@ -18,35 +21,38 @@ export class IdFinder {
     }
   }
 
-  /** A pattern's alternatives. They also match UUIDs that were not added. */
+  /** The alternatives of a regular expression for the ids. The alternatives also match UUIDs that were not added. */
   get patterns(): string[] {
     this.#source ??= [...this.#named].map(wordPattern).join('|')
     return [this.#source, this.#hasUuids ? UUID.replaceAll('a-f', 'a-fA-F') : ''].filter(Boolean)
   }
 }
 
-/** Recorded ids, each with its present one. No id stands in two pairs. */
+/** Maps recorded ids to current ids. No id belongs to two pairs. */
 export class IdPairs {
-  /** The present ids that are not the recorded ones. */
+  /** The current ids that differ from their recorded ids. */
   readonly changed: string[] = []
-  readonly #settled: IdPairs | undefined
+  readonly #committed: IdPairs | undefined
   readonly #pairs = new Map<string, { present: string; place: 'field' | 'text' }>()
   readonly #taken = new Set<string>()
-  /** Those that stand in running text, and are another now. */
+  /** Finds the recorded ids that occur in running text and have changed in this run. */
   readonly #finder = new IdFinder()
 
-  /** With `settled`, these are on trial: a request is held against one that may not be its own. */
-  constructor(settled?: IdPairs) {
-    this.#settled = settled
+  /**
+   * With `committed`, new pairs are tentative until `commit`, because a request may be compared with the wrong recorded
+   * request.
+   */
+  constructor(committed?: IdPairs) {
+    this.#committed = committed
   }
 
   presentOf(recorded: string): string | undefined {
-    return this.#pairs.get(recorded)?.present ?? this.#settled?.presentOf(recorded)
+    return this.#pairs.get(recorded)?.present ?? this.#committed?.presentOf(recorded)
   }
 
-  /** Does nothing if either is paired already. */
+  /** Pairs two ids, unless either id is paired already. */
   pair(recorded: string, present: string, place: 'field' | 'text'): void {
-    const isTaken = this.#taken.has(present) || (this.#settled !== undefined && this.#settled.#taken.has(present))
+    const isTaken = this.#taken.has(present) || (this.#committed !== undefined && this.#committed.#taken.has(present))
     if (isTaken || this.presentOf(recorded) !== undefined) return
     this.#pairs.set(recorded, { present, place })
     this.#taken.add(present)
@@ -54,13 +60,13 @@ export class IdPairs {
     if (recorded !== present && place === 'text') this.#finder.add(recorded)
   }
 
-  /** Ends a trial that has succeeded. */
-  settle(): void {
-    for (const [recorded, { present, place }] of this.#pairs) this.#settled?.pair(recorded, present, place)
+  /** Adds the tentative pairs to the committed pairs, once the comparison has been accepted. */
+  commit(): void {
+    for (const [recorded, { present, place }] of this.#pairs) this.#committed?.pair(recorded, present, place)
   }
 
   get patterns(): string[] {
-    return [...new Set([...this.#finder.patterns, ...(this.#settled?.patterns ?? [])])]
+    return [...new Set([...this.#finder.patterns, ...(this.#committed?.patterns ?? [])])]
   }
 
   toPresent(text: string): string {

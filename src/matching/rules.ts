@@ -7,12 +7,15 @@ export type Rule = string | RegExp
 
 const REMEDY = 'Write a path such as metadata.user_id, or a pattern such as /\\d+ ms/.'
 
-/** As a rule stands in a fixture's file, and in messages. */
+/** Formats a rule as it appears in a fixture's rules file and in messages. */
 export function ruleText(rule: Rule): string {
   return typeof rule === 'string' ? rule : `/${rule.source}/${rule.flags}`
 }
 
-/** A string may also spell a pattern, as a line of that file does. */
+/**
+ * Turns a string of the form `/pattern/flags`, as in a rules file, into a regular expression. Any other rule is
+ * returned unchanged.
+ */
 export function ruleOf(rule: Rule, place: Place = {}): Rule {
   const [, source, flags] = typeof rule === 'string' ? (/^\/(.+)\/([a-z]*)$/.exec(rule) ?? []) : []
   try {
@@ -22,7 +25,7 @@ export function ruleOf(rule: Rule, place: Place = {}): Rule {
   }
 }
 
-/** One rule a line. Blank lines, and those that start with `#`, say nothing. */
+/** Parses a rules file, which has one rule per line. Blank lines and lines that start with `#` are skipped. */
 export function parseRules(text: string, file: string): Rule[] {
   return text.split('\n').flatMap((raw, index): Rule[] => {
     const line = raw.trim()
@@ -34,15 +37,15 @@ export function parseRules(text: string, file: string): Rule[] {
   })
 }
 
-/** A rule, ready for use. */
+/** A rule that has been parsed for matching against paths and text. */
 export class CompiledRule {
-  /** What a replay calls it. */
+  /** The name of the rule in a replay's report. */
   readonly name: string
   readonly #label: string
   readonly #keys: string[] | undefined
   readonly #pattern: RegExp | undefined
 
-  /** An agent's rules have a name. The user's go by their text. */
+  /** An agent's rules are given a `name`. A user's rule is named by its text. */
   constructor(rule: Rule, name?: string) {
     this.name = name ?? ruleText(rule)
     this.#label = `⟨${name ?? 'ignored'}⟩`
@@ -58,7 +61,7 @@ export class CompiledRule {
     return (this.#pattern && text.match(this.#pattern)) ?? []
   }
 
-  /** The text with a label in the place of each match. */
+  /** Replaces each match in the text with the rule's label. */
   blank(text: string): string {
     return this.#pattern ? text.replace(this.#pattern, () => this.#label) : text
   }

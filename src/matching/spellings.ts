@@ -1,9 +1,9 @@
-// The ways in which agents write their surroundings, and finding those in a text.
+// Lists the ways in which agents write their directories and the date, and finds those spellings in text.
 import { literal, escaped } from '../model/inert.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
 import { PLACEHOLDER } from '../secrets/secret.ts'
 
-/** Where one value is two of these, the first counts. */
+/** The kinds of value that are translated. If one value belongs to two kinds, the earlier kind wins. */
 export const KINDS = {
   cwd: 'the working directory',
   repository: 'the repository',
@@ -15,11 +15,11 @@ export const KINDS = {
 
 export type Kind = keyof typeof KINDS
 
-export type Setting = Pick<RecordedEnvironment, Kind>
+export type EnvironmentValues = Pick<RecordedEnvironment, Kind>
 
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1)
 
-/** A tool's arguments are JSON text, and some models escape more than they must. */
+/** The ways to escape a value. A tool's arguments are JSON text, and some models escape more than they must. */
 export const ESCAPES = {
   none: (text: string) => text,
   json: inJson,
@@ -29,20 +29,26 @@ export const ESCAPES = {
 
 export interface Spelling {
   kind: Kind
-  /** How it is written. A recorded value becomes the present one of the same form. */
+  /** The notation of the value. A recorded value is translated to the current value in the same notation. */
   form: string
-  /** How that is escaped. */
+  /** How the notation is escaped. */
   escape: keyof typeof ESCAPES
   text: string
-  /** What it stands for in a comparison, and in a fixture's text. */
+  /** The label that replaces the text in a comparison and in a fixture's text. */
   label: string
   pattern: string
 }
 
-/** These end in a letter or a digit, and yet a word may start after them: an escape in JSON or a URL, and a colour code. */
+/**
+ * A word may start after these sequences although they end in a letter or a digit: a JSON escape, a URL escape and a
+ * colour code.
+ */
 const SEPARATORS = String.raw`\\[nrt]|%[0-9A-F]{2}|\[[\d;]*m`
 
-/** The text comes first, so that the search can skip ahead to it. */
+/**
+ * Builds a pattern for `text` between boundaries. The literal precedes the lookbehind, so that the search can skip
+ * ahead to the literal.
+ */
 function bounded(text: string, before: string, after: string): string {
   return `${literal(text)}(?<=(?:^|${SEPARATORS}|${before})${literal(text)})(?!${after})`
 }
@@ -51,20 +57,26 @@ export function wordPattern(word: string): string {
   return bounded(word, '[^A-Za-z0-9]', '[A-Za-z0-9]')
 }
 
-/** Not the end of a longer path, nor the start of a longer name. `-I/a/b`, `@/a/b` and `file:///a/b` do name it, and `</root>` does not. */
+/**
+ * Builds a pattern for a path that is neither the end of a longer path nor the start of a longer name. `-I/a/b`,
+ * `@/a/b` and `file:///a/b` match, and the tag `</root>` does not.
+ */
 function pathPattern(path: string): string {
   const mayBeTag = path.lastIndexOf('/') === 0
   return bounded(path, String.raw`[^\w.~/})*@${mayBeTag ? '<' : ''}]|://|\s-[A-Za-z]|\s@`, String.raw`[\w-]|\.\w`)
 }
 
-/** As Claude Code names a project's folders. A placeholder stays, since a redacted log has it in both spellings. */
+/**
+ * Converts a path as Claude Code does to name a project's folders. A placeholder is kept, since a redacted log has it
+ * in both spellings.
+ */
 function slug(path: string): string {
   return path.replace(new RegExp(`${PLACEHOLDER.source}|[^A-Za-z0-9]`, 'g'), (found) =>
     found.length > 1 ? found : '-',
   )
 }
 
-/** A path that is not under the home directory has only its whole form. */
+/** Returns the notations of a path. A path outside the home directory is written in full in every notation. */
 function pathForms(path: string, home: string): Record<string, string> {
   const from = (name: string): string => (path.startsWith(`${home}/`) ? name + path.slice(home.length) : path)
   const shell = path.replace(/[ '"()&;$]/g, '\\$&')
@@ -100,7 +112,7 @@ const MONTHS = 'January February March April May June July August September Octo
 const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ')
 
 function dateSpellings(date: string): Spelling[] {
-  // A user's pattern may have redacted it.
+  // The date may be invalid, because a user's pattern may have redacted it.
   if (!/^\d{4}-\d\d-\d\d$/.test(date) || Number.isNaN(Date.parse(date))) return []
   const [year, mm, dd] = date.split('-')
   const day = Number(dd)
@@ -121,26 +133,29 @@ function dateSpellings(date: string): Spelling[] {
     form,
     text,
     label: form === 'date' ? form : `date as ${form}`,
-    // A model's name may end in a date, and a time may follow one.
+    // The boundaries differ, because a model's name may end in a date and a time may follow a date.
     pattern: bounded(text, String.raw`[^\w-]`, String.raw`\d`),
   }))
 }
 
-export function spellingsOf(setting: Setting): Spelling[] {
+export function spellingsOf(environment: EnvironmentValues): Spelling[] {
   return (Object.keys(KINDS) as Kind[]).flatMap((kind) => {
-    const value = setting[kind]?.replace(/[/\\]+$/, '')
+    const value = environment[kind]?.replace(/[/\\]+$/, '')
     if (!value) return []
-    return kind === 'date' ? dateSpellings(value) : pathSpellings(kind, value, setting.home)
+    return kind === 'date' ? dateSpellings(value) : pathSpellings(kind, value, environment.home)
   })
 }
 
-/** Finds any of these texts. Where one starts with another, the longer counts. */
+/** Builds a pattern that finds any of the spellings. If one spelling starts with another, the longer spelling wins. */
 export function anyOf(spellings: readonly Spelling[], others: string[] = []): RegExp {
   const patterns = spellings.toSorted((a, b) => b.text.length - a.text.length).map(({ pattern }) => pattern)
   return new RegExp([...new Set(patterns), ...others].join('|') || '(?!)', 'g')
 }
 
-/** The label for each text. Two things that are spelt alike in any of these settings cannot be told apart, and share one. */
+/**
+ * Maps each spelling's text to its label. Two values that are spelt alike in any of the environments cannot be told
+ * apart, so they share a label.
+ */
 export function labelsOf(spellings: readonly Spelling[]): Map<string, string> {
   const order = Object.keys(KINDS)
   const labels = new Map<string, string>()

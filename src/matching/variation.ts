@@ -1,44 +1,53 @@
-// What an agent varies in its requests, besides its surroundings. Each agent's folder has one of these.
+// Describes what an agent varies in its requests, besides its environment. Each agent's folder defines a `Variation`.
 import { CompiledRule, type Rule } from './rules.ts'
 
 export interface Variation {
-  /** What is passed over, by what to call it. Anchor each pattern, so that it cannot match in a file that a tool reads. */
+  /**
+   * The rules for what is ignored, keyed by their name in the report. Anchor each pattern, so that it cannot match in a
+   * file that a tool reads.
+   */
   rules: Record<string, readonly Rule[]>
-  /** Text blocks that may be there or not, by what to call them. */
+  /** Patterns for optional text blocks, keyed by their name in the report. */
   blocks?: Record<string, RegExp>
-  /** Each global pattern matches an id that the agent makes up. */
+  /** Each global pattern matches an id that the agent generates. */
   ids: readonly RegExp[]
-  /** The tools that list what they found in an order that the files' times, or chance, decide. */
+  /** The tools whose results are listed in an order that depends on file times or on chance. */
   searches?: readonly string[]
   /** A note that the agent adds to whichever result of parallel calls came last. */
   reminder?: { open: string; close: string }
 }
 
-/** The kinds that are random or hold a time. The others are hashes of something, so a change in one is a change. */
+/**
+ * Matches the UUID versions that are random or hold a time. The other versions are hashes, so a change in such a UUID
+ * is a real change.
+ */
 export const UUID = '[0-9a-f]{8}-[0-9a-f]{4}-[1467][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}'
 
-/** Of an agent that dsl does not know. */
+/** The variation that is assumed for an agent that dsl does not know. */
 export const USUAL: Variation = { rules: {}, ids: [new RegExp(UUID, 'gi')] }
 
-const exemptions = new WeakMap<Variation, CompiledRule[]>()
+const compiledRules = new WeakMap<Variation, CompiledRule[]>()
 
 export function compiledRulesOf(variation: Variation): CompiledRule[] {
   const named = ([name, rules]: [string, readonly Rule[]]): CompiledRule[] =>
     rules.map((rule) => new CompiledRule(rule, name))
-  if (!exemptions.has(variation)) exemptions.set(variation, Object.entries(variation.rules).flatMap(named))
-  return exemptions.get(variation)!
+  if (!compiledRules.has(variation)) compiledRules.set(variation, Object.entries(variation.rules).flatMap(named))
+  return compiledRules.get(variation)!
 }
 
 export function idsIn(text: string, { ids }: Variation): string[] {
   return ids.flatMap((pattern) => text.match(pattern) ?? [])
 }
 
-/** The name of a text block that comes and goes. */
-export function passingBlock(text: unknown, { blocks = {} }: Variation): string | undefined {
+/** Returns the name of the optional block that `text` matches, if any. */
+export function optionalBlockName(text: unknown, { blocks = {} }: Variation): string | undefined {
   return typeof text === 'string' ? Object.keys(blocks).find((name) => blocks[name]!.test(text)) : undefined
 }
 
-/** A result's text, and the reminders at its end. The agent trims a result before it adds one. */
+/**
+ * Splits a tool result into its own text and the reminders at its end. The text is trimmed, because the agent trims a
+ * result before adding a reminder.
+ */
 export function splitReminders(text: string, { reminder }: Variation): { own: string; reminders: string[] } {
   if (!reminder) return { own: text, reminders: [] }
   const reminders: string[] = []

@@ -1,35 +1,36 @@
-// What a recording keeps besides its calls. Both events are ignorable, so a reader checks them where it uses them.
+// The data that a recording stores besides its calls. Both events are ignorable, so a reader validates their data at
+// the point of use.
 
-/** What differs from one run of an agent to the next, and may turn up in its requests. */
+/** The values that differ from one run of an agent to the next and may appear in the agent's requests. */
 export interface RecordedEnvironment {
-  /** The same for all that was recorded in one go. A fork that went live has a second one. */
+  /** The recording id, which is shared by everything that one run recorded. A fork that went live has a second id. */
   take: string
   cwd: string
-  /** The top of the git checkout that holds `cwd`. */
+  /** The root of the git checkout that contains `cwd`. */
   repository?: string
   home: string
   tmp: string
   /** The local date, as `2026-12-31`. */
   date: string
   agent?: string
-  /** A directory of the agent's own that it names to the model. */
+  /** A directory that belongs to the agent and that the agent mentions to the model. */
   agentDir?: string
   version?: string
-  /** What the agent calls this conversation. */
+  /** The agent's own id for this conversation. */
   thread?: string
   /** The names of the variables that the agent logged in with. */
   keys?: readonly string[]
-  /** The model that the calls were sent to, in the place of the one that the agent asked for. */
+  /** The model that the calls were sent to, if it replaced the model that the agent asked for. */
   model?: string
 }
 
 /** One call of a function that `recording.tools` wrapped. Its values are JSON, with tags for the types that JSON lacks. */
 export interface ToolValue {
   name: string
-  /** Counts the calls as they were made. They are logged as they end. */
+  /** The number of the call in starting order. The log order can differ, because calls are logged as they end. */
   call: number
   args: unknown
-  /** What it returned or, with `threw`, threw. */
+  /** The value that the function returned or, if `threw` is set, the value that it threw. */
   value: unknown
   threw?: true
   isAsync: boolean

@@ -1,4 +1,4 @@
-// The body of a request: as it was sent, and as it reads.
+// Decompresses request bodies, and rewrites a request for another model.
 import { brotliDecompressSync, gunzipSync, inflateSync } from 'node:zlib'
 import { ByteReader } from '../io/byte-reader.ts'
 import { decompress, loadZstd } from '../io/zstd.ts'
@@ -43,7 +43,7 @@ export async function decompressed(bytes: Buffer, headers: Headers): Promise<Buf
   }
 }
 
-/** A model call for another model. `bytes` is its body, decompressed. */
+/** Returns a copy of a model call that asks for `model`. `bytes` is the call's decompressed body. */
 export function withModel(request: Request, bytes: Buffer, format: ProviderFormat, model: string): Request {
   const headers = new Headers(request.headers)
   for (const name of ['content-encoding', 'content-length']) headers.delete(name)

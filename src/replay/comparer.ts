@@ -1,4 +1,4 @@
-// Matches what an agent sends to what the log has, and keeps count of what that took.
+// Compares an agent's requests with the recorded requests, and tracks what was translated or ignored for the report.
 import { variationOf } from '../agents/recorded.ts'
 import { requestOf } from '../fold/request.ts'
 import { blobRef } from '../io/hash.ts'
@@ -22,7 +22,7 @@ import type { ReplayReport } from './report.ts'
 import type { RecordedCall, Recorded } from './recorded-run.ts'
 import type { Environment } from './environment.ts'
 
-/** What a body tells the model, whichever of the format's spellings it uses. */
+/** Decodes a request body into what it tells the model, so that equivalent encodings of a request compare as equal. */
 function meaning(
   { format }: WireRequest,
   body: Fields,
@@ -31,7 +31,8 @@ function meaning(
   return {
     settings: header.config,
     system: header.system,
-    // The log's side was mended when it was rendered, and an agent sends its own tools and what it was served.
+    // Rendering normalised the logged request. The agent sends its own tools and the calls that it was served, so its
+    // request is normalised in the same way.
     tools: header.tools?.map(fittingTool),
     messages: fitCalls(messages, providerFor(format).callRules, header.tools ?? []).map((message) =>
       omit(message, 'wire'),
@@ -39,13 +40,16 @@ function meaning(
   }
 }
 
-/** Undefined unless the log has the whole of it. An import has only a part. */
+/** Returns the recorded request body, or undefined if the log holds only part of the body, as an imported log does. */
 export function recordedBody({ fold, attempt, snapshot }: RecordedCall): Fields | undefined {
   const isWhole = fold.sent?.seq === attempt.requestSeq && fold.header?.data.missing === undefined
   return isWhole ? sentBody(fold, (ref) => snapshot.blob(ref)) : undefined
 }
 
-/** A log that was not recorded from the wire has no spelling to compare, and an import may lack parts of the request. */
+/**
+ * Decodes both requests for comparison, because a log that was not recorded from the wire has no exact body. The parts
+ * that an imported log lacks are left out of both sides.
+ */
 function derivedPair(recorded: RecordedCall, call: WireRequest): [logged: unknown, sent: unknown] {
   const request = requestOf(
     recorded.fold,
@@ -69,7 +73,7 @@ function derivedPair(recorded: RecordedCall, call: WireRequest): [logged: unknow
   return [known(logged), known(sent)]
 }
 
-/** The log's side of a model call and the agent's, in a form in which they compare. */
+/** Returns the logged request and the agent's request in a form that can be compared. */
 export function sidesOf(recorded: RecordedCall, call: WireRequest): [logged: unknown, sent: unknown] {
   const body = recordedBody(recorded)
   const { format, wire } = recorded.fold.sent?.data ?? {}
@@ -84,28 +88,31 @@ const OTHER_MODEL = new CompiledRule('model', 'the model, which --model had repl
 
 export class Comparer {
   readonly passedOver = new Set<string>()
-  readonly #surroundings: readonly RecordedEnvironment[]
+  readonly #environments: readonly RecordedEnvironment[]
   readonly #rules: CompiledRule[]
   readonly #unmatched: Set<CompiledRule>
-  /** One for each take: a fork that went live has other directories and ids than what it inherits. */
+  /**
+   * Each recording id has its own translation, because a fork that went live has different directories and ids from the
+   * events that it inherits.
+   */
   readonly #translations = new Map<string | undefined, Translation>()
 
-  constructor(surroundings: readonly RecordedEnvironment[], rules: readonly Rule[]) {
-    this.#surroundings = surroundings
+  constructor(environments: readonly RecordedEnvironment[], rules: readonly Rule[]) {
+    this.#environments = environments
     this.#rules = rules.map((rule) => new CompiledRule(ruleOf(rule)))
     this.#unmatched = new Set(this.#rules)
   }
 
   compare(recorded: Recorded, [logged, sent]: [unknown, unknown], present: Environment): Comparison {
-    const { snapshot, surroundings } = recorded
+    const { snapshot, environment } = recorded
     const variation = this.#variation(recorded, present)
-    const exemptions = [...compiledRulesOf(variation), ...(surroundings?.model ? [OTHER_MODEL] : []), ...this.#rules]
+    const rules = [...compiledRulesOf(variation), ...(environment?.model ? [OTHER_MODEL] : []), ...this.#rules]
     const translation = this.#translation(recorded, present)
-    const spelt = snapshot.isDerived(snapshot.lastSeq) ? withRedactedKeys(sent, logged) : sent
-    return new Comparison(logged, spelt, {
+    const comparable = snapshot.isDerived(snapshot.lastSeq) ? withRedactedKeys(sent, logged) : sent
+    return new Comparison(logged, comparable, {
       translation,
       variation,
-      exemptions,
+      rules,
       unmatched: this.#unmatched,
       isModelCall: 'attempt' in recorded,
       isRedactionOf,
@@ -115,10 +122,10 @@ export class Comparer {
   accept(comparison: Comparison): void {
     comparison.accept()
     for (const name of comparison.passedOver) this.passedOver.add(name)
-    for (const exemption of comparison.matched) this.#unmatched.delete(exemption)
+    for (const rule of comparison.matched) this.#unmatched.delete(rule)
   }
 
-  /** Translates the events of a recorded stream, or a recorded body. */
+  /** Returns a function that translates the events of a recorded stream, or a recorded body, for the current run. */
   translator(recorded: Recorded, present: Environment): <T>(values: T[]) => T[] {
     return (values) => translateAnswer(values, this.#translation(recorded, present), this.#variation(recorded, present))
   }
@@ -131,16 +138,17 @@ export class Comparer {
     }
   }
 
-  #variation({ surroundings }: Recorded, present: Environment): Variation {
-    return variationOf((surroundings ?? present).agent)
+  #variation({ environment }: Recorded, present: Environment): Variation {
+    return variationOf((environment ?? present).agent)
   }
 
-  #translation({ surroundings }: Recorded, present: Environment): Translation {
-    const take = surroundings?.take
+  #translation({ environment }: Recorded, present: Environment): Translation {
+    const recordingId = environment?.take
     const translation =
-      this.#translations.get(take) ?? new Translation(this.#surroundings.filter((one) => one.take === take))
-    this.#translations.set(take, translation)
-    translation.moveTo(present)
+      this.#translations.get(recordingId) ??
+      new Translation(this.#environments.filter((one) => one.take === recordingId))
+    this.#translations.set(recordingId, translation)
+    translation.setEnvironment(present)
     return translation
   }
 }

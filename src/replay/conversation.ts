@@ -1,4 +1,4 @@
-// One conversation of a recorded agent. It logs each request as the difference from what the session already holds.
+// Records one conversation of an agent. Each request is logged as its difference from what the session already holds.
 import { align } from '../fold/align.ts'
 import type { Builder, Wanted } from '../fold/builder.ts'
 import type { Fold } from '../fold/fold.ts'
@@ -17,12 +17,12 @@ import { sentBody } from '../providers/recorded.ts'
 import { abstract, fill, refsOf, shapeOf } from '../providers/template.ts'
 import type { WireRequest } from './http-call.ts'
 
-/** A model call, taken apart. */
+/** The decoded request of a model call. */
 export interface Outgoing extends DecodedRequest {
   call: WireRequest
-  /** Why the provider knows more than the request holds. */
+  /** The reason why the provider has context that the request does not contain. */
   gap?: string
-  /** The bytes of its images and files, by hash. */
+  /** The bytes of the request's images and files, by hash. */
   blobs: Map<string, Uint8Array>
 }
 
@@ -32,14 +32,14 @@ function newMessage(decoded: Decoded): Message {
 
 export class Conversation {
   readonly session: Session
-  /** A call is on its way. */
+  /** Whether a call is in flight. */
   busy = false
-  /** What its agent's headers call it. */
+  /** The id that the agent's request headers give this conversation. */
   thread: string | null = null
-  /** Its agent made it on the side. */
+  /** Whether this conversation is a side call of the agent, such as a request for a title. */
   isAside = false
-  #surroundings: RecordedEnvironment | undefined
-  /** How the last attempt ended, if it gave no answer. */
+  #environment: RecordedEnvironment | undefined
+  /** How the last attempt ended, if that attempt gave no answer. */
   #failure: 'error' | 'aborted' | undefined
   readonly #builder: Builder
 
@@ -56,16 +56,19 @@ export class Conversation {
     return this.#failure === 'error'
   }
 
-  /** Logs them if they are new to this session. */
-  note(surroundings: RecordedEnvironment): void {
-    if (sameJson(surroundings, this.#surroundings)) return
-    this.#surroundings = surroundings
-    this.session.append('recording/surroundings', surroundings, { ignorable: true })
+  /** Logs the environment, unless it equals the environment that this session logged last. */
+  logEnvironment(environment: RecordedEnvironment): void {
+    if (sameJson(environment, this.#environment)) return
+    this.#environment = environment
+    this.session.append('recording/surroundings', environment, { ignorable: true })
   }
 
   readonly readBlob = (ref: BlobRef): Uint8Array => this.session.writer.blob(ref)
 
-  /** Logs a request, rebuilds it from the log, and finds it equal to the one to be sent. Flush before sending it. */
+  /**
+   * Logs a request, then checks that the log rebuilds the same request. The caller must flush before sending the
+   * request.
+   */
   async log(request: Outgoing): Promise<void> {
     const { format, body, extras } = request.call
     const seqs = await this.#logMessages(request)
@@ -86,7 +89,7 @@ export class Conversation {
     this.busy = true
   }
 
-  /** The response as it came. Its outcome follows at once, unless it goes on in the background. */
+  /** Logs the response as it arrived. The outcome is logged next, unless the response continues in the background. */
   received(wire: ResponseWire): void {
     this.session.append('response/wire', { ...this.#builder.step, ...wire })
   }
@@ -94,7 +97,8 @@ export class Conversation {
   answer(answer: Answer): void {
     this.busy = false
     this.#failure = undefined
-    // The agent may run these as soon as it has the answer, and the recorder cannot see when.
+    // The tool calls are logged as started now, because the agent may run them as soon as it has the answer and the
+    // recorder cannot see when.
     for (const call of this.session.addAnswer(answer)) this.#builder.startCall(call)
   }
 
@@ -109,7 +113,7 @@ export class Conversation {
     this.#failure = undefined
   }
 
-  /** Makes the surface equal the request's messages. Returns their seqs. */
+  /** Makes the surface equal the request's messages, and returns the seqs of the messages. */
   async #logMessages({ messages, blobs }: Outgoing): Promise<number[]> {
     const nodes = align(this.fold.surface.nodes, messages)
     const changed = messages.filter(({ content }, index) => !sameJson(nodes[index]?.message.content, content))
@@ -127,14 +131,18 @@ export class Conversation {
       if (isAwaited) one.seq = this.#builder.message(one.message, this.#builder.step)
     }
     this.#advance(fresh.at(-1)?.message.role === 'user' && fresh.every(({ seq }) => seq === undefined))
-    // Only a message that follows all the others can simply be appended. An old answer must not pass for a new one.
+    // Only a message that follows all the others can be appended, so that an old answer is not mistaken for a new
+    // answer.
     const lastPlaced = wanted.findLastIndex(
       ({ seq, message: { role } }) => seq !== undefined || role === 'assistant' || role === 'tool',
     )
     return this.#builder.arrange(wanted.map((one, index) => ({ ...one, appends: index > lastPlaced })))
   }
 
-  /** A new prompt starts a turn. Anything else is the next step, or if the step has no answer yet, another attempt. */
+  /**
+   * Starts a turn for a new prompt. Any other request starts the next step, or is another attempt if the current step
+   * has no answer yet.
+   */
   #advance(isPrompted: boolean): void {
     const { turn, step } = this.#builder.step
     const isAnswered = this.fold.surface.nodes.some(
@@ -150,7 +158,9 @@ export class Conversation {
     if (!this.#builder.turns.inStep) this.#builder.startStep()
   }
 
-  /** How a message stands in this request, unless the log already says so. */
+  /**
+   * Returns the wire shape of a message in this request, or nothing if the logged shape already rebuilds the message.
+   */
   #newShape(seq: number, wire: Decoded['wire']): [seq: number, shape: WireShape][] {
     const { shape, message } = this.fold.surface.find(seq)!
     if (shape && sameJson(fill(shape, message.content, this.readBlob), wire)) return []

@@ -19,7 +19,7 @@ export interface Caller {
   agent?: Agent
 }
 
-/** The top of the git checkout that holds a directory. */
+/** Returns the root of the git checkout that contains `dir`. */
 export function repositoryOf(dir: string): string | undefined {
   if (nodeDisk.stat(join(dir, '.git'))) return dir
   return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir))
@@ -37,14 +37,18 @@ export function tmpOf(env: NodeJS.ProcessEnv): string {
 
 /** Today's date for a process with these variables, as `2026-12-31`. */
 function localDate({ TZ }: NodeJS.ProcessEnv): string {
-  // `TZ` may also hold a POSIX rule, which `Intl` refuses and this process already obeys if it has the same value.
+  // `TZ` may also hold a POSIX rule. `Intl` rejects such a rule, but this process already follows the rule if its own
+  // `TZ` is the same.
   const timeZone = TZ !== process.env.TZ && /^:?(UTC|\w+\/[\w/+-]+)$/.test(TZ ?? '') ? TZ!.replace(':', '') : undefined
   const now = new Date()
   if (timeZone) return now.toLocaleDateString('sv', { timeZone })
   return new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10)
 }
 
-/** The names of the variables that a request logs in with. A replay sets them again, since an agent that finds no key does not start. */
+/**
+ * Returns the names of the variables whose values authenticate a request. A replay sets the variables again, since an
+ * agent that finds no key does not start.
+ */
 function keyVariables(headers: Headers, env: NodeJS.ProcessEnv, agent: Agent | undefined): string[] {
   const values = [...headers].flatMap(([name, value]) => credentialsIn(name, value)).filter(Boolean)
   if (agent?.subscriptionKey && values.some((value) => value.startsWith('sk-ant-oat'))) return [agent.subscriptionKey]
@@ -57,12 +61,12 @@ export class EnvironmentTracker {
   readonly #keys = new Set<string>()
   #agentDir: string | undefined
 
-  /** Without a caller, the calls come from this process, which may change its directory between them. */
+  /** Without a caller, the calls come from this process, which may change its directory between calls. */
   constructor(caller?: Caller) {
     this.#caller = caller
   }
 
-  /** Returns the environment at a request, and the agent that made it. */
+  /** Returns the environment at the time of a request, and the agent that made the request. */
   observe(headers: Headers = new Headers(), body?: Buffer): { present: Environment; agent?: Agent } {
     const { cwd, env, agent: started }: Caller = this.#caller ?? { cwd: process.cwd(), env: process.env }
     const userAgent = headers.get('user-agent') ?? ''

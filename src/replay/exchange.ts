@@ -14,7 +14,7 @@ import { packFrames, responseRefs } from './response-wire.ts'
 /** Logs the response to one model call while it passes through to the agent. */
 export class Exchange {
   readonly conversation: Conversation
-  /** Set while the provider goes on with the response in the background. */
+  /** The id of the response, which is set while the provider continues the response in the background. */
   backgroundId: string | undefined
   readonly #call: HttpCall
   readonly #context: DecodeContext
@@ -22,9 +22,9 @@ export class Exchange {
   readonly #frames: (ServerEvent & { delta?: string })[] = []
   readonly #provider: Provider
   readonly #collector: Collector
-  readonly #parser = createParser({ onEvent: ({ event, data }) => this.#take(event, data) })
+  readonly #parser = createParser({ onEvent: ({ event, data }) => this.#onEvent(event, data) })
   #head: Pick<ResponseWire, 'status' | 'headers'> = {}
-  /** The body, until it turns out to be events. A content type is no sure sign either way. */
+  /** The body is collected here until it proves to be an event stream, because the content type is not reliable. */
   #text = ''
   #done = false
 
@@ -42,7 +42,10 @@ export class Exchange {
     this.#collector = this.#provider.collector()
   }
 
-  /** The same response. Each piece is logged and then handed on, and the outcome is durable before the agent has it whole. */
+  /**
+   * Returns an equivalent response that logs each chunk before passing it on. The outcome is durable before the agent
+   * has the whole response.
+   */
   async tap(response: Response, signal: AbortSignal): Promise<Response> {
     const { status, statusText, headers, body } = response
     this.#head = { status, headers: keptHeaders(headers) }
@@ -78,7 +81,7 @@ export class Exchange {
     return new Response(stream, { status, statusText, headers })
   }
 
-  /** Logs the outcome, once, and makes it durable. */
+  /** Logs the outcome and makes it durable. Later calls do nothing. */
   async finish(cut?: ResponseWire['cut']): Promise<void> {
     if (this.#done) return
     this.#done = true
@@ -86,7 +89,9 @@ export class Exchange {
     await this.conversation.session.flush()
   }
 
-  /** Takes what the agent was told when it asked after a background response: its body, or its later events. */
+  /**
+   * Handles the reply to the agent's poll of a background response. `text` is the response's body or its later events.
+   */
   async poll(text: string): Promise<void> {
     const collector = this.#collector
     createParser({ onEvent: ({ data }) => collector.take(asObject(tryParseJson(data))) }).feed(`${text}\n\n`)
@@ -108,7 +113,7 @@ export class Exchange {
     await this.conversation.session.flush()
   }
 
-  /** The recording ends. */
+  /** Logs an unfinished response as aborted, because the recording is ending. */
   async close(): Promise<void> {
     await this.finish('aborted')
     if (!this.backgroundId) return
@@ -146,17 +151,18 @@ export class Exchange {
       return this.#answer(answer, result)
     }
     conversation.received(scrub(wire))
-    // An error of the stream need not be one of the response.
+    // An error in the stream does not always mean that the response failed, since the response may continue in the
+    // background.
     if (ok && !(error && ended))
       this.backgroundId = this.#provider.backgroundId?.(model!.body, asObject(json ?? this.#frames[0]?.data))
     if (this.backgroundId) return
-    const said = error ?? asText(asObject(asObject(json).error).message)
+    const reported = error ?? asText(asObject(asObject(json).error).message)
     const ending = {
       aborted: 'the agent gave up on the call',
       broken: 'the connection failed',
       none: 'the response holds no answer',
     }
-    conversation.fail(wire, { message: scrub(said) || ending[cut ?? 'none'] }, this.#provider.decodeUsage(usage))
+    conversation.fail(wire, { message: scrub(reported) || ending[cut ?? 'none'] }, this.#provider.decodeUsage(usage))
   }
 
   #answer(answer: Answer, body: unknown): void {
@@ -164,15 +170,18 @@ export class Exchange {
     this.#onAnswer(answer, body)
   }
 
-  /** Nobody is left to tell if the log fails now. The writer has stopped, so `close` reports it. */
+  /**
+   * Logs the call as aborted. A write error has no caller to go to here, but it stops the writer, so `close` reports
+   * it.
+   */
   #abandon(): void {
     this.finish('aborted').catch(() => {})
   }
 
-  #take(event: string | undefined, text: string): void {
+  #onEvent(event: string | undefined, text: string): void {
     if (this.#done) return
     const collector = this.#collector
-    // A response repeats the request's tools.
+    // Keys are removed from each event, because a response repeats the request's tools.
     const data = withoutKeys(tryParseJson(text))
     const chunks = isObject(data) ? collector.take(data) : []
     for (const chunk of chunks) this.conversation.session.chunk(chunk)

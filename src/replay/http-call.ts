@@ -1,4 +1,4 @@
-// An HTTP request, in the form that is logged and compared.
+// Converts an HTTP request to the form that is logged and compared.
 import { sha256 } from '../io/hash.ts'
 import { DslError } from '../model/errors.ts'
 import { asObject, defined, type Fields, isObject, MAX_ROW_BYTES, tryParseJson } from '../model/json.ts'
@@ -22,25 +22,31 @@ export interface WireRequest {
   extras?: Record<string, string>
 }
 
-/** Only `credentials` holds any. */
+/** A request as dsl logs and compares it. No field but `credentials` holds a credential. */
 export interface HttpCall {
   method: string
-  /** From the resource on, so that it is the same behind any base URL. */
+  /** The path from the API resource onwards, so that the path is the same behind any base URL. */
   path: string
-  /** Each stands for the body of a call that is no model call. The first is logged, and is of the body without its secrets. */
+  /**
+   * Hashes that identify the body of a call other than a model call. The first hash is logged, and covers the body
+   * without its secrets.
+   */
   digests: string[]
-  /** That body, if it is JSON and logs nobody in. */
+  /** The body of a call other than a model call, if the body is JSON and the call is not a login. */
   json?: unknown
   model?: WireRequest
-  /** It is a model call in a format that dsl does not know. */
+  /** Whether this is a model call in a format that dsl does not know. */
   isUnread: boolean
-  /** What the request logs in with. Wherever else one turns up, it is a secret. */
+  /** The values that authenticate the request. Each value is treated as a secret wherever else it appears. */
   credentials: string[]
   /** Takes the request's own credentials out of a response that echoes them. */
   scrub<T>(value: T): T
 }
 
-/** Where the base URL ends and the API begins. A gateway's base may hold a token, before or after its `/v1`. */
+/**
+ * Matches where the base URL ends and the API path begins. A gateway's base URL may hold a token, before or after its
+ * `/v1`.
+ */
 const RESOURCE =
   /\/(?:assistants|audio|batches|chat|completions?|containers|conversations|deployments|embeddings|evals|files|fine_tuning|images|messages|models|moderations|oauth|organizations?|realtime|responses|skills|threads|uploads|vector_stores|videos)(?=\/|$)|\/model\/[^/]+\/(?:converse|invoke)|\/[^/]*$/
 
@@ -67,7 +73,7 @@ function wireRequest(
     'anthropic-beta': headers.get('anthropic-beta') ?? undefined,
     numbers,
   })
-  // Through JSON once more, for the -0 that some clients write and no log holds.
+  // A second pass through JSON turns -0 into 0, because some clients write -0 and a log cannot hold it.
   const body = withoutKeys(asObject(text.includes('-0') ? JSON.parse(JSON.stringify(parsed)) : parsed), (key) =>
     keys.push(key),
   )
@@ -79,9 +85,12 @@ function wireRequest(
   }
 }
 
-/** A hash of a body with a password in it would give the password away. */
+/**
+ * Hashes a body, with its secrets masked in the first hash, because a hash of a body that contains a password would
+ * give the password away.
+ */
 function digestsOf(bytes: Buffer, contentType: string, keys: string[]): string[] {
-  // A form's boundary is random.
+  // The boundary of a multipart form is random, so it is left out of the hash.
   const boundary = /boundary="?([^";]+)/.exec(contentType)?.[1]
   const text = boundary ? bytes.toString('latin1').replaceAll(boundary, '') : bytes.toString()
   const whole = sha256(boundary ? text : bytes)
@@ -92,7 +101,7 @@ function digestsOf(bytes: Buffer, contentType: string, keys: string[]): string[]
   return masked === text ? [whole] : [sha256(masked), whole]
 }
 
-/** The model calls of Vertex and Bedrock, and the older completions. */
+/** Matches the model calls that dsl does not decode: Vertex, Bedrock and the legacy completions endpoint. */
 const UNREAD = /:(\w*GenerateContent|\w*RawPredict)$|\/(converse|invoke)(-[\w-]*stream)?$|\/completions$/i
 
 function formatOf({ method, url }: Request, bytes: Buffer): ProviderFormat | undefined {
@@ -101,10 +110,13 @@ function formatOf({ method, url }: Request, bytes: Buffer): ProviderFormat | und
   return provider && bytes.includes(provider.inEveryCall ?? '') ? provider.format : undefined
 }
 
-/** What such a call sends may be a credential under any name. */
+/** Matches the paths of login calls, whose bodies may hold a credential under any name. */
 const LOGIN_PATH = /auth|login|vault|credential|secret|_keys?\b|\/token\b/
 
-/** `bytes` is the body, decompressed. `isRead` is false for a model call that is to be taken like any other. */
+/**
+ * Describes a request whose decompressed body is `bytes`. With `isRead` false, a model call is not decoded and is
+ * treated like any other call.
+ */
 export function describeCall(request: Request, bytes: Buffer, isRead = true): HttpCall {
   const { method, headers } = request
   const { pathname, searchParams } = new URL(request.url)
@@ -131,13 +143,16 @@ export function describeCall(request: Request, bytes: Buffer, isRead = true): Ht
     json,
     model,
     isUnread: !format && method === 'POST' && UNREAD.test(pathname),
-    // A base also has plain names in it, such as a project's, which a conversation may well mention.
+    // Only the random parts of a base URL count, because it also has plain names, such as a project's, that a
+    // conversation may mention.
     credentials: [...real, ...base.filter((part) => part.length >= 16 && looksRandom(part))],
     scrub: (value) => scrubbed(value, echoable),
   }
 }
 
-/** The headers that SDKs act on. The rest say who the caller is, or how the bytes travelled. */
+/**
+ * Keeps the response headers that SDKs act on. The other headers only identify the caller or describe the transport.
+ */
 export function keptHeaders(headers: Headers): Record<string, string> {
   return Object.fromEntries(
     [...headers].filter(([name]) =>
@@ -146,7 +161,7 @@ export function keptHeaders(headers: Headers): Record<string, string> {
   )
 }
 
-/** An error in the shape that both providers' SDKs show, and that none of them retries. */
+/** Builds an error response that both OpenAI's and Anthropic's SDKs display and that no SDK retries. */
 export function refusal(message: string): Response {
   const body = {
     type: 'error',

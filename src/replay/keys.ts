@@ -1,9 +1,9 @@
-// The stand-ins for provider keys that an agent gets in an offline replay.
+// Chooses the dummy provider keys that an agent gets in an offline replay.
 import type { Agent } from '../agents/agent.ts'
 import type { ProviderFormat } from '../model/wire.ts'
 import { providerFor } from '../providers/providers.ts'
 
-/** The names that a log may ask to have set. */
+/** Matches the variable names that a log is allowed to have set. */
 export const KEY_VARIABLE = /^[A-Z][A-Z0-9_]*(KEY|TOKEN)$/
 
 const PROVIDERS =
@@ -11,23 +11,29 @@ const PROVIDERS =
   DEEPSEEK FIREWORKS GEMINI GOOGLE_GENERATIVE_AI GROQ KIMI MINIMAX MISTRAL MOONSHOT NVIDIA OPENAI OPENCODE OPENROUTER PERPLEXITY
   QWEN TOGETHER XAI ZAI`.split(/\s+/)
 
-/** The keys of an agent's tools stay, since those run again. */
+/** Matches only provider keys. The keys of an agent's tools are kept, since the tools run again in a replay. */
 const PROVIDER_KEY = new RegExp(
   `^(?:(?:${PROVIDERS.join('|')})_\\w*(?:KEY|TOKEN)|(?:GOOGLE|AZURE)_API_KEY|AWS_BEARER_TOKEN_BEDROCK)$`,
 )
 
-/** Agents tell a subscription by how its token starts. */
+/**
+ * Returns a dummy key for a variable. The prefix matters, because agents recognise a subscription by how its token
+ * starts.
+ */
 function standInFor(name: string): string {
   return name.includes('OAUTH') ? 'sk-ant-oat-replay' : 'replay'
 }
 
-/** The stand-ins for the keys that the recording logged in with, or else for those that such an agent needs to start. */
+/**
+ * Returns dummy values for the keys that the recording logged in with, or else for the keys that the agent needs in
+ * order to start.
+ */
 export function neededKeys(
   recorded: readonly string[],
   formats: readonly ProviderFormat[],
   agent?: Agent,
 ): Record<string, string> {
-  // An agent may choose its provider by the keys that it finds, so only the two common ones are always there.
+  // An agent may choose its provider by the keys that it finds, so only the OpenAI and Anthropic keys are always set.
   const usual =
     agent?.keys ??
     (['openai', 'anthropic', ...formats] as const).map((format) => providerFor(format).vendor.keyVariable)
@@ -37,8 +43,8 @@ export function neededKeys(
 }
 
 /**
- * An environment in which no provider key can be spent. An agent that dsl knows picks its login by the keys that it
- * finds, so it gets only those that it needs.
+ * Returns an environment without real provider keys, so that a replay costs nothing. A known agent picks its login by
+ * the keys that it finds, so it gets only the `needed` keys.
  */
 export function withoutProviderKeys(
   env: NodeJS.ProcessEnv,

@@ -1,4 +1,4 @@
-// The credentials that an API call carries for its own sake. The model never sees them, so the log does not need them.
+// Removes the credentials that authenticate an API call. The model never sees them, so the log does not need them.
 import { asObject, isObject, mapStrings } from '../model/json.ts'
 import { isStandIn, looksGenerated, looksRandom } from '../secrets/looks.ts'
 
@@ -6,10 +6,10 @@ const NOT_STORED = '[not stored]'
 
 export const CREDENTIAL_NAME = /auth|key|token|secret|cookie|signature|password|^sig$/i
 
-/** Names that sound like a credential's, for values that the body may repeat or that are good for one call only. */
+/** Matches names that look like a credential's, but whose values the body may repeat or are valid for a single call. */
 const NOT_REUSABLE = /idempotency|cache|affinity|websocket|signature|^sig$/i
 
-/** Gets each credential that is taken out. */
+/** A callback that receives each removed credential. */
 type OnKey = (value: string) => void
 
 function hidden(value: unknown, onKey: OnKey): unknown {
@@ -22,8 +22,11 @@ function hidden(value: unknown, onKey: OnKey): unknown {
   return NOT_STORED
 }
 
-/** These hold the conversation, or a schema. A field in there may have any name, and the model does see it. */
-const SAID = new Set([
+/**
+ * These fields hold the conversation or a schema, and are left intact: a nested field may have any name, and the model
+ * does see it.
+ */
+const MODEL_VISIBLE_FIELDS = new Set([
   'messages',
   'content',
   'input',
@@ -39,7 +42,9 @@ const SAID = new Set([
   'responseJsonSchema',
 ])
 
-/** A model call or its answer, without the keys for the MCP servers and the domains that the provider's tools reach. */
+/**
+ * Copies a model call or its answer without the keys for the MCP servers and domains that the provider's tools reach.
+ */
 export function withoutKeys<T>(value: T, onKey: OnKey = () => {}, under = ''): T {
   if (Array.isArray(value)) return value.map((item: unknown) => withoutKeys(item, onKey, under)) as T
   if (!isObject(value)) return value
@@ -50,9 +55,9 @@ export function withoutKeys<T>(value: T, onKey: OnKey = () => {}, under = ''): T
       for (const [name, text] of Object.entries(asObject(inner))) if (CREDENTIAL_NAME.test(name)) hidden(text, onKey)
       return isObject(inner) ? NOT_STORED : hidden(inner, onKey)
     }
-    // Responses also takes tools as items of its input.
+    // The Responses API also accepts tools as items of `input`, so that list is searched too.
     const isList = key === 'input' && under === '' && Array.isArray(inner)
-    return SAID.has(key) && !isList ? inner : withoutKeys(inner, onKey, key)
+    return MODEL_VISIBLE_FIELDS.has(key) && !isList ? inner : withoutKeys(inner, onKey, key)
   }
   return Object.fromEntries(Object.entries(value).map((entry) => [entry[0], field(entry)])) as T
 }
@@ -60,7 +65,10 @@ export function withoutKeys<T>(value: T, onKey: OnKey = () => {}, under = ''): T
 const ISSUED =
   /^(?:(?:access|refresh|id|subject|authorization|tunnel|sessions?)_token|\w*secret(?:_value)?|assertion|password)$/
 
-/** The body of any other call or answer, without what logs in and what is issued: tokens, client secrets, new keys. */
+/**
+ * Copies the body of any other call or answer without its login data and issued secrets: tokens, client secrets and new
+ * keys.
+ */
 export function withoutTokens<T>(value: T, onKey: OnKey = () => {}, under = ''): T {
   if (Array.isArray(value)) return value.map((item: unknown) => withoutTokens(item, onKey, under)) as T
   if (!isObject(value)) return value
@@ -78,7 +86,10 @@ export function withoutTokens<T>(value: T, onKey: OnKey = () => {}, under = ''):
   return Object.fromEntries(entries) as T
 }
 
-/** The credential in a header's value, after its scheme. A Basic login also gives its password. */
+/**
+ * Extracts the credential that follows the scheme in a header's value. For Basic authentication, the password is
+ * returned too.
+ */
 export function credentialsIn(name: string, value: string): string[] {
   if (!CREDENTIAL_NAME.test(name) || NOT_REUSABLE.test(name) || /\bSignature=/.test(value)) return []
   if (/cookie/i.test(name))
@@ -97,12 +108,15 @@ export function credentialsIn(name: string, value: string): string[] {
     : [last]
 }
 
-/** Whether a value is worth looking for. SDKs want a key even where the server does not, so many are only words. */
+/**
+ * Whether a value is worth searching for as a secret. SDKs require a key even where the server does not, so many keys
+ * are plain words.
+ */
 export function isRealCredential(value: string): boolean {
   return !isStandIn(value) && value.length >= (/\d/.test(value) || looksGenerated(value) ? 8 : 16)
 }
 
-/** The value without these credentials, for an error that echoes them. */
+/** Copies a value without the given credentials, because an error response may echo them. */
 export function scrubbed<T>(value: T, credentials: readonly string[]): T {
   const spellings = credentials.flatMap((one) => [one, encodeURIComponent(one.toWellFormed())])
   return mapStrings(value, (text) => spellings.reduce((rest, one) => rest.replaceAll(one, NOT_STORED), text))

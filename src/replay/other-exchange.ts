@@ -1,4 +1,5 @@
-// Logs a call that is no model call, such as one for embeddings, while its response passes through to the agent.
+// Logs a call other than a model call, such as a request for embeddings, while its response passes through to the
+// agent.
 import { blobRef } from '../io/hash.ts'
 import type { Session } from '../log/session.ts'
 import { asObject, asText, defined, tryParseJson } from '../model/json.ts'
@@ -30,7 +31,10 @@ export class OtherExchange {
     this.#listener = listener
   }
 
-  /** The same response. Each piece is handed on as it comes, and all is durable before the agent sees the end. */
+  /**
+   * Returns an equivalent response that passes each chunk on as it arrives. The call is durable before the agent sees
+   * the end of the body.
+   */
   async tap(signal: AbortSignal): Promise<Response> {
     const { status, statusText, headers, body } = this.#response
     const reader = body?.getReader()
@@ -43,7 +47,8 @@ export class OtherExchange {
       else await this.finish()
       return piece?.value
     }
-    // JSON is of no use in part, and a token in it must be known before the agent can send it.
+    // JSON is read whole, because partial JSON is useless and the recorder must learn any token in it before the agent
+    // can send that token.
     if (!reader || headers.get('content-type')?.startsWith('application/json')) {
       const whole: Uint8Array[] = []
       for (let piece = await next(); piece; piece = await next()) whole.push(piece)
@@ -62,12 +67,12 @@ export class OtherExchange {
     return new Response(stream, { status, statusText, headers })
   }
 
-  /** Logs the call, once, and makes it durable. */
+  /** Logs the call and makes it durable. Later calls return the same promise. */
   finish(cut?: ResponseWire['cut']): Promise<void> {
     return (this.#finished ??= this.#log(cut))
   }
 
-  /** The recording ends. */
+  /** Logs an unfinished call as aborted, because the recording is ending. */
   close(): Promise<void> {
     return this.finish('aborted')
   }

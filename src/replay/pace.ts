@@ -1,45 +1,54 @@
 // Holds a replay's answers back until the other conversations have come as far as they had in the recording.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { RecordedCall, RecordedConversation } from './recorded-run.ts'
-import { type Moment, timelineOf } from './timeline.ts'
+import { type TimelineEntry, timelineOf } from './timeline.ts'
 
-/** A conversation gets as long as it took in the recording, up to a limit, and a little more. */
+/**
+ * The wait for a conversation lasts as long as the conversation took in the recording, up to this limit, plus
+ * `SLACK_MS`.
+ */
 const MAX_WAIT_MS = 600_000
 const SLACK_MS = 2000
-/** The agent gets this long to act on one answer before the next, if it had that long or if a race is at stake. */
+/**
+ * The agent gets this long to act on an answer before the next answer, if it had that long in the recording or if the
+ * answers race.
+ */
 const SETTLE_MS = 250
 const POLL_MS = 5
 
 export class Pace {
-  readonly #timeline: Moment[]
-  /** When each recorded was answered in this run. */
+  readonly #timeline: TimelineEntry[]
+  /** The time at which each recorded call was answered in this run. */
   readonly #answered = new Map<RecordedCall, number>()
-  /** The conversations that were waited for in vain. */
-  readonly #strayed = new Set<RecordedConversation>()
+  /** The conversations for which a wait timed out. They are not waited for again. */
+  readonly #timedOut = new Set<RecordedConversation>()
   #isOff = false
 
-  /** Of an agent that dsl does not know, calls that ran side by side may come in any order, and waiting for one could take long. */
+  /**
+   * Only known agents are paced. The concurrent calls of an unknown agent may come in any order, so waiting for a call
+   * could take long.
+   */
   constructor(conversations: RecordedConversation[]) {
     const paced = conversations.filter(
-      ({ isSide, remaining }) => !isSide && remaining.some(({ surroundings }) => surroundings?.agent),
+      ({ isSide, remaining }) => !isSide && remaining.some(({ environment }) => environment?.agent),
     )
     this.#timeline = paced.length > 1 ? timelineOf(paced) : []
   }
 
-  /** After a miss there is no recorded order to keep. */
+  /** Turns pacing off, because after a miss there is no recorded order to keep. */
   stop(): void {
     this.#isOff = true
   }
 
-  /** Resolves when it is this answer's turn, or when the agent has given up on it. */
+  /** Resolves when the answer to `recorded` is due, or when the agent has aborted the call. */
   async before(recorded: RecordedCall, signal: AbortSignal): Promise<void> {
-    const at = this.#timeline.findLastIndex((moment) => moment.recorded === recorded)
+    const at = this.#timeline.findLastIndex((entry) => entry.recorded === recorded)
     const own = this.#timeline[at]
     if (own) {
-      const isOther = (moment: Moment): boolean =>
-        moment.conversation !== own.conversation && moment.recorded.surroundings?.take === recorded.surroundings?.take
+      const isOther = (entry: TimelineEntry): boolean =>
+        entry.conversation !== own.conversation && entry.recorded.environment?.take === recorded.environment?.take
       const earlier = this.#timeline.slice(0, at).filter(isOther)
-      for (const moment of earlier) await this.#reach(moment, own, signal)
+      for (const entry of earlier) await this.#reach(entry, own, signal)
       await this.#settle(
         earlier.findLast(({ kind }) => kind === 'answer'),
         own,
@@ -48,31 +57,30 @@ export class Pace {
     this.#answered.set(recorded, performance.now())
   }
 
-  #hasCome({ kind, recorded, conversation }: Moment): boolean {
+  #hasCome({ kind, recorded, conversation }: TimelineEntry): boolean {
     return kind === 'ask' ? !conversation.remaining.includes(recorded) : this.#answered.has(recorded)
   }
 
-  async #reach(moment: Moment, own: Moment, signal: AbortSignal): Promise<void> {
+  async #reach(entry: TimelineEntry, own: TimelineEntry, signal: AbortSignal): Promise<void> {
     const isAwaited = (): boolean =>
-      !this.#hasCome(moment) && !this.#isOff && !signal.aborted && !this.#strayed.has(moment.conversation)
+      !this.#hasCome(entry) && !this.#isOff && !signal.aborted && !this.#timedOut.has(entry.conversation)
     if (!isAwaited()) return
     const since = Math.min(
-      moment.time,
+      entry.time,
       own.recorded.attempt.startedAt ?? own.time,
-      moment.conversation.asked.at(-1)?.outcome.time ?? Infinity,
+      entry.conversation.asked.at(-1)?.outcome.time ?? Infinity,
     )
-    const deadline = performance.now() + Math.min(Math.max(moment.time, own.time) - since, MAX_WAIT_MS) + SLACK_MS
+    const deadline = performance.now() + Math.min(Math.max(entry.time, own.time) - since, MAX_WAIT_MS) + SLACK_MS
     while (isAwaited()) {
-      if (performance.now() > deadline) this.#strayed.add(moment.conversation)
+      if (performance.now() > deadline) this.#timedOut.add(entry.conversation)
       await sleep(POLL_MS)
     }
   }
 
-  async #settle(last: Moment | undefined, own: Moment): Promise<void> {
+  async #settle(last: TimelineEntry | undefined, own: TimelineEntry): Promise<void> {
     const servedAt = last && this.#answered.get(last.recorded)
     if (servedAt === undefined || this.#isOff) return
-    const left =
-      servedAt + (own.isDelicate ? SETTLE_MS : Math.min(own.time - last!.time, SETTLE_MS)) - performance.now()
+    const left = servedAt + (own.isInRace ? SETTLE_MS : Math.min(own.time - last!.time, SETTLE_MS)) - performance.now()
     if (left > 0) await sleep(left)
   }
 }

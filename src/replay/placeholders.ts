@@ -1,13 +1,15 @@
-// Lets a redacted log match the requests that it was made from.
+// Lets a redacted log match the requests that it was recorded from.
 import { fingerprint } from '../log/credentials.ts'
 import { isObject, valueAt } from '../model/json.ts'
 import { readingsOf } from '../secrets/readings.ts'
 import { PLACEHOLDER } from '../secrets/secret.ts'
 
-/** Enough for a private key. */
+/** The longest text that a placeholder is assumed to replace, which is enough for a private key. */
 const MAX_FILLING_CHARS = 10_000
 
-/** What may stand in a request where a redacted log has each kind of placeholder without a fingerprint. */
+/**
+ * For each kind of placeholder without a fingerprint, this table gives the text that a request may have in its place.
+ */
 const STANDS_FOR: Record<string, RegExp> = {
   home: /^([A-Za-z][:-]|[\\/-])[^\n"]{0,200}$/,
   pattern: /^[^]{1,2000}$/,
@@ -17,14 +19,16 @@ const STANDS_FOR: Record<string, RegExp> = {
   credential: /^.+$/,
 }
 
-/** A key must be the same one. */
+/**
+ * Whether a placeholder can stand for `text`. A placeholder with a fingerprint matches only the key that it replaced.
+ */
 function fills([placeholder, kind, print]: RegExpExecArray, text: string): boolean {
   if (text === placeholder) return true
   if (Object.hasOwn(STANDS_FOR, kind!)) return STANDS_FOR[kind!]!.test(text)
   return [text, ...readingsOf(text).map((reading) => reading.text)].some((value) => fingerprint(value) === print)
 }
 
-/** Whether a text of a redacted log is this text, but for what was taken out. */
+/** Whether the logged text equals the sent text, apart from what redaction removed. */
 export function isRedactionOf(logged: unknown, sent: unknown): boolean {
   if (typeof logged !== 'string' || typeof sent !== 'string' || !logged.includes('[REDACTED:')) return false
   const holes = [...logged.matchAll(PLACEHOLDER)]
@@ -34,7 +38,7 @@ export function isRedactionOf(logged: unknown, sent: unknown): boolean {
     const literal = logged.slice(hole.index + hole[0].length, holes[index + 1]?.index)
     const isLast = index === holes.length - 1
     let end = isLast ? sent.length - literal.length : sent.indexOf(literal, at + 1)
-    // The text after a placeholder may also occur inside what it stands for.
+    // Later occurrences are tried too, because the text after a placeholder may also occur inside the redacted value.
     while (end > at && !(sent.startsWith(literal, end) && fills(hole, sent.slice(at, end)))) {
       const last = isLast || end >= Math.min(at + MAX_FILLING_CHARS, sent.length)
       end = last ? -1 : sent.indexOf(literal, end + 1)
@@ -45,7 +49,10 @@ export function isRedactionOf(logged: unknown, sent: unknown): boolean {
   return at === sent.length
 }
 
-/** What was sent, with each key that the log has masked spelt as in the log, so that their values can be compared. */
+/**
+ * Copies the sent value, renaming each object key that the log has masked to its masked form, so that the values under
+ * the keys can be compared.
+ */
 export function withRedactedKeys(sent: unknown, logged: unknown): unknown {
   if (Array.isArray(sent)) return sent.map((item, index) => withRedactedKeys(item, valueAt(logged, [index])))
   if (!isObject(sent) || !isObject(logged)) return sent

@@ -8,7 +8,10 @@ import { VENDORS } from '../providers/providers.ts'
 import { refusal } from './http-call.ts'
 import { TARGET_HEADER, targetOf, type Upstreams } from './upstreams.ts'
 
-/** Headers about one connection, or about an encoding that `fetch` has already undone. */
+/**
+ * These headers are not forwarded, because they describe a single connection or an encoding that `fetch` has already
+ * undone.
+ */
 const HOP_HEADERS = [
   'host',
   'connection',
@@ -21,7 +24,7 @@ const HOP_HEADERS = [
   TARGET_HEADER,
 ]
 
-/** Gemini's clients send a file to the path of this address, on the host of their base URL. */
+/** Gemini's clients upload a file to the path of the URL in this header, on the host of their base URL. */
 const UPLOAD_HEADER = 'x-goog-upload-url'
 
 function withUploadAt(base: string, { status, headers, body }: Response): Relayed {
@@ -33,7 +36,9 @@ function withUploadAt(base: string, { status, headers, body }: Response): Relaye
 
 type Relayed = Pick<Response, 'status' | 'headers' | 'body'>
 
-/** Written piece by piece, so that each arrives at once and a broken stream breaks for the agent too. */
+/**
+ * Writes a response chunk by chunk, so that each chunk arrives at once and a broken stream breaks for the agent too.
+ */
 async function relay({ status, headers, body }: Relayed, outgoing: ServerResponse, signal: AbortSignal): Promise<void> {
   const kept = [...headers].filter(([name]) => ![...HOP_HEADERS, 'content-encoding'].includes(name))
   outgoing.writeHead(status, kept.flat()).flushHeaders()
@@ -41,14 +46,14 @@ async function relay({ status, headers, body }: Relayed, outgoing: ServerRespons
   outgoing.end()
 }
 
-/** Serves `handle` to an agent. Returns the variables that point its SDKs here. */
+/** Serves `handle` to an agent, and returns the environment variables that point the agent's SDKs at the proxy. */
 export async function startProxy(
   handle: typeof fetch,
   upstreams: Upstreams,
   options: { port?: number; onError?: (error: Error) => void } = {},
 ): Promise<{ url: string; env: Record<string, string>; close(): Promise<void> }> {
   const forward = async (request: Request, { outgoing }: HttpBindings): Promise<Response> => {
-    // On this status, and on no other, Codex goes on with HTTP at once.
+    // Status 426 is the only status that makes Codex fall back to HTTP at once.
     if (request.headers.get('upgrade')?.toLowerCase() === 'websocket') return new Response(null, { status: 426 })
     const target = targetOf(upstreams, request)
     if ('refused' in target) return refusal(target.refused)
@@ -65,7 +70,8 @@ export async function startProxy(
       )
     } catch (error) {
       if (!gone.signal.aborted) options.onError?.(error as Error)
-      // What was written goes out first. Then the agent sees the connection fail, as it would have without a proxy.
+      // The bytes already written are sent first. Then the agent sees the connection fail, as it would have without a
+      // proxy.
       outgoing.socket?.destroySoon()
     }
     return RESPONSE_ALREADY_SENT

@@ -1,4 +1,4 @@
-// What a session and its subagents can answer in a replay.
+// Loads the recorded calls of a session and its subagents, from which a replay answers.
 import { environmentIn } from '../agents/recorded.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
@@ -10,10 +10,13 @@ import type { Store } from '../store/store.ts'
 import { type ModelCall, modelCalls } from '../trajectory/model-calls.ts'
 import type { Trajectory } from '../trajectory/trajectory.ts'
 
-/** Something that the log can answer. A log from before surroundings were stored has none. */
+/**
+ * A recorded call or event that a replay can serve. `environment` is absent in logs that predate the storing of
+ * environments.
+ */
 export interface Recorded {
   snapshot: StoredSnapshot
-  surroundings?: RecordedEnvironment
+  environment?: RecordedEnvironment
 }
 
 /** A model call in the log. */
@@ -23,29 +26,32 @@ export interface RecordedEvent<Type extends 'http/exchange' | 'recording/tool'> 
   event: SessionEvent<Type>
 }
 
-/** The calls of one conversation, which must come in their order. */
+/** The recorded calls of one conversation, which the agent must make in order. */
 export interface RecordedConversation {
   snapshot: StoredSnapshot
   trajectory: Trajectory
-  /** Those that have been asked for, and the rest. */
+  /** The calls that the agent has already made in this replay. The other calls are in `remaining`. */
   asked: RecordedCall[]
   remaining: RecordedCall[]
-  /** The one that started it. */
+  /** The conversation that started this conversation. */
   parent?: RecordedConversation
   isSide: boolean
-  /** Whether the path joins it. One that it never joins may have gone on after a fork left. */
+  /**
+   * Whether the replayed path joins this conversation. A conversation that is never joined may have continued after a
+   * fork branched off.
+   */
   isJoined: boolean
-  /** Where the main session started it, or started the one that did. */
+  /** The seq at which the main session started this conversation or its ancestor. */
   spawnSeq: number
 }
 
 export interface RecordedRun {
-  /** The main one comes first. */
+  /** The main conversation comes first. */
   conversations: RecordedConversation[]
   exchanges: RecordedEvent<'http/exchange'>[]
   toolValues: RecordedEvent<'recording/tool'>[]
   toolResults: { call: ToolCall; result: Message }[]
-  surroundings: RecordedEnvironment[]
+  environments: RecordedEnvironment[]
 }
 
 function toolResults(snapshot: Snapshot, { toolRuns }: Trajectory): RecordedRun['toolResults'] {
@@ -56,14 +62,17 @@ function toolResults(snapshot: Snapshot, { toolRuns }: Trajectory): RecordedRun[
   })
 }
 
-/** Adds one session to a run. Returns its remaining, and the names of the subagents that it joins. */
+/**
+ * Adds a session's events to `run`. Returns the session's model calls, and the names of the subagents that the session
+ * joins.
+ */
 function read(
   run: RecordedRun,
   snapshot: StoredSnapshot,
   trajectory: Trajectory,
 ): { remaining: RecordedCall[]; joined: string[] } {
-  const seen: [seq: number, surroundings: RecordedEnvironment][] = []
-  const at = (seq: number): Recorded => ({ snapshot, surroundings: seen.findLast(([from]) => from < seq)?.[1] })
+  const seen: [seq: number, environment: RecordedEnvironment][] = []
+  const at = (seq: number): Recorded => ({ snapshot, environment: seen.findLast(([from]) => from < seq)?.[1] })
   const joined: string[] = []
   for (const event of snapshot.path(trajectory.seq)) {
     if (event.type === 'recording/surroundings') seen.push([event.seq, environmentIn(event)])
@@ -79,14 +88,14 @@ function read(
   ]
   run.toolValues.sort((a, b) => a.event.data.call - b.event.data.call)
   for (const { fold } of calls) fold.checkTypes(snapshot.options.allowTypes)
-  run.surroundings.push(...seen.map(([, surroundings]) => surroundings))
+  run.environments.push(...seen.map(([, environment]) => environment))
   run.toolResults = [...run.toolResults, ...toolResults(snapshot, trajectory)]
   return { remaining: calls.map((call) => ({ ...call, ...at(call.attempt.requestSeq) })), joined }
 }
 
-/** The active path of a session through `lastSeq`, and what its subagents did by then. */
+/** Loads the active path of a session through `lastSeq`, and what the session's subagents had done by then. */
 export function loadRecordedRun(store: Store, id: string, lastSeq?: number): RecordedRun {
-  const run: RecordedRun = { conversations: [], exchanges: [], toolValues: [], toolResults: [], surroundings: [] }
+  const run: RecordedRun = { conversations: [], exchanges: [], toolValues: [], toolResults: [], environments: [] }
   const joinedBy = new Map<RecordedConversation, string[]>()
   let until = Infinity
   for (const snapshot of store.family(id).values()) {
@@ -116,8 +125,8 @@ export function loadRecordedRun(store: Store, id: string, lastSeq?: number): Rec
 }
 
 /**
- * Where a fork leaves the main session so that it inherits what has been answered, and no call of that session's that
- * has not. `answeredSeqs` are those of the other events that have been used.
+ * Returns the seq at which to fork the main session, so that the fork inherits the answered calls and none of that
+ * session's unanswered calls. `answeredSeqs` are the seqs of the HTTP exchanges and tool values that have been served.
  */
 export function boundaryAfter(
   { conversations: [main, ...others] }: RecordedRun,
@@ -135,7 +144,7 @@ export function boundaryAfter(
   return Math.min(reached, nextStep?.startSeq ?? (next ? next.startSeq - 1 : Infinity))
 }
 
-/** Drops the remaining that a fork at this boundary does not inherit. */
+/** Drops the remaining calls and events that a fork at `boundary` does not inherit. */
 export function keepInherited(run: RecordedRun, boundary: number): void {
   for (const [at, conversation] of run.conversations.entries())
     if (at === 0 || conversation.spawnSeq > boundary) conversation.remaining = []

@@ -1,4 +1,5 @@
-// Records one agent: sorts its calls into conversations, each a session, and lets them through once they are logged.
+// Records one agent. Each call is routed to a conversation, which has its own session, and is forwarded once it is
+// logged.
 import type { Agent } from '../agents/agent.ts'
 import { writeText } from '../export/fixture-text.ts'
 import { blobRef, randomHex } from '../io/hash.ts'
@@ -22,11 +23,11 @@ import { type Caller, EnvironmentTracker, type Environment } from './environment
 
 /** @internal */
 export interface Forwarding {
-  /** What the calls go on to. */
+  /** The `fetch` that calls are forwarded to. */
   fetch: typeof fetch
   /** The command that dsl has started. Without it, the calls come from this process. */
   caller?: Caller
-  /** The model that the caller puts in the place of the agent's. */
+  /** The model that the caller substitutes for the agent's model. */
   model?: string
 }
 
@@ -38,12 +39,15 @@ export class Recording {
   readonly #options: Forwarding
   readonly #conversations: Conversations
   readonly #environment: EnvironmentTracker
-  readonly #take = randomHex(4)
+  readonly #recordingId = randomHex(4)
   readonly #open = new Set<Exchange | OtherExchange>()
   readonly #memories = new Map(PROVIDERS.map(({ format, memory }) => [format, memory?.(blobRef)]))
-  /** The calls that were refused because they could not be logged. */
+  /** The errors of the calls that were refused because they could not be logged. */
   readonly #errors: Error[] = []
-  /** Calls are sorted one at a time: starting a session takes a while, and the next call must see it. */
+  /**
+   * Calls are routed one at a time, because starting a session is asynchronous and the next call must see the new
+   * session.
+   */
   #queue: Promise<unknown> = Promise.resolve()
   #hasUnread = false
   #closing: Promise<void> | undefined
@@ -63,7 +67,7 @@ export class Recording {
     return this.#conversations.main.session.id
   }
 
-  /** Whether the provider failed the last call of the main conversation. Ask before `close`. */
+  /** Whether the provider failed the last call of the main conversation. Read this before `close`, which resets it. */
   get endedInFailure(): boolean {
     return this.#conversations.main.endedInFailure
   }
@@ -106,11 +110,11 @@ export class Recording {
 
   addToolValue(value: ToolValue): void {
     const { main } = this.#conversations
-    main.note(this.#surroundings(this.#environment.observe().present))
+    main.logEnvironment(this.#recordedEnvironment(this.#environment.observe().present))
     main.session.append('recording/tool', value, { ignorable: true })
   }
 
-  /** A failure is the first caller's to report. */
+  /** Ends the recording. Only the first call of `close` rejects on a failure, so that the failure is reported once. */
   close(ending: { exitCode?: number } = {}): Promise<void> {
     if (this.#closing) return this.#closing.catch(() => {})
     return (this.#closing = this.#end(ending))
@@ -130,11 +134,11 @@ export class Recording {
     await writeText(this.#store, this.id)
   }
 
-  #surroundings(present: Environment): RecordedEnvironment {
-    return defined({ take: this.#take, ...present, model: this.#options.model })
+  #recordedEnvironment(present: Environment): RecordedEnvironment {
+    return defined({ take: this.#recordingId, ...present, model: this.#options.model })
   }
 
-  /** All the sessions of a recording share what they know of secrets. */
+  /** Registers credentials as secrets. All the sessions of a recording share their known secrets. */
   #learn(credentials: string[]): void {
     const { main, all } = this.#conversations
     for (const value of credentials) {
@@ -143,7 +147,10 @@ export class Recording {
     }
   }
 
-  /** Embeddings, model lists and the like are kept for replay, but are no part of a conversation. */
+  /**
+   * Forwards and logs a call such as embeddings or a model list, which a replay needs but which belongs to no
+   * conversation.
+   */
   async #passOther(
     call: HttpCall,
     present: Environment,
@@ -159,18 +166,18 @@ export class Recording {
         `"${this.id}" has model calls that dsl cannot read. They are stored whole and replay, but add no messages and no tokens.`,
       )
     }
-    main.note(this.#surroundings(present))
+    main.logEnvironment(this.#recordedEnvironment(present))
     const exchange = new OtherExchange(main.session, call, response, {
       onTokens: (issued) => this.#learn(issued),
-      onBody: async (bytes) => this.#askedAfter(call)?.poll(bytes.toString()),
+      onBody: async (bytes) => this.#polledExchange(call)?.poll(bytes.toString()),
     })
     this.#open.add(exchange)
     this.calls++
     return exchange.tap(signal)
   }
 
-  /** The response in the background that a call's path names. */
-  #askedAfter({ path }: HttpCall): Exchange | undefined {
+  /** Finds the background response whose id is in a call's path. */
+  #polledExchange({ path }: HttpCall): Exchange | undefined {
     const id = /^\/responses\/([^/?]+)(\/cancel)?(\?|$)/.exec(path)?.[1]
     return id
       ? [...this.#open].find((one): one is Exchange => one instanceof Exchange && one.backgroundId === id)
@@ -180,7 +187,7 @@ export class Recording {
   async #start(call: HttpCall, present: Environment, agent: Agent | undefined, headers: Headers): Promise<Exchange> {
     const request = this.#decode(call.model!)
     const conversation = await this.#conversations.route(request, agent, headers)
-    conversation.note(this.#surroundings({ ...present, thread: conversation.thread ?? undefined }))
+    conversation.logEnvironment(this.#recordedEnvironment({ ...present, thread: conversation.thread ?? undefined }))
     await conversation.log(request)
     this.calls++
     const context = this.#context(request.call, (bytes, mediaType) => conversation.session.putBlob(bytes, mediaType))
@@ -218,19 +225,19 @@ export class Recording {
 }
 
 export interface Recorder extends AsyncDisposable {
-  /** Hand this to an SDK. Each model call is logged and made durable, and only then sent on. */
+  /** Pass this `fetch` to an SDK. Each model call is logged and made durable before it is forwarded. */
   fetch: typeof fetch
   /** Ends the turn, and closes the session and its side conversations. Throws if a call could not be logged. */
   close(): Promise<void>
 }
 
-/** Starts recording into a new session. `fetch` is what the calls go on to. */
+/** Starts recording into a new session. Calls are forwarded to `options.fetch`. */
 export async function record(
   store: Store,
   id: string,
   options: { meta?: SessionMeta; fetch?: typeof fetch } = {},
 ): Promise<Recorder> {
-  // Taken now, so that the caller may put the recorder in the place of the global.
+  // The global `fetch` is captured now, so that the caller may replace the global with the recorder.
   const upstream = options.fetch ?? globalThis.fetch
   const recording = await Recording.start(store, id, { fetch: upstream }, options.meta)
   const close = (): Promise<void> => recording.close()

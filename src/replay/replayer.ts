@@ -1,4 +1,4 @@
-// Answers an agent from a log.
+// Answers an agent's requests from a log.
 import { type Rule, ruleText } from '../matching/rules.ts'
 import { DslError, expected } from '../model/errors.ts'
 import { sameJson, tryParseJson } from '../model/json.ts'
@@ -19,28 +19,37 @@ import { boundaryAfter, keepInherited, loadRecordedRun, type Recorded, type Reco
 import { type Caller, EnvironmentTracker, type Environment } from './environment.ts'
 
 export interface ReplayOptions {
-  /** Paths such as `metadata.user_id` or `messages[*].name`, and patterns for text. The fixture's saved rules hold too. */
+  /**
+   * What may differ from the recording: paths such as `metadata.user_id` or `messages[*].name`, and patterns for text.
+   * The fixture's saved rules also apply.
+   */
   ignore?: readonly Rule[]
   /** Replay up to this position, then call the real provider and record the rest in a fork. */
   liveFrom?: Position
-  /** Replay up to the first request that differs, and do the same. */
+  /** Replay up to the first request that differs, then call the real provider and record the rest in a fork. */
   liveOnMiss?: boolean
-  /** The id of that fork. */
+  /** The id of the fork that records the live calls. */
   liveId?: string
-  /** The model that live calls go to, in the place of the agent's. */
+  /** The model that live calls use instead of the agent's model. */
   model?: string
-  /** What live calls go to. */
+  /** The `fetch` that live calls are forwarded to. */
   fetch?: typeof fetch
-  /** Gets the first miss. Later ones follow from it. */
+  /** Receives the first miss only, because later misses are consequences of the first. */
   onMiss?: (message: string) => void
 }
 
 export interface Replayer extends AsyncDisposable {
-  /** Hand this to an SDK. A request that is not in the log gets an error that no SDK retries, and goes nowhere. */
+  /**
+   * Pass this `fetch` to an SDK. A request that is not in the log is not forwarded, and gets an error that no SDK
+   * retries.
+   */
   fetch: typeof fetch
-  /** The text that this tool gave for this input. Throws it, if it was an error. Each result is given once. */
+  /**
+   * Returns the recorded result of a tool for this input, or throws the result if it was an error. Each result is
+   * served once.
+   */
   toolResult(name: string, input: unknown): string
-  /** What has been translated and passed over so far. */
+  /** Reports what the replay has translated and ignored so far. */
   report(): ReplayReport
   /** Throws `REPLAY_MISS` if a request did not match, or if a recorded call was never made. */
   close(): Promise<void>
@@ -50,11 +59,11 @@ export interface Replayer extends AsyncDisposable {
 export interface ReplayingOptions extends ReplayOptions {
   /** The command that dsl has started. Without it, the calls come from this process. */
   caller?: Caller
-  /** A command prints the errors that it gets, so it is not told a miss in full. */
+  /** Keeps the details of a miss out of the error response, because a command prints the errors that it gets. */
   isBrief?: boolean
-  /** Writes a rule as its reader would give it. */
+  /** Formats a suggested rule in the syntax that the user would write it in. */
   spell?: (rule: Rule) => string
-  /** Gets the difference at which the run goes live. */
+  /** Receives the difference that made the run go live. */
   onLive?: (reason: string) => void
   /** With `liveOnMiss`: live calls go straight to `fetch`, since the caller records the whole run. */
   withoutFork?: boolean
@@ -73,7 +82,7 @@ export class Replaying {
   readonly #matcher: RequestMatcher
   readonly #pace: Pace
   readonly #environment: EnvironmentTracker
-  /** Where `liveFrom` is. */
+  /** The seq that `liveFrom` resolves to. */
   readonly #liveSeq: number | undefined
   #firstMiss: string | undefined
   #closing: Promise<void> | undefined
@@ -104,7 +113,7 @@ export class Replaying {
     return this.#firstMiss
   }
 
-  /** Whether the agent has asked for all that it had to. */
+  /** Whether the agent has made all the required calls. */
   get isComplete(): boolean {
     return this.#matcher.unused().required.length === 0
   }
@@ -126,12 +135,12 @@ export class Replaying {
 
   /** The agent that made the recording, if dsl knows it. */
   get recordedAgent(): string | undefined {
-    return this.run.conversations[0]!.remaining[0]?.surroundings?.agent
+    return this.run.conversations[0]!.remaining[0]?.environment?.agent
   }
 
   /** The variables that the recorded agent logged in with. */
   get keys(): string[] {
-    return [...new Set(this.run.surroundings.flatMap(({ keys = [] }) => keys))]
+    return [...new Set(this.run.environments.flatMap(({ keys = [] }) => keys))]
   }
 
   readonly fetch: typeof fetch = async (input, init) => {
@@ -142,7 +151,7 @@ export class Replaying {
     try {
       const body = await decompressed(bytes, request.headers)
       const call = describeCall(request, body)
-      // A release that could not read this format has stored its calls whole.
+      // An earlier release of dsl could not decode Gemini calls, and stored them as plain HTTP exchanges.
       const isWhole = call.model && this.#matcher.exchangesAt(call).length > 0 && call.model.format === 'gemini'
       const found = this.#answer(
         isWhole ? describeCall(request, body, false) : call,
@@ -175,7 +184,7 @@ export class Replaying {
     return textOf(content)
   }
 
-  /** What a wrapped tool gave. Undefined once the run is live, when the tool itself must run. */
+  /** Returns the recorded outcome of a wrapped tool, or undefined once the run is live and the tool itself must run. */
   toolValue(name: string, args: unknown): ToolValue | undefined {
     const found = this.#matcher.toolCall(name, args, this.#environment.observe().present)
     if ('recorded' in found) return this.translated(found.recorded, found.recorded.event.data)
@@ -184,7 +193,7 @@ export class Replaying {
     return undefined
   }
 
-  /** Something from the log, in the terms of the present run. */
+  /** Translates a value from the log for the current run. */
   translated<T>(from: Recorded, value: T): T {
     return this.#matcher.comparer.translator(from, this.#environment.observe().present)([value])[0]!
   }
@@ -198,7 +207,7 @@ export class Replaying {
     }
   }
 
-  /** A failure is the first caller's to report. */
+  /** Ends the replay. Only the first call of `close` rejects on a failure, so that the failure is reported once. */
   close(ending?: { exitCode?: number }): Promise<void> {
     if (this.#closing) return this.#closing.catch(() => {})
     return (this.#closing = this.#end(ending))
@@ -241,7 +250,8 @@ export class Replaying {
       this.served++
       return { recorded: respondOther(found.recorded, comparer.translator(found.recorded, present), signal) }
     }
-    // An agent that dsl knows asks for lists and the like when its cache is cold, and does without them.
+    // A known agent asks for model lists and the like when its cache is cold, and works without them, so a 404 is
+    // enough.
     if (!present.agent || call.method === 'POST' || this.isLive) return found
     comparer.passedOver.add(`${call.method} ${call.path}, which is not in the log`)
     return { recorded: new Response(null, { status: 404 }) }
@@ -251,14 +261,17 @@ export class Replaying {
     return this.#liveSeq !== undefined && this.run.conversations[0]!.remaining.length === 0
   }
 
-  /** Whether what has no recorded goes to the provider. */
+  /** Whether a request that matches no recorded call is forwarded to the provider. */
   get #mayGoLive(): boolean {
     return (
       this.#firstMiss === undefined && (this.isLive || this.#hasReachedLiveFrom || this.#options.liveOnMiss === true)
     )
   }
 
-  /** Starts the fork, the first time. That must hold the whole run, so only what it inherits is still answered from the log. */
+  /**
+   * Starts the fork on the first live call. The fork must hold the whole run, so only the calls that it inherits are
+   * still answered from the log.
+   */
   #goLive(miss: Miss): void {
     if (this.isLive) return
     const { liveId, withoutFork, caller, model, onLive } = this.#options
@@ -276,7 +289,7 @@ export class Replaying {
     this.live = forking.then((session) => new Recording(store, session, { fetch: this.#upstream, caller, model }))
   }
 
-  /** Later misses follow from the first, and only that is told. */
+  /** Explains the first miss only, because later misses are consequences of the first. */
   #reason(found: Miss): string {
     return this.#firstMiss ?? found.explain(this.#options.spell ?? ruleText)
   }

@@ -1,6 +1,6 @@
-// What a replay says of itself.
+// The report that a replay gives of how its requests matched.
 
-/** How a replay came to its matches. Nothing else was allowed to differ. */
+/** What a replay translated or ignored in order to match the requests. Nothing else was allowed to differ. */
 export interface ReplayReport {
   translated: string[]
   passedOver: string[]

@@ -1,4 +1,4 @@
-// Finds the recorded for each thing that an agent asks, and says why if there is none.
+// Finds the recorded call that matches each request of the agent, and explains the miss if no call matches.
 import { maskerFor } from '../export/masking.ts'
 import { stepName } from '../fold/turns.ts'
 import type { Comparison } from '../matching/compare.ts'
@@ -19,8 +19,8 @@ interface Candidate<T> {
 }
 
 export interface Miss {
-  /** Most misses are never told, and the words take time. */
-  explain(spell: (rule: Rule) => string): string
+  /** Builds the explanation on demand, because building it is slow and most misses are never reported. */
+  explain(formatRule: (rule: Rule) => string): string
 }
 
 export type Found<T> = { recorded: T } | Miss
@@ -29,18 +29,21 @@ const callName = ({ attempt, snapshot }: RecordedCall): string => `step ${stepNa
 const exchangeName = ({ event: { data } }: RecordedEvent<'http/exchange'>): string => `${data.method} ${data.path}`
 const toolName = ({ event: { data } }: RecordedEvent<'recording/tool'>): string => `the tool ${data.name}`
 
-/** An agent that dsl knows makes these when it happens to need them, and does not wait for them when it ends. */
+/**
+ * Whether a recorded call is optional. A known agent makes side calls and requests other than POST only when it happens
+ * to need them, and does not wait for them when it exits.
+ */
 function isIncidental(
   recorded: RecordedCall | RecordedEvent<'http/exchange'>,
   conversation?: RecordedConversation,
 ): boolean {
   return (
-    recorded.surroundings?.agent !== undefined &&
+    recorded.environment?.agent !== undefined &&
     ('event' in recorded ? recorded.event.data.method !== 'POST' : conversation!.isSide)
   )
 }
 
-/** How far apart two requests are: a changed word counts for less than another prompt. */
+/** Measures how far apart two requests are, so that a changed word counts for less than a different prompt. */
 function distance({ differences }: Comparison): number {
   const size = (value: unknown): number => JSON.stringify(value)?.length ?? 0
   return differences.reduce((sum, { a, b }) => sum + 20 + Math.abs(size(a) - size(b)), 0)
@@ -55,13 +58,14 @@ export class RequestMatcher {
 
   constructor(run: RecordedRun, rules: readonly Rule[]) {
     this.run = run
-    this.comparer = new Comparer(run.surroundings, rules)
+    this.comparer = new Comparer(run.environments, rules)
   }
 
-  /** Only the next call of each conversation can match. */
+  /** Matches a model call. Only the next recorded call of each conversation is a candidate. */
   modelCall({ model, credentials }: HttpCall, present: Environment): Found<RecordedCall> {
     const conversations = this.run.conversations.filter(({ remaining }) => remaining.length > 0)
-    // A fork may have recorded anew what it also inherits.
+    // Joined conversations are tried first, because a fork may have recorded again a conversation that it also
+    // inherits.
     const candidates = conversations
       .toSorted((a, b) => Number(b.isJoined) - Number(a.isJoined))
       .map((conversation) => ({
@@ -116,7 +120,7 @@ export class RequestMatcher {
     return this.#use(toolValues, this.#find(candidates, present, [], `the log has no unused value of the tool ${name}`))
   }
 
-  /** The names of what the agent has not asked for: what it had to, and what it need not. */
+  /** Names the recorded calls that the agent has not made, split into required calls and optional calls. */
   unused(): { required: string[]; incidental: string[] } {
     const { conversations, exchanges, toolValues } = this.run
     const all = [
@@ -147,7 +151,10 @@ export class RequestMatcher {
     return this.#texts.get(recorded)!
   }
 
-  /** The first that matches, unless it needs ids paired which a later one has as they are. */
+  /**
+   * Finds the first candidate that matches. If that match needs new id pairs, a later candidate that has the ids
+   * unchanged is preferred.
+   */
   #find<T extends Recorded>(
     candidates: Candidate<T>[],
     present: Environment,
@@ -173,14 +180,14 @@ export class RequestMatcher {
       return { recorded }
     }
     return {
-      explain(spell) {
-        // This goes to a terminal and to CI logs, so it shows no credential.
+      explain(formatRule) {
+        // Credentials are masked, because the explanation goes to a terminal and to CI logs.
         const masker = maskerFor([recorded.snapshot], recorded.snapshot.context)
         const differences = comparison.shown((raw) => masker.value(scrubbed(raw, credentials)))
-        const { agent, version } = recorded.surroundings ?? {}
+        const { agent, version } = recorded.environment ?? {}
         const isOtherVersion = version && present.version && version !== present.version
         const hint = isOtherVersion ? `\nIt was recorded with ${agent} ${version}, and this is ${present.version}.` : ''
-        return `the request for ${name} differs from the log ${describeMiss(differences, spell)}${hint}`
+        return `the request for ${name} differs from the log ${describeMiss(differences, formatRule)}${hint}`
       },
     }
   }

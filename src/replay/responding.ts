@@ -17,13 +17,16 @@ import { recordedBody } from './comparer.ts'
 import { frameText, unpackFrames } from './response-wire.ts'
 import type { RecordedCall, RecordedEvent } from './recorded-run.ts'
 
-/** Puts the events of a stream, or one body, into the terms of the present run. */
+/** Translates the events of a stream, or one body, for the current run. */
 type Translate = <T>(values: T[]) => T[]
 
 /** How much longer than in the recording an agent may take to give up on a call. */
-const PATIENCE_MS = 5000
+const ABORT_GRACE_MS = 5000
 
-/** A log is untrusted, so only known headers with plain values go out. A retry need not wait as it did at the time. */
+/**
+ * Builds the status and headers of a response. A log is untrusted, so only known headers with plain values are sent.
+ * The retry delay is cut, since a replay need not wait.
+ */
 function responseInit(status: unknown, logged: unknown): ResponseInit {
   const plain = Object.entries(asObject(logged)).filter(
     ([name, value]) => /^[a-z-]+$/.test(name) && /^[ -~]+$/.test(asText(value)),
@@ -39,9 +42,12 @@ function responseInit(status: unknown, logged: unknown): ResponseInit {
   }
 }
 
-/** Fails as the call failed when it was recorded. One that the agent gave up on stays silent until it does so again. */
+/**
+ * Fails as the recorded call failed. A call that the agent aborted in the recording stays silent until the agent aborts
+ * it again.
+ */
 async function cutOff(cut: ResponseWire['cut'], tookMs: number | undefined, signal: AbortSignal): Promise<never> {
-  const waitMs = cut === 'aborted' ? Math.min(tookMs ?? 0, 600_000) + PATIENCE_MS : 10
+  const waitMs = cut === 'aborted' ? Math.min(tookMs ?? 0, 600_000) + ABORT_GRACE_MS : 10
   await sleep(waitMs, undefined, { signal }).catch(() => {})
   throw signal.aborted
     ? signal.reason
@@ -91,7 +97,7 @@ async function fromWire(
   return new Response(body === undefined ? text : JSON.stringify(translate([fill(body, holder, readBlob)])[0]), init)
 }
 
-/** The very bytes, unless there is something to translate in them. */
+/** Translates a recorded body, and returns the original bytes if the body has nothing to translate. */
 function translatedBytes(bytes: Buffer, mediaType: string, translate: Translate): Uint8Array | string {
   if (!isUtf8(bytes)) return bytes
   const text = bytes.toString()
@@ -111,7 +117,7 @@ function translatedBytes(bytes: Buffer, mediaType: string, translate: Translate)
   return sameJson(json, translated) ? bytes : JSON.stringify(translated)
 }
 
-/** The response to a call that is no model call. */
+/** Builds the response to a call other than a model call. */
 export function respondOther(
   { event: { data }, snapshot }: RecordedEvent<'http/exchange'>,
   translate: Translate,
@@ -124,7 +130,10 @@ export function respondOther(
   return new Response(streamOf([bytes], signal, cut && ((stop) => cutOff(cut, 0, stop))), init)
 }
 
-/** The logged deltas of each block, where they add up to it. Otherwise the block comes in one piece. */
+/**
+ * Returns a function that splits a block's text into its logged deltas. If the deltas do not add up to the text, the
+ * block is sent in one piece.
+ */
 function piecesOf({ chunks }: RecordedCall): (text: string) => string[] {
   const blocks = new Map<unknown, string[]>()
   for (const { chunk } of chunks) {
@@ -135,7 +144,10 @@ function piecesOf({ chunks }: RecordedCall): (text: string) => string[] {
   return (text) => [...blocks.values()].find((pieces) => pieces.join('') === text) ?? [text]
 }
 
-/** The response to a call, as it was recorded; or for a log with no wire in it, as that provider would have put it. */
+/**
+ * Builds the response to a model call as it was recorded. If the log has no wire data, the answer is encoded as the
+ * provider would have sent it.
+ */
 export async function respond(
   recorded: RecordedCall,
   { format, body }: WireRequest,

@@ -1,12 +1,15 @@
-// Stores a stream's server events compactly, and brings them back.
+// Packs a stream's server events for compact storage, and unpacks them.
 import { asList, asObject, defined, type Fields, isObject } from '../model/json.ts'
 import type { ContentBlock } from '../model/messages.ts'
 import type { ResponseWire } from '../model/wire.ts'
 import type { BlobReader, ServerEvent } from '../providers/provider.ts'
 import { abstract, fill, Refs, refsOf } from '../providers/template.ts'
 
-/** What a stored response may refer to instead of repeating: some providers echo the prompt and tools in each one. */
-interface Holder {
+/**
+ * The data that a stored response may refer to instead of repeating, since some providers echo the prompt and tools in
+ * every response.
+ */
+interface ReferenceTargets {
   request: Fields
   content: readonly ContentBlock[]
 }
@@ -14,7 +17,7 @@ interface Holder {
 /** Fields that differ in every event of a stream. */
 const VARYING = ['obfuscation', 'sequence_number']
 
-export function responseRefs({ request, content }: Holder, readBlob: BlobReader): Refs {
+export function responseRefs({ request, content }: ReferenceTargets, readBlob: BlobReader): Refs {
   const { instructions, tools, text } = request
   return refsOf({ content, request: defined({ instructions, tools, text }) }, readBlob)
 }
@@ -28,7 +31,7 @@ export function packFrames(frames: (ServerEvent & { delta?: string })[], refs: R
       : []
     let template: unknown
     if (isObject(data)) {
-      // A delta event is small, and apart from its delta has nothing to refer to.
+      // A delta event is small, so its delta is the only value worth replacing with a reference.
       const own = delta === undefined ? refs : new Refs().add('$values.0', delta)
       const varying = VARYING.filter((key) => key in data).map((key, index) => [
         key,
@@ -48,7 +51,7 @@ export function packFrames(frames: (ServerEvent & { delta?: string })[], refs: R
 
 export function unpackFrames(
   stream: NonNullable<ResponseWire['stream']>,
-  holder: Holder,
+  holder: ReferenceTargets,
   readBlob: BlobReader,
 ): ServerEvent[] {
   return asList(stream.frames)
@@ -59,7 +62,7 @@ export function unpackFrames(
     })
 }
 
-/** A line break in logged text must not start an event of its own. */
+/** Formats a server event, making sure that a line break in logged text cannot start another event. */
 export function frameText({ event, data }: ServerEvent): string {
   const lines = (typeof data === 'string' ? data : JSON.stringify(data)).split(/\r\n?|\n/)
   return `${typeof event === 'string' ? `event: ${event.replace(/[\r\n]/g, ' ')}\n` : ''}${lines.map((line) => `data: ${line}\n`).join('')}\n`

@@ -1,15 +1,21 @@
-// Judges which conversation a request belongs to, where its headers do not say. A wrong one makes the
-// sessions less tidy, and never makes a request wrong: any request can be logged in any session.
+// Guesses which conversation a request belongs to when its headers do not say. A wrong guess makes the sessions less
+// tidy but never corrupts a request, because any request can be logged in any session.
 import { messageKey } from '../fold/align.ts'
 import type { Fold } from '../fold/fold.ts'
 import { sameJson } from '../model/json.ts'
 import { textIn, textOf, toolCallsOf } from '../model/messages.ts'
 import type { DecodedRequest } from '../providers/decode-request.ts'
 
-/** How well a request fits as the next one of a conversation. Of two that it continues, more shared messages win. */
+/**
+ * Scores for how well a request fits as a conversation's next request. If a request continues two conversations, the
+ * conversation with more shared messages wins.
+ */
 export const FIT = { none: 0, possible: 1, related: 2, continues: 3 }
 
-/** With `takesAny`, a fresh history under the same prompt is its next turn. */
+/**
+ * Scores a request against a conversation. With `takesAny`, a fresh history under the same system prompt counts as the
+ * conversation's next turn.
+ */
 export function fit(
   fold: Fold,
   { header, messages }: DecodedRequest,
@@ -23,7 +29,7 @@ export function fit(
   const shared = nodes.filter(({ message }) => keys.has(messageKey(message))).length
   const sameRole = current.system === header.system && sameJson(current.tools, header.tools)
   const last = nodes.at(-1)!.message
-  // A title or a summary is asked for with the same history, under another prompt and without the tools.
+  // A request for a title or a summary has the same history, but a different system prompt and no tools.
   if (current.system !== header.system && current.tools && !header.tools) return FIT.none
   const echoes = messages.some(
     ({ role, content }) => role === 'assistant' && textOf(content) !== '' && textOf(content) === textOf(last.content),
@@ -41,11 +47,15 @@ export function fit(
   return takesAny ? FIT.possible : FIT.none
 }
 
-/** The tool call that a new conversation serves: the one whose arguments hold its task, or else the only one that runs. */
+/**
+ * Finds the tool call that started a new conversation: the call whose arguments hold the conversation's task, or else
+ * the only running call.
+ */
 export function callServed(fold: Fold, { messages }: DecodedRequest): { id: string; holdsTask: boolean } | undefined {
   const answers = fold.surface.nodes.filter(({ message }) => message.role === 'assistant')
   const isRunning = (call: { id: string }): boolean => fold.facts.turns.pending.some(({ id }) => id === call.id)
-  // One that runs in the background has had its result already, and the model may have gone on.
+  // The last two answers are searched, because a background call already has its result and the model may have moved
+  // on.
   const recent = answers
     .slice(-2)
     .toReversed()

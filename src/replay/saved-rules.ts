@@ -1,10 +1,10 @@
-// The user's rules that are saved with a fixture.
+// Reads and writes the user's rules that are saved with a fixture.
 import { parseRules, type Rule, ruleText } from '../matching/rules.ts'
 import type { Store } from '../store/store.ts'
 
 const HEADING = '# What may differ in a replay. One rule a line: a path such as metadata.user_id, or a /pattern/.\n'
 
-/** A fork has those of the sessions that it comes from, too. */
+/** Returns a session's saved rules. A fork also has the rules of its ancestors. */
 export function savedRules(store: Store, id: string): Rule[] {
   return store.snapshot(id).history.lineage.flatMap((owner) => {
     const file = store.fixtureFile(owner.id, 'rules')
@@ -12,12 +12,12 @@ export function savedRules(store: Store, id: string): Rule[] {
   })
 }
 
-/** Throws unless the file could hold these. */
+/** Throws if a rule could not be read back from the rules file. */
 export function checkSavable(rules: readonly Rule[]): void {
   parseRules(rules.map(ruleText).join('\n'), '--ignore')
 }
 
-/** Adds those that are new. Returns the file's path. */
+/** Adds the rules that the file lacks, and returns the file's path. */
 export async function saveRules(store: Store, id: string, rules: readonly Rule[]): Promise<string> {
   const file = store.fixtureFile(id, 'rules')
   const text = file.read() ?? HEADING

@@ -5,40 +5,43 @@ import { addTo } from '../model/json.ts'
 import { textOf, toolCallsOf } from '../model/messages.ts'
 import type { RecordedCall, RecordedConversation } from './recorded-run.ts'
 
-/** Of two things that were this close in the recording, the times do not say which the agent acted on first. */
+/** If two events were this close in the recording, their times do not show which event the agent acted on first. */
 const RACE_MS = 500
 
-export interface Moment {
+export interface TimelineEntry {
   kind: 'ask' | 'answer'
   recorded: RecordedCall
   conversation: RecordedConversation
   time: number
-  /** It takes part in a race, so the agent must have acted on the answer before it. */
-  isDelicate?: boolean
+  /** Whether this entry is part of a race, so that the agent must first have acted on the previous answer. */
+  isInRace?: boolean
 }
 
-/** A subagent's last word on its task, and where its parent's model is told of it. */
-interface News {
-  report: Moment
-  /** The parent's last call before the one that tells. */
+/** A subagent's final answer, and the place where the parent's model is told of that answer. */
+interface ReportDelivery {
+  report: TimelineEntry
+  /** The parent's last call before the call that delivers the report. */
   before: RecordedCall
   offset: number
 }
 
-/** A report is known by its first words, up to any that may have been escaped, and by its subagent's id if that is near. */
-function newsOf(report: Moment): News | undefined {
-  const { outcome, surroundings } = report.recorded
+/**
+ * Finds where a report reaches the parent. The report is recognised by its first words, up to any character that may
+ * have been escaped, and by the subagent's id if the id is nearby.
+ */
+function deliveryOf(report: TimelineEntry): ReportDelivery | undefined {
+  const { outcome, environment } = report.recorded
   const remaining = report.conversation.parent?.remaining ?? []
   if (outcome.type !== 'assistant/message' || toolCallsOf(outcome.data.message).length > 0) return undefined
   const [words] = /[^\s"'\\<>&][^\n"'\\<>&]{0,60}/.exec(textOf(outcome.data.message.content)) ?? []
   const patterns = words
-    ? [...(surroundings?.thread ? [`${literal(surroundings.thread)}[^]{0,600}?${literal(words)}`] : []), literal(words)]
+    ? [...(environment?.thread ? [`${literal(environment.thread)}[^]{0,600}?${literal(words)}`] : []), literal(words)]
     : []
   for (const pattern of patterns.map((source) => new RegExp(source))) {
     for (const [at, before] of remaining.entries()) {
-      const teller = remaining[at + 1]
-      if (!teller || (teller.attempt.startedAt ?? 0) < outcome.time) continue
-      const fresh = teller.fold.surface.nodes.filter(({ seq }) => seq > before.outcome.seq)
+      const nextCall = remaining[at + 1]
+      if (!nextCall || (nextCall.attempt.startedAt ?? 0) < outcome.time) continue
+      const fresh = nextCall.fold.surface.nodes.filter(({ seq }) => seq > before.outcome.seq)
       const offset = fresh
         .map(({ message }) => textOf(message.content))
         .join('\n')
@@ -49,7 +52,7 @@ function newsOf(report: Moment): News | undefined {
   return undefined
 }
 
-function momentsOf(conversation: RecordedConversation): Moment[] {
+function entriesOf(conversation: RecordedConversation): TimelineEntry[] {
   let time = -Infinity
   return conversation.remaining.flatMap((recorded) =>
     (['ask', 'answer'] as const).map((kind) => {
@@ -59,8 +62,8 @@ function momentsOf(conversation: RecordedConversation): Moment[] {
   )
 }
 
-/** Moves a moment to just after another, unless it is later already. */
-function follow(timeline: Moment[], later: Moment, earlier: Moment): void {
+/** Moves `later` to just after `earlier`, unless it already comes after `earlier`. */
+function follow(timeline: TimelineEntry[], later: TimelineEntry, earlier: TimelineEntry): void {
   if (timeline.indexOf(later) < timeline.indexOf(earlier)) {
     timeline.splice(timeline.indexOf(later), 1)
     timeline.splice(timeline.indexOf(earlier) + 1, 0, later)
@@ -68,37 +71,38 @@ function follow(timeline: Moment[], later: Moment, earlier: Moment): void {
 }
 
 /**
- * The reports that one request tells of come in the order in which it tells them. If they raced the call before it, they
- * come while that is on its way: too late for it, and in good time for the next.
+ * Orders the reports that one request delivers as that request lists them. Reports that raced the previous call are
+ * placed while that call is in flight: too late for that call, and in good time for the next.
  */
-function decideRaces(timeline: Moment[], before: RecordedCall, reports: Moment[]): void {
-  const [ask, answer] = timeline.filter(({ recorded }) => recorded === before) as [Moment, Moment]
+function decideRaces(timeline: TimelineEntry[], before: RecordedCall, reports: TimelineEntry[]): void {
+  const [ask, answer] = timeline.filter(({ recorded }) => recorded === before) as [TimelineEntry, TimelineEntry]
   const calls = before.outcome.type === 'assistant/message' ? toolCallsOf(before.outcome.data.message) : []
-  const isStartedBy = ({ conversation }: Moment): boolean =>
+  const isStartedBy = ({ conversation }: TimelineEntry): boolean =>
     calls.some(({ id }) => id === conversation.snapshot.header.meta.subagentOf?.callId)
-  // A parent that is idle takes up the first report at once, and whether the second goes with it is a race too.
+  // An idle parent handles the first report at once, so whether the second report goes in the same request is a race
+  // too.
   const latest = calls.length === 0 && reports.length > 1 ? Infinity : answer.time + RACE_MS
   for (const [at, report] of reports.entries()) {
     const previous = reports[at - 1]
     if (previous && Math.abs(previous.time - report.time) < RACE_MS) {
       follow(timeline, report, previous)
-      report.isDelicate = true
+      report.isInRace = true
     }
     if (isStartedBy(report) || report.time < ask.time - RACE_MS || report.time > latest) continue
     follow(timeline, report, ask)
     follow(timeline, answer, report)
-    answer.isDelicate = true
+    answer.isInRace = true
   }
 }
 
-export function timelineOf(conversations: readonly RecordedConversation[]): Moment[] {
-  const timeline = conversations.flatMap(momentsOf).toSorted((a, b) => a.time - b.time)
-  const told = new Map<RecordedCall, Moment[]>()
-  const news = timeline.flatMap((moment) => (moment.kind === 'answer' && newsOf(moment)) || [])
-  for (const { before, report } of news.toSorted(
+export function timelineOf(conversations: readonly RecordedConversation[]): TimelineEntry[] {
+  const timeline = conversations.flatMap(entriesOf).toSorted((a, b) => a.time - b.time)
+  const reportsByCall = new Map<RecordedCall, TimelineEntry[]>()
+  const deliveries = timeline.flatMap((entry) => (entry.kind === 'answer' && deliveryOf(entry)) || [])
+  for (const { before, report } of deliveries.toSorted(
     (a, b) => a.before.outcome.time - b.before.outcome.time || a.offset - b.offset,
   ))
-    addTo(told, before, report)
-  for (const [before, reports] of told) decideRaces(timeline, before, reports)
+    addTo(reportsByCall, before, report)
+  for (const [before, reports] of reportsByCall) decideRaces(timeline, before, reports)
   return timeline
 }

@@ -1,4 +1,4 @@
-// Where each call goes. The rule: only where it would have gone without dsl.
+// Decides where each call is forwarded. A call goes only where it would have gone without dsl.
 import { EnvHttpProxyAgent, fetch as undiciFetch } from 'undici'
 import type { Route } from '../agents/agent.ts'
 import { DslError } from '../model/errors.ts'
@@ -9,15 +9,15 @@ export interface Upstreams {
   bases: Map<string, string>
   /** The paths that an agent's own providers have. */
   routes: Map<string, Route>
-  /** `--upstream`, which stands in for the vendors' own bases. */
+  /** The value of `--upstream`, which replaces the vendors' own base URLs. */
   given?: string
-  /** Whether a call may say itself where it is going. */
+  /** Whether a call may name its own destination in `TARGET_HEADER`. */
   takesTargets?: boolean
-  /** What `OPENAI_BASE_URL` held. OpenAI's Azure client prefers it to any endpoint. */
+  /** The original value of `OPENAI_BASE_URL`, which OpenAI's Azure client prefers to any endpoint. */
   openaiVariable?: string
 }
 
-/** The message leaves the value out, since it may hold a token. */
+/** Validates a base URL. The error message leaves the URL out, since the URL may hold a token. */
 function checked(name: string, value: string | undefined): string | undefined {
   const base = value?.trim()
   if (!base) return undefined
@@ -28,14 +28,16 @@ function checked(name: string, value: string | undefined): string | undefined {
   })
 }
 
-/** A base with another path, and the same query. */
+/** Changes the path of a base URL and keeps its query. */
 function withPath(base: string, change: (path: string) => string): string {
   const url = new URL(base)
   url.pathname = change(url.pathname.replace(/\/+$/, ''))
   return url.href
 }
 
-/** `given` is `--upstream`. It stands in for the vendors' own bases, and not for Azure's. */
+/**
+ * Collects the base URLs. `given` is the value of `--upstream`, which replaces the vendors' base URLs but not Azure's.
+ */
 export function upstreamsFrom(
   given: string | undefined,
   env: NodeJS.ProcessEnv,
@@ -63,8 +65,8 @@ export function upstreamsFrom(
 }
 
 /**
- * dsl's variables win over those that an agent loads from `.env`, and over `OPENAI_API_BASE`. A gateway's key would
- * then go to the provider itself. Whether the agent reads those, only its user knows.
+ * Throws if `.env` or `OPENAI_API_BASE` names a gateway. dsl's variables override both, so the gateway's key would go
+ * to the provider itself, and only the user knows whether the agent reads those settings.
  */
 export function refuseHiddenBases(env: NodeJS.ProcessEnv, dotenv: NodeJS.ProcessEnv): void {
   for (const { baseVariable: name, otherBaseVariable: other, defaultBase } of VENDORS) {
@@ -99,7 +101,7 @@ function namedTarget({ bases, given }: Upstreams, address: string): string {
   return below(bases.get(vendor.name)!, vendor.resourcePath(pathname.replace(version, '')), search)
 }
 
-/** Where a call to the proxy goes on to, or why it does not. */
+/** Returns the URL that a call to the proxy is forwarded to, or the reason why the call is refused. */
 export function targetOf(upstreams: Upstreams, { url, headers }: Request): { url: string } | { refused: string } {
   const { bases, routes, openaiVariable } = upstreams
   const { pathname, search } = new URL(url)
@@ -121,7 +123,10 @@ export function targetOf(upstreams: Upstreams, { url, headers }: Request): { url
   return { url: below(base, VENDORS.find((vendor) => vendor.name === name)?.resourcePath(path) ?? path, search) }
 }
 
-/** A `fetch` that goes by `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`, and leaves it to the agent when to give up. */
+/**
+ * Returns a `fetch` that honours `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. It has no timeout, because the agent
+ * decides when to give up.
+ */
 export function forwardingFetch(env: NodeJS.ProcessEnv): typeof fetch {
   const variable = (name: string): string => env[name.toLowerCase()] ?? env[name] ?? ''
   const dispatcher = new EnvHttpProxyAgent({

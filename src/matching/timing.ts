@@ -1,8 +1,8 @@
-// Puts a request into the one form that it would have had with other timing.
+// Normalises the parts of a request that depend on timing, so that runs with different timing compare as equal.
 import { asList, asObject, asText, defined, type Fields, isObject, omit, withValue } from '../model/json.ts'
-import { passingBlock, sortedLines, splitReminders, type Variation } from './variation.ts'
+import { optionalBlockName, sortedLines, splitReminders, type Variation } from './variation.ts'
 
-/** The call that an item is the result of, in any of the formats or in dsl's own. */
+/** Returns the id of the call that an item is the result of, in any provider's format or in dsl's own. */
 function answeredCall(item: unknown): unknown {
   const {
     type,
@@ -32,7 +32,10 @@ function withoutReminders(result: Fields, variation: Variation, reminders: strin
   return { ...result, content: typeof content === 'string' ? asText(asObject(blocks[0]).text) : blocks }
 }
 
-/** What stands on the last result because it is the last, stays on the last. */
+/**
+ * Sorts parallel results into call order. The cache mark and the reminders go on the new last result, because the agent
+ * attaches them to whichever result is last.
+ */
 function inCallOrder(results: Fields[], calls: Map<unknown, number>, variation: Variation): Fields[] {
   const place = (result: Fields): number => calls.get(answeredCall(result)) ?? 0
   const { cache_control: mark } = results.at(-1)!
@@ -45,7 +48,7 @@ function inCallOrder(results: Fields[], calls: Map<unknown, number>, variation: 
   return sorted.with(-1, { ...sorted.at(-1), ...defined(moved) })
 }
 
-/** A search's result, with its lines sorted. `orders` gets the order that they had. */
+/** Sorts the lines of a search result, and appends their original order to `orders`. */
 function withSortedLines(result: Fields, orders: string[]): Fields {
   const sorted = (text: string): string => {
     const lines = text.split('\n')
@@ -67,26 +70,29 @@ function withSortedLines(result: Fields, orders: string[]): Fields {
 const RESULT_ORDER = 'the order of parallel results'
 const LINE_ORDER = 'the order of what a search found'
 
-/** One request, as far as it is settled. */
-class Settling {
+/** A request with some of its timing-dependent parts normalised. */
+class NormalisedRequest {
   readonly request: unknown
-  /** What timing decided, by what to call that. Equal texts mean that there is nothing to pass over. */
-  readonly chances: Record<string, string> = {}
+  /**
+   * What timing decided in this request, keyed by its name in the report. If two requests have equal values, there is
+   * nothing to ignore.
+   */
+  readonly timingEffects: Record<string, string> = {}
   readonly #variation: Variation
-  readonly #undone: readonly string[]
-  /** Each call's place among its like, and the calls of searches. */
+  readonly #ordersToSort: readonly string[]
+  /** The position of each tool call in its list. `#searches` holds the ids of the calls to search tools. */
   readonly #places = new Map<unknown, number>()
   readonly #searches = new Set<unknown>()
 
-  /** `undone` names the orders to take out. Blocks that come and go are always taken out. */
-  constructor(request: unknown, variation: Variation, undone: readonly string[]) {
+  /** `ordersToSort` names the orders to normalise. Optional blocks are always removed. */
+  constructor(request: unknown, variation: Variation, ordersToSort: readonly string[]) {
     this.#variation = variation
-    this.#undone = undone
+    this.#ordersToSort = ordersToSort
     this.request = this.#holder(request, ['messages', 'input', 'contents'])
   }
 
   #note(name: string, text: string): void {
-    this.chances[name] = `${this.chances[name] ?? ''}${text};`
+    this.timingEffects[name] = `${this.timingEffects[name] ?? ''}${text};`
   }
 
   #holder(holder: unknown, keys: string[]): unknown {
@@ -96,53 +102,60 @@ class Settling {
   }
 
   #list(list: unknown[]): unknown[] {
-    const settled: unknown[] = []
+    const normalised: unknown[] = []
     const results: Fields[] = []
     for (const item of list) {
       if (answeredCall(item) !== undefined) {
         results.push(item as Fields)
         continue
       }
-      settled.push(...this.#results(results.splice(0)))
+      normalised.push(...this.#results(results.splice(0)))
       const { text, functionCall: gemini } = asObject(item)
       const call = isObject(gemini) ? { id: gemini.name, ...gemini } : asObject(item)
       const { id, call_id: callId = id, function: chat, name = asObject(chat).name } = call as Fields
-      if (callId !== undefined) this.#places.set(callId, settled.length)
+      if (callId !== undefined) this.#places.set(callId, normalised.length)
       if (this.#variation.searches?.includes(asText(name))) this.#searches.add(callId)
-      const passing = passingBlock(text, this.#variation)
-      if (passing) this.#note(passing, asText(text))
-      else settled.push(this.#holder(item, ['content', 'tool_calls', 'parts']))
+      const optionalBlock = optionalBlockName(text, this.#variation)
+      if (optionalBlock) this.#note(optionalBlock, asText(text))
+      else normalised.push(this.#holder(item, ['content', 'tool_calls', 'parts']))
     }
-    return [...settled, ...this.#results(results)]
+    return [...normalised, ...this.#results(results)]
   }
 
   #results(results: Fields[]): Fields[] {
     const areParallel = results.length > 1
     if (areParallel) this.#note(RESULT_ORDER, results.map((one) => this.#places.get(answeredCall(one))).join())
     const ordered =
-      areParallel && this.#undone.includes(RESULT_ORDER) ? inCallOrder(results, this.#places, this.#variation) : results
+      areParallel && this.#ordersToSort.includes(RESULT_ORDER)
+        ? inCallOrder(results, this.#places, this.#variation)
+        : results
     return ordered.map((result) => {
       if (!this.#searches.has(answeredCall(result))) return result
       const orders: string[] = []
       const sorted = withSortedLines(result, orders)
       this.#note(LINE_ORDER, orders.join())
-      return this.#undone.includes(LINE_ORDER) ? sorted : result
+      return this.#ordersToSort.includes(LINE_ORDER) ? sorted : result
     })
   }
 }
 
-/** Two requests without the orders in which they differ, and the names of what was passed over. Where they agree, each stays as it is. */
-export function settle(
+/**
+ * Normalises the orders in which two requests differ, and names what was ignored. An order in which the requests agree
+ * is left unchanged.
+ */
+export function normaliseTiming(
   recorded: unknown,
   sent: unknown,
   variation: Variation,
 ): { a: unknown; b: unknown; passedOver: string[] } {
-  for (let undone: string[] = []; ;) {
-    const a = new Settling(recorded, variation, undone)
-    const b = new Settling(sent, variation, undone)
-    const passedOver = Object.keys({ ...a.chances, ...b.chances }).filter((name) => a.chances[name] !== b.chances[name])
-    const next = [RESULT_ORDER, LINE_ORDER].find((name) => passedOver.includes(name) && !undone.includes(name))
+  for (let ordersToSort: string[] = []; ;) {
+    const a = new NormalisedRequest(recorded, variation, ordersToSort)
+    const b = new NormalisedRequest(sent, variation, ordersToSort)
+    const passedOver = Object.keys({ ...a.timingEffects, ...b.timingEffects }).filter(
+      (name) => a.timingEffects[name] !== b.timingEffects[name],
+    )
+    const next = [RESULT_ORDER, LINE_ORDER].find((name) => passedOver.includes(name) && !ordersToSort.includes(name))
     if (!next) return { a: a.request, b: b.request, passedOver }
-    undone = [...undone, next]
+    ordersToSort = [...ordersToSort, next]
   }
 }
