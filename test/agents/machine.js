@@ -124,7 +124,7 @@ const QUIET =
   OPENCODE_DISABLE_LSP_DOWNLOAD OPENCODE_DISABLE_SHARE`.split(/\s+/)
 
 /** These two are never on the same date. */
-const ZONES = ['Pacific/Kiritimati', 'Pacific/Pago_Pago']
+export const ZONES = ['Pacific/Kiritimati', 'Pacific/Pago_Pago']
 
 export function writeFiles(dir, files = {}) {
   for (const [name, text] of Object.entries(files)) {
@@ -136,7 +136,7 @@ export function writeFiles(dir, files = {}) {
 const RUN = `const [, name, ...args] = process.argv
 process.exit(child_process.spawnSync(name, args, { stdio: 'inherit' }).status)`
 
-function machine(agent, { project, files, env: more }) {
+export function machine(agent, { project, files, env: more }) {
   const root = tempDir()
   const [cwd, home, tmp] = [project, 'home', 'tmp'].map((name) => join(root, name))
   for (const dir of [cwd, home, tmp]) fs.mkdirSync(dir, { recursive: true })
