@@ -1,6 +1,7 @@
 // Takes the named kinds of noise out of a command's output, so that the rest can be compared exactly.
 import { describeCall } from './noise/call.ts'
 import type { Call, NoiseContext } from './noise/call.ts'
+import { withoutCurlMeter } from './noise/curl.ts'
 import { Findings } from './noise/findings.ts'
 import { withoutListingNoise } from './noise/listings.ts'
 import { inOrder } from './noise/order.ts'
@@ -10,9 +11,10 @@ export type { NoiseContext }
 
 function cleaned(output: string, call: Call): { text: string; findings: Findings } {
   const findings = new Findings()
-  // Agents trim an output's ends or do not, and a line that is dropped or moved must not change how it ends.
-  const ending = output.endsWith('\n') ? '\n' : ''
-  const lines = output.slice(0, output.length - ending.length).split('\n')
+  const text = call.has('curl') ? withoutCurlMeter(output, findings) : output
+  // A line that is dropped or moved must not change whether the output ends in a line break.
+  const ending = text.endsWith('\n') ? '\n' : ''
+  const lines = text.slice(0, text.length - ending.length).split('\n')
   const steady = withoutListingNoise(withoutPieces(lines, call, findings), call, findings)
   const kept = inOrder(steady, call, findings)
   return { text: kept.length > 0 ? kept.join('\n') + ending : '', findings }

@@ -98,13 +98,13 @@ function workstation(setup, task, provider, { project = 'my_project.v1', zone = 
 }
 
 /** Records a task into `FIXTURE`. Afterwards the provider answers no more, and no server of the task is running. */
-export async function recordTask(setup, task, { port = nextPort(), ...place } = {}) {
+export async function recordTask(setup, task, { port = nextPort(), flags = [], ...place } = {}) {
   const script = { setup }
   const provider = await scriptedProvider(script, { answer: nextStep })
   const origin = workstation(setup, task, provider, place)
   Object.assign(script, { cwd: origin.cwd, steps: task.steps({ cwd: origin.cwd, port }) })
   const command = [...setup.command, task.prompt]
-  const result = await origin.dsl('record', FIXTURE, '--', ...command)
+  const result = await origin.dsl('record', FIXTURE, ...flags, '--', ...command)
   expect(result.status, result.stderr).toBe(0)
   expect(result.stdout).toContain('All done.')
   provider.isStopped = true

@@ -132,6 +132,8 @@ export const SETUPS = {
   },
 }
 
+export const DEFAULT_SETUPS = Object.keys(SETUPS).filter((name) => name.endsWith('-default'))
+
 /** An `answer` for `scriptedProvider`: the next step of the task, by how many calls have had their results. */
 export function nextStep({ messages, tools }, { setup, steps, cwd }) {
   // A request without tools asks for a title. Codex's current models have their tools in the input.

@@ -98,8 +98,9 @@ export const NODE_TASK = {
     ),
     shell('npm run format'),
     background(`node src/server.js ${port}`),
+    // On a busy machine, opencode loses the end of an output that comes in many pieces just before the shell exits.
     shell(
-      `for try in $(seq 100); do curl -so /dev/null http://127.0.0.1:${port}/ && break; sleep 0.1; done; curl -i http://127.0.0.1:${port}/total`,
+      `for try in $(seq 100); do curl -so /dev/null http://127.0.0.1:${port}/ && break; sleep 0.1; done; curl -i http://127.0.0.1:${port}/total; sleep 0.3`,
     ),
     { kind: 'backgroundOutput' },
     { kind: 'stop' },

@@ -48,7 +48,7 @@ function withSortedDirectories(lines: string[], kind: string, findings: Findings
   const paragraphs = lines.join('\n').split('\n\n')
   const blocks = paragraphs.map((paragraph) => paragraph.split('\n'))
   if (!blocks.every(([heading]) => heading!.endsWith(':'))) return lines
-  const directories = blocks.map((block) => ({ path: block[0]!, lines: block, separators: [''] }))
+  const directories = blocks.map((block) => ({ path: block[0]!.slice(0, -1), lines: block, separators: [''] }))
   return sortedRun(directories, kind, findings).slice(0, -1)
 }
 
@@ -62,7 +62,13 @@ export function inOrder(lines: string[], call: Call, findings: Findings): string
   )
   const parts: string[][] = []
   let run: Block[] = []
-  for (const line of lines) {
+  const endRun = (): void => {
+    parts.push(sortedRun(run, kind, findings))
+    run = []
+  }
+  for (const [index, line] of lines.entries()) {
+    // Rows and bare names come from two commands.
+    if (ROW_START.test(line) !== ROW_START.test(lines[index - 1] ?? '')) endRun()
     const last = run.at(-1)
     if (last && call.searches && (line === '' || line === '--')) {
       last.separators.push(line)
@@ -74,10 +80,11 @@ export function inOrder(lines: string[], call: Call, findings: Findings): string
       for (const separator of last.separators.splice(0)) last.lines.push(separator)
       last.lines.push(line)
     } else if (path === undefined) {
-      parts.push(sortedRun(run, kind, findings), [line])
-      run = []
+      endRun()
+      parts.push([line])
     } else run.push({ path, lines: [line], separators: [] })
   }
-  const sorted = [...parts, sortedRun(run, kind, findings)].flat()
+  endRun()
+  const sorted = parts.flat()
   return call.has('ls') && call.onlyFinds ? withSortedDirectories(sorted, kind, findings) : sorted
 }

@@ -47,10 +47,11 @@ const DURATIONS = patternsOf('durations', '⟨duration⟩', runsProgram, [
   // vitest lists a passing test under its file only if it was slow. jest and mocha time only the slow ones.
   { line: /^ {3,}✓ (?=.*\S {2}\d{3,9}ms$)/ },
   { line: /^\s*(?:[✔✖▶✓✕√×]|PASS|FAIL) /, piece: each(raw` \(${SPAN}\)$`), label: '' },
-  { line: /^\s*[✓×❯↓] /, piece: / \d{1,9}ms$/g, label: '' },
+  { line: /^\s*[✓×❯↓] /, piece: /(?<! in) \d{1,9}ms$/g, label: '' },
   { line: /^ *(?:Duration {2}|Time: {2,})\d/, piece: REST, label: ' ⟨duration⟩' },
   { line: /^\s*\d+ passing \(/, piece: each(SPAN) },
-  // pytest and unittest
+  // pytest and unittest. pytest centres its last line, so the padding follows the duration's length.
+  { line: /^=+ \d+ [a-z].* in \d/, piece: /^=+(?= )|(?<= )={1,500}$/g, label: '=' },
   {
     line: /^(?:=+ )?(?:\d+ (?:passed|failed|skipped|errors?|deselected|xfailed|warnings?)|no tests ran)\b/,
     piece: AFTER_IN,
@@ -123,7 +124,7 @@ const TIMES = patternsOf('clock times', '⟨time⟩', runsProgram, [
   {
     piece: each(TIMESTAMP),
     appliesTo: (call) => call.has('stat', 'find') && !call.showsFiles && !call.runsProgram,
-    line: /^(?![-dl][-r][-w])/,
+    line: /^(?![-dl][-r][-w]|Access: |Modify: |Change: | Birth: )/,
   },
 ])
 
@@ -148,14 +149,7 @@ const PROCESS_IDS = patternsOf('process ids', '⟨pid⟩', runsProgram, [
   { piece: /^ *\d{1,7}(?= +(?:\?|pts\/|tty))/g, appliesTo: uses('ps') },
 ])
 
-const AMOUNT = raw`[\d.]{1,6}[kMGT]?`
-
 const METERS = patternsOf('transfer meters', '', runsProgram, [
-  // curl redraws its row as often as time allows, and some agents take out the carriage returns between the rows.
-  {
-    piece: each(raw`\r? {0,2}\d{1,3}(?: {1,7}${AMOUNT}){7}(?: {1,2}[-\d]{1,2}:[-\d]{2}:[-\d]{2}){3} [ \d.kMGT]{5}`),
-    appliesTo: uses('curl'),
-  },
   { line: /^ *\d+K [. ]{50}/, appliesTo: uses('wget') },
   { piece: /(?<=\()[\d.,]{1,9} [KMG]?B\/s(?=\))/g, label: '⟨speed⟩', appliesTo: uses('wget') },
   {
@@ -186,8 +180,14 @@ const INSTALLS = patternsOf('what was already installed', '⟨installed⟩', (ca
   {
     line: /^(?: +[-•] Installing \S+ \(\S+\)$|Package operations: \d|No dependencies to install or update|(?:Using|Fetching|Installing) [\w-]+ \d\S*$)/,
   },
-  // cargo and go
+  // cargo and go. The hash in a test program's name depends on the compiler's version.
+  { line: /^ +Running /, piece: /(?<=-)[0-9a-f]{16}(?=\)$)/g, label: '⟨hash⟩' },
   { line: /^(?: +(?:Compiling|Checking|Fresh|Downloaded|Updating|Locking|Blocking) |go: downloading )/ },
 ])
 
-export const PATTERNS: readonly Pattern[] = [...METERS, ...INSTALLS, ...DURATIONS, ...TIMES, ...PROCESS_IDS]
+/** A stash is a commit that no ref keeps, so nothing else pairs its id. */
+const STASHES = patternsOf("a dropped stash's id", '⟨stash⟩', uses('git stash'), [
+  { line: /^Dropped (?:refs\/)?stash@\{\d+\} /, piece: /(?<=\()[0-9a-f]{40,64}(?=\)$)/g },
+])
+
+export const PATTERNS: readonly Pattern[] = [...METERS, ...INSTALLS, ...DURATIONS, ...TIMES, ...PROCESS_IDS, ...STASHES]
