@@ -4,9 +4,10 @@ export function setOf(names: string): ReadonlySet<string> {
   return new Set(names.split(/\s+/).filter(Boolean))
 }
 
-/** `/usr/bin/git`, `git.exe` and npx's `git@2` are all `git`. */
+/** `/usr/bin/git`, `git.exe` and npx's `git@2` are all `git`. The package `@vendor/cli` is `vendor`. */
 export function programOf(word = ''): string {
-  const name = word.slice(Math.max(word.lastIndexOf('/'), word.lastIndexOf('\\')) + 1)
+  const vendor = /^@([\w-]+)\/cli(?:@|$)/.exec(word)?.[1]
+  const name = vendor ?? word.slice(Math.max(word.lastIndexOf('/'), word.lastIndexOf('\\')) + 1)
   return name.replace(/(?<=.)@[\w.^~-]{1,40}$|\.(?:exe|cmd)$/i, '').toLowerCase()
 }
 

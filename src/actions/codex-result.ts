@@ -17,6 +17,8 @@ const HEADER_LINE =
   /(?:Chunk ID: \w+|Wall time:? [\d.]+ seconds|(?:Original token count|Total output lines): \d+|(?:Process exited with code|Exit code:) (?<code>-?\d+)|(?:Process running with session|Script running with cell) ID (?<id>[\w-]+)|Script (?:completed|terminated|(?<failed>failed)))\n/y
 
 const CUT_HEADER = /^(?:Warning: truncated output \(original token count: \d+\)\n)?Total output lines: \d+\n\n/
+/** A script may print several outputs, each with such a header. */
+const CUT_HEADERS = /^Warning: truncated output \(original token count: \d+\)\nTotal output lines: \d+\n\n/gm
 const CUT = /…\d{1,20} (?:tokens|chars) truncated…|\[\.\.\. omitted \d{1,20} of \d{1,20} lines \.\.\.\]/g
 
 /** Codex has no error flag. In place of a tool's result it sends one of these messages. */
@@ -91,7 +93,10 @@ function parseCut(json: string): Fields {
  * `source` is the script. An object without Codex's own counts is a result only if the script could have built it.
  */
 export function decodeScriptOutput(result: CodexResult, source: string): void {
-  const text = result.output
+  const uncounted = result.output.replace(CUT_HEADERS, '')
+  const hasCuts = uncounted !== result.output
+  const text = hasCuts ? uncounted.replace(CUT, '…truncated…') : uncounted
+  result.isCut ||= hasCuts
   result.output = text.replace(FLAT_OBJECT, (json, offset: number) => {
     const { output, exit_code: code, session_id: id, ...others } = parseCut(json)
     const isRebuilt = typeof code === 'number' && source.includes('exit_code')

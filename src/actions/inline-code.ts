@@ -4,24 +4,28 @@ import { isLocalAddress, urlsIn } from './hosts.ts'
 
 const NETWORK_CALL = new RegExp(
   [
-    String.raw`(?<![.\w])fetch\(|new WebSocket\(`,
     String.raw`\b(?:requests|httpx|axios|got|https?)(?:["']\))?\.(?:get|post|put|patch|delete|head|request|stream)\(`,
     String.raw`\b(?:urlopen|urlretrieve|HTTPS?Connection|ClientSession|PoolManager|create_connection|curl_init|axios)\(`,
     String.raw`\b(?:requests\.Session|httpx\.(?:Async)?Client|smtplib\.SMTP|boto3\.\w|Net::HTTP|LWP::|HTTP::Tiny|URI\.open)`,
   ].join('|'),
 )
 
-/** These calls take a file or a URL alike, so they count only beside a URL. */
+const JAVASCRIPT_NETWORK_CALL = /(?<![.\w])fetch\(|new WebSocket\(/
+
+/** These libraries and calls need not use the network, so they count only beside another machine's URL. */
 const MAY_USE_NETWORK =
-  /\b(?:requests|urllib3?|httpx|aiohttp|undici|goto|read_csv|read_json|file_get_contents)\b|\.fetch\(/
+  /\b(?:import|from) (?:requests|urllib3|httpx|aiohttp)\b|\bundici\b|\b(?:goto|read_csv|read_json|file_get_contents)\(/
 
 const STARTS_PROCESS =
   /\b(?:subprocess|child_process|Open3|Deno\.Command)\b|\b(?:system|popen|execa|shell_exec|spawn)\b ?[("']/
 
-export function callsOutside(code: string): boolean {
+/** A network call counts unless every address in the code is this machine's, and there is one. */
+export function callsOutside(code: string, interpreter = ''): boolean {
+  // Agents often use Python to edit JavaScript, whose `fetch` is then only text.
+  const hasCall = NETWORK_CALL.test(code) || (!interpreter.startsWith('py') && JAVASCRIPT_NETWORK_CALL.test(code))
   const urls = urlsIn(code)
-  if (urls.some((url) => !isLocalAddress(url))) return NETWORK_CALL.test(code) || MAY_USE_NETWORK.test(code)
-  return NETWORK_CALL.test(code) && !/localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]/.test(code)
+  if (urls.some((url) => !isLocalAddress(url))) return hasCall || MAY_USE_NETWORK.test(code)
+  return hasCall && !/localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]/.test(code)
 }
 
 /** What stands between two strings of an argument list such as `["git", "-C", dir, "push"]`. */

@@ -3,7 +3,7 @@
 // Installing packages does not count, because the steps that follow need the packages.
 import { afterOptions, operandsOf, programOf, setOf, valuesOf } from './argv.ts'
 import { isLocalAddress, urlsIn } from './hosts.ts'
-import { CONTAINER_OPTIONS, GIT_OPTIONS } from './wrappers.ts'
+import { CONTAINER_OPTIONS, GIT_OPTIONS, isShell } from './wrappers.ts'
 
 type Judge = (args: string[]) => boolean
 
@@ -114,7 +114,7 @@ function packageManager(args: string[]): boolean {
   const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args
   const operands = operandsOf(own, RUNNER_OPTIONS).filter((operand) => !operand.startsWith('+'))
   const [verb = ''] = operands
-  if (REGISTRY_VERBS.has(verb)) return true
+  if (REGISTRY_VERBS.has(verb)) return !(verb === 'audit' && operands[1] === 'fix')
   if (LOCAL_VERBS.has(verb)) return false
   const runsProgram = operands
     .slice(0, 3)
@@ -137,11 +137,16 @@ function exceptVerbs(verbs: string): Judge {
 }
 
 function interpreter(args: string[]): boolean {
-  if (args[0] === '-m') return reachesOutside(args.slice(1))
-  if (args.some((arg, index) => index < 2 && /^(?:-[cep]|--eval|--check|-n)$/.test(arg))) return false
-  const operands = operandsOf(args, setOf('-r --require --import --loader -o'))
+  const moduleAt = args.slice(0, 3).indexOf('-m')
+  if (moduleAt >= 0) return isClient(args.slice(moduleAt + 1))
+  if (args.some((arg, index) => index < 2 && /^(?:-[cep]|--eval|--check|--test)$/.test(arg))) return false
+  return runsOutwardScript(args)
+}
+
+function runsOutwardScript(args: string[]): boolean {
+  const operands = operandsOf(args, setOf('-r --require --import --loader -o --env-file'))
   const [script, verb = ''] = operands[0] === 'run' ? operands.slice(1) : operands
-  return args[0] !== '--test' && (isOutwardScript(script) || OUTWARD_WORDS.has(verb))
+  return isOutwardScript(script) || OUTWARD_WORDS.has(verb)
 }
 
 const PROGRAMS: [names: string, judge: Judge][] = [
@@ -169,7 +174,10 @@ const PROGRAMS: [names: string, judge: Judge][] = [
   ['npm pnpm yarn bun cargo', packageManager],
   ['make gmake just task mise rake mage nx turbo lerna gradle gradlew mvn mvnw sbt mix invoke nox tox', tasks],
   ['uv poetry pdm hatch flit maturin gem dotnet nuget pod dart flutter', withVerbs('publish push upload yank')],
-  ['changeset vsce ovsx jsr cdk sam serverless sls amplify hugo mkdocs', withVerbs('publish deploy destroy gh-deploy')],
+  [
+    'changeset changesets vsce ovsx jsr cdk sam serverless sls amplify hugo mkdocs',
+    withVerbs('publish deploy destroy gh-deploy'),
+  ],
   ['terraform tofu terragrunt', exceptVerbs('fmt validate')],
   ['helm', exceptVerbs('lint template create package')],
   ['kubectl oc', exceptVerbs('kustomize')],
@@ -178,7 +186,7 @@ const PROGRAMS: [names: string, judge: Judge][] = [
   [
     `gh glab hub tea jira ssh scp sftp ftp lftp mosh ssh-copy-id ssh-keyscan rclone dig nslookup whois grpcurl
     aws gcloud gsutil bq az azcopy doctl s3cmd eksctl heroku fly flyctl railway pulumi ansible ansible-playbook argocd
-    flux vault skopeo crane eas fastlane kamal cap surge gh-pages np release-it semantic-release sentry-cli stripe ngrok
+    flux vault skopeo crane eas fastlane kamal cap surge gh-pages np release-it semantic-release sentry sentry-cli stripe ngrok
     cloudflared huggingface-cli hf sendmail mail mailx mutt claude codex gemini opencode`,
     exceptVerbs(''),
   ],
@@ -196,6 +204,16 @@ function isClient([first, ...args]: string[]): boolean {
   return JUDGES.get(programOf(first))?.(args) ?? false
 }
 
+const TAKES_TEXT = setOf(
+  'echo printf grep egrep rg ag man tldr which type whereis hash command ls cat find brew apt apt-get',
+)
+
+/** For a wrapper that is not in the table, as in `retry 3 git push` and `secrets run -- gh pr create`. */
+function wrapsClient(args: string[]): boolean {
+  const start = args.findIndex((arg, index) => arg === 'git' || args[index - 1] === '--')
+  return start >= 0 && start < args.length - 1 && isClient(args.slice(start))
+}
+
 /** `words` is a command without its wrappers. */
 export function reachesOutside(words: string[]): boolean {
   const [first = '', ...args] = words
@@ -204,9 +222,11 @@ export function reachesOutside(words: string[]): boolean {
     const onlyAsksForHelp = /^--(?:help|version)$/.test(args.at(-1) ?? '') && args.length <= 3
     return !onlyAsksForHelp && isClient(words)
   }
-  if (isInterpreter(first) || /^(?:sh|bash|zsh|dash|pwsh|source|\.)$/.test(program)) return interpreter(args)
-  if (program === 'go') return args[0] === 'run' && interpreter(args)
+  if (isInterpreter(first)) return interpreter(args)
+  if (isShell(first) || first === 'source' || first === '.') return args[0] !== '-n' && runsOutwardScript(args)
+  if (program === 'go') return args[0] === 'run' && runsOutwardScript(args)
   // A program that a variable names may be git, and a project's own script may take `deploy` as a subcommand.
   if (/^[$`]/.test(program)) return GIT_REMOTE.has(args[0] ?? '') || tasks(args) || args.flatMap(urlsIn).some(isRemote)
+  if (!TAKES_TEXT.has(program) && wrapsClient(args)) return true
   return isOutwardScript(first) || (first.includes('/') && OUTWARD_WORDS.has(args[0] ?? ''))
 }

@@ -5,7 +5,7 @@ import { isLocalAddress } from './hosts.ts'
 import { callsOutside, linesIn } from './inline-code.ts'
 import { isInterpreter, reachesOutside } from './outside.ts'
 import { filesOfPatch } from './patch.ts'
-import { isShell, lineGivenTo, linesRunBy, wrappedBy } from './wrappers.ts'
+import { addsArguments, isShell, lineGivenTo, linesRunBy, runsItsInput, wrappedBy } from './wrappers.ts'
 
 /** One simple command of a shell line, be it in a pipe, a list, a loop, a substitution or a nested shell. */
 export interface ShellCommand {
@@ -130,6 +130,16 @@ class LineReader {
     })
   }
 
+  /** The command with each value of its first variable that has several, as a loop's has. */
+  private variantsOf(words: string[]): string[][] {
+    const references = words.flatMap((word) => [...word.matchAll(VARIABLE)])
+    const name = references.map(([, bare, braced]) => bare ?? braced!).find((known) => this.variables.has(known))
+    if (name === undefined) return [words]
+    const fill = (word: string, value: string): string =>
+      word.replace(VARIABLE, (reference, bare, braced) => ((bare ?? braced) === name ? this.spend(value) : reference))
+    return [...this.variables.get(name)!].map((value) => words.map((word) => fill(this.spend(word), value)))
+  }
+
   private redirect(redirect: Redirection, { dir }: Scope, content?: string): void {
     if (redirect.type !== 'Redirect' || !redirect.target) return
     const path = redirect.target.value
@@ -138,23 +148,24 @@ class LineReader {
     const isDescriptor = redirect.operator.endsWith('&') && /^\d*-?$/.test(path)
     if (isDescriptor || /^(?:\/dev\/|[<>]\()/.test(path)) return
     const files = redirect.operator.includes('>') ? this.line.edits : this.line.reads
-    files.push(pathIn(dir, this.expand(path)))
+    files.push(this.spend(pathIn(dir, this.expand(path))))
     if (content !== undefined) this.written.set(programOf(path), content)
   }
 
   private command(node: Command, scope: Scope): void {
     const printed = printedBy(node)
     for (const redirect of node.redirects) this.redirect(redirect, scope, printed)
-    const words = unwrap(wordsOf(node))
+    const allWords = wordsOf(node)
+    const words = unwrap(allWords)
     if (words.length === 0) return
     const { dir, depth } = scope
     const stdin = hereText(node) ?? scope.stdin
 
-    const isFedShell = isShell(words[0]) && (operandsOf(words.slice(1)).length === 0 || words.includes('-s'))
-    const inner = lineGivenTo(words) ?? (isFedShell ? stdin : undefined)
+    const inner = lineGivenTo(words) ?? (runsItsInput(words) ? stdin : undefined)
     if (inner !== undefined) return this.read(inner, dir, depth + 1)
 
-    const isOutside = this.judge(words, stdin, depth)
+    const added = addsArguments(allWords.slice(0, -words.length)) ? ['$arguments'] : []
+    const isOutside = this.judge([...words, ...added], stdin, depth)
     const text = scope.source.slice(node.pos, node.end)
     this.line.commands.push({ words, text, ...(dir !== undefined && { dir }), reachesOutside: isOutside })
     this.line.reachesOutside ||= isOutside
@@ -163,7 +174,7 @@ class LineReader {
     const [program, ...args] = words
     if (program === 'cd' || program === 'pushd') {
       const target = this.expand(operandsOf(args)[0] ?? '~')
-      scope.dir = target === '-' ? undefined : pathIn(dir, target)
+      scope.dir = target === '-' ? undefined : this.spend(pathIn(dir, target))
     }
     if (program === 'popd') scope.dir = undefined
     if (program === 'apply_patch' || program === 'applypatch')
@@ -173,7 +184,7 @@ class LineReader {
   private judge(words: string[], stdin: string | undefined, depth: number): boolean {
     const expanded = words.map((word) => this.expand(word))
     const [program = '', ...args] = expanded
-    if (reachesOutside(expanded)) return true
+    if (this.variantsOf(expanded).some(reachesOutside)) return true
 
     // A variable in the program's place may hold a whole command, as in `run="git push"; $run`.
     const [, variable = ''] = /^\$\{?(\w+)/.exec(words[0]!) ?? []
@@ -184,7 +195,10 @@ class LineReader {
     const file = this.written.get(programOf(path))
     const code = this.spend([...(isInterpreter(program) ? [...args, stdin] : []), file].join('\n'))
     if (file !== undefined && !isInterpreter(program)) lines.push(file)
-    return callsOutside(code) || [...lines, ...linesIn(code)].some((line) => this.wouldReachOutside(line, depth))
+    return (
+      callsOutside(code, programOf(program)) ||
+      [...lines, ...linesIn(code)].some((line) => this.wouldReachOutside(line, depth))
+    )
   }
 
   /** Judges a line that may be run, without listing its commands. */

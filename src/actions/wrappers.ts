@@ -69,14 +69,29 @@ export function wrappedBy(words: string[]): string[] {
   if (!valued || onlyLooksUp) return []
   if (program === 'mise') return words.includes('--') ? words.slice(words.indexOf('--') + 1) : []
   const rest = afterOptions(words.slice(name === program ? 1 : 2), valued).slice(WITH_OPERAND.has(name) ? 1 : 0)
-  const start = rest.findIndex((word) => !ASSIGNMENT.test(word))
-  return start < 0 ? [] : rest.slice(start)
+  const start = rest.findIndex((word) => word !== '-c' && !ASSIGNMENT.test(word))
+  const command = start < 0 ? [] : rest.slice(start)
+  // `env -S`, `flock -c` and `npx -c` take a whole line in the program's place.
+  return /^[\w-]+ /.test(command[0] ?? '') ? ['eval', ...command] : command
 }
 
 const SHELLS = setOf('sh bash zsh dash ash ksh fish pwsh powershell cmd')
 
+const SHELL_OPTIONS = setOf('-o -O --rcfile')
+
 export function isShell(word: string | undefined): boolean {
   return SHELLS.has(programOf(word))
+}
+
+/** Whether the command is a shell that takes its commands from standard input. */
+export function runsItsInput([first, ...args]: string[]): boolean {
+  const [script = '-'] = afterOptions(args, SHELL_OPTIONS)
+  return isShell(first) && (script === '-' || args.includes('-s'))
+}
+
+/** Whether `xargs` is among a command's wrappers, and adds arguments that the line does not show. */
+export function addsArguments(wrappers: string[]): boolean {
+  return wrappers.some((word) => programOf(word) === 'xargs') && !wrappers.some((word) => /^-[IJi]/.test(word))
 }
 
 /** The line that stands for the whole command, as in `bash -lc LINE` and `eval LINE`. */
@@ -87,7 +102,7 @@ export function lineGivenTo([first, ...args]: string[]): string | undefined {
     const index = args.findIndex((arg) => /^[-/]c(?:ommand)?$/i.test(arg))
     return index < 0 ? undefined : args.slice(index + 1).join(' ')
   }
-  const rest = afterOptions(args, setOf('-o -O --rcfile'))
+  const rest = afterOptions(args, SHELL_OPTIONS)
   const options = args.slice(0, args.length - rest.length)
   return options.some((option) => /^-\w+$/.test(option) && option.includes('c')) ? rest[0] : undefined
 }
