@@ -22,8 +22,17 @@ const pointing = {
   upstream,
 }
 const rules = {
+  'ignore-output': texts('A command, or a file that a tool reads, whose output may differ in a replay. * is any text'),
+  'ignore-file': texts('A file whose content may differ in a replay. * is any text'),
+  run: texts('A command to run again in a replay, although it reaches outside the machine'),
+  skip: texts('A command whose step a replay serves from the log, and does not run'),
   ignore: texts('A path in the request that may differ in a replay, such as metadata.user_id'),
   'ignore-text': texts('A regular expression for text that may differ in a replay, such as a time'),
+}
+const scratch = {
+  with: texts('A file or directory that the scratch checkout takes from this one, and not from the log'),
+  link: texts('An ignored directory, such as node_modules, that the scratch checkout shares and does not copy'),
+  keep: flag('Keep the scratch checkout, and print its path'),
 }
 const selecting = {
   since: text('From this day on: a date (2026-12-31), days back (7d), or today'),
@@ -194,8 +203,13 @@ export const COMMANDS: Command[] = [
   },
   {
     usage: 'record <name>',
-    summary: 'Run an agent behind a local proxy, and log its model calls',
-    options: { force: flag('Record again, and replace the fixture if the new run succeeds'), ...rules, ...pointing },
+    summary: 'Run an agent behind a local proxy, and log its model calls and its files',
+    options: {
+      force: flag('Record again, and replace the fixture if the new run succeeds'),
+      files: flag('Log the files of the git checkout; --no-files does not. Default: for a coding agent'),
+      ...rules,
+      ...pointing,
+    },
     examples: [
       [`dsl record fixtures/login -- claude -p 'Fix the login test'`, 'Or codex, pi, opencode or dsh'],
       ['dsl record fix-login -- node agent.js', 'The agent needs no change, if its SDK reads the base URL variables'],
@@ -210,6 +224,8 @@ export const COMMANDS: Command[] = [
       from: text(`For playing: start at ${POSITION}`),
       serve: flag('Answer an agent that you start yourself'),
       port,
+      here: flag('Run in this directory, although the fixture has files. The tools change them'),
+      ...scratch,
       ...rules,
       'save-rules': flag('Keep those rules in the fixture, if the replay passes'),
       'live-from': text('From this position on, call the provider and record into a fork'),
@@ -221,9 +237,10 @@ export const COMMANDS: Command[] = [
     examples: [
       ['dsl replay fix-login --speed 5', 'Watch it'],
       [
-        'dsl replay fixtures/login -- node agent.js',
-        'A regression test: exit 1 unless every request matches. The tools run again',
+        `dsl replay fixtures/login -- claude -p 'Fix the login test'`,
+        'In a scratch checkout: exit 1 on any difference',
       ],
+      ['dsl replay fixtures/login -- node agent.js', 'Your own agent runs in place, and its tools run again'],
       ['dsl replay fixtures/login --live-on-miss -- node agent.js', 'After a change, pay only for what it changed'],
       [
         'dsl replay fix-login --live-from 7.2 -- node agent.js',
@@ -231,6 +248,16 @@ export const COMMANDS: Command[] = [
       ],
     ],
     load: () => import('./commands/replay.ts'),
+  },
+  {
+    usage: 'test [paths..]',
+    summary: "Replay each coding agent's fixture under these paths; exit 1 on any difference",
+    options: { jobs: { ...text('How many to replay at once'), default: '1' }, ...scratch },
+    examples: [
+      ['dsl test', 'All fixtures under this directory, each with its saved command'],
+      ['dsl test fixtures --jobs 2 --with scripts/hook.sh', "With the present version of a hook's script"],
+    ],
+    load: () => import('./commands/test.ts'),
   },
   {
     usage: 'diff <a> <b>',

@@ -5,7 +5,7 @@ const JOBS = {
   'Get sessions': ['import', 'record', 'append'],
   'Find one': ['ls', 'grep', 'stats'],
   'Read it': ['show', 'view', 'messages', 'request', 'log'],
-  'Try again, and test': ['continue', 'fork', 'rewind', 'checkpoint', 'diff', 'replay'],
+  'Try again, and test': ['continue', 'fork', 'rewind', 'checkpoint', 'diff', 'replay', 'test'],
   'Share it': ['export', 'copy', 'redact', 'allow'],
   'Keep the store sound': ['verify', 'repair', 'seal', 'rm'],
   'Set up': ['completion'],

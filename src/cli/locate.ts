@@ -1,5 +1,6 @@
 // Finds the store and the sessions that a command's arguments name.
 import { realpathSync } from 'node:fs'
+import { pendingDirOf } from '../io/user-dirs.ts'
 import type { SessionLog } from '../log/log.ts'
 import { DslError } from '../model/errors.ts'
 import { checkSessionId } from '../model/ids.ts'
@@ -22,8 +23,14 @@ interface Located {
   id: string
 }
 
-export function storeOf(args: Common): Promise<Store> {
-  return openStore(args.store, { allowTypes: args.allowType, onWarning: warn })
+/** A recording that was killed lies outside its store until a command opens that. */
+async function recovered(store: Store): Promise<Store> {
+  await store.recover(pendingDirOf(process.env))
+  return store
+}
+
+export async function storeOf(args: Common): Promise<Store> {
+  return recovered(await openStore(args.store, { allowTypes: args.allowType, onWarning: warn }))
 }
 
 /** The session of exactly this id or path. It need not exist. */
@@ -34,7 +41,8 @@ export async function locateExact(args: Common, name: string): Promise<Located> 
   const isPath = atPath ? !store.has(name) : /[\\/]/.test(name)
   if (!isPath) return { store, id: name }
   // A session that is reached by two names must have one lock.
-  return openAt(atPath ? realpathSync(name) : name, { allowTypes: args.allowType, onWarning: warn })
+  const found = await openAt(atPath ? realpathSync(name) : name, { allowTypes: args.allowType, onWarning: warn })
+  return { store: await recovered(found.store), id: found.id }
 }
 
 /** SESSION is an id, a unique prefix of one, or the path of a session directory. */

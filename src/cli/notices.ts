@@ -1,5 +1,5 @@
 // What `fork` and `rewind` both tell the user.
-import { continueCommand } from '../continue/origin.ts'
+import { continueCommand } from '../run/origin.ts'
 import type { Store } from '../store/store.ts'
 
 export function midTurnNotice(midTurn: 'close' | 'continue' | undefined): string {

@@ -1,7 +1,5 @@
 // Checks the values of options.
-import type { Rule } from '../matching/rules.ts'
 import { DslError } from '../model/errors.ts'
-import { shellQuoted } from '../model/inert.ts'
 
 export function patternOf(source: string, flags = ''): RegExp {
   try {
@@ -16,18 +14,4 @@ export function patternOf(source: string, flags = ''): RegExp {
 export function portOf(text = '0'): number {
   if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text)
   throw new DslError('USAGE', `"${text}" is no port`, { remedy: 'Give a number up to 65535.' })
-}
-
-export interface RuleArgs {
-  ignore?: string[]
-  ignoreText?: string[]
-}
-
-export function rulesOf({ ignore = [], ignoreText = [] }: RuleArgs): Rule[] {
-  return [...ignore, ...ignoreText.map((source) => patternOf(source))]
-}
-
-/** A rule as an option, ready to be pasted into a shell. */
-export function ruleOption(rule: Rule): string {
-  return typeof rule === 'string' ? `--ignore ${shellQuoted(rule)}` : `--ignore-text ${shellQuoted(rule.source)}`
 }

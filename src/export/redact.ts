@@ -1,5 +1,7 @@
 // The redacted copy: an export that is a session again.
 import { homedir } from 'node:os'
+import { asList, asObject, asText, tryParseJson } from '../model/json.ts'
+import type { Masker } from '../secrets/masker.ts'
 import { copySessions } from '../store/copy.ts'
 import type { Store } from '../store/store.ts'
 import { writeText } from './fixture-text.ts'
@@ -19,6 +21,13 @@ export interface Redacted {
   unmatched: string[]
 }
 
+/** Only the words are masked, so that a user's pattern cannot break the file's JSON. */
+function maskedCommand(text: string, masker: Masker): string {
+  const saved = asObject(tryParseJson(text))
+  const command = asList(saved.command).map((word) => masker.text(asText(word)))
+  return `${JSON.stringify({ ...saved, command }, null, 2)}\n`
+}
+
 /** Writes a self-contained copy without credentials, the user's patterns, the home path and the device's id. */
 export async function redact(
   store: Store,
@@ -31,7 +40,10 @@ export async function redact(
   await copySessions(snapshots, to.context, newId, {
     session: ({ header, ...session }) =>
       masked({ ...session, header: { ...header, meta: { ...header.meta, redacted: true } } }, masker),
-    file: (text, file) => (file === 'rules' ? masker.text(text, true) : undefined),
+    file: (text, file) =>
+      ({ rules: () => masker.text(text, true), command: () => maskedCommand(text, masker), text: () => undefined })[
+        file
+      ](),
   })
   if (to.snapshot(newId).header.meta.dslFixture) await writeText(to, newId)
   const unmatched = [...masker.unmatched].map(({ source }) => source)

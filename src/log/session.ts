@@ -160,7 +160,7 @@ export class Session {
   async rewind(to: Position, { midTurn }: { midTurn?: MidTurn } = {}): Promise<SessionEvent<'session/rewind'>> {
     const { writer, seq: nextSeq } = this
     const recent = typeof to === 'number' ? writer.remembered(to) : undefined
-    const seq = recent ? Number(to) : writer.snapshot().resolve(to)
+    const seq = recent ? Number(to) : writer.snapshot().resolveBoundary(to)
     const fold = recent ?? (await writer.foldAt(seq))
     if (this.seq !== nextSeq) {
       throw new DslError('USAGE', 'events were appended during the rewind', {

@@ -65,6 +65,22 @@ export abstract class Snapshot {
     return resolvePosition(at, this.lastSeq, () => this.marks)
   }
 
+  /**
+   * Like `resolve`, for a fork or a rewind. A step's snapshot of the files is logged between its request and its answer,
+   * so the boundary of a step lies after that.
+   */
+  resolveBoundary(at: Position | undefined): number {
+    let boundary = this.resolve(at)
+    if (typeof at !== 'string' || !/^\d+\.\d+$/.test(at)) return boundary
+    const requestSeq = boundary
+    for (const event of this.read(requestSeq + 1)) {
+      if (!/^(workspace|agent|http|recording)\//.test(event.type)) break
+      const step = event.type === 'workspace/snapshot' ? event.data?.step : undefined
+      if (step?.seq === requestSeq && step.tie === undefined) boundary = event.seq
+    }
+    return boundary
+  }
+
   /** Like `resolve`, but a step means its start: for what goes on from there. */
   resolveStart(at: Position): number {
     const mayBeStep = typeof at === 'string' && at.includes('.')

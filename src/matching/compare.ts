@@ -4,12 +4,20 @@ import type { Difference } from '../model/difference.ts'
 import { type Fields, isObject, type JsonPath, sameJson } from '../model/json.ts'
 import { SIGNED } from './answers.ts'
 import { IdPairs } from './ids.ts'
+import {
+  changedResults,
+  compareResult,
+  isInResult,
+  type ResultDifference,
+  type ResultOptions,
+  type ResultPair,
+} from './results.ts'
 import type { CompiledRule } from './rules.ts'
 import { normaliseTiming } from './timing.ts'
 import type { Occurrence, Translation } from './translation.ts'
 import { idsIn, type Variation } from './variation.ts'
 
-export interface ComparisonOptions {
+export interface ComparisonOptions extends ResultOptions {
   translation: Translation
   variation: Variation
   /** The agent's rules, and the user's. */
@@ -46,7 +54,7 @@ const isTexts = (leaf: Difference): leaf is Texts => typeof leaf.a === 'string' 
 /** The comparison of a request with one recorded request. Shared state does not change until `accept` is called. */
 export class Comparison {
   /** In each difference, `a` is the recorded value and `b` is the sent value. */
-  readonly differences: Difference[]
+  readonly differences: (Difference | ResultDifference)[]
   readonly passedOver: Set<string>
   readonly matched = new Set<CompiledRule>()
   readonly #options: ComparisonOptions
@@ -62,7 +70,18 @@ export class Comparison {
     // All ids are paired before any text is compared, because an id may appear bare before the place that identifies it
     // as an id.
     for (const leaf of this.#leaves.filter(isTexts)) this.#pairIds(leaf)
-    this.differences = this.#leaves.filter((leaf) => !isTexts(leaf) || !this.#isSame(leaf))
+    const results = options.isModelCall ? changedResults(a, b) : []
+    for (const pair of options.uncaptured ? results : []) this.#pairHandles(pair)
+    const differing = this.#leaves.filter((leaf) => !isTexts(leaf) || !this.#isSame(leaf))
+    this.differences = [
+      ...differing.filter(({ path }) => !results.some((pair) => isInResult(path, pair))),
+      ...results.flatMap((pair) => this.#compareResult(pair, differing)),
+    ]
+  }
+
+  /** Every text of the recorded request. */
+  get recordedTexts(): string[] {
+    return this.#leaves.filter(isTexts).map(({ a }) => a)
   }
 
   /** The ids of this run that accepting the comparison would newly pair with a different recorded id. */
@@ -88,12 +107,30 @@ export class Comparison {
    * Returns the differences for display, with labels for what was translated or ignored. `mask` runs first, since a
    * label could hide a key from the masker.
    */
-  shown(mask: (differences: Difference[]) => Difference[]): Difference[] {
-    return mask(this.differences).map((difference) => {
-      if (!isTexts(difference)) return difference
-      const { path, a, b, isId } = difference
-      return { path, a: isId ? (this.#ids.presentOf(a) ?? a) : this.#ids.toPresent(this.#plain(a)), b: this.#plain(b) }
+  shown<D extends Difference>(differences: D[], mask: (differences: D[]) => D[]): D[] {
+    return mask(differences).map((difference) => {
+      if (!isTexts(difference) || ('part' in difference && difference.part === 'outcome')) return difference
+      const { a, b, isId } = difference
+      const recorded = isId ? (this.#ids.presentOf(a) ?? a) : this.#ids.toPresent(this.#plain(a))
+      return { ...difference, a: recorded, b: this.#plain(b) }
     })
+  }
+
+  #compareResult(pair: ResultPair, differing: Difference[]): ResultDifference[] {
+    const texts = {
+      plain: (text: string) => this.#plain(text),
+      isSame: (a: string, b: string) => this.#isSame({ path: [], a, b }),
+      passOver: (name: string) => void this.passedOver.add(name),
+    }
+    const hasTextDifference = differing.some(({ path }) => isInResult(path, pair))
+    return compareResult(pair, hasTextDifference, texts, this.#options)
+  }
+
+  /** Pairs the ids of the processes that a command left running, which later calls name. */
+  #pairHandles({ recorded, sent }: ResultPair): void {
+    const [before, now] = [recorded, sent].map(({ outcome }) => outcome.handles.filter((one) => /^[\w-]+$/.test(one)))
+    if (before!.length !== now!.length) return
+    for (const [at, id] of before!.entries()) if (id !== now![at]) this.#ids.pair(id, now![at]!, 'text')
   }
 
   #occurrences(a: string, b: string): Occurrence[] {

@@ -1,107 +1,132 @@
-// Describes a request that differs from the recording: each place that differs, and the rule that would ignore it.
-import { diffWordsWithSpace } from 'diff'
-import { describeDifference, type Difference } from '../model/difference.ts'
-import { literal } from '../model/inert.ts'
-import { formatPath, type JsonPath } from '../model/json.ts'
-import { CompiledRule, type Rule } from './rules.ts'
+// Describes how a replay differs from its recording: each place, its words, and the rule that would pass over it.
+import { actionOf } from '../actions/action.ts'
+import { type Difference, excerpts } from '../model/difference.ts'
+import { addTo, formatPath } from '../model/json.ts'
+import { type CallRules, patternFor } from './call-rules.ts'
+import { type Hunk, hunksOf } from './hunks.ts'
+import type { ResultDifference } from './results.ts'
+import type { Rule } from './rules.ts'
+import { suggestPath, suggestPattern } from './suggestions.ts'
 
-/** Beyond these limits the request is a different request altogether, so more detail would not help. */
+/** Beyond this many places the request is a different request altogether, so more detail would not help. */
 const MAX_SHOWN = 50
-const MAX_EDITS = 400
+/** An output or a file is one difference, however many of its lines have changed. */
+const MAX_EXCERPTS = 3
+const MAX_SUBJECT_CHARS = 200
 
-/** A changed part of a text, with the unchanged text around it. */
-interface Hunk {
-  before: string
-  a: string
-  b: string
-  after: string
+/** One way in which a replay differs from its recording. */
+export interface ReplayDifference {
+  /**
+   * - `request`: the prompt, the instructions, the tools or the settings.
+   * - `outcome`: a tool's exit code or error flag, or the agent's own exit code.
+   * - `output`: what a tool printed.
+   * - `file`: a file that a step changed.
+   */
+  kind: 'request' | 'outcome' | 'output' | 'file'
+  /** The session and the step, as `2.3`. For a result or a file, that is the step whose call caused it. */
+  session?: string
+  step?: string
+  /** A path in the request, a command, or a file's path. */
+  subject: string
+  /** For a file, the commands and tools of its step. */
+  calls?: string[]
+  /** The first places that differ. The changed words are marked `[[so]]`. */
+  excerpts: { recorded: string; replayed: string }[]
+  /** The rule that would pass over this difference, where one can do so without hiding others. */
+  rule?: Rule
 }
 
-/** Matches a character of a value, which is any character that does not end a value in prose, JSON or markup. */
-const VALUE_CHAR = String.raw`[^\s"',;<>()[\]{}⟨⟩]`
-
-/** Splits a diff into hunks. Changes that are separated only by white space or by part of a value form one hunk. */
-function hunksOf(a: string, b: string): Hunk[] {
-  const hunks: Hunk[] = []
-  const parts = diffWordsWithSpace(a, b, { maxEditLength: MAX_EDITS }) ?? []
-  const joins = new RegExp(`^(?:\\s+|${VALUE_CHAR}{1,40})$`)
-  let same = ''
-  for (const { value, added, removed } of parts) {
-    const last = hunks.at(-1)
-    if (!added && !removed) {
-      same = value
-      if (last) last.after = value
-      continue
-    }
-    const extendsLastHunk = last && (same === '' || joins.test(same))
-    const hunk = extendsLastHunk
-      ? { ...hunks.pop()!, a: last.a + same, b: last.b + same, after: '' }
-      : { before: same, a: '', b: '', after: '' }
-    hunk[removed ? 'a' : 'b'] += value
-    hunks.push(hunk)
-    same = ''
-  }
-  return hunks
+function excerptOf(a: unknown, b: unknown): ReplayDifference['excerpts'][number] {
+  const [recorded, replayed] = excerpts({ path: [], a, b })
+  return { recorded, replayed }
 }
 
-const withAnyDigits = (text: string): string => literal(text).replace(/\d+/g, String.raw`\d+`)
+const excerptOfHunk = ({ before, a, b, after }: Hunk): ReplayDifference['excerpts'][number] =>
+  excerptOf(before + a + after, before + b + after)
 
-/**
- * Suggests a pattern that matches the changed value, now and in later runs. For `It is 10:15` and `It is 10:16`, the
- * pattern is `(?<=It is )\d+:\d+`. The pattern looks behind for a few words, or ahead if there are none, and uses the
- * narrowest value that works.
- */
-function patternFor({ before, a, b, after }: Hunk): RegExp | undefined {
-  const start = new RegExp(`${VALUE_CHAR}*$`).exec(before.slice(-60))![0]
-  const end = new RegExp(`^${VALUE_CHAR}*`).exec(after.slice(0, 60))![0]
-  const [old, now] = [start + a + end, start + b + end]
-  // The context stops at a label or a placeholder, because neither occurs in the request itself.
-  const left = /(?:\b\w[^\n⟩\]]{0,24})?$/.exec(before.slice(0, before.length - start.length).slice(-60))![0]
-  const right = /^(?:[^\n⟨[]{0,24}\w\b)?/.exec(after.slice(end.length))![0]
-  const isNumber = withAnyDigits(old) === withAnyDigits(now)
-  const values = isNumber ? [withAnyDigits(old)] : [String.raw`\w+`, String.raw`[\w.:/@+-]+`, right ? '.*?' : '.*']
-  const behind = left && `(?<=${withAnyDigits(left)})`
-  const ahead = right && `(?=${withAnyDigits(right)})`
-  const patterns = values.map((value) => new RegExp(behind + value + (value === '.*?' || !left ? ahead : '')))
-  return (left || right || isNumber ? patterns : []).find((pattern) => {
-    const rule = new CompiledRule(pattern)
-    return rule.blank(before + a + after) === rule.blank(before + b + after)
-  })
+function hunksIn({ a, b }: Pick<Difference, 'a' | 'b'>): Hunk[] {
+  return typeof a === 'string' && typeof b === 'string' && /[\s"]/.test(a + b) ? hunksOf(a, b) : []
 }
 
-/**
- * Suggests a path rule. A named field means the same in every item, so its indexes become `*`. The field for a
- * message's text does not, and keeps its indexes.
- */
-function pathFor(path: JsonPath): string {
-  const isNamed =
-    typeof path.at(-1) === 'string' && !/^(content|text|output|arguments|description)$/.test(String(path.at(-1)))
-  return isNamed ? formatPath(path).replace(/\[\d+\]/g, '[*]') : formatPath(path)
+export function excerptsOf(a: unknown, b: unknown): ReplayDifference['excerpts'] {
+  const hunks = hunksIn({ a, b })
+  return hunks.length > 0 ? hunks.slice(0, MAX_EXCERPTS).map(excerptOfHunk) : [excerptOf(a, b)]
 }
 
-function placesOf(difference: Difference): { difference: Difference; rule: Rule }[] {
+/** `texts` are those of the recorded request. Without them no rule is suggested. */
+function inRequest(difference: Difference, texts: readonly string[] | undefined): ReplayDifference[] {
   const { path, a, b } = difference
-  const isProse = typeof a === 'string' && typeof b === 'string' && /[\s"]/.test(a + b)
-  const hunks = isProse ? hunksOf(a, b) : []
-  if (hunks.length === 0) return [{ difference, rule: pathFor(path) }]
-  return hunks.map((one) => ({
-    difference: { path, a: one.before + one.a + one.after, b: one.before + one.b + one.after },
-    rule: patternFor(one) ?? pathFor(path),
+  const place = { kind: 'request', subject: formatPath(path) || 'the top' } as const
+  const hunks = hunksIn(difference)
+  if (hunks.length === 0) return [{ ...place, excerpts: [excerptOf(a, b)], rule: texts && suggestPath(path) }]
+  return hunks.map((hunk) => ({
+    ...place,
+    excerpts: [excerptOfHunk(hunk)],
+    rule: texts && suggestPattern(hunk, texts),
   }))
 }
 
-/**
- * Returns the text that follows "differs from the log". `formatRule` writes a rule in the syntax that the user would
- * write it in.
- */
-export function describeMiss(differences: readonly Difference[], formatRule: (rule: Rule) => string): string {
-  const places = differences.slice(0, MAX_SHOWN).flatMap(placesOf)
-  const more = Math.max(places.length - MAX_SHOWN, 0) + Math.max(differences.length - MAX_SHOWN, 0)
-  const texts = places
-    .slice(0, MAX_SHOWN)
-    .map(
-      ({ difference, rule }) =>
-        `at ${describeDifference(difference, ['recorded', 'sent'])}\n  to allow: ${formatRule(rule)}`,
-    )
+/** `parts` are the differences of one result. */
+function inResult(parts: ResultDifference[], callRules: CallRules): ReplayDifference {
+  const subject = callRules.subjectOf(actionOf(parts[0]!.call))
+  const isCut = subject.length > MAX_SUBJECT_CHARS
+  const start = subject.slice(0, MAX_SUBJECT_CHARS)
+  return {
+    kind: parts[0]!.part === 'outcome' ? 'outcome' : 'output',
+    subject: isCut ? `${start}…` : subject,
+    excerpts: parts.flatMap(({ part, a, b }) =>
+      part === 'outcome' ? [{ recorded: String(a), replayed: String(b) }] : excerptsOf(a, b),
+    ),
+    rule: parts.every(({ part }) => part === 'output') ? { output: patternFor(start) + (isCut ? '*' : '') } : undefined,
+  }
+}
+
+export interface Describing {
+  callRules: CallRules
+  /**
+   * The texts of the recorded request, for suggesting rules on it. A coding agent gets no such rule: what differs in its
+   * request is its set-up, which is the thing under test.
+   */
+  texts?: readonly string[]
+  /** Where a difference belongs. `callId` is given for one in a result. */
+  placeOf(callId?: unknown): Pick<ReplayDifference, 'session' | 'step'>
+}
+
+export function describeDifferences(
+  differences: readonly (Difference | ResultDifference)[],
+  { callRules, texts, placeOf }: Describing,
+): ReplayDifference[] {
+  const results = new Map<string, ResultDifference[]>()
+  for (const one of differences) if ('part' in one) addTo(results, formatPath(one.path), one)
+  const others = differences.filter((one) => !('part' in one)).slice(0, MAX_SHOWN + 1)
+  return [
+    ...others.flatMap((one) => inRequest(one, texts)).map((one) => ({ ...one, ...placeOf() })),
+    ...[...results.values()].map((parts) => ({ ...inResult(parts, callRules), ...placeOf(parts[0]!.call.id) })),
+  ]
+}
+
+const quote = (subject: string): string => `\`${subject}\``
+
+/** The words for one difference, which go on from "differs". `formatRule` writes a rule as its reader would give it. */
+export function differenceText(difference: ReplayDifference, formatRule: (rule: Rule) => string): string {
+  const { kind, subject, calls = [], excerpts: places, rule } = difference
+  const where = {
+    request: `at ${subject}`,
+    outcome: `in how ${quote(subject)} ended`,
+    output: `in the output of ${quote(subject)}`,
+    file: `in the file ${subject}${calls.length > 0 ? `, after ${calls.map(quote).join(' and ')}` : ''}`,
+  }
+  const label = kind === 'request' ? 'sent:    ' : 'replayed:'
+  return [
+    where[kind],
+    ...places.flatMap(({ recorded, replayed }) => [`  recorded: ${recorded}`, `  ${label} ${replayed}`]),
+    ...(rule ? [`  to allow: ${formatRule(rule)}`] : []),
+  ].join('\n')
+}
+
+/** The words for all the differences of one request, which go on from "differs from the log". */
+export function missText(differences: readonly ReplayDifference[], formatRule: (rule: Rule) => string): string {
+  const more = differences.length - MAX_SHOWN
+  const texts = differences.slice(0, MAX_SHOWN).map((one) => differenceText(one, formatRule))
   return [...texts, ...(more > 0 ? [`in at least ${more} more places`] : [])].join('\nand ')
 }

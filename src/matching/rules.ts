@@ -1,23 +1,47 @@
-// Rules: the parts of a request that may differ from one run to the next.
+// Rules: what may differ from one run to the next, and which commands a replay runs.
 import { DslError, type Place } from '../model/errors.ts'
 import type { JsonPath } from '../model/json.ts'
 
-/** A path such as `metadata.user_id` or `messages[*].name`, or a pattern for text anywhere in a request. */
-export type Rule = string | RegExp
+/** A path such as `metadata.user_id` or `messages[*].name`, or a regular expression for text anywhere in a request. */
+export type RequestRule = string | RegExp
 
-const REMEDY = 'Write a path such as metadata.user_id, or a pattern such as /\\d+ ms/.'
+/**
+ * Something that may differ in a replay, or a command that it treats otherwise than by default. In the patterns of the
+ * last four forms, `*` stands for any text. No rule passes over an exit code or an error flag.
+ * - `{ output }`: the output of matching commands, or of tools that read matching files, may differ.
+ * - `{ file }`: the content of matching files may differ.
+ * - `{ run }`: matching commands run again, although they reach outside the machine.
+ * - `{ skip }`: a step with a matching command is served from the log, and not run.
+ */
+export type Rule = RequestRule | { output: string } | { file: string } | { run: string } | { skip: string }
+
+export type PatternKind = 'output' | 'file' | 'run' | 'skip'
+
+const REMEDY =
+  'Write "output: npm run bench*", "file: coverage/*", a path such as metadata.user_id, or a pattern such as /\\d+ ms/.'
+
+export function isRequestRule(rule: Rule): rule is RequestRule {
+  return typeof rule === 'string' || 'source' in rule
+}
+
+export function patternOf(rule: Rule): { kind: PatternKind; pattern: string } | undefined {
+  const [entry] = isRequestRule(rule) ? [] : Object.entries(rule)
+  return entry && { kind: entry[0] as PatternKind, pattern: entry[1].replace(/\s+/g, ' ').trim() }
+}
 
 /** Formats a rule as it appears in a fixture's rules file and in messages. */
 export function ruleText(rule: Rule): string {
-  return typeof rule === 'string' ? rule : `/${rule.source}/${rule.flags}`
+  if (isRequestRule(rule)) return typeof rule === 'string' ? rule : `/${rule.source}/${rule.flags}`
+  const { kind, pattern } = patternOf(rule)!
+  return `${kind}: ${pattern}`
 }
 
-/**
- * Turns a string of the form `/pattern/flags`, as in a rules file, into a regular expression. Any other rule is
- * returned unchanged.
- */
+/** Parses a string that spells `/pattern/flags` or `output: pattern`, as in a rules file. Any other rule stays as it is. */
 export function ruleOf(rule: Rule, place: Place = {}): Rule {
-  const [, source, flags] = typeof rule === 'string' ? (/^\/(.+)\/([a-z]*)$/.exec(rule) ?? []) : []
+  if (typeof rule !== 'string') return rule
+  const [, kind, pattern] = /^(output|file|run|skip):\s+(.+)$/.exec(rule) ?? []
+  if (kind) return { [kind]: pattern } as Rule
+  const [, source, flags] = /^\/(.+)\/([a-z]*)$/.exec(rule) ?? []
   try {
     return source === undefined ? rule : new RegExp(source, flags)
   } catch (error) {
@@ -46,7 +70,7 @@ export class CompiledRule {
   readonly #pattern: RegExp | undefined
 
   /** An agent's rules are given a `name`. A user's rule is named by its text. */
-  constructor(rule: Rule, name?: string) {
+  constructor(rule: RequestRule, name?: string) {
     this.name = name ?? ruleText(rule)
     this.#label = `⟨${name ?? 'ignored'}⟩`
     if (typeof rule !== 'string') this.#pattern = new RegExp(rule, `${rule.flags.replace(/[gy]/g, '')}g`)

@@ -1,21 +1,7 @@
 // Normalises the parts of a request that depend on timing, so that runs with different timing compare as equal.
-import { asList, asObject, asText, defined, type Fields, isObject, omit, withValue } from '../model/json.ts'
-import { optionalBlockName, sortedLines, splitReminders, type Variation } from './variation.ts'
-
-/** Returns the id of the call that an item is the result of, in any provider's format or in dsl's own. */
-function answeredCall(item: unknown): unknown {
-  const {
-    type,
-    call_id: responses,
-    tool_call_id: chat,
-    tool_use_id: anthropic,
-    toolCallId,
-    functionResponse: gemini,
-  } = asObject(item)
-  if (isObject(gemini)) return gemini.id ?? gemini.name
-  if (type === 'tool_result') return anthropic
-  return asText(type).endsWith('_output') ? responses : (chat ?? toolCallId)
-}
+import { asList, asObject, asText, defined, type Fields, isObject, omit } from '../model/json.ts'
+import { optionalBlockName, splitReminders, type Variation } from './variation.ts'
+import { answeredCall, callIn, LIST_KEYS, PART_KEYS } from './wire-items.ts'
 
 function withoutReminders(result: Fields, variation: Variation, reminders: string[]): Fields {
   if (!variation.reminder) return result
@@ -48,27 +34,7 @@ function inCallOrder(results: Fields[], calls: Map<unknown, number>, variation: 
   return sorted.with(-1, { ...sorted.at(-1), ...defined(moved) })
 }
 
-/** Sorts the lines of a search result, and appends their original order to `orders`. */
-function withSortedLines(result: Fields, orders: string[]): Fields {
-  const sorted = (text: string): string => {
-    const lines = text.split('\n')
-    orders.push(
-      [...lines.keys()].toSorted((a, b) => Number(lines[a]! > lines[b]!) - Number(lines[a]! < lines[b]!)).join(),
-    )
-    return sortedLines(text)
-  }
-  const inPart = (part: unknown): unknown =>
-    isObject(part) && typeof part.text === 'string' ? { ...part, text: sorted(part.text) } : part
-  const { response } = asObject(result.functionResponse)
-  if (isObject(response) && 'output' in response)
-    return withValue(result, ['functionResponse', 'response'], withSortedLines(response, orders)) as Fields
-  const key = 'output' in result ? 'output' : 'content'
-  const value = result[key]
-  return { ...result, [key]: typeof value === 'string' ? sorted(value) : asList(value).map(inPart) }
-}
-
 const RESULT_ORDER = 'the order of parallel results'
-const LINE_ORDER = 'the order of what a search found'
 
 /** A request with some of its timing-dependent parts normalised. */
 class NormalisedRequest {
@@ -79,16 +45,15 @@ class NormalisedRequest {
    */
   readonly timingEffects: Record<string, string> = {}
   readonly #variation: Variation
-  readonly #ordersToSort: readonly string[]
-  /** The position of each tool call in its list. `#searches` holds the ids of the calls to search tools. */
+  readonly #sortsResults: boolean
+  /** The position of each tool call in its list. */
   readonly #places = new Map<unknown, number>()
-  readonly #searches = new Set<unknown>()
 
-  /** `ordersToSort` names the orders to normalise. Optional blocks are always removed. */
-  constructor(request: unknown, variation: Variation, ordersToSort: readonly string[]) {
+  /** Optional blocks are always removed. */
+  constructor(request: unknown, variation: Variation, sortsResults: boolean) {
     this.#variation = variation
-    this.#ordersToSort = ordersToSort
-    this.request = this.#holder(request, ['messages', 'input', 'contents'])
+    this.#sortsResults = sortsResults
+    this.request = this.#holder(request, LIST_KEYS)
   }
 
   #note(name: string, text: string): void {
@@ -110,14 +75,12 @@ class NormalisedRequest {
         continue
       }
       normalised.push(...this.#results(results.splice(0)))
-      const { text, functionCall: gemini } = asObject(item)
-      const call = isObject(gemini) ? { id: gemini.name, ...gemini } : asObject(item)
-      const { id, call_id: callId = id, function: chat, name = asObject(chat).name } = call as Fields
-      if (callId !== undefined) this.#places.set(callId, normalised.length)
-      if (this.#variation.searches?.includes(asText(name))) this.#searches.add(callId)
+      const { text } = asObject(item)
+      const call = callIn(item)
+      if (call) this.#places.set(call.id, normalised.length)
       const optionalBlock = optionalBlockName(text, this.#variation)
       if (optionalBlock) this.#note(optionalBlock, asText(text))
-      else normalised.push(this.#holder(item, ['content', 'tool_calls', 'parts']))
+      else normalised.push(this.#holder(item, PART_KEYS))
     }
     return [...normalised, ...this.#results(results)]
   }
@@ -125,37 +88,24 @@ class NormalisedRequest {
   #results(results: Fields[]): Fields[] {
     const areParallel = results.length > 1
     if (areParallel) this.#note(RESULT_ORDER, results.map((one) => this.#places.get(answeredCall(one))).join())
-    const ordered =
-      areParallel && this.#ordersToSort.includes(RESULT_ORDER)
-        ? inCallOrder(results, this.#places, this.#variation)
-        : results
-    return ordered.map((result) => {
-      if (!this.#searches.has(answeredCall(result))) return result
-      const orders: string[] = []
-      const sorted = withSortedLines(result, orders)
-      this.#note(LINE_ORDER, orders.join())
-      return this.#ordersToSort.includes(LINE_ORDER) ? sorted : result
-    })
+    return areParallel && this.#sortsResults ? inCallOrder(results, this.#places, this.#variation) : results
   }
 }
 
-/**
- * Normalises the orders in which two requests differ, and names what was ignored. An order in which the requests agree
- * is left unchanged.
- */
+/** Normalises what timing decided in two requests, and names what was ignored. An order in which they agree is left as it is. */
 export function normaliseTiming(
   recorded: unknown,
   sent: unknown,
   variation: Variation,
 ): { a: unknown; b: unknown; passedOver: string[] } {
-  for (let ordersToSort: string[] = []; ;) {
-    const a = new NormalisedRequest(recorded, variation, ordersToSort)
-    const b = new NormalisedRequest(sent, variation, ordersToSort)
-    const passedOver = Object.keys({ ...a.timingEffects, ...b.timingEffects }).filter(
-      (name) => a.timingEffects[name] !== b.timingEffects[name],
-    )
-    const next = [RESULT_ORDER, LINE_ORDER].find((name) => passedOver.includes(name) && !ordersToSort.includes(name))
-    if (!next) return { a: a.request, b: b.request, passedOver }
-    ordersToSort = [...ordersToSort, next]
-  }
+  const both = (sortsResults: boolean): [NormalisedRequest, NormalisedRequest] => [
+    new NormalisedRequest(recorded, variation, sortsResults),
+    new NormalisedRequest(sent, variation, sortsResults),
+  ]
+  const [first, second] = both(false)
+  const passedOver = Object.keys({ ...first.timingEffects, ...second.timingEffects }).filter(
+    (name) => first.timingEffects[name] !== second.timingEffects[name],
+  )
+  const [a, b] = passedOver.includes(RESULT_ORDER) ? both(true) : [first, second]
+  return { a: a.request, b: b.request, passedOver }
 }

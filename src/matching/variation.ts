@@ -1,12 +1,12 @@
 // Describes what an agent varies in its requests, besides its environment. Each agent's folder defines a `Variation`.
-import { CompiledRule, type Rule } from './rules.ts'
+import { CompiledRule, type RequestRule } from './rules.ts'
 
 export interface Variation {
   /**
    * The rules for what is ignored, keyed by their name in the report. Anchor each pattern, so that it cannot match in a
    * file that a tool reads.
    */
-  rules: Record<string, readonly Rule[]>
+  rules: Record<string, readonly RequestRule[]>
   /** Patterns for optional text blocks, keyed by their name in the report. */
   blocks?: Record<string, RegExp>
   /** Each global pattern matches an id that the agent generates. */
@@ -29,7 +29,7 @@ export const USUAL: Variation = { rules: {}, ids: [new RegExp(UUID, 'gi')] }
 const compiledRules = new WeakMap<Variation, CompiledRule[]>()
 
 export function compiledRulesOf(variation: Variation): CompiledRule[] {
-  const named = ([name, rules]: [string, readonly Rule[]]): CompiledRule[] =>
+  const named = ([name, rules]: [string, readonly RequestRule[]]): CompiledRule[] =>
     rules.map((rule) => new CompiledRule(rule, name))
   if (!compiledRules.has(variation)) compiledRules.set(variation, Object.entries(variation.rules).flatMap(named))
   return compiledRules.get(variation)!

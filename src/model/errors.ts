@@ -26,6 +26,8 @@ export type ErrorCode =
   | 'BAD_SOURCE'
   | 'NOT_RECORDED'
   | 'REPLAY_MISS'
+  | 'GIT_FAILED'
+  | 'BASE_MISSING'
 
 export interface Place {
   file?: string

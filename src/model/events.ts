@@ -12,6 +12,7 @@ import type {
 } from './messages.ts'
 import type { RecordedEnvironment, ToolValue } from './recording.ts'
 import type { AnswerWire, ProviderFormat, ResponseWire, SentWire, Template } from './wire.ts'
+import type { WorkspaceSnapshot } from './workspace.ts'
 
 export interface StepRef {
   turn: number
@@ -124,6 +125,7 @@ export interface SessionEventMap {
   }
   'recording/surroundings': RecordedEnvironment
   'recording/tool': ToolValue
+  'workspace/snapshot': WorkspaceSnapshot
   'request/failed': StepRef & { status?: number; error: Failure; usage?: Usage }
   'response/side-usage': SideUsage
   'surface/edit': { edits: readonly SurfaceEdit[] }

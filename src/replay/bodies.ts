@@ -43,14 +43,14 @@ export async function decompressed(bytes: Buffer, headers: Headers): Promise<Buf
   }
 }
 
-/** Returns a copy of a model call that asks for `model`. `bytes` is the call's decompressed body. */
-export function withModel(request: Request, bytes: Buffer, format: ProviderFormat, model: string): Request {
+/** A model call with another body, which is not compressed, and for another model if one is given. */
+export function withBody(request: Request, text: string, format: ProviderFormat, model?: string): Request {
   const headers = new Headers(request.headers)
   for (const name of ['content-encoding', 'content-length']) headers.delete(name)
   const { method, signal, redirect } = request
   const { inUrl } = providerFor(format)
   const url = new URL(request.url)
-  if (inUrl) url.pathname = inUrl.withModel(url.pathname, model)
-  const body = inUrl ? bytes.toString() : JSON.stringify({ ...JSON.parse(bytes.toString()), model })
+  if (model && inUrl) url.pathname = inUrl.withModel(url.pathname, model)
+  const body = model && !inUrl ? JSON.stringify({ ...JSON.parse(text), model }) : text
   return new Request(url, { method, headers, signal, redirect, body })
 }

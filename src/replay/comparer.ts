@@ -3,10 +3,11 @@ import { variationOf } from '../agents/recorded.ts'
 import { requestOf } from '../fold/request.ts'
 import { blobRef } from '../io/hash.ts'
 import { translateAnswer } from '../matching/answers.ts'
+import { CallRules } from '../matching/call-rules.ts'
 import { Comparison } from '../matching/compare.ts'
-import { CompiledRule, type Rule, ruleOf } from '../matching/rules.ts'
+import { CompiledRule, isRequestRule, type Rule, ruleOf } from '../matching/rules.ts'
 import { Translation } from '../matching/translation.ts'
-import { compiledRulesOf, type Variation } from '../matching/variation.ts'
+import { compiledRulesOf } from '../matching/variation.ts'
 import { defined, type Fields, omit } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
@@ -84,10 +85,17 @@ export function sidesOf(recorded: RecordedCall, call: WireRequest): [logged: unk
   ]
 }
 
+/** The coding agent whose call this is. A log without environments, such as an import, goes by the one that asks now. */
+export function agentOf({ environment }: Recorded, present: Pick<Environment, 'agent'>): string | undefined {
+  return (environment ?? present).agent
+}
+
 const OTHER_MODEL = new CompiledRule('model', 'the model, which --model had replaced')
 
 export class Comparer {
   readonly passedOver = new Set<string>()
+  readonly callRules: CallRules
+  readonly #uncaptured: ReadonlySet<string>
   readonly #environments: readonly RecordedEnvironment[]
   readonly #rules: CompiledRule[]
   readonly #unmatched: Set<CompiledRule>
@@ -97,17 +105,22 @@ export class Comparer {
    */
   readonly #translations = new Map<string | undefined, Translation>()
 
-  constructor(environments: readonly RecordedEnvironment[], rules: readonly Rule[]) {
+  /** `uncaptured` names the entries that a listing may show otherwise than in the recording. */
+  constructor(environments: readonly RecordedEnvironment[], given: readonly Rule[], uncaptured: ReadonlySet<string>) {
+    const rules = given.map((rule) => ruleOf(rule))
+    const roots = environments.flatMap(({ cwd, repository = cwd }) => repository)
+    this.callRules = new CallRules(rules, [...new Set(roots)])
+    this.#uncaptured = uncaptured
     this.#environments = environments
-    this.#rules = rules.map((rule) => new CompiledRule(ruleOf(rule)))
+    this.#rules = rules.filter(isRequestRule).map((rule) => new CompiledRule(rule))
     this.#unmatched = new Set(this.#rules)
   }
 
   compare(recorded: Recorded, [logged, sent]: [unknown, unknown], present: Environment): Comparison {
     const { snapshot, environment } = recorded
-    const variation = this.#variation(recorded, present)
+    const variation = variationOf(agentOf(recorded, present))
     const rules = [...compiledRulesOf(variation), ...(environment?.model ? [OTHER_MODEL] : []), ...this.#rules]
-    const translation = this.#translation(recorded, present)
+    const translation = this.#translation(recorded.environment?.take, present)
     const comparable = snapshot.isDerived(snapshot.lastSeq) ? withRedactedKeys(sent, logged) : sent
     return new Comparison(logged, comparable, {
       translation,
@@ -116,6 +129,8 @@ export class Comparer {
       unmatched: this.#unmatched,
       isModelCall: 'attempt' in recorded,
       isRedactionOf,
+      callRules: this.callRules,
+      uncaptured: agentOf(recorded, present) === undefined ? undefined : this.#uncaptured,
     })
   }
 
@@ -127,23 +142,40 @@ export class Comparer {
 
   /** Returns a function that translates the events of a recorded stream, or a recorded body, for the current run. */
   translator(recorded: Recorded, present: Environment): <T>(values: T[]) => T[] {
-    return (values) => translateAnswer(values, this.#translation(recorded, present), this.#variation(recorded, present))
+    return (values) =>
+      translateAnswer(
+        values,
+        this.#translation(recorded.environment?.take, present),
+        variationOf(agentOf(recorded, present)),
+      )
+  }
+
+  /** Pairs an id of a recording with the one that it has now, where no request has shown the pair. */
+  pair(recordingId: string, recorded: string, now: string, present: Environment): void {
+    this.#translation(recordingId, present).ids.pair(recorded, now, 'text')
+  }
+
+  /** Two versions of a file with labels for what was translated, or undefined if they are the same then. */
+  compareFile(
+    recordingId: string | undefined,
+    a: string,
+    b: string,
+    present: Environment,
+  ): [string, string] | undefined {
+    const translation = this.#translation(recordingId, present)
+    const [recorded, now] = [translation.ids.toPresent(translation.labelled(a)), translation.labelled(b)]
+    return recorded === now || isRedactionOf(a, b) || isRedactionOf(recorded, now) ? undefined : [recorded, now]
   }
 
   report(): ReplayReport {
     return {
       translated: [...new Set([...this.#translations.values()].flatMap((translation) => translation.describe()))],
       passedOver: [...this.passedOver],
-      unmatched: [...this.#unmatched].map(({ name }) => name),
+      unmatched: [...[...this.#unmatched].map(({ name }) => name), ...this.callRules.unmatched],
     }
   }
 
-  #variation({ environment }: Recorded, present: Environment): Variation {
-    return variationOf((environment ?? present).agent)
-  }
-
-  #translation({ environment }: Recorded, present: Environment): Translation {
-    const recordingId = environment?.take
+  #translation(recordingId: string | undefined, present: Environment): Translation {
     const translation =
       this.#translations.get(recordingId) ??
       new Translation(this.#environments.filter((one) => one.take === recordingId))

@@ -5,7 +5,7 @@ import type { Fold } from '../fold/fold.ts'
 import type { Session } from '../log/session.ts'
 import { describeDifference, differences } from '../model/difference.ts'
 import { DslError } from '../model/errors.ts'
-import type { Failure } from '../model/events.ts'
+import type { Failure, StreamChunk } from '../model/events.ts'
 import { defined, sameJson } from '../model/json.ts'
 import { type BlobRef, findBlobRefs, type Message, type Usage } from '../model/messages.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
@@ -38,6 +38,8 @@ export class Conversation {
   thread: string | null = null
   /** Whether this conversation is a side call of the agent, such as a request for a title. */
   isAside = false
+  /** When the agent got the first tool call that has run since the last snapshot of this conversation. */
+  toolsSince: number | undefined
   #environment: RecordedEnvironment | undefined
   /** How the last attempt ended, if that attempt gave no answer. */
   #failure: 'error' | 'aborted' | undefined
@@ -99,7 +101,16 @@ export class Conversation {
     this.#failure = undefined
     // The tool calls are logged as started now, because the agent may run them as soon as it has the answer and the
     // recorder cannot see when.
-    for (const call of this.session.addAnswer(answer)) this.#builder.startCall(call)
+    for (const call of this.session.addAnswer(answer)) {
+      this.#builder.startCall(call)
+      this.toolsSince ??= Date.now()
+    }
+  }
+
+  /** Logs a piece of a streamed answer. An agent may start a tool before the rest of the answer has come. */
+  chunk(chunk: StreamChunk): void {
+    this.session.chunk(chunk)
+    if (chunk.type === 'tool-call-delta') this.toolsSince ??= Date.now()
   }
 
   fail({ cut, status }: ResponseWire, error: Failure, usage: Usage | undefined): void {

@@ -1,9 +1,9 @@
 // The environment in which an agent makes its calls: its directories, the date, and the names of its keys.
-import { homedir, tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import type { Agent } from '../agents/agent.ts'
 import { AGENTS } from '../agents/agents.ts'
 import { nodeDisk } from '../io/node-disk.ts'
+import { homeOf, tmpOf } from '../io/user-dirs.ts'
 import { defined } from '../model/json.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
 import { KEY_VARIABLE } from './keys.ts'
@@ -23,16 +23,6 @@ export interface Caller {
 export function repositoryOf(dir: string): string | undefined {
   if (nodeDisk.stat(join(dir, '.git'))) return dir
   return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir))
-}
-
-/** The home directory of a process with these variables. */
-export function homeOf(env: NodeJS.ProcessEnv): string {
-  return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir()
-}
-
-/** The temporary directory of a process with these variables. */
-export function tmpOf(env: NodeJS.ProcessEnv): string {
-  return (env.TMPDIR || env.TMP || env.TEMP || tmpdir()).replace(/(?<=.)[/\\]$/, '')
 }
 
 /** Today's date for a process with these variables, as `2026-12-31`. */

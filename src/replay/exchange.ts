@@ -184,7 +184,7 @@ export class Exchange {
     // Keys are removed from each event, because a response repeats the request's tools.
     const data = withoutKeys(tryParseJson(text))
     const chunks = isObject(data) ? collector.take(data) : []
-    for (const chunk of chunks) this.conversation.session.chunk(chunk)
+    for (const chunk of chunks) this.conversation.chunk(chunk)
     this.#frames.push({
       event,
       data: isObject(data) ? JSON.parse(JSON.stringify(data)) : text,

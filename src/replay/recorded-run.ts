@@ -151,3 +151,13 @@ export function keepInherited(run: RecordedRun, boundary: number): void {
   run.exchanges = run.exchanges.filter(({ event }) => event.seq <= boundary)
   run.toolValues = run.toolValues.filter(({ event }) => event.seq <= boundary)
 }
+
+/** Drops the conversations that these tool calls started, and those that they started in turn. */
+export function dropStartedBy(
+  { conversations }: RecordedRun,
+  isDropped: (callId: string | undefined) => boolean,
+): void {
+  const comesOfOne = ({ parent, snapshot }: RecordedConversation): boolean =>
+    parent !== undefined && (isDropped(snapshot.header.meta.subagentOf?.callId) || comesOfOne(parent))
+  for (const conversation of conversations.filter(comesOfOne)) conversation.remaining = []
+}

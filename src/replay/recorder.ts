@@ -12,11 +12,13 @@ import type { RecordedEnvironment, ToolValue } from '../model/recording.ts'
 import { decodeRequest } from '../providers/decode-request.ts'
 import type { DecodeContext } from '../providers/provider.ts'
 import { providerFor, PROVIDERS } from '../providers/providers.ts'
+import type { KnownSecrets } from '../secrets/known.ts'
 import type { Store } from '../store/store.ts'
 import { decompressed } from './bodies.ts'
-import type { Outgoing } from './conversation.ts'
+import type { Conversation, Outgoing } from './conversation.ts'
 import { Conversations } from './conversations.ts'
 import { Exchange } from './exchange.ts'
+import { FileRecorder, type FileRecording } from './file-recorder.ts'
 import { describeCall, type HttpCall, refusal, type WireRequest } from './http-call.ts'
 import { OtherExchange } from './other-exchange.ts'
 import { type Caller, EnvironmentTracker, type Environment } from './environment.ts'
@@ -29,6 +31,8 @@ export interface Forwarding {
   caller?: Caller
   /** The model that the caller substitutes for the agent's model. */
   model?: string
+  /** Given if the working files are to be logged too. */
+  files?: FileRecording
 }
 
 /** @internal */
@@ -40,6 +44,7 @@ export class Recording {
   readonly #conversations: Conversations
   readonly #environment: EnvironmentTracker
   readonly #recordingId = randomHex(4)
+  readonly #files: FileRecorder | undefined
   readonly #open = new Set<Exchange | OtherExchange>()
   readonly #memories = new Map(PROVIDERS.map(({ format, memory }) => [format, memory?.(blobRef)]))
   /** The errors of the calls that were refused because they could not be logged. */
@@ -52,15 +57,27 @@ export class Recording {
   #hasUnread = false
   #closing: Promise<void> | undefined
 
-  constructor(store: Store, session: Session, options: Forwarding) {
+  private constructor(store: Store, session: Session, options: Forwarding) {
     this.#store = store
     this.#options = options
     this.#conversations = new Conversations(store, session)
     this.#environment = new EnvironmentTracker(options.caller)
+    this.#files =
+      options.files && new FileRecorder(options.files, this.#conversations, this.#recordingId, store.context.warn)
+  }
+
+  /** Records into an open session, such as a fork. */
+  static async into(store: Store, session: Session, options: Forwarding): Promise<Recording> {
+    const recording = new Recording(store, session, options)
+    await recording.#files?.start().catch(async (error: unknown) => {
+      await session.close()
+      throw error
+    })
+    return recording
   }
 
   static async start(store: Store, id: string, options: Forwarding, meta?: SessionMeta): Promise<Recording> {
-    return new Recording(store, await store.create(id, { meta: { ...meta, dslFixture: true } }), options)
+    return Recording.into(store, await store.create(id, { meta: { ...meta, dslFixture: true } }), options)
   }
 
   get id(): string {
@@ -70,6 +87,11 @@ export class Recording {
   /** Whether the provider failed the last call of the main conversation. Read this before `close`, which resets it. */
   get endedInFailure(): boolean {
     return this.#conversations.main.endedInFailure
+  }
+
+  /** The credentials that the recording has met, in its calls' headers too. */
+  get secrets(): KnownSecrets {
+    return this.#conversations.main.session.writer.knownSecrets()
   }
 
   readonly fetch: typeof fetch = async (input, init) => {
@@ -101,11 +123,25 @@ export class Recording {
       this.#errors.push(expected(error))
       return refusal(`the request was not sent, because it could not be logged: ${expected(error).message}`)
     }
-    const response = await send().catch(async (error: unknown) => {
-      await exchange.finish(signal.aborted ? 'aborted' : 'broken')
-      throw error
-    })
+    const sending = send()
+    const snapshot = this.#snapshotFor(exchange.conversation)
+    const response = await sending
+      .finally(() => snapshot)
+      .catch(async (error: unknown) => {
+        await exchange.finish(signal.aborted ? 'aborted' : 'broken')
+        throw error
+      })
     return exchange.tap(response, signal)
+  }
+
+  /**
+   * The files are captured while the provider works. The response waits for that, so that no tool changes them meanwhile,
+   * and so that the snapshot comes before the answer in the log, where a fork at this step inherits it.
+   */
+  async #snapshotFor(conversation: Conversation): Promise<void> {
+    const isSideCall = conversation.isAside || conversation.session.header.meta.subagentOf?.side
+    if (!isSideCall)
+      await this.#files?.atRequest(conversation).catch((error: unknown) => this.#errors.push(expected(error)))
   }
 
   addToolValue(value: ToolValue): void {
@@ -124,6 +160,7 @@ export class Recording {
     const conversations = this.#conversations
     await this.#queue
     try {
+      await this.#files?.end()
       for (const exchange of this.#open) await exchange.close()
       await conversations.end()
       conversations.main.session.append('session/end', ending)

@@ -1,27 +1,40 @@
 // Answers an agent's requests from a log.
+import { missText, type ReplayDifference } from '../matching/miss.ts'
 import { type Rule, ruleText } from '../matching/rules.ts'
 import { DslError, expected } from '../model/errors.ts'
-import { sameJson, tryParseJson } from '../model/json.ts'
+import { defined, sameJson, tryParseJson } from '../model/json.ts'
 import { textOf } from '../model/messages.ts'
 import type { ToolValue } from '../model/recording.ts'
 import type { ProviderFormat } from '../model/wire.ts'
 import type { Store } from '../store/store.ts'
 import type { Position } from '../trajectory/position.ts'
-import { decompressed, withModel } from './bodies.ts'
+import { decompressed, withBody } from './bodies.ts'
+import { agentOf, Comparer } from './comparer.ts'
+import type { FileRecording } from './file-recorder.ts'
 import { describeCall, type HttpCall, refusal } from './http-call.ts'
 import type { ReplayReport } from './report.ts'
 import { Pace } from './pace.ts'
-import { type Found, type Miss, RequestMatcher } from './request-matcher.ts'
+import type { ReplayedFiles } from './replayed-files.ts'
+import { type Lookup, RequestMatcher, versionHint } from './request-matcher.ts'
 import { Recording } from './recorder.ts'
 import { respond, respondOther } from './responding.ts'
 import { savedRules } from './saved-rules.ts'
-import { boundaryAfter, keepInherited, loadRecordedRun, type Recorded, type RecordedRun } from './recorded-run.ts'
+import { ScratchChecks } from './scratch-checks.ts'
+import { ServedSteps } from './served-steps.ts'
+import {
+  boundaryAfter,
+  dropStartedBy,
+  keepInherited,
+  loadRecordedRun,
+  type Recorded,
+  type RecordedRun,
+} from './recorded-run.ts'
 import { type Caller, EnvironmentTracker, type Environment } from './environment.ts'
 
 export interface ReplayOptions {
   /**
-   * What may differ from the recording: paths such as `metadata.user_id` or `messages[*].name`, and patterns for text.
-   * The fixture's saved rules also apply.
+   * What may differ from the recording, such as `{ output: 'npm run bench*' }`, the path `metadata.user_id`, or a regular
+   * expression for text. The fixture's saved rules also apply.
    */
   ignore?: readonly Rule[]
   /** Replay up to this position, then call the real provider and record the rest in a fork. */
@@ -38,23 +51,6 @@ export interface ReplayOptions {
   onMiss?: (message: string) => void
 }
 
-export interface Replayer extends AsyncDisposable {
-  /**
-   * Pass this `fetch` to an SDK. A request that is not in the log is not forwarded, and gets an error that no SDK
-   * retries.
-   */
-  fetch: typeof fetch
-  /**
-   * Returns the recorded result of a tool for this input, or throws the result if it was an error. Each result is
-   * served once.
-   */
-  toolResult(name: string, input: unknown): string
-  /** Reports what the replay has translated and ignored so far. */
-  report(): ReplayReport
-  /** Throws `REPLAY_MISS` if a request did not match, or if a recorded call was never made. */
-  close(): Promise<void>
-}
-
 /** @internal */
 export interface ReplayingOptions extends ReplayOptions {
   /** The command that dsl has started. Without it, the calls come from this process. */
@@ -67,11 +63,26 @@ export interface ReplayingOptions extends ReplayOptions {
   onLive?: (reason: string) => void
   /** With `liveOnMiss`: live calls go straight to `fetch`, since the caller records the whole run. */
   withoutFork?: boolean
+  /** The scratch checkout that the agent runs in. With it, the replay compares the files and goes on after a difference. */
+  files?: ReplayedFiles
+  /** How the fork that goes live logs the files of that checkout. */
+  liveFiles?: () => FileRecording
+  /** The entries that a listing may show otherwise than in the recording. */
+  uncaptured?: ReadonlySet<string>
+}
+
+type Miss = Lookup<unknown>
+
+interface Answered {
+  response: Response | Promise<Response>
 }
 
 /** @internal */
 export class Replaying {
-  served = 0
+  /** How many calls have been answered from the log. */
+  answered = 0
+  /** Says that the agent is of another version than was recorded, or is empty. */
+  versionHint = ''
   /** The recording of the live part, once a call has gone to the provider. */
   live: Promise<Recording> | undefined
   isLive = false
@@ -80,15 +91,19 @@ export class Replaying {
   readonly #options: ReplayingOptions
   readonly #upstream: typeof fetch
   readonly #matcher: RequestMatcher
+  readonly #served: ServedSteps
+  readonly #checks: ScratchChecks | undefined
   readonly #pace: Pace
   readonly #environment: EnvironmentTracker
   /** The seq that `liveFrom` resolves to. */
   readonly #liveSeq: number | undefined
+  #queue: Promise<unknown> = Promise.resolve()
   #firstMiss: string | undefined
+  #firstDifferences: ReplayDifference[] = []
   #closing: Promise<void> | undefined
 
   constructor(store: Store, id: string, options: ReplayingOptions) {
-    const { liveFrom, liveOnMiss, model, ignore = [] } = options
+    const { liveFrom, liveOnMiss, model, ignore = [], caller, files, uncaptured = new Set() } = options
     if (model !== undefined && liveFrom === undefined && !liveOnMiss)
       throw new DslError('USAGE', 'a model is for the live part of a run', {
         remedy: 'Go live on a miss, or from a position.',
@@ -99,9 +114,18 @@ export class Replaying {
     this.#upstream = options.fetch ?? globalThis.fetch
     // A step goes live from its first attempt, so that its recorded failures do not use up the agent's retries.
     this.#liveSeq = liveFrom === undefined ? undefined : store.snapshot(id).resolveStart(liveFrom)
-    this.#matcher = new RequestMatcher(loadRecordedRun(store, id, this.#liveSeq), [...savedRules(store, id), ...ignore])
+    const run = loadRecordedRun(store, id, this.#liveSeq)
+    const comparer = new Comparer(run.environments, [...savedRules(store, id), ...ignore], uncaptured)
+    // A caller that records the whole run anew must see its real calls. The last step before `liveFrom` needs its results.
+    const isServable = (call: Recorded): boolean =>
+      !options.withoutFork && agentOf(call, { agent: caller?.agent?.name }) !== undefined
+    const whole = this.#liveSeq === undefined ? run : loadRecordedRun(store, id)
+    this.#served = new ServedSteps(whole, comparer.callRules, isServable)
+    dropStartedBy(run, (callId) => this.#served.isUnrun(callId))
+    this.#matcher = new RequestMatcher(run, comparer, this.#served)
+    this.#checks = files && new ScratchChecks(files, run, comparer)
     this.#pace = new Pace(this.run.conversations)
-    this.#environment = new EnvironmentTracker(options.caller)
+    this.#environment = new EnvironmentTracker(caller)
     if (options.liveId !== undefined) store.checkFree(options.liveId)
   }
 
@@ -111,6 +135,11 @@ export class Replaying {
 
   get firstMiss(): string | undefined {
     return this.#firstMiss
+  }
+
+  /** What has differed so far in a scratch checkout, or in place at the first miss. */
+  get differences(): ReplayDifference[] {
+    return this.#checks?.differences ?? this.#firstDifferences
   }
 
   /** Whether the agent has made all the required calls. */
@@ -143,6 +172,11 @@ export class Replaying {
     return [...new Set(this.run.environments.flatMap(({ keys = [] }) => keys))]
   }
 
+  /** Call before an agent starts in a scratch checkout. */
+  async prepareFiles(): Promise<void> {
+    await this.#options.files?.start(this.run.conversations[0]!.remaining[0])
+  }
+
   readonly fetch: typeof fetch = async (input, init) => {
     const request = new Request(input, init)
     const bytes = Buffer.from(await request.clone().arrayBuffer())
@@ -151,19 +185,18 @@ export class Replaying {
     try {
       const body = await decompressed(bytes, request.headers)
       const call = describeCall(request, body)
+      const { present } = this.#environment.observe(request.headers, body)
       // An earlier release of dsl could not decode Gemini calls, and stored them as plain HTTP exchanges.
       const isWhole = call.model && this.#matcher.exchangesAt(call).length > 0 && call.model.format === 'gemini'
-      const found = this.#answer(
-        isWhole ? describeCall(request, body, false) : call,
-        this.#environment.observe(request.headers, body).present,
-        request.signal,
-      )
-      if ('recorded' in found) return await found.recorded
+      const found =
+        call.model && !isWhole
+          ? await this.#inTurn(() => this.#answerModelCall(call, present, request.signal))
+          : this.#answerOther(isWhole ? describeCall(request, body, false) : call, present, request.signal)
+      if ('response' in found) return await found.response
       if (!this.#mayGoLive) return this.#miss(this.#reason(found))
       this.#goLive(found)
-      const { model } = this.#options
       const live = (await this.live)?.fetch ?? this.#upstream
-      sendLive = () => live(model && call.model ? withModel(request, body, call.model.format, model) : request)
+      sendLive = () => live(call.model ? this.#liveRequest(request, body, call.model.format) : request)
     } catch (error) {
       return this.#miss(expected(error).message)
     }
@@ -187,7 +220,10 @@ export class Replaying {
   /** Returns the recorded outcome of a wrapped tool, or undefined once the run is live and the tool itself must run. */
   toolValue(name: string, args: unknown): ToolValue | undefined {
     const found = this.#matcher.toolCall(name, args, this.#environment.observe().present)
-    if ('recorded' in found) return this.translated(found.recorded, found.recorded.event.data)
+    if (found.nearest?.isMatch) {
+      found.nearest.use()
+      return this.translated(found.nearest.recorded, found.nearest.recorded.event.data)
+    }
     if (!this.#mayGoLive) throw this.#missed(this.#reason(found))
     this.#goLive(found)
     return undefined
@@ -201,10 +237,14 @@ export class Replaying {
   report(): ReplayReport {
     const report = this.#matcher.comparer.report()
     const skipped = this.isLive ? [] : this.#matcher.unused().incidental
-    return {
+    const { served } = this.#served
+    const sources = this.#options.files?.checkout.sources
+    return defined({
       ...report,
       passedOver: [...report.passedOver, ...skipped.map((name) => `${name}, which was not asked for`)],
-    }
+      served: served.length > 0 ? served : undefined,
+      files: sources && Object.fromEntries(sources),
+    })
   }
 
   /** Ends the replay. Only the first call of `close` rejects on a failure, so that the failure is reported once. */
@@ -215,6 +255,7 @@ export class Replaying {
 
   async #end(ending?: { exitCode?: number }): Promise<void> {
     this.#pace.stop()
+    await this.#queue
     await (await this.live)?.close(ending)
     if (this.#firstMiss) throw new DslError('REPLAY_MISS', this.#firstMiss)
     if (this.isLive && this.#options.liveOnMiss) return
@@ -228,33 +269,70 @@ export class Replaying {
         },
       )
     }
-    for (const rule of this.report().unmatched)
+    if (this.#checks && !this.isLive && this.#liveSeq === undefined) {
+      const { present } = this.#environment.observe()
+      await this.#checks.look(present)
+      this.#checks.add(await this.#checks.fileDifferences(undefined, present))
+      this.#checks.compareExit(ending?.exitCode)
+    }
+    // A rule for a command or a file is needed only in the runs in which that differs, so no warning names it.
+    for (const rule of this.report().unmatched.filter((name) => !/^(output|file): /.test(name)))
       this.#store.context.warn(`the rule ${rule} matched nothing in "${this.#id}".`)
   }
 
-  #answer(call: HttpCall, present: Environment, signal: AbortSignal): Found<Response | Promise<Response>> {
+  /** Model calls are matched one at a time, since each looks at the files, and may write some. */
+  #inTurn<T>(action: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(action)
+    this.#queue = result.catch(() => {})
+    return result
+  }
+
+  async #answerModelCall(call: HttpCall, present: Environment, signal: AbortSignal): Promise<Answered | Miss> {
+    const checks = this.isLive ? undefined : this.#checks
+    await checks?.look(present)
+    // In place, a tool that runs after a difference would work on the user's own files.
+    const goesOn = checks !== undefined && !this.#mayGoLive && this.#firstMiss === undefined
+    const found = this.#matcher.modelCall(call, present, goesOn)
+    if (!found.nearest || !(found.nearest.isMatch || goesOn)) return found
+    const { recorded, differences, use } = found.nearest
+    const { isSide } = this.run.conversations.find(({ snapshot }) => snapshot === recorded.snapshot)!
+    const files = (!isSide && (await checks?.fileDifferences(recorded, present))) || []
+    if (files.length > 0 && !goesOn)
+      return { explain: (formatRule) => `the files differ from the log ${missText(files, formatRule)}` }
+    checks?.add([...differences(), ...files])
+    this.versionHint ||= versionHint(recorded, present, '')
+    use()
+    this.answered++
+    if (!isSide) await checks?.beforeAnswer(recorded, this.#served.has(recorded))
+    const translate = this.#matcher.comparer.translator(recorded, present)
+    const prepare = <T>(values: T[]): T[] => this.#served.renamed(recorded, translate(values))
+    return { response: this.#pace.before(recorded, signal).then(() => respond(recorded, call.model!, prepare, signal)) }
+  }
+
+  #answerOther(call: HttpCall, present: Environment, signal: AbortSignal): Answered | Miss {
     const { comparer } = this.#matcher
-    if (call.model) {
-      const found = this.#matcher.modelCall(call, present)
-      if (!('recorded' in found)) return found
-      const { recorded } = found
-      this.served++
-      return {
-        recorded: this.#pace
-          .before(recorded, signal)
-          .then(() => respond(recorded, call.model!, comparer.translator(recorded, present), signal)),
-      }
-    }
     const found = this.#matcher.otherCall(call, present)
-    if ('recorded' in found) {
-      this.served++
-      return { recorded: respondOther(found.recorded, comparer.translator(found.recorded, present), signal) }
+    if (found.nearest?.isMatch) {
+      const { recorded, use } = found.nearest
+      use()
+      this.answered++
+      return { response: respondOther(recorded, comparer.translator(recorded, present), signal) }
     }
     // A known agent asks for model lists and the like when its cache is cold, and works without them, so a 404 is
     // enough.
     if (!present.agent || call.method === 'POST' || this.isLive) return found
     comparer.passedOver.add(`${call.method} ${call.path}, which is not in the log`)
-    return { recorded: new Response(null, { status: 404 }) }
+    return { response: new Response(null, { status: 404 }) }
+  }
+
+  /** The provider's model must see the served steps as they were recorded. `body` is the request's, decompressed. */
+  #liveRequest(request: Request, body: Buffer, format: ProviderFormat): Request {
+    const { model } = this.#options
+    const given = this.#served.served.length > 0 ? JSON.parse(body.toString()) : undefined
+    const restored =
+      given && this.#served.restored(given, (from, items) => items.map((item) => this.translated(from, item)))
+    if (!restored && !model) return request
+    return withBody(request, restored ? JSON.stringify(restored) : body.toString(), format, model)
   }
 
   get #hasReachedLiveFrom(): boolean {
@@ -274,7 +352,7 @@ export class Replaying {
    */
   #goLive(miss: Miss): void {
     if (this.isLive) return
-    const { liveId, withoutFork, caller, model, onLive } = this.#options
+    const { liveId, withoutFork, caller, model, onLive, liveFiles } = this.#options
     const store = this.#store
     const seq = this.#hasReachedLiveFrom ? this.#liveSeq! : boundaryAfter(this.run, this.#matcher.usedSeqs)
     if (!this.#hasReachedLiveFrom) onLive?.(this.#reason(miss))
@@ -286,11 +364,14 @@ export class Replaying {
       midTurn: 'continue',
       meta: { dslFixture: true },
     })
-    this.live = forking.then((session) => new Recording(store, session, { fetch: this.#upstream, caller, model }))
+    this.live = forking.then((session) =>
+      Recording.into(store, session, { fetch: this.#upstream, caller, model, files: liveFiles?.() }),
+    )
   }
 
   /** Explains the first miss only, because later misses are consequences of the first. */
   #reason(found: Miss): string {
+    if (this.#firstMiss === undefined && !this.#mayGoLive) this.#firstDifferences = found.nearest?.differences() ?? []
     return this.#firstMiss ?? found.explain(this.#options.spell ?? ruleText)
   }
 
@@ -305,11 +386,4 @@ export class Replaying {
     this.#missed(message)
     return refusal(this.#options.isBrief ? 'this request is not in the recording' : message)
   }
-}
-
-export async function replay(store: Store, id: string, options: ReplayOptions = {}): Promise<Replayer> {
-  const replaying = new Replaying(store, id, options)
-  const close = (): Promise<void> => replaying.close()
-  const { fetch, toolResult } = replaying
-  return { fetch, toolResult, report: () => replaying.report(), close, [Symbol.asyncDispose]: close }
 }

@@ -2,28 +2,43 @@
 import { maskerFor } from '../export/masking.ts'
 import { stepName } from '../fold/turns.ts'
 import type { Comparison } from '../matching/compare.ts'
-import { describeMiss } from '../matching/miss.ts'
+import { describeDifferences, missText, type ReplayDifference } from '../matching/miss.ts'
 import type { Rule } from '../matching/rules.ts'
-import { tryParseJson } from '../model/json.ts'
+import { spansOf } from '../matching/wire-items.ts'
+import { asObject, tryParseJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
 import type { HttpCall } from './http-call.ts'
-import { Comparer, sidesOf } from './comparer.ts'
+import { agentOf, type Comparer, sidesOf } from './comparer.ts'
 import { scrubbed } from './never-stored.ts'
 import type { RecordedCall, RecordedEvent, Recorded, RecordedRun, RecordedConversation } from './recorded-run.ts'
 import type { Environment } from './environment.ts'
+import type { ServedSteps } from './served-steps.ts'
 
 interface Candidate<T> {
   recorded: T
   name: string
   sides(): [logged: unknown, sent: unknown]
+  use(): void
 }
 
-export interface Miss {
-  /** Builds the explanation on demand, because building it is slow and most misses are never reported. */
+/** The recorded call that is nearest to a request. It is a match only if it has no differences. */
+export interface Nearest<T> {
+  recorded: T
+  isMatch: boolean
+  /**
+   * Describes the differences, without those that have been described before. This is done on demand, because it is slow
+   * and most candidates are never reported.
+   */
+  differences(): ReplayDifference[]
+  /** Takes the call from those that remain, with the id pairs and rules that its comparison needed. */
+  use(): void
+}
+
+export interface Lookup<T> {
+  nearest?: Nearest<T>
+  /** The words for a miss. */
   explain(formatRule: (rule: Rule) => string): string
 }
-
-export type Found<T> = { recorded: T } | Miss
 
 const callName = ({ attempt, snapshot }: RecordedCall): string => `step ${stepName(attempt)} of ${snapshot.id}`
 const exchangeName = ({ event: { data } }: RecordedEvent<'http/exchange'>): string => `${data.method} ${data.path}`
@@ -49,36 +64,56 @@ function distance({ differences }: Comparison): number {
   return differences.reduce((sum, { a, b }) => sum + 20 + Math.abs(size(a) - size(b)), 0)
 }
 
+/** A side call, such as one for a title, has the history of a conversation but not its tools. */
+function isSameStep(logged: unknown, sent: unknown): boolean {
+  const shapeOf = (request: unknown): string => `${spansOf(request).spans.length} ${Boolean(asObject(request).tools)}`
+  return shapeOf(logged) === shapeOf(sent)
+}
+
+/** Another version of the agent is the likeliest cause of a difference. `lead` goes before the hint, if there is one. */
+export function versionHint({ environment }: Recorded, present: Environment, lead: string): string {
+  const { agent, version } = environment ?? {}
+  const isOtherVersion = version && present.version && version !== present.version
+  return isOtherVersion ? `${lead}It was recorded with ${agent} ${version}, and this is ${present.version}.` : ''
+}
+
 export class RequestMatcher {
   readonly run: RecordedRun
   readonly comparer: Comparer
   /** The seqs of the exchanges and tool values that have been used. */
   readonly usedSeqs: number[] = []
   readonly #texts = new WeakMap<Recorded, string>()
+  readonly #served: ServedSteps
+  /** The differences that have been described. A request repeats all that came before it, differences too. */
+  readonly #described = new Set<string>()
 
-  constructor(run: RecordedRun, rules: readonly Rule[]) {
+  constructor(run: RecordedRun, comparer: Comparer, served: ServedSteps) {
     this.run = run
-    this.comparer = new Comparer(run.environments, rules)
+    this.comparer = comparer
+    this.#served = served
   }
 
-  /** Matches a model call. Only the next recorded call of each conversation is a candidate. */
-  modelCall({ model, credentials }: HttpCall, present: Environment): Found<RecordedCall> {
-    const conversations = this.run.conversations.filter(({ remaining }) => remaining.length > 0)
+  /**
+   * Matches a model call. Only the next recorded call of each conversation is a candidate. With `isSameStepOnly`, it must
+   * also be as far into its conversation as the request, since the caller will serve its answer whatever differs.
+   */
+  modelCall({ model, credentials }: HttpCall, present: Environment, isSameStepOnly = false): Lookup<RecordedCall> {
     // Joined conversations are tried first, because a fork may have recorded again a conversation that it also
     // inherits.
-    const candidates = conversations
+    const candidates = this.run.conversations
+      .filter(({ remaining }) => remaining.length > 0)
       .toSorted((a, b) => Number(b.isJoined) - Number(a.isJoined))
-      .map((conversation) => ({
-        recorded: conversation.remaining[0]!,
-        name: callName(conversation.remaining[0]!),
-        sides: () => sidesOf(conversation.remaining[0]!, model!),
+      .map(({ asked, remaining }): Candidate<RecordedCall> => ({
+        recorded: remaining[0]!,
+        name: callName(remaining[0]!),
+        sides: () => this.#served.without(sidesOf(remaining[0]!, model!)),
+        use: () => asked.push(remaining.shift()!),
       }))
     const asked = this.run.conversations.reduce((sum, conversation) => sum + conversation.asked.length, 0)
-    const found = this.#find(candidates, present, credentials, `the agent made a call after all ${asked} recorded ones`)
-    if (!('recorded' in found)) return found
-    const conversation = conversations.find(({ remaining }) => remaining[0] === found.recorded)!
-    conversation.asked.push(conversation.remaining.shift()!)
-    return found
+    const eligible = isSameStepOnly ? candidates.filter(({ sides }) => isSameStep(...sides())) : candidates
+    if (eligible.length === 0 && candidates.length > 0)
+      return { explain: this.#find(candidates, present, credentials, '').explain }
+    return this.#find(eligible, present, credentials, `the agent made a call after all ${asked} recorded ones`)
   }
 
   /** The unused exchanges with this method and path. */
@@ -88,7 +123,7 @@ export class RequestMatcher {
     )
   }
 
-  otherCall(call: HttpCall, present: Environment): Found<RecordedEvent<'http/exchange'>> {
+  otherCall(call: HttpCall, present: Environment): Lookup<RecordedEvent<'http/exchange'>> {
     const { method, path, digests, json, credentials } = call
     const { exchanges } = this.run
     const here = this.exchangesAt(call)
@@ -100,15 +135,17 @@ export class RequestMatcher {
         const { request } = recorded.event.data
         const logged = (): unknown =>
           isBlobRef(request) && json !== undefined ? tryParseJson(recorded.snapshot.blob(request).toString()) : json
-        return { recorded, name: exchangeName(recorded), sides: () => [logged(), json] }
+        return {
+          recorded,
+          name: exchangeName(recorded),
+          sides: () => [logged(), json],
+          use: () => this.#use(exchanges, recorded),
+        }
       })
-    return this.#use(
-      exchanges,
-      this.#find(candidates, present, credentials, `the log has no unused ${method} ${path} with this body`),
-    )
+    return this.#find(candidates, present, credentials, `the log has no unused ${method} ${path} with this body`)
   }
 
-  toolCall(name: string, args: unknown, present: Environment): Found<RecordedEvent<'recording/tool'>> {
+  toolCall(name: string, args: unknown, present: Environment): Lookup<RecordedEvent<'recording/tool'>> {
     const { toolValues } = this.run
     const candidates = toolValues
       .filter(({ event }) => event.data.name === name)
@@ -116,8 +153,9 @@ export class RequestMatcher {
         recorded,
         name: toolName(recorded),
         sides: () => [{ args: recorded.event.data.args }, { args }],
+        use: () => this.#use(toolValues, recorded),
       }))
-    return this.#use(toolValues, this.#find(candidates, present, [], `the log has no unused value of the tool ${name}`))
+    return this.#find(candidates, present, [], `the log has no unused value of the tool ${name}`)
   }
 
   /** Names the recorded calls that the agent has not made, split into required calls and optional calls. */
@@ -140,10 +178,8 @@ export class RequestMatcher {
     return { required: named(false), incidental: named(true) }
   }
 
-  #use<T extends { event: { seq: number } }>(unused: T[], found: Found<T>): Found<T> {
-    if ('recorded' in found)
-      this.usedSeqs.push(...unused.splice(unused.indexOf(found.recorded), 1).map(({ event }) => event.seq))
-    return found
+  #use<T extends { event: { seq: number } }>(unused: T[], recorded: T): void {
+    this.usedSeqs.push(...unused.splice(unused.indexOf(recorded), 1).map(({ event }) => event.seq))
   }
 
   #textOf({ recorded, sides }: Candidate<Recorded>): string {
@@ -160,7 +196,7 @@ export class RequestMatcher {
     present: Environment,
     credentials: string[],
     ifNone: string,
-  ): Found<T> {
+  ): Lookup<T> {
     const tried: (Candidate<T> & { comparison: Comparison })[] = []
     let newIds: readonly string[] | undefined
     for (const candidate of candidates) {
@@ -175,20 +211,51 @@ export class RequestMatcher {
     )
     if (!nearest) return { explain: () => ifNone }
     const { recorded, name, comparison } = nearest
-    if (comparison.differences.length === 0) {
-      this.comparer.accept(comparison)
-      return { recorded }
-    }
+    const describe = (differences: Comparison['differences']): ReplayDifference[] =>
+      differences.length > 0 ? this.#describe(recorded, comparison, differences, present, credentials) : []
     return {
-      explain(formatRule) {
-        // Credentials are masked, because the explanation goes to a terminal and to CI logs.
-        const masker = maskerFor([recorded.snapshot], recorded.snapshot.context)
-        const differences = comparison.shown((raw) => masker.value(scrubbed(raw, credentials)))
-        const { agent, version } = recorded.environment ?? {}
-        const isOtherVersion = version && present.version && version !== present.version
-        const hint = isOtherVersion ? `\nIt was recorded with ${agent} ${version}, and this is ${present.version}.` : ''
-        return `the request for ${name} differs from the log ${describeMiss(differences, formatRule)}${hint}`
+      nearest: {
+        recorded,
+        isMatch: comparison.differences.length === 0,
+        differences: () => describe(comparison.differences.filter((one) => this.#isNew(one))),
+        use: () => {
+          this.comparer.accept(comparison)
+          nearest.use()
+        },
       },
+      explain: (formatRule) =>
+        `the request for ${name} differs from the log ${missText(describe(comparison.differences), formatRule)}` +
+        versionHint(recorded, present, '\n'),
     }
+  }
+
+  #isNew(difference: Comparison['differences'][number]): boolean {
+    const key = JSON.stringify([difference.a, difference.b, 'call' in difference && difference.call])
+    return !this.#described.has(key) && Boolean(this.#described.add(key))
+  }
+
+  #describe(
+    recorded: Recorded | RecordedCall,
+    comparison: Comparison,
+    differences: Comparison['differences'],
+    present: Environment,
+    credentials: string[],
+  ): ReplayDifference[] {
+    const { snapshot } = recorded
+    // Credentials are masked, because the description goes to a terminal and to CI logs.
+    const masker = maskerFor([snapshot], snapshot.context)
+    const shown = comparison.shown(differences, (raw) => masker.value(scrubbed(raw, credentials)))
+    const { toolRuns = [] } = this.run.conversations.find((one) => one.snapshot === snapshot)?.trajectory ?? {}
+    const own = 'attempt' in recorded ? recorded.attempt : undefined
+    return describeDifferences(shown, {
+      callRules: this.comparer.callRules,
+      texts: agentOf(recorded, present) === undefined ? comparison.recordedTexts : undefined,
+      placeOf(callId) {
+        // A result whose id is not the log's, as with Gemini, belongs to the step before the request.
+        const earlier = toolRuns.filter(({ answerSeq = 0 }) => own && answerSeq < own.requestSeq)
+        const step = callId === undefined ? own : (earlier.findLast((one) => one.callId === callId) ?? earlier.at(-1))
+        return { session: snapshot.id, step: step && stepName(step) }
+      },
+    })
   }
 }

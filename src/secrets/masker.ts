@@ -25,7 +25,7 @@ interface Cut extends Span {
 
 /** Values that hold the log together. A user's pattern that happened to match one would break it. */
 const STRUCTURE =
-  /^(type|role|kind|id|callId|responseId|call_id|toolCallId|tool_call_id|tool_use_id|format|op|session|tie|mediaType|digest|take|threw|method|midTurn|cut|blockType|\$blob)$/
+  /^(type|role|kind|id|callId|responseId|call_id|toolCallId|tool_call_id|tool_use_id|format|op|session|tie|mediaType|digest|take|threw|method|midTurn|cut|blockType|omitted|parents|\$blob)$/
 
 /** The same goes for dsl's own keys. They are common words, and give nothing away. */
 const OWN_KEYS = new Set(
@@ -33,7 +33,10 @@ const OWN_KEYS = new Set(
   copied copyOf cwd data date dslFixture description dt edits error event extras finish forkOf frame frames header headers home import index inheritedUsage input isAsync keys
   inputTokens isError item items last line lines marks message messages meta model name nth outputTokens parameters path provider reason
   reasoningTokens records redacted regrouped repository request responseId seq seqs shapes side signature source status step stream subagentOf system text texts thread title tmp to
-  tools turn unread unsent url usage value version wire`.split(/\s+/),
+  tools turn unread unsent url usage value version wire
+  abbrev added base before branch byUser commits directories files head ignored intent refs remotes removed stage upstream`.split(
+    /\s+/,
+  ),
 )
 
 /** Under these keys the data is the user's, whatever its own keys are called. */

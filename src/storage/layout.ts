@@ -11,8 +11,8 @@ export const BLOBS = 'blobs'
 export const SET_ASIDE = 'set-aside'
 /** The sessions that lie in another's folder: its subagents and side calls. */
 export const LINKED = 'linked'
-/** Beside a recording's log: its readable text, and the user's rules for replaying it. */
-export const FIXTURE_FILES = { text: 'transcript.txt', rules: 'ignore.txt' }
+/** Beside a recording's log: its readable text, the user's rules for replaying it, and the command that made it. */
+export const FIXTURE_FILES = { text: 'transcript.txt', rules: 'ignore.txt', command: 'command.json' }
 /** In `segments/`: the files that a repair is moving into place. */
 export const REPAIR = 'repair'
 export const CACHE = '.cache'

@@ -33,8 +33,9 @@ export function tryLockSession({ volume, id }: SessionDir): OpenFile | undefined
   return tryLock(volume, id, 'exclusive')
 }
 
-export function lockSession(session: SessionDir): OpenFile {
-  const lock = tryLockSession(session)
+/** `session` is the one to name in the error, where the lock is another directory's. */
+export function lockSession(holder: SessionDir, session = holder): OpenFile {
+  const lock = tryLockSession(holder)
   if (lock) return lock
   throw new DslError('SESSION_LOCKED', `another writer has the session "${session.id}" open`, {
     remedy: `Wait for it to close, or go on in a fork: "dsl fork ${cliName(session)}" (library: store.fork).`,

@@ -6,7 +6,7 @@ import { BLOBS, FIXTURE_FILES, LINKED, type SessionDir, SET_ASIDE, temporaryPath
 export const REPLACED = 'replaced'
 
 /** What a session may have of dsl's that its successor lacks. Any other file is the user's, and goes to the successor. */
-const OUTDATED = [BLOBS, LINKED, SET_ASIDE, FIXTURE_FILES.text, '.gitignore']
+const OUTDATED = [BLOBS, LINKED, SET_ASIDE, FIXTURE_FILES.text, FIXTURE_FILES.command, '.gitignore']
 
 /** The caller holds the session's lock. After a crash at any step it can run again. */
 export function finishReplacing(session: SessionDir): void {

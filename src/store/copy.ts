@@ -37,6 +37,7 @@ function fixtureFilesOf({ history }: StoredSnapshot): [FixtureFile, string | und
   return [
     ['text', readFixtureFile(history.files, 'text')],
     ['rules', rules.toReversed().join('')],
+    ['command', history.lineage.map((owner) => readFixtureFile(owner, 'command')).find(Boolean)],
   ]
 }
 

@@ -16,6 +16,43 @@ import { ignore, ignoredExtent } from '../storage/withholding.ts'
 import { checkRemovable, removeSessions } from './remove.ts'
 import { Kin, ownSubagents } from './subagents.ts'
 
+/** The session, and the subagents that a recording from before `linked/` has beside it. */
+function familyOf(home: StoreContext, id: string): string[] {
+  const { volume } = home
+  const kin = new Kin(volume)
+  const family = new Set([id])
+  for (const parent of family) {
+    for (const child of ownSubagents(() => new StoredSnapshot(home, sessionDir(volume, parent)), kin))
+      if (child.id.startsWith(`${id}-sub-`)) family.add(child.id)
+  }
+  return [...family]
+}
+
+/** @internal The sessions that a new one of this id would replace. Throws if it cannot take their place, or the id is taken. */
+export function replacedBy(home: StoreContext, id: string, replaces: boolean): string[] {
+  const target = sessionDir(home.volume, checkSessionId(id))
+  const gone = replaces && isSession(target) ? familyOf(home, id) : []
+  if (gone.length > 0) checkRemovable(home, gone)
+  else checkFree(target)
+  return gone
+}
+
+/** @internal A store at `root` that stands in for `home` while the session `id` is made. `gone` will be replaced by that. */
+export function standInFor(home: StoreContext, root: string, id: string, gone: readonly string[]): StoreContext {
+  const { volume } = home
+  const own = { ...volume, root }
+  volume.disk.makeDir(root)
+  // A subagent must not take the id of a session that stays.
+  for (const name of volume.disk.list(volume.root))
+    if (name.startsWith(`${id}-sub-`) && !gone.includes(name)) volume.disk.makeDir(join(root, name))
+  const allowed = volume.disk.read(join(volume.root, ALLOWED))
+  if (allowed) writeFile(volume.disk, join(root, ALLOWED), allowed, { sync: false })
+  const renamed = (text: string, one: string): string =>
+    text.replaceAll(cliName(sessionDir(own, one)), cliName(sessionDir(volume, one)))
+  const warn = (message: string): void => home.warn(sessionIds(own).concat(id).reduce(renamed, message))
+  return { ...home, volume: own, cache: memoryCache(), live: new Map(), warn }
+}
+
 /** @internal */
 export class Draft {
   /** A store of its own, in which to make the session under its id. */
@@ -33,31 +70,13 @@ export class Draft {
     tidy(volume)
     this.#home = home
     this.#target = sessionDir(volume, checkSessionId(id))
-    this.#replaces = replaces && isSession(this.#target)
-    if (this.#replaces) checkRemovable(home, this.#replaced())
-    else checkFree(this.#target)
+    const gone = replacedBy(home, id, replaces)
+    this.#replaces = gone.length > 0
     makeStore(volume)
     const holder = sessionDir(volume, `draft-${randomHex(8)}`)
     this.#lock = lockSession(holder)
     this.#scratch = removeOnExit({ ...holder, dir: temporaryPath(holder, 'store') })
-    const own = { ...volume, root: this.#scratch.dir }
-    volume.disk.makeDir(own.root)
-    // A subagent must not take the id of a session that stays.
-    const gone = this.#replaces ? this.#replaced() : []
-    for (const name of volume.disk.list(volume.root))
-      if (name.startsWith(`${id}-sub-`) && !gone.includes(name)) volume.disk.makeDir(join(own.root, name))
-    const allowed = volume.disk.read(join(volume.root, ALLOWED))
-    if (allowed) writeFile(volume.disk, join(own.root, ALLOWED), allowed, { sync: false })
-    const warn = (message: string): void =>
-      home.warn(
-        sessionIds(own)
-          .concat(id)
-          .reduce(
-            (text, one) => text.replaceAll(cliName(sessionDir(own, one)), cliName(sessionDir(volume, one))),
-            message,
-          ),
-      )
-    this.context = { ...home, volume: own, cache: memoryCache(), live: new Map(), warn }
+    this.context = standInFor(home, this.#scratch.dir, id, gone)
   }
 
   /** Call when all its sessions are closed. */
@@ -68,7 +87,7 @@ export class Draft {
     const beside = sessionIds(made.volume).filter((id) => id !== made.id && !ownerOf(sessionDir(made.volume, id)))
     if (this.#replaces) {
       ignore(made, ignoredExtent(made), this.#target)
-      await removeSessions(this.#home, this.#replaced(), true, made.dir)
+      await removeSessions(this.#home, familyOf(this.#home, made.id), true, made.dir)
     } else {
       checkFree(this.#target)
       makeDurableDir(disk, dirname(this.#target.dir))
@@ -83,18 +102,5 @@ export class Draft {
     abandon(this.#scratch)
     this.#home.volume.disk.remove(this.#lock.path)
     this.#lock.close()
-  }
-
-  /** The session, and the subagents that a recording from before `linked/` has beside it. */
-  #replaced(): string[] {
-    const { volume } = this.#home
-    const { id } = this.#target
-    const kin = new Kin(volume)
-    const family = new Set([id])
-    for (const parent of family) {
-      for (const child of ownSubagents(() => new StoredSnapshot(this.#home, sessionDir(volume, parent)), kin))
-        if (child.id.startsWith(`${id}-sub-`)) family.add(child.id)
-    }
-    return [...family]
   }
 }

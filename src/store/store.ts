@@ -37,6 +37,7 @@ import type { Position } from '../trajectory/position.ts'
 import { type Copied, copySessions } from './copy.ts'
 import { Draft } from './draft.ts'
 import { listSessions, newestOf, type SessionSummary } from './listing.ts'
+import { PendingRecording, recoverRecordings } from './pending.ts'
 import { type Removal, removeSessions } from './remove.ts'
 import { withSubagents } from './subagents.ts'
 
@@ -122,7 +123,7 @@ export class Store {
     const log = typeof source === 'string' ? await this.get(source) : await this.#own(source)
     return this.forking(async () => {
       const snapshot = log.snapshot()
-      const seq = snapshot.resolve(boundary)
+      const seq = snapshot.resolveBoundary(boundary)
       const fold = live?.writer.remembered(seq) ?? (await snapshot.fold(seq))
       const fork = forkStart(snapshot, seq, fold, options.midTurn)
       const close = (writer: Writer): void => {
@@ -234,6 +235,17 @@ export class Store {
   draft(id: string): { store: Store; publish(): Promise<void>; close(): void } {
     const draft = new Draft(this.context, id, { replaces: true })
     return { store: new Store(draft.context), publish: () => draft.publish(), close: () => draft.close() }
+  }
+
+  /** @internal Like `draft`, but under `dir`, outside this store. If the process is killed, `recover` moves the session in. */
+  pending(id: string, dir: string): ReturnType<Store['draft']> {
+    const pending = new PendingRecording(this.context, id, dir)
+    return { store: new Store(pending.context), publish: () => pending.publish(), close: () => pending.close() }
+  }
+
+  /** @internal Moves in the recordings for this store that were cut short under `dir`. */
+  recover(dir: string): Promise<void> {
+    return recoverRecordings(this.context, dir, (id) => (this.has(id) ? this.freeId(id, 'recovered-') : id))
   }
 
   /** @internal A file beside a recording's log. */

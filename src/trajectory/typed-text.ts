@@ -9,13 +9,20 @@ const LEADING_NOTE = /^\s*(?:# AGENTS\.md instructions[^]*?<\/INSTRUCTIONS>|<([a
 /** Some put the prompt itself in such a tag. */
 const PROMPT_TAG = /^user[-_](?:query|message|input|request)$|^command-(?:name|args)$/
 
-/** The start of what a person typed in a prompt, on one line. Empty if it holds only an agent's notes. */
-export function typedText(content: readonly ContentBlock[]): string {
+/** What a person typed in a prompt. Empty if the prompt holds only an agent's notes. */
+export function withoutNotes(content: readonly ContentBlock[]): string {
   let rest = textOf(content)
   let typed = ''
   for (let note; (note = LEADING_NOTE.exec(rest)); rest = rest.slice(note[0].length)) {
     if (PROMPT_TAG.test(note[1] ?? '')) typed += note[0].replace(/^[^>]*>|<[^<]*$/g, ' ')
   }
-  const start = (typed + rest).trimStart().slice(0, TITLE_CHARS * 5)
+  return typed + rest
+}
+
+/** The start of what a person typed in a prompt, on one line. */
+export function typedText(content: readonly ContentBlock[]): string {
+  const start = withoutNotes(content)
+    .trimStart()
+    .slice(0, TITLE_CHARS * 5)
   return start.replace(/\s+/g, ' ').trim().slice(0, TITLE_CHARS)
 }

@@ -1,5 +1,5 @@
 // What only the server can answer: the checks and changes of a store.
-import { continueCommand } from '../continue/origin.ts'
+import { continueCommand } from '../run/origin.ts'
 import type { Finding } from '../integrity/findings.ts'
 import { verify } from '../integrity/verify.ts'
 import type { Snapshot } from '../log/snapshot.ts'

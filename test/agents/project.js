@@ -10,7 +10,7 @@ import { nextStep } from './setups.js'
 export const FIXTURE = 'fixtures/work'
 export const INSTRUCTIONS = 'Keep every answer short.\nNever push to main.\n'
 
-const GIT_CONFIG = '[user]\nname = Dana Developer\nemail = dana@example.invalid\n[init]\ndefaultBranch = main\n'
+const GIT_CONFIG = '[user]\nname = Test User\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n'
 
 let portsTaken = 0
 /** Each test worker has a range of its own, below the ports that the system hands out. */

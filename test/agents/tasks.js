@@ -81,7 +81,7 @@ export const NODE_TASK = {
   },
   staged: { 'docs/discounts.md': 'A discount is a percentage of the total, rounded to a cent.\n' },
   uncommitted: { 'README.md': '# Shop\n\nA cart and its total, with discounts.\n' },
-  untracked: { 'my-notes.txt': 'Ask Robin about the raise.\n', '.env': 'DATABASE_URL=postgres://localhost/shop\n' },
+  untracked: { 'my-notes.txt': 'A private note.\n', '.env': 'DATABASE_URL=postgres://localhost/shop\n' },
   steps: ({ port }) => [
     shell('ls -la'),
     [shell('git status'), shell('git log -3')],

@@ -135,12 +135,12 @@ describe('a command', () => {
 
   test('is told a rule that works when it is pasted, and --save-rules keeps it', async () => {
     const { cwd } = await recorded()
-    const { stderr } = await around(cwd, ['replay', 'run'], { PROMPT: 'Hi there.' })
+    const { stderr } = await around(cwd, ['replay', 'run'], { PROMPT: 'Hi at 10:15.' })
     const rule = execFileSync('sh', ['-c', `printf '%s\\n' ${/(?<=to allow: ).*/.exec(stderr)}`], { encoding: 'utf8' })
       .trim()
       .split('\n')
-    expect((await around(cwd, ['replay', 'run', ...rule, '--save-rules'], { PROMPT: 'Hi there.' })).status).toBe(0)
-    expect(await around(cwd, ['replay', 'run'], { PROMPT: 'Hi again.' })).toMatchObject({
+    expect((await around(cwd, ['replay', 'run', ...rule, '--save-rules'], { PROMPT: 'Hi at 10:15.' })).status).toBe(0)
+    expect(await around(cwd, ['replay', 'run'], { PROMPT: 'Hi at 11:30.' })).toMatchObject({
       status: 0,
       stderr: expect.stringContaining('Passed over:'),
     })

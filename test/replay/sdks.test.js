@@ -82,8 +82,9 @@ describe.each(Object.keys(AGENTS))('%s', (name) => {
     ]) {
       const misses = []
       const replayer = await replay(store, 'run', { onMiss: (message) => misses.push(message) })
+      const place = part === 'result' ? 'in the output of `weather .*' : 'at \\S+'
       const pattern = new RegExp(
-        `step ${step} of run differs from the log at \\S+\\n  recorded: .*\\[\\[${old}\\]\\].*\\n  sent: .*\\[\\[${changed}\\]\\]`,
+        `step ${step} of run differs from the log ${place}\\n  recorded: .*\\[\\[${old}\\]\\].*\\n  (sent|replayed): .*\\[\\[${changed}\\]\\]`,
       )
       // Gemini's SDK shows the error's JSON.
       const told = rerun(name, false, replayer, { [part]: WORDS[part].replace(old, changed) }).catch(({ message }) =>

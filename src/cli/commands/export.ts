@@ -9,7 +9,7 @@ import { inert, inertJson } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
 import { viewerDocument } from '../../viewer/document.ts'
 import { locate, type OneSession } from '../locate.ts'
-import { thisMachine } from '../machine.ts'
+import { machineOf } from '../../run/machine.ts'
 import { tell, write } from '../output.ts'
 
 interface Args extends OneSession {
@@ -31,7 +31,7 @@ async function exportSpans(sessions: Snapshot[], { endpoint, content = false }: 
 }
 
 async function exportAgentFile(session: Snapshot, writer: Writer, at: string | undefined): Promise<void> {
-  const file = await agentFile(session, session.resolve(at), writer, thisMachine([]))
+  const file = await agentFile(session, session.resolve(at), writer, machineOf([], process.cwd(), process.env))
   for (const remark of remarksOn(file, writer)) tell(remark)
   tell(`Its id is ${file.target.id}.`)
   for (const line of file.lines) if (!(await write(inertJson(lineText(line))))) return

@@ -9,7 +9,7 @@ import { oneLine } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
 import type { Store } from '../../store/store.ts'
 import { type Common, storeOf } from '../locate.ts'
-import { thisMachine } from '../machine.ts'
+import { machineOf } from '../../run/machine.ts'
 import { complain, printJsonLines, printLines, tell, warn } from '../output.ts'
 import { withProgress } from '../progress.ts'
 import { exitOnSignals, interrupted } from '../signals.ts'
@@ -59,7 +59,7 @@ async function watch(store: Store, { paths, id, isPrivate, json }: Args): Promis
 
 /** The directories on this machine in which agents have logs; and for a watch also those in which they may come to. */
 function usualHomes(store: Store, isWatch = false): string[] {
-  const machine = thisMachine([])
+  const machine = machineOf([], process.cwd(), process.env)
   const homes = IMPORTERS.flatMap(({ format, homes: homesOf }) =>
     homesOf(machine).map((dir) => ({ format, dir, count: findSources(store, dir).length })),
   )

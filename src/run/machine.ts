@@ -1,9 +1,9 @@
 // This machine, as an agent's folder may ask about it.
 import { readFileSync, statSync } from 'node:fs'
-import { homedir } from 'node:os'
 import type { Machine } from '../agents/agent.ts'
 import { nodeDisk } from '../io/node-disk.ts'
 import { packagePath } from '../io/package.ts'
+import { homeOf } from '../io/user-dirs.ts'
 import { repositoryOf } from '../replay/environment.ts'
 
 /** The path of a file that is shipped in `bin/`. */
@@ -17,14 +17,13 @@ export function readText(path: string): string | undefined {
 }
 
 /** `args` are the agent's own. */
-export function thisMachine(args: readonly string[], env = process.env): Machine {
-  const cwd = process.cwd()
+export function machineOf(args: readonly string[], cwd: string, env: NodeJS.ProcessEnv): Machine {
   return {
     args,
     env,
     cwd,
     repository: repositoryOf(cwd),
-    home: homedir(),
+    home: homeOf(env),
     read: readText,
     list: nodeDisk.list,
   }

@@ -1,4 +1,4 @@
-// Goes on from a position of a session in a coding agent: a fork, the agent's own file for it, and what the agent adds.
+// The stored side of going on in a coding agent: a fork, the agent's own file for it, and what the agent adds.
 import type { Machine } from '../agents/agent.ts'
 import { CONTINUED_TYPE } from '../agents/kept-lines.ts'
 import type { Resumer } from '../agents/writer.ts'
@@ -12,7 +12,7 @@ import type { Store } from '../store/store.ts'
 import type { Position } from '../trajectory/position.ts'
 import { originOf } from './origin.ts'
 
-export interface ContinueOptions {
+interface PlanOptions {
   child?: string
   at?: Position
   /** By default, the one that the session came from. */
@@ -38,10 +38,10 @@ export interface Continuation {
   commit?: string
 }
 
-export async function planContinuation(store: Store, parent: string, options: ContinueOptions): Promise<Continuation> {
+export async function planContinuation(store: Store, parent: string, options: PlanOptions): Promise<Continuation> {
   const { at, child = store.freeId(parent, 'fork-'), redact, machine, isInteractive } = options
   const stored = store.snapshot(parent)
-  const seq = stored.resolve(at)
+  const seq = stored.resolveBoundary(at)
   const { agent: own, provider, commit } = originOf(stored, seq)
   const agent = options.agent ?? own
   if (!agent)

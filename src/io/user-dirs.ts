@@ -1,0 +1,16 @@
+// A user's directories, as a process with some environment variables has them.
+import { homedir, tmpdir } from 'node:os'
+import { join } from 'node:path'
+
+export function homeOf(env: NodeJS.ProcessEnv): string {
+  return (process.platform === 'win32' ? env.USERPROFILE : env.HOME) || homedir()
+}
+
+export function tmpOf(env: NodeJS.ProcessEnv): string {
+  return (env.TMPDIR || env.TMP || env.TEMP || tmpdir()).replace(/(?<=.)[/\\]$/, '')
+}
+
+/** Where recordings are written while their agents run. Unlike the temporary directory, it outlasts a restart. */
+export function pendingDirOf(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_STATE_HOME || join(homeOf(env), '.local/state'), 'dsl/recordings')
+}

@@ -1,0 +1,90 @@
+// The data of `workspace/snapshot` events, which hold a recording's working files. The event is ignorable, so a reader
+// checks it where it uses it. Paths are relative to the top of the checkout, with forward slashes.
+import type { BlobRef } from './messages.ts'
+
+/** Why the log has only a file's name. */
+export type Omission = 'private' | 'file-size' | 'total-size' | 'store' | 'repository' | 'unreadable'
+
+/** One version of a file. A link's content is its target. */
+export interface FileEntry {
+  path: string
+  kind: 'file' | 'executable' | 'link' | 'repository' | 'absent'
+  blob?: BlobRef
+  omitted?: Omission
+  /** git's id for content that is omitted, if git has that content. */
+  id?: string
+}
+
+/** A path whose entry in git's index is not the one in `HEAD`. */
+export interface IndexEntry extends FileEntry {
+  /** The side of a conflict. */
+  stage?: number
+  /** The path was added with `git add --intent-to-add`. */
+  intent?: true
+}
+
+export interface CommitEntry {
+  id: string
+  parents: string[]
+  /** The commit object without its `tree` and `parent` lines. */
+  text: string
+  /** What differs from the first parent. */
+  files: FileEntry[]
+}
+
+/** A branch, a remote-tracking branch or a tag, by its full name. Without an id, the ref was deleted. */
+export interface RefEntry {
+  name: string
+  id?: string
+}
+
+export interface Head {
+  id: string
+  branch?: string
+  /** As `origin/main`. */
+  upstream?: string
+}
+
+/** What only the first snapshot of a recording has. */
+export interface WorkspaceStart {
+  /** The commit that the log builds on, and does not hold. */
+  id: string
+  /** How many digits git shows of an id. */
+  abbrev: number
+  /** `branch` is the remote's default branch, where the checkout has a ref that says so. */
+  remotes: { name: string; url: string; branch?: string }[]
+  /** Directories with no file in them, which git does not list. */
+  directories: string[]
+}
+
+/** The model call that started from a snapshot's files. */
+export interface SnapshotStep {
+  turn: number
+  step: number
+  /** The seq of the call's `request/sent`. */
+  seq: number
+  /** The `tie` of the subagent that made the call. Absent for the main conversation. */
+  tie?: string
+}
+
+/** What has changed since the snapshot before. In the first one, that is all that differs from the base. */
+export interface WorkspaceSnapshot {
+  /** The recording id, as in `recording/surroundings`. */
+  take: string
+  base?: WorkspaceStart
+  /** Absent in the snapshots that are taken when the agent starts and when it exits. */
+  step?: SnapshotStep
+  /** The changes were made while no tool ran, so they are the person's own. */
+  byUser?: true
+  files?: FileEntry[]
+  /** Files and refs as they were before this snapshot, where the log had no more than their names until now. */
+  before?: { files?: FileEntry[]; refs?: RefEntry[] }
+  /** Parents come before their children. */
+  commits?: CommitEntry[]
+  refs?: RefEntry[]
+  head?: Head
+  /** All that is staged. It takes the place of the list before. */
+  index?: IndexEntry[]
+  /** The names of ignored files and directories. */
+  ignored?: { added: string[]; removed: string[] }
+}

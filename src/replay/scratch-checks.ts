@@ -1,0 +1,99 @@
+// Collects the differences of a replay in a scratch checkout, which goes on after a difference and reports each once.
+import { actionOf } from '../actions/action.ts'
+import { outcomeOf } from '../actions/outcome.ts'
+import { maskerFor } from '../export/masking.ts'
+import { stepName } from '../fold/turns.ts'
+import { patternFor } from '../matching/call-rules.ts'
+import { excerptsOf, type ReplayDifference } from '../matching/miss.ts'
+import { defined, sameJson } from '../model/json.ts'
+import { textOf } from '../model/messages.ts'
+import type { Comparer } from './comparer.ts'
+import type { Environment } from './environment.ts'
+import type { RecordedCall, RecordedRun } from './recorded-run.ts'
+import type { FileMismatch, ReplayedFiles } from './replayed-files.ts'
+import { callsOf } from './served-steps.ts'
+
+export class ScratchChecks {
+  readonly files: ReplayedFiles
+  readonly differences: ReplayDifference[] = []
+  readonly #run: RecordedRun
+  readonly #comparer: Comparer
+  #hasBackground = false
+  #recordingId: string | undefined
+
+  constructor(files: ReplayedFiles, run: RecordedRun, comparer: Comparer) {
+    this.files = files
+    this.#run = run
+    this.#comparer = comparer
+  }
+
+  /** A changed word stands in the requests of the subagents too, and a file stays different until it is written again. */
+  add(differences: readonly ReplayDifference[]): void {
+    for (const difference of differences) {
+      const { kind, subject, excerpts } = difference
+      const isRepeat = (other: ReplayDifference): boolean =>
+        other.kind === kind &&
+        (kind === 'file' ? other.subject === subject : kind === 'request' && sameJson(other.excerpts, excerpts))
+      if (!this.differences.some(isRepeat)) this.differences.push(defined(difference))
+    }
+  }
+
+  /** Call before a request is compared, since its results may name commits that the tools have just made. */
+  async look(present: Environment): Promise<void> {
+    for (const { take, recorded, present: now } of await this.files.look())
+      this.#comparer.pair(take, recorded, now, present)
+  }
+
+  /** The files that are not as a call found them in the recording, or without a call as the recording ended. */
+  async fileDifferences(call: RecordedCall | undefined, present: Environment): Promise<ReplayDifference[]> {
+    const isAtWork = this.#run.conversations.some(
+      ({ snapshot, asked, remaining, isSide }) =>
+        !isSide && snapshot !== call?.snapshot && asked.length > 0 && remaining.length > 0,
+    )
+    this.#recordingId = call?.environment?.take ?? this.#recordingId
+    const mismatches = await this.files.compare(call, call !== undefined && (isAtWork || this.#hasBackground))
+    return mismatches.flatMap((mismatch) => this.#describe(mismatch, present) ?? [])
+  }
+
+  async beforeAnswer(call: RecordedCall, isServed: boolean): Promise<void> {
+    const tools = callsOf(call)
+    const results = isServed ? [] : this.#run.toolResults.filter((one) => tools.some(({ id }) => id === one.call.id))
+    this.#hasBackground ||= results.some(
+      ({ call: tool, result }) => outcomeOf(tool, { text: textOf(result.content) }).isRunning,
+    )
+    await this.files.beforeAnswer(call, isServed, tools.length > 0)
+  }
+
+  /** Compares the agent's own exit code with the recorded one. */
+  compareExit(exitCode: number | undefined): void {
+    const { snapshot } = this.#run.conversations[0]!
+    const last = [...snapshot.path(undefined, ({ type }) => type === 'session/end')].at(-1)
+    const recorded = last?.type === 'session/end' ? last.data.exitCode : undefined
+    if (recorded === undefined || exitCode === undefined || recorded === exitCode) return
+    const excerpts = [{ recorded: `exit code ${recorded}`, replayed: `exit code ${exitCode}` }]
+    this.add([
+      { kind: 'outcome', session: snapshot.id, subject: this.#run.environments[0]?.agent ?? 'the agent', excerpts },
+    ])
+  }
+
+  #describe({ path, a, b, after }: FileMismatch, present: Environment): ReplayDifference | undefined {
+    const { callRules, passedOver } = this.#comparer
+    if (!this.#comparer.compareFile(this.#recordingId, a, b, present)) return undefined
+    const rule = callRules.ignoringFile(path)
+    if (rule) return void passedOver.add(rule)
+    const { snapshot } = after ?? this.#run.conversations[0]!
+    // Credentials are masked first, since a label could hide a key from the masker.
+    const masker = maskerFor([snapshot], snapshot.context)
+    const masked = [masker.text(a), masker.text(b)] as const
+    const [recorded, now] = this.#comparer.compareFile(this.#recordingId, ...masked, present) ?? masked
+    return {
+      kind: 'file',
+      session: snapshot.id,
+      step: after && stepName(after.attempt),
+      subject: path,
+      calls: after && callsOf(after).map((call) => masker.text(callRules.subjectOf(actionOf(call))).slice(0, 200)),
+      excerpts: excerptsOf(recorded, now),
+      rule: { file: patternFor(path) },
+    }
+  }
+}

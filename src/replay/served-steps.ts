@@ -1,0 +1,194 @@
+// A step that reaches outside the machine is not run again. Its calls are renamed in the answer, so that the agent finds no
+// such tool and runs nothing. In later requests, the recorded calls and results stand in for what the agent made of that.
+import { type Action, actionOf } from '../actions/action.ts'
+import { outcomeOf } from '../actions/outcome.ts'
+import { stepName } from '../fold/turns.ts'
+import type { CallRules } from '../matching/call-rules.ts'
+import { answeredCall, callIn, spansOf } from '../matching/wire-items.ts'
+import { asList, asObject, asText, type Fields, isObject, omit } from '../model/json.ts'
+import { textOf, type ToolCall, toolCallsOf } from '../model/messages.ts'
+import { typedText } from '../trajectory/typed-text.ts'
+import { recordedBody } from './comparer.ts'
+import type { RecordedCall, RecordedRun } from './recorded-run.ts'
+import type { ServedStep } from './report.ts'
+
+const RENAMED = /\bdsl_served_(\d+)_\d+\b/
+
+/** These change nothing, and the agent keeps state by them, such as which files it has read. So they run in a served step too. */
+const HARMLESS: readonly Action['kind'][] = ['read', 'search', 'internal']
+
+interface Plan extends ServedStep {
+  number: number
+  /** The ids of the calls that keep their names. */
+  kept: Set<string>
+  /** The next call of the conversation, whose request holds this step's results. */
+  next?: RecordedCall
+}
+
+/** The tool calls that an agent got from a model call. It may start one from a stream that then breaks off. */
+export function callsOf({ outcome, chunks }: RecordedCall): ToolCall[] {
+  if (outcome.type === 'assistant/message') return toolCallsOf(outcome.data.message)
+  const calls = new Map<number, ToolCall>()
+  for (const { chunk } of chunks) {
+    if (chunk.type !== 'tool-call-delta') continue
+    const { id = chunk.id, name = asText(chunk.name), arguments: text = '' } = calls.get(chunk.index) ?? {}
+    calls.set(chunk.index, { type: 'tool-call', id, name, arguments: text + chunk.argumentsDelta })
+  }
+  return [...calls.values()]
+}
+
+/** What a person typed is compared even in a served step. An agent's own notes stand in tags. */
+function isPrompt(item: unknown): boolean {
+  const { role, content, parts = content } = asObject(item)
+  const blocks = typeof parts === 'string' ? [{ text: parts }] : asList(parts)
+  const texts = blocks.map((block) => ({ type: 'text' as const, text: asText(asObject(block).text) }))
+  return role === 'user' && blocks.every((block) => answeredCall(block) === undefined) && typedText(texts) !== ''
+}
+
+/** The number of the served step that a span of a request starts with. */
+function servedIn(span: unknown[] | undefined): number | undefined {
+  const calls = (span ?? []).flatMap((item) => {
+    const { content, tool_calls: chat, parts } = asObject(item)
+    return [item, ...asList(content), ...asList(chat), ...asList(parts)].flatMap((one) => callIn(one) ?? [])
+  })
+  // opencode puts a call of an unknown tool into its history as a call of `invalid`, with the name in the arguments.
+  const [, number] =
+    RENAMED.exec(calls.map((call) => (call.name === 'invalid' ? call.arguments : call.name)).join()) ?? []
+  return number === undefined ? undefined : Number(number)
+}
+
+/** A provider takes only a few cache marks, and the agent has put its own on the request that goes out. */
+function withoutCacheMarks(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutCacheMarks)
+  if (!isObject(value)) return value
+  const rest: Fields = omit(value, 'cache_control')
+  return Array.isArray(rest.content) ? { ...rest, content: withoutCacheMarks(rest.content) } : rest
+}
+
+export class ServedSteps {
+  readonly #plans = new Map<string, Plan>()
+  /** The ids of the calls that are not run. */
+  readonly #unrun = new Set<string>()
+  readonly #served: Plan[] = []
+
+  /** `run` is the whole recording. `isKnown` says whether a call is of a coding agent whose tools dsl knows. */
+  constructor(run: RecordedRun, rules: CallRules, isKnown: (call: RecordedCall) => boolean) {
+    const results = new Map(run.toolResults.map(({ call, result }) => [call.id, result]))
+    for (const { remaining: calls } of run.conversations) {
+      // A later call may poll a process that a served step started, or read the file that holds its output.
+      const handles: string[] = []
+      for (const [at, call] of calls.entries()) {
+        const tools = isKnown(call) ? callsOf(call).map((tool) => ({ tool, action: actionOf(tool) })) : []
+        const refersToServed = (tool: ToolCall, { process }: Action): boolean =>
+          handles.some((handle) => handle === process || (handle.length >= 8 && tool.arguments.includes(handle)))
+        // A tool that dsl does not know may be an MCP server's or an extension's, and may do anything.
+        const isOutside = (action: Action): boolean => action.reachesOutside || action.kind === 'unknown'
+        const causes = tools.filter(
+          ({ tool, action }) =>
+            rules.isSkipped(action) || (isOutside(action) && !rules.mayRun(action)) || refersToServed(tool, action),
+        )
+        if (causes.length === 0) continue
+        const unrun = tools.filter((one) => causes.includes(one) || !HARMLESS.includes(one.action.kind))
+        for (const { tool } of unrun) {
+          const result = results.get(tool.id)
+          this.#unrun.add(tool.id)
+          if (result)
+            handles.push(...outcomeOf(tool, { text: textOf(result.content), isError: result.isError }).handles)
+        }
+        const outside = causes.flatMap(({ action }) => outsidePart(action, rules))
+        this.#plans.set(keyOf(call), {
+          session: call.snapshot.id,
+          step: stepName(call.attempt),
+          calls: outside,
+          unrun: unrun.flatMap(({ action }) => partsOf(action, rules)).filter((part) => !outside.includes(part)),
+          number: this.#plans.size + 1,
+          kept: new Set(tools.filter((one) => !unrun.includes(one)).map(({ tool }) => tool.id)),
+          next: calls[at + 1],
+        })
+      }
+    }
+  }
+
+  /** The steps that have been served so far. */
+  get served(): ServedStep[] {
+    return this.#served.map(({ session, step, calls, unrun }) => ({ session, step, calls, unrun }))
+  }
+
+  has(call: RecordedCall): boolean {
+    return this.#plans.has(keyOf(call))
+  }
+
+  /** Whether a tool call is not run, so that no subagent or side call comes of it. */
+  isUnrun(callId: string | undefined): boolean {
+    return callId !== undefined && this.#unrun.has(callId)
+  }
+
+  /**
+   * Renames the calls in the events of an answer. Renaming is the default, so that a call which is not recognised as a
+   * harmless one cannot run. Each call gets a name of its own, since opencode stops at several identical calls.
+   */
+  renamed<T>(call: RecordedCall, values: T[]): T[] {
+    const plan = this.#plans.get(keyOf(call))
+    if (!plan) return values
+    this.#served.push(plan)
+    const numbers = new Map<unknown, number>()
+    const rename = (value: unknown): unknown => {
+      if (Array.isArray(value)) return value.map(rename)
+      if (!isObject(value)) return value
+      const found = callIn(value)
+      if (!found) return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, rename(field)]))
+      if (plan.kept.has(asText(found.id))) return value
+      // One call stands in several events of a stream. A call without an id stands in one.
+      const key = value.id ?? value.call_id ?? value
+      numbers.set(key, numbers.get(key) ?? numbers.size + 1)
+      return withName(value, `dsl_served_${plan.number}_${numbers.get(key)}`)
+    }
+    return rename(values) as T[]
+  }
+
+  /** Both sides of a comparison without the served steps, which are the recording's by definition. */
+  without([logged, sent]: [unknown, unknown]): [logged: unknown, sent: unknown] {
+    if (this.#served.length === 0) return [logged, sent]
+    const isServed = spansOf(sent).spans.map((span) => servedIn(span) !== undefined)
+    const strip = (request: unknown): unknown => {
+      const { key, spans } = spansOf(request)
+      const blank = (span: unknown[]): unknown[] => [{ role: 'assistant' }, ...span.filter(isPrompt)]
+      return { ...asObject(request), [key]: spans.flatMap((span, at) => (isServed[at] ? blank(span) : span)) }
+    }
+    return isServed.includes(true) ? [strip(logged), strip(sent)] : [logged, sent]
+  }
+
+  /** A request that goes to the provider, with the recorded calls and results back in it. Undefined if it has no served step. */
+  restored(body: Fields, translate: (from: RecordedCall, items: unknown[]) => unknown[]): Fields | undefined {
+    const { key, spans } = spansOf(body)
+    if (spans.every((span) => servedIn(span) === undefined)) return undefined
+    const items = spans.flatMap((span) => {
+      const next = this.#served.find(({ number }) => number === servedIn(span))?.next
+      const recorded = next && spansOf(recordedBody(next)).spans.slice(1).at(-1)
+      if (!recorded) return span
+      const own = recorded.filter((item) => !isPrompt(item)).map(withoutCacheMarks)
+      return [...translate(next, own), ...span.filter(isPrompt)]
+    })
+    return { ...body, [key]: items }
+  }
+}
+
+const keyOf = ({ snapshot, attempt }: RecordedCall): string => `${snapshot.id} ${attempt.requestSeq}`
+
+/** The simple commands of an action, or else what it is called. */
+function partsOf(action: Action, rules: CallRules): string[] {
+  return action.commands.length > 0 ? action.commands.map(({ text }) => text) : [rules.subjectOf(action)]
+}
+
+function outsidePart(action: Action, rules: CallRules): string[] {
+  const outside = action.commands.filter(({ reachesOutside }) => reachesOutside)
+  return outside.length > 0 ? outside.map(({ text }) => text) : partsOf(action, rules)
+}
+
+/** OpenAI's own tools, such as its shell, have no name to change, so such a call becomes a call of a function. */
+function withName(call: Fields, name: string): Fields {
+  const key = ['function', 'functionCall'].find((one) => isObject(call[one]))
+  if (key) return { ...call, [key]: { ...asObject(call[key]), name } }
+  if ('name' in call) return { ...omit(call, 'namespace'), name }
+  return 'call_id' in call ? { type: 'function_call', id: call.id, call_id: call.call_id, name, arguments: '{}' } : call
+}

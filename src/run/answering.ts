@@ -1,0 +1,137 @@
+// Sets up the proxy that answers an agent from a log, for a command or for an agent that the user starts.
+import type { ReplayDifference } from '../matching/miss.ts'
+import type { Rule } from '../matching/rules.ts'
+import { dataFault } from '../model/errors.ts'
+import { defined } from '../model/json.ts'
+import { neededKeys, withoutProviderKeys } from '../replay/keys.ts'
+import { startProxy } from '../replay/proxy.ts'
+import { Replaying, type ReplayingOptions, type ReplayOptions } from '../replay/replayer.ts'
+import type { ReplayReport } from '../replay/report.ts'
+import { checkSavable, saveRules } from '../replay/saved-rules.ts'
+import type { Store } from '../store/store.ts'
+import type { Command } from './invocation.ts'
+import { ruleOption } from './rule-option.ts'
+import { failureText, type Proxy, type Setup, setUp, type SetupOptions } from './setup.ts'
+
+export interface AnswerOptions extends Pick<ReplayOptions, 'ignore' | 'liveFrom' | 'liveOnMiss' | 'liveId' | 'model'> {
+  /** Patterns for commands that run again although they reach outside the machine. `*` stands for any text. */
+  run?: readonly string[]
+  /** Patterns for more commands whose steps are served from the log, and not run. */
+  skip?: readonly string[]
+  /** Keep `ignore`, `run` and `skip` in the fixture, if the replay passes. */
+  saveRules?: boolean
+}
+
+export interface ReplayOutcome {
+  /** The session that was replayed. */
+  id: string
+  /** `incomplete`: nothing differed, but the agent ended or was stopped before it had made all the recorded calls. */
+  status: 'passed' | 'differed' | 'incomplete'
+  /** In a scratch checkout, each difference once. In place, those of the request at which the replay stopped. */
+  differences: ReplayDifference[]
+  report: ReplayReport
+  /** Why the replay did not get to the end of the recording, in words. */
+  problem?: string
+  /** What may have caused the differences, such as another version of the agent. */
+  hint?: string
+  /** How many calls were answered from the log. */
+  calls: number
+  /** The fork that holds the calls which went to the provider. */
+  live?: { id: string; calls: number }
+  /** The file in which the rules were saved. */
+  rulesFile?: string
+}
+
+export interface Answering {
+  replaying: Replaying
+  setup: Setup
+  proxy: Proxy
+  /** The stand-ins for provider keys. */
+  standIns: Record<string, string>
+  /** Stops answering. */
+  finish(exitCode?: number): Promise<ReplayOutcome>
+}
+
+function rulesOf({ ignore = [], run = [], skip = [] }: AnswerOptions): Rule[] {
+  return [...ignore, ...run.map((pattern) => ({ run: pattern })), ...skip.map((pattern) => ({ skip: pattern }))]
+}
+
+/** The stand-ins that an agent gets offline, and all of its environment. */
+function offline(
+  replaying: Replaying,
+  { env, known }: Command,
+): { standIns: Record<string, string>; env: NodeJS.ProcessEnv } {
+  const isAzure = replaying.hasAzureCalls || Boolean(env.AZURE_OPENAI_ENDPOINT)
+  const keys = [...replaying.keys, ...(isAzure ? ['AZURE_OPENAI_API_KEY'] : [])]
+  const standIns = neededKeys(keys, replaying.formats, known?.agent)
+  // No call goes on, so these only say which variables the agent gets.
+  const bases = {
+    OPENAI_BASE_URL: undefined,
+    ANTHROPIC_BASE_URL: undefined,
+    GOOGLE_GEMINI_BASE_URL: undefined,
+    AZURE_OPENAI_ENDPOINT: isAzure ? 'https://azure.invalid' : undefined,
+  }
+  return { standIns, env: { ...withoutProviderKeys(env, standIns, known?.agent), ...bases } }
+}
+
+async function outcomeOf(replaying: Replaying, id: string, exitCode: number | undefined): Promise<ReplayOutcome> {
+  const problem = await replaying.close({ exitCode }).then(
+    () => undefined,
+    (error: unknown) => {
+      if (dataFault(error).code !== 'REPLAY_MISS') throw error
+      return replaying.firstMiss ?? dataFault(error).message
+    },
+  )
+  const { differences, firstMiss, versionHint } = replaying
+  const live = await replaying.live
+  const hasDiffered = differences.length > 0 || firstMiss !== undefined
+  return defined({
+    id,
+    status: hasDiffered ? 'differed' : problem ? 'incomplete' : 'passed',
+    differences,
+    report: replaying.report(),
+    problem,
+    hint: (hasDiffered && versionHint) || undefined,
+    calls: replaying.answered,
+    live: live && { id: live.id, calls: live.calls },
+  })
+}
+
+export async function startAnswering(
+  store: Store,
+  id: string,
+  command: Command,
+  options: AnswerOptions &
+    Pick<ReplayingOptions, 'onMiss' | 'isBrief' | 'files' | 'liveFiles' | 'uncaptured'> &
+    Pick<SetupOptions, 'replay'> & { port?: number },
+): Promise<Answering> {
+  const { cwd, known, onNotice } = command
+  const rules = rulesOf(options)
+  if (options.saveRules) checkSavable(rules)
+  const replaying: Replaying = new Replaying(store, id, {
+    ...options,
+    ignore: rules,
+    caller: { cwd, env: command.env, agent: known?.agent },
+    spell: ruleOption,
+    fetch: (input, init) => setup.fetch(input, init),
+    onLive: (reason) => onNotice?.(`Going live, since ${reason}`),
+  })
+  await replaying.prepareFiles()
+  const isLive = options.liveFrom !== undefined || Boolean(options.liveOnMiss)
+  const { standIns, env } = isLive ? { standIns: {}, env: command.env } : offline(replaying, command)
+  const setup = await setUp({ ...command, env }, { isLive, replay: options.replay })
+  const onError = isLive ? (error: Error): void => onNotice?.(failureText(error)) : undefined
+  const proxy = await startProxy(replaying.fetch, setup.upstreams, { port: options.port, onError })
+  return {
+    replaying,
+    setup,
+    proxy,
+    standIns,
+    async finish(exitCode) {
+      await proxy.close()
+      const outcome = await outcomeOf(replaying, id, exitCode)
+      const saves = options.saveRules && outcome.status === 'passed'
+      return saves ? { ...outcome, rulesFile: await saveRules(store, id, rules) } : outcome
+    },
+  }
+}

@@ -1,0 +1,69 @@
+// The public functions that run an agent. Each returns data. None prints, handles signals, or reads or changes the
+// directory or the variables of this process, so several can run at once. Their code is loaded on first use, since it
+// brings an HTTP server and client that a program which only reads logs would wait for in vain.
+import type { Store } from '../store/store.ts'
+import type { ContinueOptions, ContinueResult } from './continue.ts'
+import type { RecordCommandOptions, RecordResult } from './record.ts'
+import type { ReplayCommandOptions, ReplayResult } from './replay.ts'
+import type { ReplayServer, ServeOptions } from './serve.ts'
+import type { FixtureResult, TestOptions } from './test.ts'
+
+export type { ReplayOutcome } from './answering.ts'
+export type { CommandOptions, RunOptions, RunOutput } from './options.ts'
+export { describeReplay, type ReplayText } from './replay-text.ts'
+export type { ContinueOptions, ContinueResult, FixtureResult, RecordCommandOptions, RecordResult }
+export type { ReplayCommandOptions, ReplayResult, ReplayServer, ServeOptions, TestOptions }
+
+/**
+ * Runs a command behind a local proxy, and records its model calls as the session `id`. For a coding agent, the log also
+ * gets the files of its git checkout at each step.
+ *
+ * Throws `SESSION_EXISTS` unless `force` is set, and `USAGE` if the command cannot be started or its calls would go
+ * around dsl.
+ *
+ * @example
+ * const command = ['claude', '-p', 'Fix the login test']
+ * const { status } = await recordCommand(store, 'login', { command, cwd: '.', env: process.env })
+ */
+export async function recordCommand(store: Store, id: string, options: RecordCommandOptions): Promise<RecordResult> {
+  return (await import('./record.ts')).recordCommand(store, id, options)
+}
+
+/**
+ * Runs a command, and answers its model calls from the session `id`. A coding agent's recording with files replays in a
+ * scratch checkout, which leaves the one at `cwd` as it is. Any other runs in `cwd`. A difference is part of the result,
+ * and is not thrown.
+ *
+ * Throws `BASE_MISSING` if the repository lacks the commit that the recording builds on.
+ *
+ * @example
+ * const result = await replayCommand(store, 'login', { command, cwd: '.', env: process.env })
+ * if (result.status !== 'passed') console.error(describeReplay(result).errors.join('\n'))
+ */
+export async function replayCommand(store: Store, id: string, options: ReplayCommandOptions): Promise<ReplayResult> {
+  return (await import('./replay.ts')).replayCommand(store, id, options)
+}
+
+/** Answers from the session `id` until it is closed, for an agent that you start in `cwd` with the server's variables. */
+export async function serveReplay(store: Store, id: string, options: ServeOptions): Promise<ReplayServer> {
+  return (await import('./serve.ts')).serveReplay(store, id, options)
+}
+
+/**
+ * Replays each fixture with a coding agent's files under these paths, with the command that is saved in it. A fixture
+ * that cannot be run has the status `error`. Throws `SESSION_NOT_FOUND` if there is none.
+ */
+export async function testFixtures(paths: readonly string[], options: TestOptions): Promise<FixtureResult[]> {
+  return (await import('./test.ts')).testFixtures(paths, options)
+}
+
+/**
+ * Forks the session `id` at a position, and starts Claude Code, Codex or pi on that history in `cwd`. What the agent adds
+ * goes into the fork. Throws `USAGE` if the agent is not installed, and `BAD_SOURCE` if it did not take up the history.
+ *
+ * @example
+ * await continueSession(store, 'login', { at: '1.2', prompt: 'Read the test first', cwd: '.', env: process.env })
+ */
+export async function continueSession(store: Store, id: string, options: ContinueOptions): Promise<ContinueResult> {
+  return (await import('./continue.ts')).continueSession(store, id, options)
+}

@@ -1,0 +1,36 @@
+// Works out what a command starts, and where.
+import { realpathSync } from 'node:fs'
+import { agentIn, agentNamed, AGENTS, type Invocation } from '../agents/agents.ts'
+import { DslError } from '../model/errors.ts'
+import type { CommandOptions } from './options.ts'
+
+/** A command that is ready to be set up. */
+export interface Command extends CommandOptions {
+  /** The coding agent that it starts, if it starts one that dsl knows. */
+  known?: Invocation
+}
+
+/** The agent's own arguments. */
+export function agentArgsOf({ command, known }: Command): readonly string[] {
+  return command.slice(known?.argsAt ?? Infinity)
+}
+
+export function resolveCommand(options: CommandOptions): Command {
+  const { command, agent } = options
+  if (agent !== undefined && !agentNamed(agent))
+    throw new DslError('USAGE', `dsl knows no agent "${agent}"`, {
+      remedy: `It knows ${AGENTS.map(({ name }) => name).join(', ')}.`,
+    })
+  const knownIn = (words: readonly string[]): Invocation | undefined =>
+    words.length > 0 ? agentIn(words, agentNamed(agent)) : undefined
+  // By way of a link, the working directory would have a second name.
+  const resolved = { ...options, cwd: realpathSync(options.cwd), env: { ...options.env }, known: knownIn(command) }
+  const [first, ...rest] = command
+  const at = rest.findIndex((word) => !/^\w+=/.test(word))
+  const known = first === 'env' && at >= 0 && !rest[at]!.startsWith('-') && knownIn(rest.slice(at))
+  if (!known) return resolved
+  // `env NAME=value claude` says where calls go and which keys there are, so dsl must see those variables too.
+  for (const word of rest.slice(0, at))
+    resolved.env[word.slice(0, word.indexOf('='))] = word.slice(word.indexOf('=') + 1)
+  return { ...resolved, command: rest.slice(at), known }
+}

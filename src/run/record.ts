@@ -1,0 +1,181 @@
+// Records a command: starts it behind the proxy, logs its calls and its files, and puts the fixture in its place.
+import { basename, dirname, join, relative, sep } from 'node:path'
+import { PassThrough, type Readable } from 'node:stream'
+import { nodeDisk } from '../io/node-disk.ts'
+import { homeOf, pendingDirOf } from '../io/user-dirs.ts'
+import type { Rule } from '../matching/rules.ts'
+import { dataFault, DslError } from '../model/errors.ts'
+import { addTo, defined } from '../model/json.ts'
+import type { Omission } from '../model/workspace.ts'
+import { repositoryOf } from '../replay/environment.ts'
+import type { FileRecording } from '../replay/file-recorder.ts'
+import { startProxy } from '../replay/proxy.ts'
+import { Recording } from '../replay/recorder.ts'
+import { listed } from '../replay/report.ts'
+import { checkSavable, saveRules } from '../replay/saved-rules.ts'
+import type { Store } from '../store/store.ts'
+import { findBase } from '../workspace/base.ts'
+import { Capture } from '../workspace/capture.ts'
+import { Git } from '../workspace/git.ts'
+import { OMISSIONS } from '../workspace/limits.ts'
+import { agentArgsOf, type Command, resolveCommand } from './invocation.ts'
+import type { CommandOptions, RunOutput } from './options.ts'
+import { saveCommand } from './saved-command.ts'
+import { failureText, type Setup, setUp } from './setup.ts'
+
+export interface RecordCommandOptions extends CommandOptions {
+  /** Record again. The new run replaces the session only if the command exits with 0 and its last call was answered. */
+  force?: boolean
+  /** Whether the files of the git checkout go into the log. By default they do for a coding agent that dsl knows. */
+  files?: boolean
+  /** Rules to save with the fixture, for its replays. */
+  ignore?: readonly Rule[]
+}
+
+export interface RecordResult extends RunOutput {
+  /** `empty`: the command made no call, so there is no session. `dropped`: a forced run failed, so the old one stays. */
+  status: 'recorded' | 'empty' | 'dropped'
+  /** How many calls the command made. */
+  calls: number
+  /** Why a run was not kept. */
+  problem?: string
+  /** Whether the log holds the working files. */
+  hasFiles: boolean
+  /** The files that the log has by name only, by the reason. */
+  omitted: Partial<Record<Omission, string[]>>
+}
+
+/** Returns how to capture the files, or the reason why that cannot be done. */
+async function fileRecordingOf(command: Command): Promise<FileRecording | string> {
+  const { cwd, env, known } = command
+  const root = repositoryOf(cwd)
+  if (!root) return 'this is no git checkout'
+  // A repository of dotfiles would have all of a home directory for its untracked files.
+  if (root === nodeDisk.realPath(homeOf(env))) return 'the checkout is the home directory'
+  const git = new Git(root, env)
+  try {
+    const base = await findBase(git)
+    if (!base) return 'the checkout has no commit yet'
+    return {
+      capture: new Capture(git, base),
+      root,
+      cwd,
+      isInteractive: known?.agent.isInteractive(agentArgsOf(command)) ?? true,
+    }
+  } catch (error) {
+    return dataFault(error).problem
+  }
+}
+
+/** Where a directory is, or will be once it is made, through any links. */
+function realDir(dir: string): string {
+  return nodeDisk.realPath(dir) ?? join(realDir(dirname(dir)), basename(dir))
+}
+
+/** Passes an agent's input on, and notes whether there was any. A terminal must be handed over as it is. */
+function watchInput({ stdin, known }: Command): { stdin?: Readable; wasFed(): boolean; close(): void } {
+  if (!stdin || !known || 'isTTY' in stdin) return { stdin, wasFed: () => false, close() {} }
+  let isFed = false
+  const relayed = stdin.pipe(new PassThrough())
+  stdin.once('data', () => (isFed = true))
+  return { stdin: relayed, wasFed: () => isFed, close: () => void stdin.unpipe(relayed).pause() }
+}
+
+type Recorded = RunOutput & Pick<RecordResult, 'calls' | 'problem'>
+
+async function record(
+  store: Store,
+  id: string,
+  command: Command,
+  setup: Setup,
+  given: readonly string[],
+  files?: FileRecording,
+): Promise<Recorded> {
+  const { cwd, env, known, onNotice } = command
+  const recording = await Recording.start(store, id, {
+    fetch: setup.fetch,
+    caller: { cwd, env, agent: known?.agent },
+    files,
+  })
+  const proxy = await startProxy(recording.fetch, setup.upstreams, {
+    onError: (error) => onNotice?.(failureText(error)),
+  })
+  const input = watchInput(command)
+  let output: RunOutput | undefined
+  let problem: string | undefined
+  try {
+    output = await setup.run(proxy, { stdin: input.stdin })
+    if (recording.endedInFailure) problem = 'its last call failed'
+    if (output.exitCode !== 0) problem = `the command exited with ${output.exitCode}`
+  } finally {
+    input.close()
+    await proxy.close()
+    await recording.close({ exitCode: output?.exitCode })
+    // The name stays free for the next try.
+    if (recording.calls === 0) await store.remove(id, { force: true })
+  }
+  if (known && files && recording.calls > 0) {
+    const saved = defined({ agent: known.agent.name, command: [...given], stdin: input.wasFed() || undefined })
+    await saveCommand(store, id, saved, recording.secrets)
+  }
+  return { ...output, calls: recording.calls, problem }
+}
+
+function omittedBy(files: FileRecording | undefined): RecordResult['omitted'] {
+  const omitted = new Map<Omission, string[]>()
+  for (const [path, reason] of files?.capture.omitted ?? []) addTo(omitted, reason, path)
+  return Object.fromEntries(omitted)
+}
+
+export async function recordCommand(store: Store, id: string, options: RecordCommandOptions): Promise<RecordResult> {
+  const { force, ignore = [], onNotice } = options
+  if (options.command.length === 0)
+    throw new DslError('USAGE', 'there is no command to record', {
+      remedy: 'For example: dsl record run -- node agent.js',
+    })
+  checkSavable(ignore)
+  const command = resolveCommand(options)
+  await store.recover(pendingDirOf(command.env))
+  const exists = store.has(id)
+  if (exists && !force)
+    throw new DslError('SESSION_EXISTS', `the session "${id}" exists`, {
+      remedy: 'Pick another name, or pass --force to record it again.',
+    })
+  const setup = await setUp(command, { isLive: true })
+  const found = (options.files ?? command.known) ? await fileRecordingOf(command) : undefined
+  if (typeof found === 'string') onNotice?.(`Recording without files, since ${found}. A replay will run in place.`)
+  const files = typeof found === 'string' ? undefined : found
+  const isInSight = files && relative(files.root, realDir(store.dir)).split(sep)[0] !== '..'
+  const place = isInSight ? store.pending(id, pendingDirOf(command.env)) : exists ? store.draft(id) : undefined
+  try {
+    const { calls, problem, ...output } = await record(
+      place?.store ?? store,
+      id,
+      command,
+      setup,
+      options.command,
+      files,
+    ).catch(async (error: unknown) => {
+      // The calls that were logged before the failure are kept, as they are in a store that is written directly.
+      if (!exists && place?.store.has(id)) await place.publish()
+      throw error
+    })
+    const result = { ...output, calls, hasFiles: files !== undefined, omitted: omittedBy(files) }
+    if (calls === 0) return { ...result, status: 'empty', problem: nothingRecorded(command) }
+    if (exists && problem) return { ...result, status: 'dropped', problem }
+    await place?.publish()
+    if (ignore.length > 0) await saveRules(store, id, ignore)
+    for (const [reason, paths] of Object.entries(result.omitted))
+      if (reason !== 'store')
+        onNotice?.(`In the log by name only (${OMISSIONS[reason as Omission]}): ${listed(paths)}.`)
+    return { ...result, status: 'recorded' }
+  } finally {
+    place?.close()
+  }
+}
+
+function nothingRecorded({ known }: Command): string {
+  const advice =
+    'For an agent that dsl knows, pass --agent. For one with a base URL variable of its own, pass --base-url-env'
+  return `the command made no call through dsl, so nothing was recorded${known ? '' : `. ${advice}`}`
+}

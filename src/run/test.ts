@@ -1,0 +1,126 @@
+// Finds the fixtures of coding agents under some paths, and replays each with the command that is saved in it.
+import { join, relative, resolve } from 'node:path'
+import fs from 'fs-extra'
+import pLimit from 'p-limit'
+import { agentIn, agentNamed } from '../agents/agents.ts'
+import { DslError, expected } from '../model/errors.ts'
+import { openAt, type Store } from '../store/store.ts'
+import { isSessionDir } from '../workspace/stores.ts'
+import type { CommandOptions, RunOptions } from './options.ts'
+import { environmentsOf, filesOf, replayCommand, type ReplayCommandOptions, type ReplayResult } from './replay.ts'
+import { savedCommand } from './saved-command.ts'
+
+export interface TestOptions
+  extends
+    Pick<RunOptions, 'cwd' | 'env' | 'signal' | 'onNotice'>,
+    Pick<ReplayCommandOptions, 'with' | 'link' | 'keep'> {
+  /** How many fixtures replay at once. By default, one. */
+  jobs?: number
+  /** Gets each result as soon as its replay has ended. */
+  onResult?: (result: FixtureResult) => void
+}
+
+export interface FixtureResult {
+  /** The fixture's folder, from `cwd`. */
+  path: string
+  /** `error`: the fixture could not be replayed. */
+  status: ReplayResult['status'] | 'error'
+  /** Why it could not. */
+  error?: string
+  replay?: ReplayResult
+  ms: number
+}
+
+/** Hidden folders, such as a private `.dsl` store or another worktree, are searched only if they are named. */
+function sessionsUnder(dir: string): string[] {
+  if (isSessionDir(dir)) return [dir]
+  const entries = fs.readdirSync(dir, { withFileTypes: true })
+  const searched = entries.filter((entry) => entry.isDirectory() && !/^\.|^node_modules$/.test(entry.name))
+  return searched
+    .map(({ name }) => name)
+    .toSorted()
+    .flatMap((name) => sessionsUnder(join(dir, name)))
+}
+
+/** A withheld recording has no events in a clone, and is known by its saved command. One that cannot be read must not be passed over. */
+function isTest(store: Store, id: string): boolean {
+  if (store.fixtureFile(id, 'command').read() !== undefined) return true
+  const log = store.snapshot(id)
+  const isRecording = log.metas(log.lastSeq).some(({ dslFixture }) => dslFixture) && !log.header.meta.subagentOf
+  return isRecording && filesOf(log) !== undefined && environmentsOf(log).some(({ agent }) => agent)
+}
+
+function cannotRun(reason: string, remedy: string): DslError {
+  return new DslError('USAGE', `it cannot be run, since ${reason}`, { remedy })
+}
+
+/** A fixture may be a stranger's. So only the agent itself is started, whatever else the saved command holds. */
+function commandOf(store: Store, id: string): Pick<CommandOptions, 'command'> {
+  if (![...store.family(id).values()].every(({ isWhole }) => isWhole))
+    throw cannotRun(
+      'part of it is withheld for a credential',
+      'Commit a copy from "dsl redact", or run "dsl allow" where it was recorded.',
+    )
+  const saved = savedCommand(store, id)
+  if (!saved) throw cannotRun('it has no saved command', 'Record it again, or replay it with "dsl replay".')
+  if (!filesOf(store.snapshot(id))) throw cannotRun('its log lacks the files of some steps', 'Record it again.')
+  const agent = agentNamed(saved.agent)!
+  const known = saved.command.length > 0 ? agentIn(saved.command, agent) : undefined
+  if (!known?.isDirect)
+    throw cannotRun(
+      `a script or a shell started ${agent.name}`,
+      `Record ${agent.name} itself, or replay it with "dsl replay".`,
+    )
+  const args = saved.command.slice(known.argsAt)
+  if (agent.isInteractive(args))
+    throw cannotRun('it is interactive', 'Record a run that takes its prompt as an argument.')
+  if (saved.stdin)
+    throw cannotRun('it was fed by stdin', 'Record it with its prompt as an argument, or replay it with "dsl replay".')
+  return { command: [agent.name, ...args] }
+}
+
+async function testOne(dir: string, options: TestOptions): Promise<FixtureResult | undefined> {
+  const { cwd, signal, onNotice } = options
+  const path = relative(cwd, dir) || '.'
+  const startedAt = performance.now()
+  const ms = (): number => Math.round(performance.now() - startedAt)
+  try {
+    const { store, id } = await openAt(dir, { onWarning: (message) => onNotice?.(`${path}: ${message}`) })
+    if (!isTest(store, id)) return undefined
+    signal?.throwIfAborted()
+    const replay = await replayCommand(store, id, { ...options, ...commandOf(store, id) })
+    return { path, status: replay.status, replay, ms: ms() }
+  } catch (error) {
+    const isStopped = signal?.aborted && error === signal.reason
+    return { path, status: 'error', error: isStopped ? 'the tests were stopped.' : expected(error).message, ms: ms() }
+  }
+}
+
+export async function testFixtures(paths: readonly string[], options: TestOptions): Promise<FixtureResult[]> {
+  const { cwd, jobs = 1, onResult } = options
+  if (!Number.isInteger(jobs) || jobs < 1)
+    throw new DslError('USAGE', 'the number of jobs must be a whole number from 1 up', {
+      remedy: 'For example: --jobs 2',
+    })
+  const dirs = (paths.length > 0 ? paths : ['.']).flatMap((path) => {
+    if (fs.statSync(resolve(cwd, path), { throwIfNoEntry: false })?.isDirectory())
+      return sessionsUnder(resolve(cwd, path))
+    throw new DslError('SESSION_NOT_FOUND', `there is no directory ${path}`, {
+      remedy: 'Name a fixture, or a directory that holds some.',
+    })
+  })
+  const results = await pLimit(jobs).map([...new Set(dirs)], async (dir) => {
+    const result = await testOne(dir, options)
+    if (result) onResult?.(result)
+    return result ?? []
+  })
+  // In CI, a wrong path must not pass.
+  if (results.flat().length > 0) return results.flat()
+  throw new DslError(
+    'SESSION_NOT_FOUND',
+    `there is no fixture with a coding agent's files under ${paths.join(', ') || cwd}`,
+    {
+      remedy: 'Make one in a git checkout with "dsl record fixtures/NAME -- AGENT ...".',
+    },
+  )
+}

@@ -1,0 +1,231 @@
+// Writes the files of a position of a recording into a new directory, as a git checkout of its own.
+// The user's checkout is only read.
+import { dirname, join } from 'node:path'
+import fs from 'fs-extra'
+import { DslError } from '../model/errors.ts'
+import { addTo } from '../model/json.ts'
+import type { FileEntry } from '../model/workspace.ts'
+import { isCredentialFile, TreeCopier } from './copy-tree.ts'
+import { fieldsOf, Git } from './git.ts'
+import type { FileHistory, WorkspaceState } from './history.ts'
+import { MODES, readVersions } from './objects.ts'
+import { Overlay } from './overlay.ts'
+import { isReachable, isWithin, parentsOf } from './paths.ts'
+import { Repository, type Setting } from './repository.ts'
+import { type Reason, type Selection, selectFiles } from './selection.ts'
+import { readStatus } from './status.ts'
+import { digestOf, readVersion, statIn, toVersion, type Version } from './versions.ts'
+import { writeVersion } from './write-version.ts'
+
+/**
+ * Where a file of a new checkout came from, if not plainly from the log or the base.
+ * - `configuration`, `instructions`, `with`: from the present checkout, and it differs from the recorded file.
+ * - `written-by-run`: from the log, since the present version is one that the run wrote.
+ * - `ignored`, `submodule`, `name-only`: copied from the present checkout, since the log has only its name.
+ * - `linked`: a link to the present checkout.
+ * - `empty`: the log has only its name, and the present checkout lacks it.
+ * - `missing`: an ignored entry that the present checkout lacks.
+ * - `credentials`: not copied, since it may hold credentials.
+ * - `refused`: not written, since it is configuration, would replace a `with` file, or leads out of the checkout.
+ */
+export type FileSource =
+  | Reason
+  | 'written-by-run'
+  | 'ignored'
+  | 'submodule'
+  | 'name-only'
+  | 'linked'
+  | 'empty'
+  | 'missing'
+  | 'credentials'
+  | 'refused'
+
+export interface CheckoutOptions extends Selection {
+  /** The top of the user's checkout, which has the base. */
+  present: string
+  env: NodeJS.ProcessEnv
+  /** Ignored entries to share through a link, and not to copy. */
+  link: readonly string[]
+  signal?: AbortSignal
+}
+
+/** A machine in CI has no git identity, and `git log` shows the one that the run committed with. */
+function identityIn({ snapshots }: FileHistory): Setting[] {
+  const commits = snapshots.slice(1).flatMap(({ commits: made = [], byUser }) => (byUser ? [] : made))
+  const [, name, email] = /^committer (.+) <(.*)> \d+ /m.exec(commits.at(-1)?.text ?? '') ?? []
+  return name ? Object.entries({ 'user.name': name, 'user.email': email! }) : []
+}
+
+export class Checkout {
+  readonly repository: Repository
+  readonly overlay: Overlay
+  readonly sources = new Map<FileSource, string[]>()
+  readonly #history: FileHistory
+  readonly #options: CheckoutOptions
+  readonly #present: Git
+  readonly #dir: string
+  /** The configuration that was found by way of a link, besides what `isConfiguration` knows. */
+  readonly #configuration = new Set<string>()
+
+  /** `dir` must be empty or absent. */
+  static async write(history: FileHistory, position: number, dir: string, options: CheckoutOptions): Promise<Checkout> {
+    await fs.ensureDir(dir)
+    const checkout = new Checkout(history, dir, options)
+    await checkout.#write(history.stateAt(position))
+    return checkout
+  }
+
+  private constructor(history: FileHistory, dir: string, options: CheckoutOptions) {
+    this.#history = history
+    this.#options = options
+    this.#dir = dir
+    this.#present = new Git(options.present, options.env)
+    this.repository = new Repository(new Git(dir, options.env), history.base, history.readBlob)
+    this.overlay = new Overlay(this.repository)
+  }
+
+  /** Brings in the changes of one later snapshot: its files, commits, refs, `HEAD` and index. */
+  async apply(position: number): Promise<void> {
+    const { files = [], commits = [], refs = [], head, index } = this.#history.snapshots[position]!
+    const entries = files.map(({ path }) => this.#history.fileAt(path, position)!)
+    const isHeld = ({ path }: FileEntry): boolean => this.overlay.has(path) || this.#isConfiguration(path)
+    for (const { path } of entries.filter(isHeld)) this.#note('refused', path)
+    await this.#writeVersions(await this.#versionsOf(entries.filter((entry) => !isHeld(entry))))
+    await this.repository.addCommits(commits)
+    await this.repository.setRefs(refs)
+    if (head) await this.repository.setHead(head)
+    if (head ?? index) await this.#setIndex(this.#history.stateAt(position).index)
+  }
+
+  async #write({ files, commits, refs, head, index, ignored }: WorkspaceState): Promise<void> {
+    const { repository } = this
+    await repository.create(this.#present)
+    await repository.configure(identityIn(this.#history))
+    await repository.addCommits(commits)
+    await this.#writeFiles(await this.#versionsOf(files))
+    for (const dir of this.#history.base.directories)
+      if (isReachable(this.#dir, `${dir}/.`)) await fs.ensureDir(join(this.#dir, dir))
+    await repository.setRefs(refs)
+    await repository.setHead(head)
+    await this.#setIndex(index)
+    await this.#copyUntracked(ignored)
+    // With the files' times in the index, the agent's first `git status` need not read them all.
+    await repository.git.lookUp(['update-index', '-q', '--refresh'])
+    await repository.copyHooks(this.#present)
+  }
+
+  async #setIndex(index: WorkspaceState['index']): Promise<void> {
+    await this.repository.setIndex(index)
+    await this.overlay.markIndex()
+  }
+
+  #isConfiguration(path: string): boolean {
+    const { isConfiguration, isInstructions } = this.#options
+    return this.#configuration.has(path) || (isConfiguration(path) && !isInstructions(path))
+  }
+
+  #note(source: FileSource, path: string): void {
+    if (!this.sources.get(source)?.includes(path)) addTo(this.sources, source, path)
+  }
+
+  /** Omitted content comes from git if git has it, else from the present checkout, and is otherwise empty. */
+  async #versionsOf(entries: readonly FileEntry[]): Promise<Version[]> {
+    const inGit = entries.flatMap(({ path, kind, id }) => (id ? { path, mode: MODES[kind], id } : []))
+    const committed = await readVersions(this.repository.git, inGit, 'checked-out')
+    const contents = new Map(committed.map(({ path, bytes }) => [path, bytes]))
+    return entries.map((entry) => {
+      const { path, kind, omitted } = entry
+      if (!omitted || kind === 'repository') return toVersion(entry, this.#history.readBlob)
+      if (contents.get(path)) return { path, kind, bytes: contents.get(path) }
+      // A store's files stand in by name, so that `git status` lists what it did.
+      if (omitted === 'store') return { path, kind, omitted }
+      const present = readVersion(this.#present.dir, path)
+      const isWithheld = present.bytes !== undefined && isCredentialFile(path)
+      const isTaken = present.bytes !== undefined && !isWithheld
+      this.#note(isTaken ? 'name-only' : isWithheld ? 'credentials' : 'empty', path)
+      return isTaken ? present : { path, kind: kind === 'link' ? 'file' : kind, omitted }
+    })
+  }
+
+  /** Removals come first, since a file may take the place of a directory, or a directory that of a file. */
+  async #writeVersions(versions: readonly Version[]): Promise<void> {
+    for (const version of versions.toSorted((a, b) => Number(b.kind === 'absent') - Number(a.kind === 'absent'))) {
+      const { path, kind, id } = version
+      if (kind === 'repository' && statIn(this.#dir, path)?.isDirectory()) continue
+      if (!writeVersion(this.#dir, version)) this.#note('refused', path)
+      // git lists an untracked nested repository by its name, however empty it is.
+      else if (kind === 'repository' && !id) await this.repository.git.run(['init', '-q', '--template=', '--', path])
+    }
+  }
+
+  /** Writes the log's files over those of the base, but takes the selected ones from the present checkout. */
+  async #writeFiles(logged: readonly Version[]): Promise<void> {
+    const history = this.#history
+    const recorded = new Map(logged.map((version) => [version.path, version]))
+    const inBase = fieldsOf(await this.repository.git.run(['ls-files', '-z']))
+    const paths = [...inBase, ...history.revisions.keys()]
+    const taken: Version[] = []
+    for (const [path, { version, reason, isRunsOwn }] of await selectFiles(
+      this.#present,
+      paths,
+      history,
+      this.#options,
+    )) {
+      const before = recorded.get(path) ?? readVersion(this.#dir, path)
+      const isSame = digestOf(before) === digestOf(version)
+      if (reason === 'configuration') this.#configuration.add(path)
+      if (!isSame) this.#note(isRunsOwn ? 'written-by-run' : reason, path)
+      if (isRunsOwn) continue
+      recorded.delete(path)
+      taken.push(version)
+      if (!isSame)
+        await this.overlay.add({ present: version, recorded: before, hasChanges: history.revisions.has(path) })
+    }
+    // The user's own link may lead anywhere, as to settings that several projects share.
+    const links = taken.filter(({ kind }) => kind === 'link')
+    await this.#writeVersions([
+      ...recorded.values(),
+      ...taken.map((one) => (links.includes(one) ? { ...one, kind: 'absent' as const } : one)),
+    ])
+    for (const { path } of links)
+      await new TreeCopier(this.#present.dir, this.#dir).copy(path, { withCredentials: true })
+  }
+
+  /** Copies what git does not track: submodules, the entries that were ignored at that position, and what the user asks for. */
+  async #copyUntracked(ignored: readonly string[]): Promise<void> {
+    const { with: asked, link, isConfiguration, isInstructions, signal } = this.#options
+    const copier = new TreeCopier(this.#present.dir, this.#dir, signal)
+    const isSetUp = (path: string): boolean => isConfiguration(path) || isInstructions(path)
+    const { ignored: ignoredNow } = await readStatus(this.#present)
+    const isIgnoredNow = (path: string): boolean => ignoredNow.some((entry) => isWithin(path, entry))
+    for (const path of link) await this.#link(path, isIgnoredNow(path))
+    const wanted = [...ignoredNow.filter(isSetUp), ...asked.filter(isIgnoredNow)]
+    for (const path of wanted) {
+      const isCopied = await copier.copy(path, { withCredentials: true })
+      if (isCopied) this.#note(asked.includes(path) ? 'with' : 'ignored', path)
+    }
+    for (const path of ignored.filter((one) => !wanted.includes(one) && !link.includes(one))) {
+      const isCopied = await copier.copy(path)
+      if (!copier.withheld.includes(path)) this.#note(isCopied ? 'ignored' : 'missing', path)
+    }
+    const staged = fieldsOf(await this.repository.git.run(['ls-files', '-z', '--stage']))
+    for (const entry of staged.filter((one) => one.startsWith(MODES.repository))) {
+      const path = entry.slice(entry.indexOf('\t') + 1)
+      if (await copier.copy(path, { isSubmodule: true })) this.#note('submodule', path)
+    }
+    for (const path of copier.withheld) this.#note('credentials', path)
+    // A name that git showed at some time of the run was ignored only by a rule that the run itself changes.
+    const shown = new Set([...this.#history.revisions.keys()].flatMap((path) => [...parentsOf(path), path]))
+    await this.repository.exclude([...this.#history.everIgnored, ...wanted, ...link].filter((path) => !shown.has(path)))
+  }
+
+  async #link(path: string, isIgnored: boolean): Promise<void> {
+    if (!isIgnored || statIn(this.#dir, path) || !isReachable(this.#dir, path))
+      throw new DslError('USAGE', `${path} cannot be linked, since it is no ignored entry of ${this.#present.dir}`, {
+        remedy: 'Link only what git ignores, such as node_modules. For a tracked file, use --with.',
+      })
+    await fs.ensureDir(dirname(join(this.#dir, path)))
+    await fs.symlink(join(this.#present.dir, path), join(this.#dir, path), 'junction')
+    this.#note('linked', path)
+  }
+}

@@ -1,0 +1,97 @@
+// Copies what git does not have, such as `node_modules`, from the user's checkout into a new one.
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import fs from 'fs-extra'
+import pLimit from 'p-limit'
+import { literal } from '../model/inert.ts'
+import { isReachable } from './paths.ts'
+import { isStoreDir } from './stores.ts'
+import { statIn } from './versions.ts'
+
+const CREDENTIAL_FILE =
+  /^(\.env(rc|\..*)?|.*\.env|\.dev\.vars|\.(npmrc|pypirc|netrc|pgpass|git-credentials)|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx|jks|keystore|tfvars|tfstate)|\.?(secrets?|credentials)(\.(json|ya?ml|toml|ini|txt))?|service[-_]?account.*\.json|kubeconfig|database\.yml|local_settings\.py|local\.settings\.json)$/i
+
+/** Installed packages have files with such names, as `cacert.pem`, and those hold no credential of the user's. */
+const IN_PACKAGE = /(^|\/)(node_modules|site-packages|vendor)\//
+
+export function isCredentialFile(path: string): boolean {
+  return CREDENTIAL_FILE.test(basename(path)) && !IN_PACKAGE.test(path)
+}
+
+/** Installers write the checkout's absolute path into these files, such as a script's first line and an editable install. */
+const NAMES_CHECKOUT =
+  /\/(\.?bin|Scripts)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__[^/]*|pyvenv\.cfg|direct_url\.json)$/
+const MAX_SCRIPT_BYTES = 1024 * 1024
+
+/** Replaces one checkout's path with another's in a text, but not where it starts a longer name. */
+export function relocated(text: string, from: string, to: string): string {
+  return text.replace(new RegExp(String.raw`${literal(from)}(?![\w-]|\.\w)`, 'g'), () => to)
+}
+
+export class TreeCopier {
+  /** The credential files that were not copied. */
+  readonly withheld: string[] = []
+  readonly #from: string
+  readonly #to: string
+  readonly #signal: AbortSignal | undefined
+  readonly #limit = pLimit(8)
+
+  constructor(from: string, to: string, signal?: AbortSignal) {
+    this.#from = from
+    this.#to = to
+    this.#signal = signal
+  }
+
+  /**
+   * Copies a file or a directory without dsl's stores, nested worktrees and, unless they are asked for, credential files.
+   * What the new checkout has already stays. Returns false if the user's checkout has nothing there.
+   */
+  async copy(path: string, { withCredentials = false, isSubmodule = false } = {}): Promise<boolean> {
+    if (!statIn(this.#from, path) || !isReachable(this.#to, path)) return false
+    await fs.ensureDir(dirname(join(this.#to, path)))
+    await this.#copyEntry(path, withCredentials, isSubmodule)
+    return true
+  }
+
+  async #copyEntry(path: string, withCredentials: boolean, isSubmodule: boolean): Promise<void> {
+    this.#signal?.throwIfAborted()
+    const [source, target] = [join(this.#from, path), join(this.#to, path)]
+    const stats = fs.lstatSync(source)
+    const existing = fs.lstatSync(target, { throwIfNoEntry: false })
+    if (existing && !(existing.isDirectory() && stats.isDirectory())) return
+    if (!withCredentials && isCredentialFile(path)) return void this.withheld.push(path)
+    if (stats.isSymbolicLink()) return fs.symlink(this.#linkTarget(source), target)
+    if (stats.isFile()) return this.#limit(() => this.#copyFile(path, stats))
+    if (!stats.isDirectory() || isStoreDir(source)) return
+    const names = fs.readdirSync(source)
+    // In a worktree, `.git` is a file that leads back to the user's repository. A submodule's does so too, and is left out.
+    const hasGitFile = names.includes('.git') && !fs.lstatSync(join(source, '.git')).isDirectory()
+    if (hasGitFile && !isSubmodule) return
+    fs.ensureDirSync(target)
+    const copies = names
+      .filter((name) => name !== '.git' || !isSubmodule)
+      .map((name) => this.#copyEntry(`${path}/${name}`, withCredentials, isSubmodule))
+    // After a failure the new checkout is removed, so no copy may still be writing by then.
+    for (const result of await Promise.allSettled(copies)) if (result.status === 'rejected') throw result.reason
+  }
+
+  /** A link into the user's checkout leads into the new one. A link that leaves the checkout leads where it did. */
+  #linkTarget(link: string): string {
+    const target = fs.readlinkSync(link)
+    const resolved = resolve(dirname(link), target)
+    const inCheckout = relative(this.#from, resolved)
+    if (inCheckout.split(sep)[0] === '..' || isAbsolute(inCheckout)) return resolved
+    const direct = relative(dirname(link), resolved) || '.'
+    return isAbsolute(target) ? join(this.#to, inCheckout) : direct
+  }
+
+  /** The times are kept, so that a build tool takes the new checkout's sources for newer than what it built. */
+  async #copyFile(path: string, { size, atime, mtime, mode }: fs.Stats): Promise<void> {
+    this.#signal?.throwIfAborted()
+    const [source, target] = [join(this.#from, path), join(this.#to, path)]
+    const text = size <= MAX_SCRIPT_BYTES && NAMES_CHECKOUT.test(path) ? await fs.readFile(source, 'utf8') : ''
+    const isScript = text.includes(this.#from) && !/[\0\ufffd]/.test(text)
+    if (isScript) await fs.writeFile(target, relocated(text, this.#from, this.#to), { mode })
+    else await fs.copyFile(source, target, fs.constants.COPYFILE_FICLONE)
+    await fs.utimes(target, atime, mtime)
+  }
+}

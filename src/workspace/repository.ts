@@ -1,0 +1,208 @@
+// The git repository of a new checkout: its own refs, index and config, on top of the objects of the user's repository.
+import { isAbsolute, join, resolve } from 'node:path'
+import fs from 'fs-extra'
+import { DslError } from '../model/errors.ts'
+import type { BlobRef } from '../model/messages.ts'
+import type { CommitEntry, FileEntry, Head, IndexEntry, RefEntry, WorkspaceStart } from '../model/workspace.ts'
+import type { Git } from './git.ts'
+import { MODES, sizesOf } from './objects.ts'
+
+/** A setting for one protocol wins over `protocol.allow`, also from the user's own config. So each is set here. */
+const NO_TRANSPORT = ['', 'file.', 'git.', 'ssh.', 'http.', 'https.', 'ext.'].map((name): Setting => [
+  `protocol.${name}allow`,
+  'never',
+])
+
+/** The settings of the user's repository that decide what a checkout and a commit hold. */
+const CARRIED_OVER = '^(core\\.(autocrlf|eol|hookspath)|user\\.(name|email))$'
+
+const SCRATCH_REF = 'refs/dsl/import'
+
+export type Setting = [name: string, value: string]
+
+/** A text in double quotes, as git's config files, attributes and `fast-import` read it. */
+export function quoted(text: string): string {
+  return `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
+}
+
+async function checkBase(present: Git, { id, remotes }: WorkspaceStart): Promise<void> {
+  if ((await sizesOf(present, [id])).has(id)) return
+  const isShallow = (await present.lookUp(['rev-parse', '--is-shallow-repository'])) === 'true'
+  const fetching = isShallow
+    ? 'This is a shallow clone: run "git fetch --unshallow", or in GitHub Actions give actions/checkout "fetch-depth: 0".'
+    : `Fetch it with "git fetch origin ${id}".`
+  throw new DslError('BASE_MISSING', `the recording builds on the commit ${id}, which ${present.dir} does not have`, {
+    remedy:
+      isShallow || remotes.length > 0
+        ? fetching
+        : 'Run this in the repository in which it was recorded, or record it again.',
+  })
+}
+
+export class Repository {
+  readonly git: Git
+  /** Each recorded commit that has another id here. */
+  readonly commitIds = new Map<string, string>()
+  /** The refs whose commits neither the log nor the user's repository has. They point at the base. */
+  readonly lostRefs = new Set<string>()
+  readonly #base: WorkspaceStart
+  readonly #readBlob: (ref: BlobRef) => Buffer
+
+  constructor(git: Git, base: WorkspaceStart, readBlob: (ref: BlobRef) => Buffer) {
+    this.git = git
+    this.#base = base
+    this.#readBlob = readBlob
+  }
+
+  /** The path of a file in `.git`. */
+  own(...names: string[]): string {
+    return join(this.git.dir, '.git', ...names)
+  }
+
+  /** Makes the repository, and writes the files of the base. Nothing can be pushed from it, or fetched into it. */
+  async create(present: Git): Promise<void> {
+    const { id, abbrev, remotes } = this.#base
+    await checkBase(present, this.#base)
+    const common = resolve(present.dir, await present.text(['rev-parse', '--git-common-dir']))
+    await this.git.run(['init', '-q', '--template=', ...(id.length === 64 ? ['--object-format=sha256'] : [])])
+    await fs.outputFile(this.own('objects/info/alternates'), `${join(common, 'objects')}\n`)
+    if (await fs.pathExists(join(common, 'shallow'))) await fs.copy(join(common, 'shallow'), this.own('shallow'))
+    const carried = await present.config(CARRIED_OVER, '--local')
+    await this.configure([
+      ...carried.filter(([name, value]) => name !== 'core.hookspath' || !isAbsolute(value)),
+      ...NO_TRANSPORT,
+      ...remotes.flatMap(({ name, url }): Setting[] => [
+        [`remote.${name}.url`, url],
+        [`remote.${name}.fetch`, `+refs/heads/*:refs/remotes/${name}/*`],
+      ]),
+      ['core.abbrev', String(abbrev)],
+      // What git ignored in the recording is listed in `info/exclude`, whatever this machine's user ignores.
+      ['core.excludesFile', this.own('info/exclude')],
+      ['core.fsmonitor', 'false'],
+      ['commit.gpgSign', 'false'],
+      ['tag.gpgSign', 'false'],
+      ['gc.auto', '0'],
+      ['maintenance.auto', 'false'],
+      ['lfs.storage', join(common, 'lfs')],
+    ])
+    await this.git.run(['read-tree', '--reset', '-u', '--no-recurse-submodules', id])
+    for (const { name, branch } of remotes)
+      if (branch) await this.git.run(['symbolic-ref', `refs/remotes/${name}/HEAD`, `refs/remotes/${name}/${branch}`])
+  }
+
+  /** Call last, so that no hook runs while the repository is built. */
+  async copyHooks(present: Git): Promise<void> {
+    const hooks = resolve(present.dir, await present.text(['rev-parse', '--git-path', 'hooks']))
+    if (await fs.pathExists(hooks))
+      await fs.copy(hooks, this.own('hooks'), { dereference: true, filter: fs.pathExists })
+  }
+
+  /** Adds settings to the repository's config. The last value of a name counts. */
+  async configure(settings: readonly Setting[]): Promise<void> {
+    const lines = settings.map(([name, value]) => {
+      const [, section, subsection, key] = /^(\w+)\.(?:(.+)\.)?(\w+)$/.exec(name)!
+      return `[${section}${subsection ? ` ${quoted(subsection)}` : ''}]\n\t${key} = ${quoted(value)}\n`
+    })
+    await fs.appendFile(this.own('config'), lines.join(''))
+  }
+
+  /** Makes git ignore these paths. */
+  async exclude(paths: readonly string[]): Promise<void> {
+    const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}\n`)
+    await fs.outputFile(this.own('info/exclude'), patterns.join(''), { flag: 'a' })
+  }
+
+  idOf(recorded: string): string {
+    return this.commitIds.get(recorded) ?? recorded
+  }
+
+  /** Builds recorded commits again. One gets another id only if its parent has, or if its content was redacted or is lost. */
+  async addCommits(commits: readonly CommitEntry[]): Promise<void> {
+    const trees = await this.#buildTrees(commits)
+    for (const [at, { id, parents, text }] of commits.entries()) {
+      const object = `tree ${trees[at]}\n${parents.map((parent) => `parent ${this.idOf(parent)}\n`).join('')}${text}`
+      const built = await this.git.text(['hash-object', '-t', 'commit', '-w', '--literally', '--stdin'], object)
+      if (built !== id) this.commitIds.set(id, built)
+    }
+  }
+
+  /** `fast-import` builds all the trees in one process, but cannot write a signed commit. So its commits are thrown away. */
+  async #buildTrees(commits: readonly CommitEntry[]): Promise<string[]> {
+    if (commits.length === 0) return []
+    const available = await this.#available(commits.flatMap(({ files }) => files))
+    const marks = new Map(commits.map(({ id }, at) => [id, `:${at + 1}`]))
+    const stream = commits.flatMap(({ id, parents: [parent], files }) => [
+      `reset ${SCRATCH_REF}\ncommit ${SCRATCH_REF}\nmark ${marks.get(id)}\ncommitter dsl <> 0 +0000\ndata 0\n`,
+      parent ? `from ${marks.get(parent) ?? this.idOf(parent)}\n` : '',
+      ...files.filter(({ kind }) => kind === 'absent').map(({ path }) => `D ${quoted(path)}\n`),
+      ...files.flatMap((file) => (file.kind === 'absent' ? [] : this.#modification(file, available))),
+      `\nget-mark ${marks.get(id)}\n`,
+    ])
+    const ids = await this.git.text(
+      ['fast-import', '--quiet', '--force'],
+      Buffer.concat(stream.map((part) => Buffer.from(part))),
+    )
+    await this.git.run(['update-ref', '-d', SCRATCH_REF])
+    const trees = await this.git.text(['cat-file', '--batch-check=%(objectname)'], `${ids.replace(/$/gm, '^{tree}')}\n`)
+    return trees.split('\n')
+  }
+
+  #modification({ path, kind, blob, id }: FileEntry, available: ReadonlySet<string>): (string | Buffer)[] {
+    if (id && (kind === 'repository' || available.has(id))) return [`M ${MODES[kind]} ${id} ${quoted(path)}\n`]
+    const bytes = blob ? this.#readBlob(blob) : Buffer.alloc(0)
+    return [`M ${MODES[kind]} inline ${quoted(path)}\ndata ${bytes.length}\n`, bytes, '\n']
+  }
+
+  /** The ids of omitted content that the user's repository has. */
+  async #available(files: readonly FileEntry[]): Promise<Set<string>> {
+    return new Set(
+      (
+        await sizesOf(
+          this.git,
+          files.flatMap(({ id }) => id ?? []),
+        )
+      ).keys(),
+    )
+  }
+
+  async setRefs(refs: readonly RefEntry[]): Promise<void> {
+    const present = await sizesOf(
+      this.git,
+      refs.flatMap(({ id }) => (id ? this.idOf(id) : [])),
+    )
+    const commands = refs.map(({ name, id }) => {
+      if (!id) return `delete ${name}\n`
+      if (!present.has(this.idOf(id))) this.lostRefs.add(name)
+      return `update ${name} ${present.has(this.idOf(id)) ? this.idOf(id) : this.#base.id}\n`
+    })
+    if (commands.length > 0) await this.git.run(['update-ref', '--no-deref', '--stdin'], commands.join(''))
+  }
+
+  async setHead({ id, branch, upstream }: Head): Promise<void> {
+    if (!branch) return void (await this.git.run(['update-ref', '--no-deref', 'HEAD', this.idOf(id)]))
+    await this.git.run(['symbolic-ref', 'HEAD', `refs/heads/${branch}`])
+    if (!upstream) return
+    const remote = this.#base.remotes.find(({ name }) => upstream.startsWith(`${name}/`))?.name
+    const merge = `refs/heads/${remote ? upstream.slice(remote.length + 1) : upstream}`
+    await this.git.run(['config', `branch.${branch}.remote`, remote ?? '.'])
+    await this.git.run(['config', `branch.${branch}.merge`, merge])
+  }
+
+  /** Makes the index that of `HEAD`, with these entries. */
+  async setIndex(entries: readonly IndexEntry[]): Promise<void> {
+    await this.git.run(['read-tree', '--reset', 'HEAD'])
+    const available = await this.#available(entries)
+    const staged = entries.filter(({ intent }) => !intent)
+    const removals = staged.map(({ path }) => `0 ${'0'.repeat(this.#base.id.length)}\t${path}\0`)
+    const additions: string[] = []
+    for (const { path, kind, blob, id, stage = 0 } of staged.filter((entry) => entry.kind !== 'absent')) {
+      const isKnown = id && (kind === 'repository' || available.has(id))
+      const stored = isKnown ? id : await this.git.text(['hash-object', '-w', '--stdin'], blob && this.#readBlob(blob))
+      additions.push(`${MODES[kind]} ${stored} ${stage}\t${path}\0`)
+    }
+    if (staged.length > 0)
+      await this.git.run(['update-index', '-z', '--index-info'], [...removals, ...additions].join(''))
+    const intended = entries.filter(({ intent }) => intent).map(({ path }) => `:(literal)${path}`)
+    if (intended.length > 0) await this.git.lookUp(['add', '--intent-to-add', '--force', '--', ...intended])
+  }
+}
