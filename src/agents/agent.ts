@@ -31,8 +31,8 @@ export interface Host extends Machine {
   upstream?: string
   /** Set when the run is a replay. */
   replay?: Replay
-  /** What the agent prints when it is run with these arguments instead. */
-  ask(args: string[], cwd: string): Promise<string>
+  /** What the agent prints when it is run with these arguments instead. `env` is added to its environment. */
+  ask(args: string[], cwd: string, env?: Record<string, string>): Promise<string>
 }
 
 /** The base URL behind a path of the proxy. Undefined refuses each call there. */
@@ -58,9 +58,9 @@ export interface Plan {
   intercepts?: RegExp
   /** The environment alone would not do: its arguments must be changed. */
   needsArgs?: boolean
-  /** Files and directories to copy before the agent starts, following links. Each `to` is in `Replay.dir`. A missing `from` is skipped. */
+  /** Files and directories to copy before the agent starts, following links. Each `to` is in `Replay.dir` or in one of `leftovers`. A missing `from` is skipped. */
   copies?: { from: string; to: string }[]
-  /** Files and directories in the agent's own folders that are named for the scratch checkout, to remove after the run. */
+  /** Files and directories in the agent's own folders that are named for the scratch checkout or the replayed session, to remove after the run. */
   leftovers?: string[]
   launch(proxy: Pointing): { args?: readonly string[]; env?: Record<string, string> }
 }

@@ -2,19 +2,22 @@
 import { dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
-import { mapStrings } from '../../model/json.ts'
+import { asObject, mapStrings } from '../../model/json.ts'
 import {
   type Agent,
   asksForTitle,
   cannotPoint,
+  hasOption,
   type Host,
   type Machine,
   optionsIn,
   OTHER_PROVIDER,
   parsed,
   type Plan,
+  type Replay,
 } from '../agent.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
+import { configDirOf, memoryCopy, originalProject, stateFileOf, withoutHistory } from './replay.ts'
 
 const variation: Variation = {
   rules: {
@@ -22,7 +25,7 @@ const variation: Variation = {
     'the machine': [/(?<=\n - Primary working directory: .*\n - )(?:.*\n +- ){0,20}?OS Version: .*/],
     // The model does not see it. It is for a classifier, and has the paths and hashes of the settings.
     'the context for auto mode': ['safeguards[*].classifier_context'],
-    timings: [/(?<=<\/tool_uses><duration_ms>)\d+/],
+    timings: [/(?<=<\/tool_uses><duration_ms>)\d+/, /(?<=\nduration_ms: )\d+(?=<\/usage>)/],
     // It counts from the length of the paths in a request, too.
     'token estimates': [/(?<=<total_tokens>)\d+(?= tokens left<)/],
     'the month': [/(?<=The current month is )[A-Z][a-z]+ \d{4}/],
@@ -49,18 +52,21 @@ function settingsIn(host: Machine, file: string, text = host.read(file)): Settin
   return parsed(Settings, file, () => JSON.parse(text?.trim() || '{}'))
 }
 
+function loadsSource({ args }: Machine, source: string): boolean {
+  const sources = optionsIn(args, 'setting-sources').at(-1)?.value.split(',')
+  return sources?.some((one) => one.trim() === source) ?? true
+}
+
 /** Later ones win. */
 function ownSettings(host: Machine): Settings[] {
-  const { env, home, cwd, repository = cwd, args } = host
-  const sources = optionsIn(args, 'setting-sources').at(-1)?.value.split(',')
+  const { cwd, repository = cwd } = host
   const files = {
-    user: join(env.CLAUDE_CONFIG_DIR || join(home, '.claude'), 'settings.json'),
+    user: join(configDirOf(host), 'settings.json'),
     project: join(cwd, '.claude/settings.json'),
     local: [cwd, repository].map((dir) => join(dir, '.claude/settings.local.json')),
   }
-  const loaded = Object.entries(files).filter(([source]) => sources?.some((one) => one.trim() === source) ?? true)
-  const state = join(env.CLAUDE_CONFIG_DIR || home, '.claude.json')
-  return [state, ...loaded.flatMap(([, file]) => file)].map((file) => settingsIn(host, file))
+  const loaded = Object.entries(files).filter(([source]) => loadsSource(host, source))
+  return [stateFileOf(host), ...loaded.flatMap(([, file]) => file)].map((file) => settingsIn(host, file))
 }
 
 /** These win over every option. */
@@ -106,6 +112,47 @@ export function cloudOf(host: Machine, configured = setupOf(host).configured): s
   return Object.entries({ ...host.env, ...configured }).find(isOn)?.[0]
 }
 
+const joined = (...lists: unknown[]): unknown[] => lists.filter(Array.isArray).flat()
+
+/**
+ * Claude Code takes trust and local MCP servers only from the project's entry in `~/.claude.json`, which dsl does not change.
+ * So a scratch checkout gets by options what that entry gives the original. In print mode, hooks run without trust.
+ */
+function carriedOver(
+  host: Host,
+  replay: Required<Replay>,
+  given: Settings,
+): { settings: Settings; mcpServers: Record<string, unknown>; copies: Plan['copies'] } {
+  const project = originalProject(host, replay.original.repository)
+  const isRestricted = hasOption(host.args, '--restricted')
+  const isGranted = project.hasTrustDialogAccepted && loadsSource(host, 'project') && !isRestricted
+  const shared = settingsIn(host, join(host.cwd, '.claude/settings.json'))
+  const granted = asObject(isGranted ? anchored(shared, host.cwd).permissions : undefined)
+  const permissions = asObject(given.permissions)
+  const chosen = [...ownSettings(host), given].map((one) => one.autoMemoryDirectory).findLast(Boolean)
+  const memory = memoryCopy(host, replay, typeof chosen === 'string' ? chosen : undefined)
+  const hasLocalServers =
+    loadsSource(host, 'local') && !hasOption(host.args, '--strict-mcp-config', '--bare', '--safe-mode')
+  const servers = Object.entries(hasLocalServers ? project.mcpServers : {})
+  const denied = project.disabledMcpServers.map((serverName) => ({ serverName }))
+  return {
+    settings: {
+      ...given,
+      permissions: {
+        ...permissions,
+        allow: joined(granted.allow, permissions.allow),
+        additionalDirectories: joined(granted.additionalDirectories, permissions.additionalDirectories),
+      },
+      enabledMcpjsonServers: joined(project.enabledMcpjsonServers, given.enabledMcpjsonServers),
+      disabledMcpjsonServers: joined(project.disabledMcpjsonServers, given.disabledMcpjsonServers),
+      deniedMcpServers: joined(denied, given.deniedMcpServers),
+      autoMemoryDirectory: chosen ? memory.to : undefined,
+    },
+    mcpServers: Object.fromEntries(servers.filter(([name]) => !project.disabledMcpServers.includes(name))),
+    copies: [memory],
+  }
+}
+
 /** A variable loses to the user's settings, and `--settings` does not. It can be given once, so theirs goes into ours. */
 function plan(host: Host): Plan {
   const options = optionsIn(host.args, 'settings')
@@ -119,12 +166,26 @@ function plan(host: Host): Plan {
       'Import its own log with "dsl import" instead.',
     )
   const rest = host.args.filter((_, at) => !options.some(({ start, end }) => at >= start && at < end))
+  const { replay } = host
+  const history = replay && withoutHistory(host, replay)
+  const carried = replay?.original && carriedOver(host, { ...replay, original: replay.original }, given)
   return {
     configured,
+    copies: carried?.copies,
+    leftovers: history?.leftovers,
     needsArgs: ['ANTHROPIC_BASE_URL', 'NO_PROXY', 'no_proxy'].some((name) => name in configured),
     launch({ env: { ANTHROPIC_BASE_URL, NO_PROXY, no_proxy }, scratch }) {
-      const settings = { ...given, env: { ...given.env, ANTHROPIC_BASE_URL, NO_PROXY, no_proxy } }
-      return { args: ['--settings', scratch('settings.json', JSON.stringify(settings)), ...rest] }
+      const settings = {
+        ...(carried?.settings ?? given),
+        env: { ...given.env, ANTHROPIC_BASE_URL, NO_PROXY, no_proxy },
+      }
+      const { mcpServers = {} } = carried ?? {}
+      const servers = Object.keys(mcpServers).length > 0 && scratch('mcp.json', JSON.stringify({ mcpServers }))
+      const ours = [...(servers ? ['--mcp-config', servers] : []), ...(history?.args ?? [])]
+      return {
+        args: [...ours, '--settings', scratch('settings.json', JSON.stringify(settings)), ...rest],
+        env: history?.env,
+      }
     },
   }
 }
@@ -134,8 +195,8 @@ export const claudeCode: Agent = {
   package: '@anthropic-ai/claude-code',
   userAgent: /^claude-cli\/([\w.-]+)/,
   variation,
-  // It is named for the main checkout, also in a worktree.
-  agentDir: /(?<=memory (?:system )?at `)[^`]+?(?=(?:\/|\\\\)memory(?:\/|\\\\)`)/,
+  // It is named for the main checkout, also in a worktree. With `autoMemoryDirectory`, the memory's folder may have any name.
+  agentDir: /(?<=memory (?:system )?at `)[^`]+?(?=(?:(?:\/|\\\\)memory)?(?:\/|\\\\)`)/,
   keys: ['ANTHROPIC_API_KEY'],
   subscriptionKey: 'CLAUDE_CODE_OAUTH_TOKEN',
   threadOf: (headers) => headers.get('x-claude-code-agent-id'),

@@ -17,6 +17,7 @@ import {
   type Route,
 } from '../agent.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
+import { trustOptions, withoutHistory } from './replay.ts'
 
 /** The lines that it puts before a command's output. */
 const RESULT_HEAD = String.raw`^(?:(?:Chunk ID|Wall time|Process|Exit code|Script)\b.*\n|Output:\n(?=Exit code)){0,4}`
@@ -38,11 +39,14 @@ const variation: Variation = {
   ids: [new RegExp(`(?<=^\\{"(?:agent|submission)_id":")${UUID}`, 'g'), /(?<=\nProcess running with session ID )\d+/g],
 }
 
+const HookState = v.object({ enabled: v.optional(v.boolean()), trusted_hash: v.optional(v.string()) })
+
 const Config = v.object({
   model_provider: v.optional(v.string()),
   openai_base_url: v.optional(v.string()),
   approval_policy: v.optional(v.unknown()),
   projects: v.optional(v.record(v.string(), v.object({ trust_level: v.optional(v.string()) })), {}),
+  hooks: v.optional(v.object({ state: v.optional(v.record(v.string(), HookState)) })),
   model_providers: v.optional(v.record(v.string(), v.object({ base_url: v.optional(v.string()) })), {}),
 })
 
@@ -122,8 +126,9 @@ function plan(host: Host): Plan {
       (id) => [`model_providers.${id}.base_url`, last((layer) => layer.model_providers[id]?.base_url)] as const,
     ),
   ])
+  const args = withoutHistory(host)
   // Ours come after the user's, and on the same side of a subcommand.
-  const at = optionsIn(host.args, 'config', 'c').at(-1)?.end ?? 0
+  const at = optionsIn(args, 'config', 'c').at(-1)?.end ?? 0
   return {
     routes: Object.fromEntries([...bases.values()].map((base, index) => [`codex${index}`, base ?? byLogin])),
     needsArgs: true,
@@ -131,7 +136,7 @@ function plan(host: Host): Plan {
       const urlFor = (base: string | undefined, index: number): string =>
         base === undefined && host.upstream ? env.OPENAI_BASE_URL! : `${url}/codex${index}`
       const ours = [...bases].flatMap(([key, base], index) => ['-c', `${key}=${JSON.stringify(urlFor(base, index))}`])
-      return { args: host.args.toSpliced(at, 0, ...ours) }
+      return { args: args.toSpliced(at, 0, ...ours, ...trustOptions(host, layers)) }
     },
   }
 }

@@ -31,6 +31,9 @@ const OPTIONS = {
   cd: { type: 'string', short: 'C' },
   'ask-for-approval': { type: 'string', short: 'a' },
   'add-dir': { type: 'string' },
+  'output-last-message': { type: 'string', short: 'o' },
+  'output-schema': { type: 'string' },
+  color: { type: 'string' },
   enable: { type: 'string' },
   disable: { type: 'string' },
 } as const

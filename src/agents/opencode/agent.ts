@@ -7,6 +7,7 @@ import {
   type Agent,
   asksForTitle,
   cannotPoint,
+  hasOption,
   type Host,
   optionsIn,
   OTHER_PROVIDER,
@@ -56,9 +57,11 @@ const OTHER_APIS = /vertex|bedrock|cohere|@ai-sdk\/gateway/
 async function inquire(host: Host): Promise<{ config: v.InferOutput<typeof Config>; models: Model[] }> {
   const cwd = resolve(host.cwd, optionsIn(host.args, 'dir').at(-1)?.value ?? '.')
   const pure = host.args.filter((arg) => arg === '--pure')
+  // Even these commands add the project to its database.
+  const env = host.replay && { OPENCODE_DB: ':memory:' }
   // One after the other, since the first run in a new home sets up its database.
-  const config = await host.ask(['debug', 'config', ...pure], cwd)
-  const listing = await host.ask(['models', '--verbose', ...pure], cwd)
+  const config = await host.ask(['debug', 'config', ...pure], cwd, env)
+  const listing = await host.ask(['models', '--verbose', ...pure], cwd, env)
   return {
     config: parsed(Config, 'opencode debug config', () => JSON.parse(config)),
     models: parsed(Models, 'opencode models', () =>
@@ -67,9 +70,19 @@ async function inquire(host: Host): Promise<{ config: v.InferOutput<typeof Confi
   }
 }
 
+const dataDirOf = ({ env, home }: Host): string => join(env.XDG_DATA_HOME || join(home, '.local/share'), 'opencode')
+
+/** A replay gets a database of its own. It starts as a copy of the user's only if a session is to be resumed. */
+function ownDatabase(host: Host, dir: string): { path: string; copies: Plan['copies'] } {
+  const path = join(dir, 'opencode.db')
+  const users = resolve(dataDirOf(host), host.env.OPENCODE_DB || 'opencode.db')
+  const suffixes = hasOption(host.args, '--continue', '-c', '--session', '-s') ? ['', '-wal'] : []
+  return { path, copies: suffixes.map((suffix) => ({ from: users + suffix, to: path + suffix })) }
+}
+
 /** With a ChatGPT login it sends each call to a fixed address, whatever the base URL. */
-function hasChatGptLogin({ env, home, read }: Host): boolean {
-  const logins = read(join(env.XDG_DATA_HOME || join(home, '.local/share'), 'opencode/auth.json'))
+function hasChatGptLogin(host: Host): boolean {
+  const logins = host.read(join(dataDirOf(host), 'auth.json'))
   return valueAt(tryParseJson(logins ?? ''), ['openai', 'type']) === 'oauth'
 }
 
@@ -106,7 +119,9 @@ async function plan(host: Host): Promise<Plan> {
       'it may use a ChatGPT login',
       'Name a model of another provider with -m, or log in with a key.',
     )
+  const database = host.replay && ownDatabase(host, host.replay.dir)
   return {
+    copies: database?.copies,
     routes: Object.fromEntries([...bases.values()].map((base, index) => [`opencode${index}`, base])),
     launch({ url }) {
       const pointed = [...bases.keys()].reduce(
@@ -114,7 +129,11 @@ async function plan(host: Host): Promise<Plan> {
           asObject(withValue(content, ['provider', id, 'options', 'baseURL'], `${url}/opencode${index}`)),
         inline,
       )
-      return { env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(pointed) } }
+      // Its snapshots are for undo. They would pile up in its data directory, and the model never sees them.
+      const config = database ? { ...pointed, snapshot: false } : pointed
+      return {
+        env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(config), ...(database && { OPENCODE_DB: database.path }) },
+      }
     },
   }
 }

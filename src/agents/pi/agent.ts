@@ -1,11 +1,32 @@
 // Running pi.
+import { join } from 'node:path'
 import { defined } from '../../model/json.ts'
-import { type Agent, asksForTitle, cannotPoint, type Host, OTHER_PROVIDER, type Plan } from '../agent.ts'
+import { type Agent, asksForTitle, cannotPoint, hasOption, type Host, OTHER_PROVIDER, type Plan } from '../agent.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
-import { given, settingsOf } from './settings.ts'
+import { given, savedTrust, settingsOf, trustsByDefault } from './settings.ts'
 
 /** Its extension refuses any other model with such an API, which only pi can tell. */
 const OTHER_APIS = /^(google-vertex|amazon-bedrock)$/
+
+/** The option that gives a scratch checkout the trust of the original, and no more. */
+function trustOptions(host: Host): string[] {
+  const original = host.replay?.original
+  if (!original || hasOption(host.args, '--approve', '-a', '--no-approve', '-na')) return []
+  const saved = savedTrust(host, original.cwd)
+  // Where neither has a decision, pi treats both alike by itself.
+  if (saved === undefined && savedTrust(host, host.cwd) === undefined) return []
+  return [(saved ?? trustsByDefault(host)) ? '--approve' : '--no-approve']
+}
+
+/**
+ * A replayed session is saved in a directory that goes with the run, so extensions still find its file. A session to resume is
+ * looked for in the same directory, so that stays the user's.
+ */
+function withoutHistory({ args, replay }: Host): { args?: string[]; env?: Record<string, string> } {
+  if (!replay || hasOption(args, '--continue', '-c', '--resume', '-r', '--session', '--fork')) return {}
+  if (hasOption(args, '--session-dir')) return { args: ['--no-session'] }
+  return { env: { PI_CODING_AGENT_SESSION_DIR: join(replay.dir, 'sessions') } }
+}
 
 /** A base URL may come from its catalogue, `models.json`, an extension or a login. So its calls are redirected as it makes them. */
 function plan(host: Host): Plan {
@@ -13,10 +34,12 @@ function plan(host: Host): Plan {
   const { defaultProvider, httpProxy } = settingsOf(host)
   const provider = given(host, 'provider') ?? given(host, 'model')?.split('/')[0] ?? defaultProvider ?? ''
   if (OTHER_APIS.test(provider)) throw cannotPoint('pi', `its provider is ${provider}`, OTHER_PROVIDER)
+  const history = withoutHistory(host)
+  const ours = [...trustOptions(host), ...(history.args ?? [])]
   return {
     configured: defined({ HTTP_PROXY: env.HTTP_PROXY ?? httpProxy, HTTPS_PROXY: env.HTTPS_PROXY ?? httpProxy }),
     intercepts: /(^|[\\/])pi$|pi-coding-agent[\\/]dist[\\/]/,
-    launch: ({ shipped }) => ({ args: ['-e', shipped('pi-extension.js'), ...args] }),
+    launch: ({ shipped }) => ({ args: ['-e', shipped('pi-extension.js'), ...ours, ...args], env: history.env }),
   }
 }
 

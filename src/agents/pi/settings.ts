@@ -1,5 +1,5 @@
 // What pi's config says of its provider and tools. On a resume it would take both from the session's file instead.
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import * as v from 'valibot'
 import { type Machine, optionsIn, parsed } from '../agent.ts'
 
@@ -25,6 +25,18 @@ function config<Schema extends v.GenericSchema>(machine: Machine, schema: Schema
 export function settingsOf(machine: Machine): v.InferOutput<typeof Settings> {
   const files = [join(agentDir(machine), 'settings.json'), join(machine.cwd, '.pi/settings.json')]
   return Object.assign({}, ...files.map((file) => config(machine, Settings, file)))
+}
+
+/** The user's decision on this directory, or on the nearest one above it. */
+export function savedTrust(machine: Machine, dir: string): boolean | undefined {
+  const saved = config(machine, v.record(v.string(), v.nullable(v.boolean())), join(agentDir(machine), 'trust.json'))
+  while (typeof saved[dir] !== 'boolean' && dir !== dirname(dir)) dir = dirname(dir)
+  return saved[dir] ?? undefined
+}
+
+/** Only the user's own settings can say this, and not a project's. */
+export function trustsByDefault(machine: Machine): boolean {
+  return config(machine, Names, join(agentDir(machine), 'settings.json')).defaultProjectTrust === 'always'
 }
 
 /** The one that is named, or else the only one that the user has set up. */

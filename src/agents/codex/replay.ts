@@ -1,0 +1,59 @@
+// Keeps a replay out of Codex's history, and gives a scratch checkout the trust that the user gave the original.
+import { hasOption, type Host, optionsIn } from '../agent.ts'
+import { mainCheckoutOf, movedEntries } from '../original.ts'
+import { isInteractive, subcommandIn } from './project.ts'
+
+type Table = Record<string, Record<string, string | boolean | undefined>>
+
+/** The part of one layer of config that is keyed by a project's paths. */
+interface Trust {
+  projects: Table
+  hooks?: { state?: Table }
+}
+
+const IN_MEMORY = 'experimental_thread_store={type="in_memory",id="dsl"}'
+
+/**
+ * A replay's threads are kept in memory. `--ephemeral` keeps none at all, so a subagent that starts from its parent's history
+ * fails. It is used only for a thread to resume, which has to be read from disk.
+ */
+export function withoutHistory({ args: given, replay }: Host): readonly string[] {
+  // `--trust` would save an entry for the scratch checkout, so `trustOptions` stands in for it.
+  const args = replay?.original ? given.filter((arg) => arg !== '--trust') : given
+  const subcommand = subcommandIn(args)
+  if (!replay || !subcommand || isInteractive(args) || hasOption(args, '--ephemeral')) return args
+  const after = subcommand.index + 1
+  const resumes = ['resume', 'fork'].includes(subcommandIn(args.slice(after))?.value ?? '')
+  if (resumes) return args.toSpliced(after, 0, '--ephemeral')
+  return args.toSpliced(optionsIn(args, 'config', 'c').at(-1)?.end ?? 0, 0, '-c', IN_MEMORY)
+}
+
+/** A dotted key of `-c` cannot hold a path, so the whole table is given. */
+function inlineToml(value: unknown): string {
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value)
+  const fields = Object.entries(value).map(([key, field]) => `${JSON.stringify(key)}=${inlineToml(field)}`)
+  return `{${fields.join()}}`
+}
+
+/** A hook's trust is a hash of its definition, so a hook that changed since the user approved it stays untrusted. */
+export function trustOptions(host: Host, layers: readonly Trust[]): string[] {
+  const original = host.replay?.original
+  if (!original) return []
+  const scratch = host.repository ?? host.cwd
+  // A linked worktree's own entries win over those of its main checkout.
+  const checkouts = [mainCheckoutOf(host, original.repository), original.repository]
+  const moved = (tables: Table[]): Table => {
+    const merged: Table = {}
+    for (const checkout of checkouts)
+      for (const table of tables)
+        for (const [key, entry] of Object.entries(movedEntries(table, checkout, scratch)))
+          merged[key] = { ...merged[key], ...entry }
+    return merged
+  }
+  const projects = moved(layers.map((layer) => layer.projects))
+  if (hasOption(host.args, '--trust')) projects[scratch] = { trust_level: 'trusted', ...projects[scratch] }
+  const tables = { projects, 'hooks.state': moved(layers.map(({ hooks }) => hooks?.state ?? {})) }
+  return Object.entries(tables).flatMap(([key, table]) =>
+    Object.keys(table).length > 0 ? ['-c', `${key}=${inlineToml(table)}`] : [],
+  )
+}
