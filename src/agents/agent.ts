@@ -58,7 +58,7 @@ export interface Plan {
   intercepts?: RegExp
   /** The environment alone would not do: its arguments must be changed. */
   needsArgs?: boolean
-  /** Files and directories to copy before the agent starts, following links. Each `to` is in `Replay.dir` or in one of `leftovers`. A missing `from` is skipped. */
+  /** Files and directories to copy before the agent starts, following links. Each `to` is in `Replay.dir` or in one of `leftovers`. */
   copies?: { from: string; to: string }[]
   /** Files and directories in the agent's own folders that are named for the scratch checkout or the replayed session, to remove after the run. */
   leftovers?: string[]

@@ -149,7 +149,7 @@ function carriedOver(
       autoMemoryDirectory: chosen ? memory.to : undefined,
     },
     mcpServers: Object.fromEntries(servers.filter(([name]) => !project.disabledMcpServers.includes(name))),
-    copies: [memory],
+    copies: host.list(memory.from).length > 0 ? [memory] : [],
   }
 }
 

@@ -1,5 +1,5 @@
 // Running opencode.
-import { join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import type { Variation } from '../../matching/variation.ts'
 import { addTo, asObject, tryParseJson, valueAt, withValue } from '../../model/json.ts'
@@ -77,7 +77,8 @@ function ownDatabase(host: Host, dir: string): { path: string; copies: Plan['cop
   const path = join(dir, 'opencode.db')
   const users = resolve(dataDirOf(host), host.env.OPENCODE_DB || 'opencode.db')
   const suffixes = hasOption(host.args, '--continue', '-c', '--session', '-s') ? ['', '-wal'] : []
-  return { path, copies: suffixes.map((suffix) => ({ from: users + suffix, to: path + suffix })) }
+  const present = suffixes.filter((suffix) => host.list(dirname(users)).includes(basename(users) + suffix))
+  return { path, copies: present.map((suffix) => ({ from: users + suffix, to: path + suffix })) }
 }
 
 /** With a ChatGPT login it sends each call to a fixed address, whatever the base URL. */
