@@ -360,7 +360,7 @@ describe('a result', () => {
   test.each([
     [claude, 'Exit code 3\nout', true, exited(3, 'out')],
     [claude, `Exit code 1\n\n${REMINDER}\n\n${REMINDER}`, true, { ...exited(1, ''), notes: [REMINDER, REMINDER] }],
-    [claude, `out\n${STALE}`, false, { output: 'out', notes: [STALE] }],
+    [claude, `out\n${STALE}`, false, { output: 'out', notes: [STALE.replace('a.js.', '…')] }],
     [claude, '(Bash completed with no output)', false, { output: '' }],
     [claude, 'out\nShell cwd was reset to /p', false, { output: 'out', notes: ['Shell cwd was reset to /p'] }],
     [

@@ -33,7 +33,7 @@ const CLAUDE_SAVED_OUTPUT = notice(
 )
 
 const CLAUDE_COMMAND = [
-  notice('note', raw`(?:^|\n)\[This command modified \d{1,10} files? you've previously read: ${REST}\]$`),
+  notice('note', raw`(?:^|\n)\[This command modified \d{1,10} files? you've previously read: (?<files>${REST})\]$`),
   notice('note', raw`(?:^|\n)Session cwd remains ${REST}$`),
   notice('note', raw`(?:^|\n)Shell cwd was reset to ${REST}$`),
   notice(

@@ -27,6 +27,9 @@ export interface Result {
   isError?: boolean
 }
 
+/** What stands in an `output` where the agent has cut its middle out. */
+export const CUT_MARK = /…truncated…|\.\.\. \[… (?:characters|lines) truncated\] \.\.\./
+
 const REMINDER_START = '<system-reminder>'
 const REMINDER_END = '</system-reminder>'
 
@@ -101,12 +104,13 @@ function isWordedAsFailure({ output }: Outcome, call: Call, input: Input): boole
   return !isVerbatim && (output.startsWith('Error: ') || isCodexFailure(output))
 }
 
-function asGiven({ text, isError = false }: Result): Outcome {
+/** The outcome of a tool whose wording dsl does not know. */
+export function plainOutcome({ text, isError = false }: Result): Outcome {
   return { failed: isError, exitCodes: [], output: text, notes: [], isRunning: false, isTruncated: false, handles: [] }
 }
 
 function read(call: Call, result: Result): Outcome {
-  const outcome = asGiven(result)
+  const outcome = plainOutcome(result)
   const input = inputOf(call)
   if (!takeCodexFraming(outcome, call, input)) {
     takeReminders(outcome)
@@ -123,6 +127,6 @@ export function outcomeOf(call: Call, result: Result): Outcome {
   try {
     return read(call, result)
   } catch {
-    return asGiven(result)
+    return plainOutcome(result)
   }
 }

@@ -9,7 +9,9 @@ import { KnownSecrets } from '../secrets/known.ts'
 import { Masker } from '../secrets/masker.ts'
 import { isSpawnOf } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
+import { snapshotsOf } from '../workspace/history.ts'
 import { ConversationText, type Entry } from './conversation-text.ts'
+import { fileEntries } from './files-text.ts'
 import { shortName, valueLines } from './text-lines.ts'
 import { Timeless } from './timeless.ts'
 
@@ -64,6 +66,8 @@ class FixtureText {
   render(): string {
     const [main] = this.#waiting
     this.#conversation(main!, 'Conversation')
+    const files = fileEntries(snapshotsOf(main!), (line) => this.#timeless.text(this.#masker.text(line)))
+    if (files.length > 0) this.#section('Files', files)
     // Parallel calls end in any order.
     const key = ({ heading, lines }: Entry): string => [heading, ...lines].join('\n')
     const calls = this.#otherCalls.toSorted((a, b) => Number(key(a) > key(b)) - Number(key(a) < key(b)))
@@ -77,7 +81,7 @@ class FixtureText {
     const text = new ConversationText(this.#timeless)
     for (const event of snapshot.path()) {
       if (event.type === 'http/exchange') this.#otherCall(event, snapshot)
-      else if (event.type !== 'request/sent')
+      else if (event.type !== 'request/sent' && event.type !== 'workspace/snapshot')
         text.take({ ...event, data: this.#masker.value(event.data) } as SessionEvent)
     }
     this.#section(title, text.finish())

@@ -8,6 +8,7 @@ import {
   changedResults,
   compareResult,
   isInResult,
+  idsToPair,
   type ResultDifference,
   type ResultOptions,
   type ResultPair,
@@ -70,8 +71,9 @@ export class Comparison {
     // All ids are paired before any text is compared, because an id may appear bare before the place that identifies it
     // as an id.
     for (const leaf of this.#leaves.filter(isTexts)) this.#pairIds(leaf)
-    const results = options.isModelCall ? changedResults(a, b) : []
-    for (const pair of options.uncaptured ? results : []) this.#pairHandles(pair)
+    const results = options.isModelCall ? changedResults(a, b, options) : []
+    const ids = results.flatMap((pair) => (options.agentRun ? idsToPair(pair, options.agentRun) : []))
+    for (const [before, now] of ids) this.#ids.pair(before, now, 'text')
     const differing = this.#leaves.filter((leaf) => !isTexts(leaf) || !this.#isSame(leaf))
     this.differences = [
       ...differing.filter(({ path }) => !results.some((pair) => isInResult(path, pair))),
@@ -124,13 +126,6 @@ export class Comparison {
     }
     const hasTextDifference = differing.some(({ path }) => isInResult(path, pair))
     return compareResult(pair, hasTextDifference, texts, this.#options)
-  }
-
-  /** Pairs the ids of the processes that a command left running, which later calls name. */
-  #pairHandles({ recorded, sent }: ResultPair): void {
-    const [before, now] = [recorded, sent].map(({ outcome }) => outcome.handles.filter((one) => /^[\w-]+$/.test(one)))
-    if (before!.length !== now!.length) return
-    for (const [at, id] of before!.entries()) if (id !== now![at]) this.#ids.pair(id, now![at]!, 'text')
   }
 
   #occurrences(a: string, b: string): Occurrence[] {

@@ -1,10 +1,11 @@
 // Compares the tool results of two requests by what they mean: how each call ended, and what it printed.
-import { actionOf } from '../actions/action.ts'
-import { type Outcome, outcomeOf } from '../actions/outcome.ts'
+import { type Action, actionOf } from '../actions/action.ts'
+import { type Outcome, outcomeOf, plainOutcome } from '../actions/outcome.ts'
 import type { Difference } from '../model/difference.ts'
 import { type JsonPath, sameJson } from '../model/json.ts'
-import { withoutNoise } from './noise.ts'
 import type { CallRules } from './call-rules.ts'
+import { withoutMovedCut } from './cut-output.ts'
+import { withoutNoise } from './noise.ts'
 import { resultsIn, type WireCall, type WireResult } from './wire-items.ts'
 
 /** A difference in a tool's result. No rule passes over one of the part `outcome`. */
@@ -13,19 +14,27 @@ export interface ResultDifference extends Difference {
   part: 'outcome' | 'output' | 'notes'
 }
 
+type Side = WireResult & { outcome: Outcome }
+
 /** A result that is not the same in both requests. */
 export interface ResultPair {
-  recorded: WireResult & { outcome: Outcome }
-  sent: WireResult & { outcome: Outcome }
+  recorded: Side
+  sent: Side
+}
+
+/** What a replay knows of a coding agent's run. A program's own tool may have the name of an agent's, and mean another thing. */
+export interface AgentRun {
+  /** The entries that a listing may show differently. */
+  uncaptured: ReadonlySet<string>
+  /** The process ids that later commands of the recording name, as `kill 4711` does. */
+  pids: ReadonlySet<string>
+  /** The command whose output an action reads, if that ran in the background or its output was saved to a file. */
+  sourceOf(action: Action): Action | undefined
 }
 
 export interface ResultOptions {
   callRules: CallRules
-  /**
-   * The entries that a listing may show differently. Without this, no noise is taken out: dsl knows what the tools of a
-   * coding agent mean, and a program's own tool may have the same name.
-   */
-  uncaptured?: ReadonlySet<string>
+  agentRun?: AgentRun
 }
 
 /** How the comparison of the whole request treats a text. */
@@ -37,15 +46,19 @@ export interface TextComparer {
 }
 
 /** An agent may make up its calls' ids, so results are paired in order unless one request has more of them. */
-export function changedResults(recordedRequest: unknown, sentRequest: unknown): ResultPair[] {
+export function changedResults(
+  recordedRequest: unknown,
+  sentRequest: unknown,
+  { agentRun }: ResultOptions,
+): ResultPair[] {
   const [all, others] = [resultsIn(recordedRequest), resultsIn(sentRequest)]
+  const contentOf = ({ text, isError, others: parts }: WireResult): unknown => [text, isError, parts]
   return all.flatMap((recorded, at) => {
     const sent = all.length === others.length ? others[at] : others.find(({ call }) => call.id === recorded.call.id)
-    const contentOf = ({ text, isError, others: parts }: WireResult): unknown => [text, isError, parts]
     if (!sent || sameJson(contentOf(recorded), contentOf(sent))) return []
-    const withOutcome = (result: WireResult): ResultPair['sent'] => ({
+    const withOutcome = (result: WireResult): Side => ({
       ...result,
-      outcome: outcomeOf(recorded.call, result),
+      outcome: agentRun ? outcomeOf(recorded.call, result) : plainOutcome(result),
     })
     return { recorded: withOutcome(recorded), sent: withOutcome(sent) }
   })
@@ -53,15 +66,53 @@ export function changedResults(recordedRequest: unknown, sentRequest: unknown): 
 
 /** Whether a path of the request lies in the content or the error flag of this result. */
 export function isInResult(path: JsonPath, { recorded }: ResultPair): boolean {
-  return (
-    recorded.path.every((key, at) => path[at] === key) && recorded.keys.includes(String(path[recorded.path.length]))
+  const isContent = /^(output|content|functionResponse|is_error|isError)$/.test(String(path[recorded.path.length]))
+  return isContent && recorded.path.every((key, at) => path[at] === key)
+}
+
+/** As `git commit` prints it. A commit that is amended within its step is in no snapshot. */
+const NEW_COMMIT = /(?<=^\[[^\]\n]{1,300} )[0-9a-f]{7,64}(?=\] )/gm
+
+/** The ids of a result's processes and commits, each with the one that stands in its place now. */
+export function idsToPair({ recorded, sent }: ResultPair, { pids }: AgentRun): [recorded: string, sent: string][] {
+  const paired = (before: string[], now: string[]): [string, string][] =>
+    before.length === now.length ? before.map((id, at) => [id, now[at]!]) : []
+  const handlesOf = ({ outcome }: Side): string[] => outcome.handles.filter((handle) => /^[\w-]+$/.test(handle))
+  const numbersOf = ({ outcome }: Side): string[] => (pids.size > 0 && outcome.output.match(/\b\d+\b/g)) || []
+  const commitsOf = ({ outcome }: Side): string[] => outcome.output.match(NEW_COMMIT) ?? []
+  const commits = paired(commitsOf(recorded), commitsOf(sent))
+  const named = paired(numbersOf(recorded), numbersOf(sent)).filter(([number]) => pids.has(number))
+  return [...paired(handlesOf(recorded), handlesOf(sent)), ...named, ...commits].filter(
+    ([before, now]) => before !== now,
   )
 }
 
-function endingOf({ isError, outcome: { exitCodes, failed, isRunning } }: ResultPair['sent']): string {
+function endingOf({ isError, outcome: { exitCodes, failed, isRunning } }: Side): string {
   const codes = exitCodes.length > 0 ? `exit code ${exitCodes.join(', ')}` : undefined
   const state = isRunning ? 'still running' : (codes ?? (failed ? 'failure' : 'success'))
-  return isError ? `${state}, flagged as an error` : state
+  return isError && state !== 'failure' ? `${state}, flagged as an error` : state
+}
+
+/** Returns the outputs as they are shown if they differ. Otherwise it names what was passed over. */
+function compareOutputs(
+  { recorded, sent }: ResultPair,
+  action: Action,
+  texts: TextComparer,
+  run: AgentRun,
+): [string, string] | undefined {
+  const { commands } = run.sourceOf(action) ?? action
+  const context = { ...run, commands: commands.map(({ words }) => words), isSearch: action.kind === 'search' }
+  // Claude Code trims a result when it adds a reminder, and timing decides which of several results gets that.
+  const outputs = [recorded, sent].map(({ outcome }) => texts.plain(outcome.output).trimEnd()) as [string, string]
+  const areCut = recorded.outcome.isTruncated && sent.outcome.isTruncated
+  const [whole, ...besideCut] = [outputs, ...(areCut ? withoutMovedCut(outputs) : [])].map((pair) =>
+    withoutNoise(...pair, context),
+  )
+  const same = [whole!, ...besideCut].find((quiet) => texts.isSame(quiet.recorded, quiet.present))
+  if (!same) return [whole!.recorded, whole!.present]
+  const kinds = same === whole ? same.kinds : [...same.kinds, 'where long output was cut']
+  for (const kind of kinds.length > 0 ? kinds : ["the agent's own counts"]) texts.passOver(kind)
+  return undefined
 }
 
 /** `hasTextDifference` says that the results still differ after translation and the rules for the whole request. */
@@ -69,34 +120,22 @@ export function compareResult(
   pair: ResultPair,
   hasTextDifference: boolean,
   texts: TextComparer,
-  { callRules, uncaptured }: ResultOptions,
+  { callRules, agentRun }: ResultOptions,
 ): ResultDifference[] {
   const { recorded, sent } = pair
   const { call, path } = recorded
-  const differences: ResultDifference[] = []
-  const add = (part: ResultDifference['part'], a: unknown, b: unknown): unknown =>
-    differences.push({ path, a, b, call, part })
-  if (endingOf(recorded) !== endingOf(sent)) add('outcome', endingOf(recorded), endingOf(sent))
-  if (!hasTextDifference) return differences
-  const notes = [recorded, sent].map(({ outcome }) => outcome.notes.join('\n')) as [string, string]
-  if (!texts.isSame(...notes)) add('notes', ...notes)
-  const action = actionOf(call)
-  const outputs = [recorded, sent].map(({ outcome }) => texts.plain(outcome.output)) as [string, string]
-  const context = { commands: action.commands.map(({ words }) => words), isSearch: action.kind === 'search' }
-  const quiet = uncaptured
-    ? withoutNoise(...outputs, { ...context, uncaptured })
-    : { recorded: recorded.outcome.output, present: sent.outcome.output, kinds: [] }
-  const isSameText = texts.isSame(quiet.recorded, quiet.present)
-  if (isSameText && sameJson(recorded.others, sent.others)) {
-    for (const kind of quiet.kinds) texts.passOver(kind)
-    if (differences.length > 0 || quiet.kinds.length > 0) return differences
-    if (uncaptured) texts.passOver("the agent's own counts")
-    else add('output', recorded.text, sent.text)
-    return differences
+  const found: [part: ResultDifference['part'], a: unknown, b: unknown][] = []
+  if (endingOf(recorded) !== endingOf(sent)) found.push(['outcome', endingOf(recorded), endingOf(sent)])
+  if (hasTextDifference) {
+    const action = actionOf(call)
+    const notes = [recorded, sent].map(({ outcome }) => outcome.notes.join('\n')) as [string, string]
+    if (!texts.isSame(...notes)) found.push(['notes', ...notes])
+    const ownTexts = texts.isSame(recorded.text, sent.text) ? undefined : [recorded.text, sent.text]
+    const others = sameJson(recorded.others, sent.others) ? undefined : [recorded.others, sent.others]
+    const outputs = (agentRun ? compareOutputs(pair, action, texts, agentRun) : ownTexts) ?? others
+    const rule = outputs && callRules.ignoringOutput(agentRun?.sourceOf(action) ?? action)
+    if (rule) texts.passOver(rule)
+    else if (outputs) found.push(['output', outputs[0], outputs[1]])
   }
-  const rule = callRules.ignoringOutput(action)
-  if (rule) texts.passOver(rule)
-  else if (isSameText) add('output', recorded.others, sent.others)
-  else add('output', quiet.recorded, quiet.present)
-  return differences
+  return found.map(([part, a, b]) => ({ path, a, b, call, part }))
 }

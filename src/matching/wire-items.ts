@@ -9,12 +9,13 @@ export interface WireCall {
   /** Gemini may give a call no id, and then its result names the tool instead. */
   id: unknown
   name: string
+  namespace?: string
   arguments: string
 }
 
 /** Returns the tool call that an item is. */
 export function callIn(item: unknown): WireCall | undefined {
-  const { type, id, call_id: callId = id, function: chat, functionCall: gemini } = asObject(item)
+  const { type, id, call_id: callId = id, namespace, function: chat, functionCall: gemini } = asObject(item)
   const isCall = /^(tool_use|tool-call)$|_call$/.test(asText(type)) || (isObject(chat) && id !== undefined)
   if (!isCall && !isObject(gemini)) return undefined
   const { id: ownId, name = type, arguments: text, input, args, action } = asObject(gemini ?? chat ?? item)
@@ -22,6 +23,7 @@ export function callIn(item: unknown): WireCall | undefined {
   return {
     id: gemini ? (ownId ?? name) : callId,
     name: asText(name),
+    namespace: asText(namespace) || undefined,
     arguments: typeof given === 'string' ? given : JSON.stringify(given),
   }
 }
@@ -44,10 +46,9 @@ export function answeredCall(item: unknown): unknown {
 export interface WireResult {
   path: JsonPath
   call: WireCall
-  /** The keys of the item that hold `text`, `isError` and `others`. */
-  keys: string[]
   text: string
-  isError: boolean
+  /** Undefined in a format that has no error flag. */
+  isError?: boolean
   /** Its parts that are no text, such as images. */
   others: unknown[]
 }
@@ -61,12 +62,12 @@ function resultOf(item: Fields, path: JsonPath, call: WireCall): WireResult {
   return {
     path,
     call,
-    keys: ['output', 'content', 'functionResponse', 'is_error', 'isError'],
     text: parts
       .filter(hasText)
       .map(({ text }) => text)
       .join('\n'),
-    isError: item.is_error === true || item.isError === true || error !== undefined,
+    isError:
+      item.type === 'tool_result' ? item.is_error === true : item.isError === true || error !== undefined || undefined,
     others: parts.filter((part) => !hasText(part)).map((part) => (isObject(part) ? omit(part, 'cache_control') : part)),
   }
 }

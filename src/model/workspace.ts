@@ -36,13 +36,15 @@ export interface CommitEntry {
 export interface RefEntry {
   name: string
   id?: string
+  /** The full name of the ref that a branch tracks. */
+  upstream?: string
 }
 
 export interface Head {
   id: string
   branch?: string
-  /** As `origin/main`. */
-  upstream?: string
+  /** A merge that is not committed yet: the commits that it merges, and the message that git has prepared. */
+  merge?: { parents: string[]; text: string }
 }
 
 /** What only the first snapshot of a recording has. */

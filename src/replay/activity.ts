@@ -51,8 +51,9 @@ export class ActivityTracker {
 
   /** A path in a result is not named by the run: `ls` and `git status` list every private file. */
   #read(message: Message): void {
-    if (message.role === 'user')
-      for (const word of withoutNotes(message.content).split(/[\s@`'"()]+/)) this.#name(word.replace(/[.,;:!?]+$/, ''))
+    // The notes that an agent adds to a prompt, each in a block of its own, may hold its `git status`.
+    const typed = message.role === 'user' ? message.content.map((block) => withoutNotes([block])).join(' ') : ''
+    for (const word of typed.split(/[\s@`'"()]+/)) this.#name(word.replace(/[.,;:!?]+$/, ''))
     for (const call of toolCallsOf(message)) this.#readCall(call)
     const call = message.role === 'tool' && this.#calls.get(message.toolCallId)
     if (!call) return

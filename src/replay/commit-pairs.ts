@@ -32,7 +32,7 @@ export class CommitPairs {
   /** Returns the new pairs, whole and shortened. A commit is paired with the first free one that has its parents. */
   async update({ head, refs }: Scan): Promise<{ take: string; recorded: string; present: string }[]> {
     const { repository } = this.#checkout
-    const branches = [...refs].flatMap(([name, id]) => (name.startsWith('refs/heads/') ? id : []))
+    const branches = [...refs.values()].flatMap(({ name, id }) => (name.startsWith('refs/heads/') ? id! : []))
     const tips = [head.id, ...branches].filter((id) => !this.#known.includes(id))
     if (tips.length === 0) return []
     this.#present.push(

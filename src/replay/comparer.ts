@@ -5,6 +5,7 @@ import { blobRef } from '../io/hash.ts'
 import { translateAnswer } from '../matching/answers.ts'
 import { CallRules } from '../matching/call-rules.ts'
 import { Comparison } from '../matching/compare.ts'
+import type { AgentRun } from '../matching/results.ts'
 import { CompiledRule, isRequestRule, type Rule, ruleOf } from '../matching/rules.ts'
 import { Translation } from '../matching/translation.ts'
 import { compiledRulesOf } from '../matching/variation.ts'
@@ -95,7 +96,7 @@ const OTHER_MODEL = new CompiledRule('model', 'the model, which --model had repl
 export class Comparer {
   readonly passedOver = new Set<string>()
   readonly callRules: CallRules
-  readonly #uncaptured: ReadonlySet<string>
+  readonly #agentRun: AgentRun
   readonly #environments: readonly RecordedEnvironment[]
   readonly #rules: CompiledRule[]
   readonly #unmatched: Set<CompiledRule>
@@ -105,12 +106,12 @@ export class Comparer {
    */
   readonly #translations = new Map<string | undefined, Translation>()
 
-  /** `uncaptured` names the entries that a listing may show otherwise than in the recording. */
-  constructor(environments: readonly RecordedEnvironment[], given: readonly Rule[], uncaptured: ReadonlySet<string>) {
+  /** `agentRun` is used only for the calls of a coding agent. */
+  constructor(environments: readonly RecordedEnvironment[], given: readonly Rule[], agentRun: AgentRun) {
     const rules = given.map((rule) => ruleOf(rule))
     const roots = environments.flatMap(({ cwd, repository = cwd }) => repository)
     this.callRules = new CallRules(rules, [...new Set(roots)])
-    this.#uncaptured = uncaptured
+    this.#agentRun = agentRun
     this.#environments = environments
     this.#rules = rules.filter(isRequestRule).map((rule) => new CompiledRule(rule))
     this.#unmatched = new Set(this.#rules)
@@ -130,7 +131,7 @@ export class Comparer {
       isModelCall: 'attempt' in recorded,
       isRedactionOf,
       callRules: this.callRules,
-      uncaptured: agentOf(recorded, present) === undefined ? undefined : this.#uncaptured,
+      agentRun: agentOf(recorded, present) === undefined ? undefined : this.#agentRun,
     })
   }
 
@@ -148,6 +149,11 @@ export class Comparer {
         this.#translation(recorded.environment?.take, present),
         variationOf(agentOf(recorded, present)),
       )
+  }
+
+  /** Whether a request has shown what an id of this call's recording is now. */
+  isPaired(recorded: Recorded, id: string): boolean {
+    return this.#translations.get(recorded.environment?.take)?.ids.presentOf(id) !== undefined
   }
 
   /** Pairs an id of a recording with the one that it has now, where no request has shown the pair. */

@@ -54,6 +54,11 @@ export class Conversation {
     return this.session.fold
   }
 
+  /** Whether this is a side call, by what its agent says or by how it was linked. */
+  get isSideCall(): boolean {
+    return this.isAside || this.session.header.meta.subagentOf?.side === true
+  }
+
   get endedInFailure(): boolean {
     return this.#failure === 'error'
   }

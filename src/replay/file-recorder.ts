@@ -45,7 +45,7 @@ export class FileRecorder {
   }
 
   start(): Promise<void> {
-    return this.#log(undefined, undefined)
+    return this.log(undefined, undefined)
   }
 
   /** Call when a request has been logged. The answer must wait for this, since its tools would change the files. */
@@ -64,14 +64,15 @@ export class FileRecorder {
 
   /** With nobody at the agent, what changes before its first call or after its last is the work of its hooks. */
   #activitySince(isStartOrEnd: boolean): Activity {
-    const activity = this.#activity.take(this.#conversations.all)
+    // A side call runs no tool, and its prompt may quote a listing of private files.
+    const activity = this.#activity.take(this.#conversations.all.filter(({ isSideCall }) => !isSideCall))
     return isStartOrEnd && !this.#options.isInteractive
       ? { ...activity, toolsSince: activity.toolsSince ?? 0 }
       : activity
   }
 
   #enqueue(activity: Activity, step: SnapshotStep | undefined, delay?: Promise<void>): Promise<void> {
-    const logging = Promise.all([this.#queue, delay]).then(() => this.#log(activity, step))
+    const logging = Promise.all([this.#queue, delay]).then(() => this.log(activity, step))
     this.#queue = logging.catch(() => {})
     return logging.catch((error: unknown) => {
       // The conversation is worth more than one snapshot, and the next snapshot has what this one missed.
@@ -80,7 +81,8 @@ export class FileRecorder {
     })
   }
 
-  async #log(activity: Activity | undefined, step: SnapshotStep | undefined): Promise<void> {
+  /** Takes one snapshot, and makes it durable. */
+  async log(activity: Activity | undefined, step: SnapshotStep | undefined): Promise<void> {
     const { session } = this.#conversations.main
     const { snapshots, blobs } = await this.#options.capture.take(activity)
     for (const bytes of blobs)

@@ -139,8 +139,7 @@ export class Recording {
    * and so that the snapshot comes before the answer in the log, where a fork at this step inherits it.
    */
   async #snapshotFor(conversation: Conversation): Promise<void> {
-    const isSideCall = conversation.isAside || conversation.session.header.meta.subagentOf?.side
-    if (!isSideCall)
+    if (!conversation.isSideCall)
       await this.#files?.atRequest(conversation).catch((error: unknown) => this.#errors.push(expected(error)))
   }
 

@@ -57,18 +57,6 @@ export class ReplayedFiles {
     this.#commits = new CommitPairs(history, checkout)
   }
 
-  /** The entries that a listing may show otherwise than in the recording. */
-  get uncaptured(): Set<string> {
-    const omitted = [...this.history.revisions].filter(([, all]) => all.some(({ entry }) => entry?.omitted))
-    const { overlay, sources } = this.checkout
-    return new Set([
-      ...this.history.everIgnored,
-      ...omitted.map(([path]) => path),
-      ...overlay.paths,
-      ...(sources.get('ignored') ?? []),
-    ])
-  }
-
   /** Call before the agent starts. `first` is its first recorded call. */
   async start(first: RecordedCall | undefined): Promise<void> {
     if (first) await this.#apply(0, this.#positionOf(first.snapshot, first.attempt), false)

@@ -19,6 +19,7 @@ import { type Lookup, RequestMatcher, versionHint } from './request-matcher.ts'
 import { Recording } from './recorder.ts'
 import { respond, respondOther } from './responding.ts'
 import { savedRules } from './saved-rules.ts'
+import { pidsKilledBy, RecordedTools } from './recorded-tools.ts'
 import { ScratchChecks } from './scratch-checks.ts'
 import { ServedSteps } from './served-steps.ts'
 import {
@@ -115,15 +116,22 @@ export class Replaying {
     // A step goes live from its first attempt, so that its recorded failures do not use up the agent's retries.
     this.#liveSeq = liveFrom === undefined ? undefined : store.snapshot(id).resolveStart(liveFrom)
     const run = loadRecordedRun(store, id, this.#liveSeq)
-    const comparer = new Comparer(run.environments, [...savedRules(store, id), ...ignore], uncaptured)
-    // A caller that records the whole run anew must see its real calls. The last step before `liveFrom` needs its results.
-    const isServable = (call: Recorded): boolean =>
-      !options.withoutFork && agentOf(call, { agent: caller?.agent?.name }) !== undefined
+    // The last step before `liveFrom` has its results in a later call.
     const whole = this.#liveSeq === undefined ? run : loadRecordedRun(store, id)
-    this.#served = new ServedSteps(whole, comparer.callRules, isServable)
+    // A caller that records the whole run anew must see its real calls, so none is served to it.
+    const isKnown = (call: Recorded): boolean =>
+      !options.withoutFork && agentOf(call, { agent: caller?.agent?.name }) !== undefined
+    const tools = new RecordedTools(whole, isKnown)
+    const { pids, sourceOf } = tools
+    const comparer = new Comparer(run.environments, [...savedRules(store, id), ...ignore], {
+      uncaptured,
+      pids,
+      sourceOf,
+    })
+    this.#served = new ServedSteps(whole, tools, comparer.callRules)
     dropStartedBy(run, (callId) => this.#served.isUnrun(callId))
     this.#matcher = new RequestMatcher(run, comparer, this.#served)
-    this.#checks = files && new ScratchChecks(files, run, comparer)
+    this.#checks = files && new ScratchChecks(files, run, tools, comparer)
     this.#pace = new Pace(this.run.conversations)
     this.#environment = new EnvironmentTracker(caller)
     if (options.liveId !== undefined) store.checkFree(options.liveId)
@@ -303,8 +311,11 @@ export class Replaying {
     this.versionHint ||= versionHint(recorded, present, '')
     use()
     this.answered++
+    const { comparer } = this.#matcher
+    // A process id with no pair is not this run's, and may be that of any process on the machine.
+    this.#served.serveIf(recorded, (action) => pidsKilledBy(action).some((pid) => !comparer.isPaired(recorded, pid)))
     if (!isSide) await checks?.beforeAnswer(recorded, this.#served.has(recorded))
-    const translate = this.#matcher.comparer.translator(recorded, present)
+    const translate = comparer.translator(recorded, present)
     const prepare = <T>(values: T[]): T[] => this.#served.renamed(recorded, translate(values))
     return { response: this.#pace.before(recorded, signal).then(() => respond(recorded, call.model!, prepare, signal)) }
   }

@@ -36,6 +36,7 @@ const SOURCES: Record<FileSource, string> = {
   missing: 'Ignored entries that this checkout lacks',
   credentials: 'Not copied, since they may hold credentials (--with takes them)',
   refused: 'Not written from the log, since they are configuration, are taken by --with, or lead out of the checkout',
+  'lost-ref': 'Pointed at the base, since this repository lacks their commits',
 }
 
 const MAX_LISTED = 8

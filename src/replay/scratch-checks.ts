@@ -1,29 +1,28 @@
 // Collects the differences of a replay in a scratch checkout, which goes on after a difference and reports each once.
-import { actionOf } from '../actions/action.ts'
-import { outcomeOf } from '../actions/outcome.ts'
 import { maskerFor } from '../export/masking.ts'
 import { stepName } from '../fold/turns.ts'
 import { patternFor } from '../matching/call-rules.ts'
 import { excerptsOf, type ReplayDifference } from '../matching/miss.ts'
 import { defined, sameJson } from '../model/json.ts'
-import { textOf } from '../model/messages.ts'
 import type { Comparer } from './comparer.ts'
 import type { Environment } from './environment.ts'
 import type { RecordedCall, RecordedRun } from './recorded-run.ts'
 import type { FileMismatch, ReplayedFiles } from './replayed-files.ts'
-import { callsOf } from './served-steps.ts'
+import type { RecordedTools } from './recorded-tools.ts'
 
 export class ScratchChecks {
   readonly files: ReplayedFiles
   readonly differences: ReplayDifference[] = []
   readonly #run: RecordedRun
   readonly #comparer: Comparer
+  readonly #tools: RecordedTools
   #hasBackground = false
   #recordingId: string | undefined
 
-  constructor(files: ReplayedFiles, run: RecordedRun, comparer: Comparer) {
+  constructor(files: ReplayedFiles, run: RecordedRun, tools: RecordedTools, comparer: Comparer) {
     this.files = files
     this.#run = run
+    this.#tools = tools
     this.#comparer = comparer
   }
 
@@ -56,11 +55,8 @@ export class ScratchChecks {
   }
 
   async beforeAnswer(call: RecordedCall, isServed: boolean): Promise<void> {
-    const tools = callsOf(call)
-    const results = isServed ? [] : this.#run.toolResults.filter((one) => tools.some(({ id }) => id === one.call.id))
-    this.#hasBackground ||= results.some(
-      ({ call: tool, result }) => outcomeOf(tool, { text: textOf(result.content) }).isRunning,
-    )
+    const tools = this.#tools.of(call)
+    this.#hasBackground ||= !isServed && tools.some(({ outcome }) => outcome?.isRunning)
     await this.files.beforeAnswer(call, isServed, tools.length > 0)
   }
 
@@ -91,7 +87,7 @@ export class ScratchChecks {
       session: snapshot.id,
       step: after && stepName(after.attempt),
       subject: path,
-      calls: after && callsOf(after).map((call) => masker.text(callRules.subjectOf(actionOf(call))).slice(0, 200)),
+      calls: after && this.#tools.of(after).map(({ action }) => masker.text(callRules.subjectOf(action)).slice(0, 200)),
       excerpts: excerptsOf(recorded, now),
       rule: { file: patternFor(path) },
     }

@@ -1,15 +1,14 @@
 // A step that reaches outside the machine is not run again. Its calls are renamed in the answer, so that the agent finds no
 // such tool and runs nothing. In later requests, the recorded calls and results stand in for what the agent made of that.
-import { type Action, actionOf } from '../actions/action.ts'
-import { outcomeOf } from '../actions/outcome.ts'
+import type { Action } from '../actions/action.ts'
 import { stepName } from '../fold/turns.ts'
 import type { CallRules } from '../matching/call-rules.ts'
 import { answeredCall, callIn, spansOf } from '../matching/wire-items.ts'
 import { asList, asObject, asText, type Fields, isObject, omit } from '../model/json.ts'
-import { textOf, type ToolCall, toolCallsOf } from '../model/messages.ts'
 import { typedText } from '../trajectory/typed-text.ts'
 import { recordedBody } from './comparer.ts'
 import type { RecordedCall, RecordedRun } from './recorded-run.ts'
+import { keyOf, type RecordedTool, type RecordedTools, refersTo } from './recorded-tools.ts'
 import type { ServedStep } from './report.ts'
 
 const RENAMED = /\bdsl_served_(\d+)_\d+\b/
@@ -23,18 +22,6 @@ interface Plan extends ServedStep {
   kept: Set<string>
   /** The next call of the conversation, whose request holds this step's results. */
   next?: RecordedCall
-}
-
-/** The tool calls that an agent got from a model call. It may start one from a stream that then breaks off. */
-export function callsOf({ outcome, chunks }: RecordedCall): ToolCall[] {
-  if (outcome.type === 'assistant/message') return toolCallsOf(outcome.data.message)
-  const calls = new Map<number, ToolCall>()
-  for (const { chunk } of chunks) {
-    if (chunk.type !== 'tool-call-delta') continue
-    const { id = chunk.id, name = asText(chunk.name), arguments: text = '' } = calls.get(chunk.index) ?? {}
-    calls.set(chunk.index, { type: 'tool-call', id, name, arguments: text + chunk.argumentsDelta })
-  }
-  return [...calls.values()]
 }
 
 /** What a person typed is compared even in a served step. An agent's own notes stand in tags. */
@@ -66,47 +53,51 @@ function withoutCacheMarks(value: unknown): unknown {
 }
 
 export class ServedSteps {
+  readonly #tools: RecordedTools
+  readonly #rules: CallRules
   readonly #plans = new Map<string, Plan>()
-  /** The ids of the calls that are not run. */
-  readonly #unrun = new Set<string>()
+  /** The call after each call of a conversation, whose request holds that call's results. */
+  readonly #next = new Map<string, RecordedCall | undefined>()
+  /** The tool calls that are not run. */
+  readonly #unrun: RecordedTool[] = []
   readonly #served: Plan[] = []
 
-  /** `run` is the whole recording. `isKnown` says whether a call is of a coding agent whose tools dsl knows. */
-  constructor(run: RecordedRun, rules: CallRules, isKnown: (call: RecordedCall) => boolean) {
-    const results = new Map(run.toolResults.map(({ call, result }) => [call.id, result]))
+  /** `run` is the whole recording. */
+  constructor(run: RecordedRun, tools: RecordedTools, rules: CallRules) {
+    this.#tools = tools
+    this.#rules = rules
+    // A tool that dsl does not know may be an MCP server's or an extension's, and may do anything.
+    const isOutside = (action: Action): boolean => action.reachesOutside || action.kind === 'unknown'
+    // A later call may poll a process that a served step started, or read the file that holds its output.
+    const followsServed = (action: Action): boolean => this.#unrun.some((tool) => refersTo(action, tool))
     for (const { remaining: calls } of run.conversations) {
-      // A later call may poll a process that a served step started, or read the file that holds its output.
-      const handles: string[] = []
       for (const [at, call] of calls.entries()) {
-        const tools = isKnown(call) ? callsOf(call).map((tool) => ({ tool, action: actionOf(tool) })) : []
-        const refersToServed = (tool: ToolCall, { process }: Action): boolean =>
-          handles.some((handle) => handle === process || (handle.length >= 8 && tool.arguments.includes(handle)))
-        // A tool that dsl does not know may be an MCP server's or an extension's, and may do anything.
-        const isOutside = (action: Action): boolean => action.reachesOutside || action.kind === 'unknown'
-        const causes = tools.filter(
-          ({ tool, action }) =>
-            rules.isSkipped(action) || (isOutside(action) && !rules.mayRun(action)) || refersToServed(tool, action),
+        this.#next.set(keyOf(call), calls[at + 1])
+        this.serveIf(
+          call,
+          (action) => rules.isSkipped(action) || (isOutside(action) && !rules.mayRun(action)) || followsServed(action),
         )
-        if (causes.length === 0) continue
-        const unrun = tools.filter((one) => causes.includes(one) || !HARMLESS.includes(one.action.kind))
-        for (const { tool } of unrun) {
-          const result = results.get(tool.id)
-          this.#unrun.add(tool.id)
-          if (result)
-            handles.push(...outcomeOf(tool, { text: textOf(result.content), isError: result.isError }).handles)
-        }
-        const outside = causes.flatMap(({ action }) => outsidePart(action, rules))
-        this.#plans.set(keyOf(call), {
-          session: call.snapshot.id,
-          step: stepName(call.attempt),
-          calls: outside,
-          unrun: unrun.flatMap(({ action }) => partsOf(action, rules)).filter((part) => !outside.includes(part)),
-          number: this.#plans.size + 1,
-          kept: new Set(tools.filter((one) => !unrun.includes(one)).map(({ tool }) => tool.id)),
-          next: calls[at + 1],
-        })
       }
     }
+  }
+
+  /** Serves a call's step from the log if any of its actions must not run. */
+  serveIf(call: RecordedCall, mustNotRun: (action: Action) => boolean): void {
+    const tools = this.#tools.of(call)
+    const causes = tools.filter(({ action }) => mustNotRun(action))
+    if (causes.length === 0 || this.has(call)) return
+    const unrun = tools.filter((tool) => causes.includes(tool) || !HARMLESS.includes(tool.action.kind))
+    const outside = causes.flatMap(({ action }) => outsidePart(action, this.#rules))
+    this.#unrun.push(...unrun)
+    this.#plans.set(keyOf(call), {
+      session: call.snapshot.id,
+      step: stepName(call.attempt),
+      calls: outside,
+      unrun: unrun.flatMap(({ action }) => partsOf(action, this.#rules)).filter((part) => !outside.includes(part)),
+      number: this.#plans.size + 1,
+      kept: new Set(tools.filter((tool) => !unrun.includes(tool)).map(({ id }) => id)),
+      next: this.#next.get(keyOf(call)),
+    })
   }
 
   /** The steps that have been served so far. */
@@ -120,7 +111,7 @@ export class ServedSteps {
 
   /** Whether a tool call is not run, so that no subagent or side call comes of it. */
   isUnrun(callId: string | undefined): boolean {
-    return callId !== undefined && this.#unrun.has(callId)
+    return this.#unrun.some(({ id }) => id === callId)
   }
 
   /**
@@ -172,8 +163,6 @@ export class ServedSteps {
     return { ...body, [key]: items }
   }
 }
-
-const keyOf = ({ snapshot, attempt }: RecordedCall): string => `${snapshot.id} ${attempt.requestSeq}`
 
 /** The simple commands of an action, or else what it is called. */
 function partsOf(action: Action, rules: CallRules): string[] {

@@ -14,7 +14,7 @@ import { Recording } from '../replay/recorder.ts'
 import { listed } from '../replay/report.ts'
 import { checkSavable, saveRules } from '../replay/saved-rules.ts'
 import type { Store } from '../store/store.ts'
-import { findBase } from '../workspace/base.ts'
+import { findBase, operationUnderWay } from '../workspace/base.ts'
 import { Capture } from '../workspace/capture.ts'
 import { Git } from '../workspace/git.ts'
 import { OMISSIONS } from '../workspace/limits.ts'
@@ -56,6 +56,11 @@ async function fileRecordingOf(command: Command): Promise<FileRecording | string
   try {
     const base = await findBase(git)
     if (!base) return 'the checkout has no commit yet'
+    const operation = await operationUnderWay(git)
+    if (operation)
+      command.onNotice?.(
+        `The state of the ${operation} that is under way is not recorded, so a replay cannot go on with it.`,
+      )
     return {
       capture: new Capture(git, base),
       root,

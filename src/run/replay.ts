@@ -116,7 +116,7 @@ async function inScratch(
         ...options,
         files,
         liveFiles: () => scratch.fileRecording(checkout, command.known!.agent.isInteractive(agentArgsOf(command))),
-        uncaptured: new Set([...files.uncaptured, ...storeEntries(store, id, present)]),
+        uncaptured: new Set([...checkout.uncaptured, ...storeEntries(store, id, present)]),
         replay: { original: scratch.original },
       },
       () => scratch.stop(),

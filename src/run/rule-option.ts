@@ -10,4 +10,3 @@ export function ruleOption(rule: Rule): string {
   const option = kind === 'run' || kind === 'skip' ? kind : `ignore-${kind}`
   return `--${option}${pattern.startsWith('-') ? '=' : ' '}${shellQuoted(pattern)}`
 }
-

@@ -36,6 +36,13 @@ export function pathIn(root: string, path: string): string | undefined {
 const isAgentFile = (kind: 'configuration' | 'instructions', path: string): boolean =>
   AGENTS.some(({ projectFiles }) => projectFiles[kind].test(path))
 
+/** Nothing can be removed from a directory that a tool has made read-only, as Go does with its modules. */
+function unlock(dir: string): void {
+  fs.chmodSync(dir, 0o700)
+  for (const entry of fs.readdirSync(dir, { withFileTypes: true }))
+    if (entry.isDirectory()) unlock(join(dir, entry.name))
+}
+
 export class Scratch {
   /** The top of the scratch checkout. */
   readonly dir: string
@@ -125,7 +132,8 @@ export class Scratch {
   }
 
   async remove(): Promise<void> {
-    await fs.rm(this.#holder, { recursive: true, force: true, maxRetries: 3 })
+    unlock(this.#holder)
+    await fs.remove(this.#holder)
   }
 
   /** A path that the user gave, from the top of the checkout. */

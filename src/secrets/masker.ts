@@ -34,7 +34,7 @@ const OWN_KEYS = new Set(
   inputTokens isError item items last line lines marks message messages meta model name nth outputTokens parameters path provider reason
   reasoningTokens records redacted regrouped repository request responseId seq seqs shapes side signature source status step stream subagentOf system text texts thread title tmp to
   tools turn unread unsent url usage value version wire
-  abbrev added base before branch byUser commits directories files head ignored intent refs remotes removed stage upstream`.split(
+  abbrev added base before branch byUser commits directories files head ignored intent merge refs remotes removed stage upstream`.split(
     /\s+/,
   ),
 )

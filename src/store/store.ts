@@ -25,6 +25,7 @@ import { withLock } from '../storage/lock.ts'
 import { headOf } from '../storage/manifest.ts'
 import {
   filesStamp,
+  headerOfSession,
   isSession,
   linkedIds,
   loadSessionFiles,
@@ -189,6 +190,11 @@ export class Store {
   /** @internal The header of each session that has a readable one. */
   headers(): Map<string, SessionHeader> {
     return sessionHeaders(this.context.volume)
+  }
+
+  /** @internal Whether a session was recorded from the wire. This reads only its header. */
+  isRecording(id: string): boolean {
+    return headerOfSession(sessionDir(this.context.volume, id)).meta.dslFixture === true
   }
 
   /** @internal A session as the CLI takes it. */

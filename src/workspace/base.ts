@@ -61,7 +61,22 @@ export async function findBase(git: Git): Promise<Base | undefined> {
       .flatMap(({ name, branch: own }) => [...(own ? [own] : []), ...USUAL_DEFAULTS].map((one) => [name, one]))
       .find(([name, one]) => refs.has(`refs/remotes/${name}/${one}`)) ?? []
   const defaultRefs = branch ? [`refs/remotes/${remote}/${branch}`, `refs/heads/${branch}`] : []
-  const published = branch && refs.get(defaultRefs[0]!)
+  const published = branch && refs.get(defaultRefs[0]!)!.id
   const id = (published && (await git.lookUp(['merge-base', head, published]))) || head
   return { start: { id, abbrev: short.length, remotes, directories }, defaultRefs, published }
+}
+
+/** The file or folder in which git keeps each operation that it can stop in the middle of, but for a merge. */
+const OPERATIONS = {
+  'rebase-merge': 'rebase',
+  'rebase-apply': 'rebase',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+  BISECT_LOG: 'bisect',
+}
+
+/** Names an operation that is under way, and whose state a snapshot does not hold. */
+export async function operationUnderWay(git: Git): Promise<string | undefined> {
+  for (const [file, name] of Object.entries(OPERATIONS)) if ((await git.stateFile(file)) !== undefined) return name
+  return undefined
 }

@@ -27,6 +27,7 @@ import { writeVersion } from './write-version.ts'
  * - `missing`: an ignored entry that the present checkout lacks.
  * - `credentials`: not copied, since it may hold credentials.
  * - `refused`: not written, since it is configuration, would replace a `with` file, or leads out of the checkout.
+ * - `lost-ref`: no file, but a branch or a tag whose commit is gone. It points at the base.
  */
 export type FileSource =
   | Reason
@@ -39,6 +40,7 @@ export type FileSource =
   | 'missing'
   | 'credentials'
   | 'refused'
+  | 'lost-ref'
 
 export interface CheckoutOptions extends Selection {
   /** The top of the user's checkout, which has the base. */
@@ -66,6 +68,7 @@ export class Checkout {
   readonly #dir: string
   /** The configuration that was found by way of a link, besides what `isConfiguration` knows. */
   readonly #configuration = new Set<string>()
+  #recordedDirs = new Set<string>()
 
   /** `dir` must be empty or absent. */
   static async write(history: FileHistory, position: number, dir: string, options: CheckoutOptions): Promise<Checkout> {
@@ -84,6 +87,20 @@ export class Checkout {
     this.overlay = new Overlay(this.repository)
   }
 
+  /** The entries that a listing may show otherwise than in the recording, since their content is not the log's. */
+  get uncaptured(): string[] {
+    const { revisions, everIgnored } = this.#history
+    const omitted = [...revisions].filter(([, all]) => all.some(({ entry }) => entry?.omitted)).map(([path]) => path)
+    const replaced = [
+      ...this.overlay.paths,
+      ...(this.sources.get('ignored') ?? []),
+      ...(this.sources.get('with') ?? []),
+    ]
+    // Such a file may be the only one in its directory, which is then there on one side only.
+    const isOnOneSide = (dir: string): boolean => this.#recordedDirs.has(dir) !== (statIn(this.#dir, dir) !== undefined)
+    return [...everIgnored, ...omitted, ...replaced, ...replaced.flatMap(parentsOf).filter(isOnOneSide)]
+  }
+
   /** Brings in the changes of one later snapshot: its files, commits, refs, `HEAD` and index. */
   async apply(position: number): Promise<void> {
     const { files = [], commits = [], refs = [], head, index } = this.#history.snapshots[position]!
@@ -92,26 +109,30 @@ export class Checkout {
     for (const { path } of entries.filter(isHeld)) this.#note('refused', path)
     await this.#writeVersions(await this.#versionsOf(entries.filter((entry) => !isHeld(entry))))
     await this.repository.addCommits(commits)
-    await this.repository.setRefs(refs)
+    await this.#setRefs(refs)
     if (head) await this.repository.setHead(head)
     if (head ?? index) await this.#setIndex(this.#history.stateAt(position).index)
   }
 
   async #write({ files, commits, refs, head, index, ignored }: WorkspaceState): Promise<void> {
     const { repository } = this
-    await repository.create(this.#present)
+    await repository.create(this.#present, commits)
     await repository.configure(identityIn(this.#history))
     await repository.addCommits(commits)
     await this.#writeFiles(await this.#versionsOf(files))
     for (const dir of this.#history.base.directories)
       if (isReachable(this.#dir, `${dir}/.`)) await fs.ensureDir(join(this.#dir, dir))
-    await repository.setRefs(refs)
+    await this.#setRefs(refs)
     await repository.setHead(head)
     await this.#setIndex(index)
     await this.#copyUntracked(ignored)
     // With the files' times in the index, the agent's first `git status` need not read them all.
     await repository.git.lookUp(['update-index', '-q', '--refresh'])
     await repository.copyHooks(this.#present)
+  }
+
+  async #setRefs(refs: WorkspaceState['refs']): Promise<void> {
+    for (const name of await this.repository.setRefs(refs)) this.#note('lost-ref', name)
   }
 
   async #setIndex(index: WorkspaceState['index']): Promise<void> {
@@ -165,6 +186,7 @@ export class Checkout {
     const inBase = fieldsOf(await this.repository.git.run(['ls-files', '-z']))
     const paths = [...inBase, ...history.revisions.keys()]
     const taken: Version[] = []
+    this.#recordedDirs = new Set(paths.flatMap(parentsOf))
     for (const [path, { version, reason, isRunsOwn }] of await selectFiles(
       this.#present,
       paths,

@@ -1,5 +1,7 @@
 // Runs the `git` program in one checkout.
 import { execFile } from 'node:child_process'
+import { readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import { DslError } from '../model/errors.ts'
 
 /** git sets these for its hooks. They would lead a command in another directory back to the user's repository. */
@@ -18,6 +20,7 @@ export class Git {
   /** The top of the checkout. */
   readonly dir: string
   readonly #env: NodeJS.ProcessEnv
+  #gitDir: string | undefined
 
   constructor(dir: string, env: NodeJS.ProcessEnv) {
     this.dir = dir
@@ -41,6 +44,13 @@ export class Git {
 
   async text(args: readonly string[], input?: Uint8Array | string): Promise<string> {
     return (await this.run(args, input)).toString().trimEnd()
+  }
+
+  /** The text of a file in the checkout's own git directory, such as `MERGE_HEAD`. A directory there reads as empty. */
+  async stateFile(name: string): Promise<string | undefined> {
+    const path = join((this.#gitDir ??= await this.text(['rev-parse', '--absolute-git-dir'])), name)
+    const stats = statSync(path, { throwIfNoEntry: false })
+    return stats && (stats.isFile() ? readFileSync(path, 'utf8') : '')
   }
 
   /** For a question to which git answers "none" by failing. */

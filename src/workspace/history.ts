@@ -1,4 +1,5 @@
 // The working files of a recorded session at each of its snapshots, as its log gives them.
+import { join } from 'node:path'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { located } from '../model/errors.ts'
 import { addTo } from '../model/json.ts'
@@ -43,7 +44,7 @@ export function snapshotsOf(log: StoredSnapshot): LoggedSnapshot[] {
       return event.type === 'workspace/snapshot' ? { ...snapshotIn(event), seq: event.seq, time: event.time } : []
     } catch (error) {
       const { file, line } = log.row(event.seq)
-      throw located(error, { file, line })
+      throw located(error, { file: join(log.context.volume.root, file!), line })
     }
   })
 }

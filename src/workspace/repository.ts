@@ -25,17 +25,20 @@ export function quoted(text: string): string {
   return `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
 }
 
-async function checkBase(present: Git, { id, remotes }: WorkspaceStart): Promise<void> {
-  if ((await sizesOf(present, [id])).has(id)) return
+/** Throws unless the user's repository has these commits, which the log builds on and does not hold. */
+async function checkFetched(present: Git, ids: readonly string[], { remotes }: WorkspaceStart): Promise<void> {
+  const sizes = await sizesOf(present, ids)
+  const id = ids.find((one) => !sizes.has(one))
+  if (id === undefined) return
+  const remedies = {
+    shallow:
+      'This is a shallow clone: run "git fetch --unshallow", or in GitHub Actions give actions/checkout "fetch-depth: 0".',
+    remote: `Fetch it with "git fetch origin ${id}".`,
+    none: 'Run this in the repository in which it was recorded, or record it again.',
+  }
   const isShallow = (await present.lookUp(['rev-parse', '--is-shallow-repository'])) === 'true'
-  const fetching = isShallow
-    ? 'This is a shallow clone: run "git fetch --unshallow", or in GitHub Actions give actions/checkout "fetch-depth: 0".'
-    : `Fetch it with "git fetch origin ${id}".`
   throw new DslError('BASE_MISSING', `the recording builds on the commit ${id}, which ${present.dir} does not have`, {
-    remedy:
-      isShallow || remotes.length > 0
-        ? fetching
-        : 'Run this in the repository in which it was recorded, or record it again.',
+    remedy: remedies[isShallow ? 'shallow' : remotes.length > 0 ? 'remote' : 'none'],
   })
 }
 
@@ -43,8 +46,6 @@ export class Repository {
   readonly git: Git
   /** Each recorded commit that has another id here. */
   readonly commitIds = new Map<string, string>()
-  /** The refs whose commits neither the log nor the user's repository has. They point at the base. */
-  readonly lostRefs = new Set<string>()
   readonly #base: WorkspaceStart
   readonly #readBlob: (ref: BlobRef) => Buffer
 
@@ -59,10 +60,15 @@ export class Repository {
     return join(this.git.dir, '.git', ...names)
   }
 
-  /** Makes the repository, and writes the files of the base. Nothing can be pushed from it, or fetched into it. */
-  async create(present: Git): Promise<void> {
+  /**
+   * Makes the repository, and writes the files of the base. Nothing can be pushed from it, or fetched into it. `commits`
+   * are those that will be added.
+   */
+  async create(present: Git, commits: readonly CommitEntry[]): Promise<void> {
     const { id, abbrev, remotes } = this.#base
-    await checkBase(present, this.#base)
+    const inLog = new Set(commits.map((commit) => commit.id))
+    const parents = commits.flatMap((commit) => commit.parents).filter((parent) => !inLog.has(parent))
+    await checkFetched(present, [id, ...parents], this.#base)
     const common = resolve(present.dir, await present.text(['rev-parse', '--git-common-dir']))
     await this.git.run(['init', '-q', '--template=', ...(id.length === 64 ? ['--object-format=sha256'] : [])])
     await fs.outputFile(this.own('objects/info/alternates'), `${join(common, 'objects')}\n`)
@@ -165,27 +171,38 @@ export class Repository {
     )
   }
 
-  async setRefs(refs: readonly RefEntry[]): Promise<void> {
+  /** Returns the refs whose commits neither the log nor the user's repository has. They point at the base instead. */
+  async setRefs(refs: readonly RefEntry[]): Promise<string[]> {
     const present = await sizesOf(
       this.git,
       refs.flatMap(({ id }) => (id ? this.idOf(id) : [])),
     )
     const commands = refs.map(({ name, id }) => {
       if (!id) return `delete ${name}\n`
-      if (!present.has(this.idOf(id))) this.lostRefs.add(name)
       return `update ${name} ${present.has(this.idOf(id)) ? this.idOf(id) : this.#base.id}\n`
     })
     if (commands.length > 0) await this.git.run(['update-ref', '--no-deref', '--stdin'], commands.join(''))
+    for (const { name, upstream } of refs) if (upstream) await this.#track(name.replace('refs/heads/', ''), upstream)
+    return refs.filter(({ id }) => id && !present.has(this.idOf(id))).map(({ name }) => name)
   }
 
-  async setHead({ id, branch, upstream }: Head): Promise<void> {
+  async setHead({ id, branch, merge }: Head): Promise<void> {
+    const merging = {
+      MERGE_HEAD: merge?.parents.map((parent) => `${this.idOf(parent)}\n`).join(''),
+      MERGE_MSG: merge?.text,
+    }
+    for (const [name, text] of Object.entries(merging))
+      await (text === undefined ? fs.remove(this.own(name)) : fs.writeFile(this.own(name), text))
     if (!branch) return void (await this.git.run(['update-ref', '--no-deref', 'HEAD', this.idOf(id)]))
     await this.git.run(['symbolic-ref', 'HEAD', `refs/heads/${branch}`])
-    if (!upstream) return
-    const remote = this.#base.remotes.find(({ name }) => upstream.startsWith(`${name}/`))?.name
-    const merge = `refs/heads/${remote ? upstream.slice(remote.length + 1) : upstream}`
+  }
+
+  async #track(branch: string, upstream: string): Promise<void> {
+    const prefixOf = (name: string): string => `refs/remotes/${name}/`
+    const remote = this.#base.remotes.find(({ name }) => upstream.startsWith(prefixOf(name)))?.name
+    const tracked = remote ? `refs/heads/${upstream.slice(prefixOf(remote).length)}` : upstream
     await this.git.run(['config', `branch.${branch}.remote`, remote ?? '.'])
-    await this.git.run(['config', `branch.${branch}.merge`, merge])
+    await this.git.run(['config', `branch.${branch}.merge`, tracked])
   }
 
   /** Makes the index that of `HEAD`, with these entries. */

@@ -22,7 +22,8 @@ const File = v.object({
   id: v.optional(id),
 })
 
-const Ref = v.object({ name: v.pipe(name, v.regex(/^refs\/(heads|remotes|tags)\//)), id: v.optional(id) })
+const refName = v.pipe(name, v.regex(/^refs\/(heads|remotes|tags)\//))
+const Ref = v.object({ name: refName, id: v.optional(id), upstream: v.optional(refName) })
 
 const Stored = v.object({
   take: v.string(),
@@ -40,7 +41,14 @@ const Stored = v.object({
   before: v.optional(v.object({ files: list(File), refs: list(Ref) })),
   commits: list(v.object({ id, parents: v.array(id), text: v.string(), files: v.array(File) })),
   refs: list(Ref),
-  head: v.optional(v.object({ id, branch: v.optional(name), upstream: v.optional(name) })),
+  head: v.optional(
+    v.object({
+      id,
+      branch: v.optional(name),
+
+      merge: v.optional(v.object({ parents: v.array(id), text: v.string() })),
+    }),
+  ),
   index: list(
     v.object({ ...File.entries, stage: v.optional(v.picklist([1, 2, 3])), intent: v.optional(v.literal(true)) }),
   ),

@@ -1,6 +1,6 @@
 // Asks git how a checkout differs from its `HEAD`, and what its refs are.
 import { defined } from '../model/json.ts'
-import type { Head } from '../model/workspace.ts'
+import type { Head, RefEntry } from '../model/workspace.ts'
 import { fieldsOf, type Git } from './git.ts'
 import type { TreeEntry } from './objects.ts'
 
@@ -58,12 +58,15 @@ export async function readStatus(git: Git): Promise<Status> {
   const header = (name: string): string | undefined =>
     lines.find((line) => line.startsWith(`# branch.${name} `))?.match(/ (?!\((?:initial|detached)\))(\S+)$/)?.[1]
   const id = header('oid')
-  return { ...status, head: id ? defined({ id, branch: header('head'), upstream: header('upstream') }) : undefined }
+  const parents = (await git.stateFile('MERGE_HEAD'))?.match(/\w+/g)
+  const merge = parents ? { parents, text: (await git.stateFile('MERGE_MSG')) ?? '' } : undefined
+  return id ? { ...status, head: defined({ id, branch: header('head'), merge }) } : status
 }
 
-/** The id of each branch, remote-tracking branch and tag, by its full name. Symbolic refs are left out. */
-export async function readRefs(git: Git): Promise<Map<string, string>> {
-  const format = '--format=%(refname) %(objectname) %(symref)'
-  const lines = await git.text(['for-each-ref', format, 'refs/heads', 'refs/remotes', 'refs/tags'])
-  return new Map([...lines.matchAll(/^(\S+) (\w+) ?$/gm)].map(([, name, id]) => [name!, id!]))
+/** Each branch, remote-tracking branch and tag, by its full name. Symbolic refs are left out. */
+export async function readRefs(git: Git): Promise<Map<string, RefEntry>> {
+  const format = '--format=%(refname) %(objectname) %(upstream) %(symref)'
+  const lines = await git.run(['for-each-ref', format, 'refs/heads', 'refs/remotes', 'refs/tags'])
+  const refs = lines.toString().matchAll(/^(\S+) (\w+) (refs\/(?:heads|remotes)\/\S+)?\S* $/gm)
+  return new Map([...refs].map(([, name, id, upstream]) => [name!, defined({ name: name!, id, upstream })]))
 }

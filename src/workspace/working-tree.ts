@@ -1,7 +1,7 @@
 // Finds what has changed in a checkout since the last look. It only reads: git's index, refs and objects stay as they are.
 import type { BigIntStats } from 'node:fs'
 import { DslError } from '../model/errors.ts'
-import type { Head } from '../model/workspace.ts'
+import type { Head, RefEntry } from '../model/workspace.ts'
 import type { Git } from './git.ts'
 import { Budget } from './limits.ts'
 import { changesBetween, MODES, readVersions, type TreeEntry } from './objects.ts'
@@ -27,7 +27,7 @@ export interface Scan {
   untracked: Set<string>
   staged: StagedEntry[]
   ignored: string[]
-  refs: Map<string, string>
+  refs: Map<string, RefEntry>
 }
 
 interface Seen {

@@ -1,10 +1,10 @@
 // What every replay of a recorded task must do, wherever it runs.
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
-import { basename } from 'node:path'
+import { basename, join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { expect, onTestFinished } from 'vitest'
-import { filesUnder, LONG, tempDir } from '../support/index.js'
+import { contents, filesUnder, LONG, tempDir } from '../support/index.js'
 import { runner, writeFiles } from './machine.js'
 import { FIXTURE, processesOn, recordTask, runOn, stopProcessesOn } from './project.js'
 
@@ -92,6 +92,8 @@ export async function expectTaskToReplay(setup, task) {
   const { origin, provider, command } = recording
   const sent = provider.requests.length
   expect(historyOf(origin)).not.toEqual([])
+  const fixture = Object.values(contents(join(origin.cwd, FIXTURE))).join()
+  for (const text of Object.values(task.untracked)) expect(fixture).not.toContain(text.trim())
 
   rewindRemote(origin)
   writeFiles(origin.cwd, { 'README.md': 'Work that was put aside.\n' })

@@ -1,0 +1,43 @@
+// The part of a fixture's text that names its working files, so that a review sees whose content the log holds.
+import { stepName } from '../fold/turns.ts'
+import { counted } from '../model/words.ts'
+import type { FileEntry, WorkspaceSnapshot } from '../model/workspace.ts'
+import { OMISSIONS } from '../workspace/limits.ts'
+import type { Entry } from './conversation-text.ts'
+import { textLines } from './text-lines.ts'
+
+function headingOf({ base, step, byUser }: WorkspaceSnapshot): string {
+  if (base) return 'at the start'
+  const when = step ? `before step ${stepName(step)}${step.tie ? ' of a subagent' : ''}` : 'at the end'
+  return byUser ? `${when}, by the person` : when
+}
+
+function noteOn({ kind, omitted }: FileEntry): string {
+  return kind === 'absent' ? ' (removed)' : omitted ? ` (by name only: ${OMISSIONS[omitted]})` : ''
+}
+
+/** Ids are left out, and so are other fixtures, so that the text stays the same when the run is recorded again. */
+function linesOf({ files = [], before, commits = [] }: WorkspaceSnapshot): string[] {
+  const own = (entries: FileEntry[]): FileEntry[] => entries.filter(({ omitted }) => omitted !== 'store')
+  const named = (before?.files ?? []).filter(({ path }) => !files.some((file) => file.path === path))
+  const ownCommits = commits.filter((commit) => commit.files.length === 0 || own(commit.files).length > 0)
+  return [
+    ...own(files)
+      .map((file) => file.path + noteOn(file))
+      .toSorted(),
+    ...named.map(({ path }) => `${path} (unchanged, and named by the run)`).toSorted(),
+    ...ownCommits.map(
+      ({ text, files: all }) => `a commit of ${counted(own(all).length, 'file')}: ${/\n\n(.*)/.exec(text)?.[1] ?? ''}`,
+    ),
+  ]
+}
+
+/** `clean` masks a line, and takes out of it what another run would have otherwise. */
+export function fileEntries(snapshots: readonly WorkspaceSnapshot[], clean: (text: string) => string): Entry[] {
+  return snapshots
+    .map((snapshot) => ({
+      heading: headingOf(snapshot),
+      lines: linesOf(snapshot).flatMap((line) => textLines(clean(line))),
+    }))
+    .filter(({ lines }, at) => at === 0 || lines.length > 0)
+}

@@ -1,0 +1,120 @@
+// What snapshots of the working files cost in a checkout of 20,000 files. The agent and the model are scripted.
+import { execFile, execFileSync } from 'node:child_process'
+import { once } from 'node:events'
+import fs from 'node:fs'
+import { createServer } from 'node:http'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
+import { openStore, recordCommand, replayCommand } from '../../dist/index.js'
+import { FileRecorder } from '../../dist/replay/file-recorder.js'
+import { bytesIn, here, median, remove, WORK } from './measure.js'
+import { digits, row, table, time } from './report.js'
+
+const FILES = 20_000
+const STEPS = 15
+const MODEL_MS = 1000
+
+const cwd = join(WORK, 'project')
+const pathOf = (at) => `src/${at % 400}/file-${at}.js`
+const git = (...args) => execFileSync('git', ['-c', 'user.name=bench', '-c', 'user.email=bench@example.com', ...args], { cwd })
+
+async function makeProject() {
+  for (let at = 0; at < FILES; at++) {
+    fs.mkdirSync(join(cwd, `src/${at % 400}`), { recursive: true })
+    fs.writeFileSync(join(cwd, pathOf(at)), `export const value${at} = ${at}\n`.repeat(100))
+  }
+  fs.mkdirSync(join(WORK, 'bin'))
+  fs.symlinkSync(here('../support/stand-in-agent.mjs'), join(WORK, 'bin/claude'))
+  git('init', '-q')
+  git('add', '-A')
+  git('-c', 'gc.auto=0', 'commit', '-qm', 'Start')
+  git('gc', '-q')
+}
+
+/** git reads every file that is as new as its index, so the index is written again once the files are older. */
+async function reset() {
+  git('checkout', '-q', '.')
+  await sleep(1100)
+  git('status')
+}
+
+/** A model that takes `modelMs` to ask for each command. `arrivals` gets the time of each request. */
+async function provider(commands, modelMs, arrivals) {
+  const server = createServer(async (request, response) => {
+    await once(request.resume(), 'end')
+    const command = commands[arrivals.push(performance.now()) - 1]
+    await sleep(modelMs)
+    const call = { type: 'tool_use', id: `toolu_${arrivals.length}`, name: 'Bash', input: { command } }
+    response.end(JSON.stringify({ type: 'message', role: 'assistant', content: [command ? call : { type: 'text', text: 'Done.' }] }))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  return server
+}
+
+const optionsFor = (url) => ({
+  command: ['claude', '-p', 'Work.'],
+  cwd,
+  env: { PATH: `${join(WORK, 'bin')}:${process.env.PATH}`, HOME: WORK, ANTHROPIC_API_KEY: 'none', ANTHROPIC_BASE_URL: url },
+})
+
+/** Returns the time from each request to the next, and the size of the fixture. */
+async function record(commands, files, modelMs) {
+  await reset()
+  remove(join(cwd, 'fixtures'))
+  const arrivals = []
+  const server = await provider(commands, modelMs, arrivals)
+  const store = await openStore(join(cwd, 'fixtures'))
+  await recordCommand(store, 'run', { ...optionsFor(`http://127.0.0.1:${server.address().port}`), files })
+  server.close()
+  const stepMs = arrivals.slice(1).map((at, index) => at - arrivals[index])
+  return { stepMs, bytes: bytesIn(join(store.dir, 'run')), store }
+}
+
+/** Times each snapshot of a recording until it is durable, and after each one a plain `git status`. */
+async function timeSnapshots(commands) {
+  const times = { snapshot: [], status: [] }
+  const { log } = FileRecorder.prototype
+  const timed = async (name, action) => {
+    const started = performance.now()
+    await action()
+    times[name].push(performance.now() - started)
+  }
+  FileRecorder.prototype.log = async function (...args) {
+    await timed('snapshot', () => log.apply(this, args))
+    await timed('status', () => promisify(execFile)('git', ['--no-optional-locks', 'status'], { cwd }))
+  }
+  await record(commands, true, 300)
+  FileRecorder.prototype.log = log
+  return [median(times.snapshot), median(times.status)]
+}
+
+export async function files() {
+  await makeProject()
+  const edits = (count, first = 0) => Array.from({ length: count }, (_, at) => `echo '// edit' >> ${pathOf(first + at)}`)
+  table('20,000 files', 'With files', 'Beside', 'Result')
+  for (const [name, commands] of [
+    ['nothing has changed', Array(STEPS).fill('true')],
+    ['another file has changed', edits(STEPS)],
+  ]) {
+    const [snapshot, status] = await timeSnapshots(commands)
+    row(`A snapshot, when ${name}`, time(snapshot), `\`git status\`: ${time(status)}`, `${digits(snapshot / status)} times`)
+  }
+  const steps = { true: [], false: [] }
+  for (const withFiles of [true, false, true, false]) steps[withFiles].push(...(await record(edits(STEPS), withFiles, MODEL_MS)).stepMs)
+  const [ours, bare] = [median(steps.true), median(steps.false)]
+  const exact = (ms) => `${ms.toFixed(1)} ms`
+  row('A step whose model call takes a second', exact(ours), `\`--no-files\`: ${exact(bare)}`, `${exact(ours - bare)} more`)
+  const [without, { bytes, store }] = [await record(edits(3), false, 0), await record(edits(3), true, 0)]
+  const kilobytes = (count) => `${digits(count / 1000)} KB`
+  row('A fixture that edits three files of 3 KB', kilobytes(bytes), `\`--no-files\`: ${kilobytes(without.bytes)}`, `${kilobytes(bytes - without.bytes)} more`)
+  const replayMs = async (more) => {
+    await reset()
+    const started = performance.now()
+    const { status } = await replayCommand(store, 'run', { ...optionsFor(), ...more })
+    if (status !== 'passed') throw new Error(`The replay has ${status}`)
+    return performance.now() - started
+  }
+  const [scratch, inPlace] = [await replayMs({}), await replayMs({ here: true })]
+  row('Its replay in a scratch checkout', time(scratch), `\`--here\`: ${time(inPlace)}`, `${time(scratch - inPlace)} more`)
+}
