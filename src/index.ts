@@ -31,6 +31,7 @@ export type {
   ToolMessage,
   UserMessage,
 } from './model/messages.ts'
+export type { FileEntry, FileSource, Omission, WorkspaceSnapshot } from './model/workspace.ts'
 export type * from './providers/anthropic/body.ts'
 export type * from './providers/openai/body.ts'
 export type { GeminiBody, GeminiPart } from './providers/gemini/body.ts'

@@ -9,6 +9,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { launchChromium } from './support/chromium.js'
 import { commitAll, git, ROOT, run, tempDir } from './support/index.js'
 import { completion, rawServer } from './support/provider.js'
+import { project } from './support/work.js'
 
 const PROGRAM = `
 import { deriveMessages, openStore, registerEventType, verify } from 'durable-session-log'
@@ -115,6 +116,10 @@ async function everyOtherCommand(dir) {
     'replay taped -- node agent.js': 'Hello.',
   }
   for (const [command, output] of Object.entries(outputs)) expect(await dsl(...command.split(' '))).toMatch(output)
+
+  const shop = await project()
+  await shop.record(['echo two > a.txt && git commit -am Two && git push'])
+  expect(run(bin, ['test'], { cwd: shop.cwd, env: shop.env }).stdout).toMatch(/^ok +fixtures\/work/)
 
   const viewer = spawn(bin, ['view'], { cwd: dir })
   onTestFinished(() => viewer.kill())

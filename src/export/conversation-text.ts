@@ -1,6 +1,7 @@
 // One conversation of a fixture, as the entries of its readable text.
 import { blockGist } from '../fold/gist.ts'
-import { optionalBlockName, sortedLines, splitReminders } from '../matching/variation.ts'
+import { actionOf } from '../actions/action.ts'
+import { optionalBlockName, splitReminders, USUAL } from '../matching/variation.ts'
 import { isMessageEvent, messageOf, type RequestHeader, type SessionEvent } from '../model/events.ts'
 import { asList, asObject, isObject, omit, sameJson, tryParseJson } from '../model/json.ts'
 import { type ContentBlock, isMedia, type Message } from '../model/messages.ts'
@@ -93,8 +94,9 @@ export class ConversationText {
     for (const { toolCallId, isError, content } of results) {
       const { name = 'unknown' } = this.#calls.get(toolCallId) ?? {}
       const who = `${isError ? 'error' : 'result'} of ${shortName(name)}`
-      const settled = (text: string): string =>
-        this.#timeless.variation.searches?.includes(name) ? sortedLines(text) : text
+      // A coding agent's search lists what it found in an order that the files' times, or chance, decide.
+      const isSearch = this.#timeless.variation !== USUAL && actionOf({ name, arguments: '{}' }).kind === 'search'
+      const settled = (text: string): string => (isSearch ? text.split('\n').toSorted().join('\n') : text)
       const before = this.#entries.length
       for (const block of content) {
         const split = block.type === 'text' && splitReminders(block.text, this.#timeless.variation)

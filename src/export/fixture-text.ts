@@ -16,7 +16,7 @@ import { shortName, valueLines } from './text-lines.ts'
 import { Timeless } from './timeless.ts'
 
 /** The package's version. Another release may word the same log differently, so a text names its own. */
-export const RELEASE = '0.1.0'
+export const RELEASE = '0.2.0'
 
 const FIRST_LINE = /^Written by dsl (\d+\.\d+\.\d+\S*) from the log beside it\./
 

@@ -11,8 +11,6 @@ export interface Variation {
   blocks?: Record<string, RegExp>
   /** Each global pattern matches an id that the agent generates. */
   ids: readonly RegExp[]
-  /** The tools whose results are listed in an order that depends on file times or on chance. */
-  searches?: readonly string[]
   /** A note that the agent adds to whichever result of parallel calls came last. */
   reminder?: { open: string; close: string }
 }
@@ -58,8 +56,4 @@ export function splitReminders(text: string, { reminder }: Variation): { own: st
     own = own.slice(0, start).trimEnd()
   }
   return { own, reminders }
-}
-
-export function sortedLines(text: string): string {
-  return text.split('\n').toSorted().join('\n')
 }

@@ -3,7 +3,7 @@
 import type { BlobRef } from './messages.ts'
 
 /** Why the log has only a file's name. */
-export type Omission = 'private' | 'file-size' | 'total-size' | 'store' | 'repository' | 'unreadable'
+export type Omission = 'private' | 'file-size' | 'total-size' | 'store' | 'repository' | 'unreadable' | 'lost'
 
 /** One version of a file. A link's content is its target. */
 export interface FileEntry {
@@ -90,3 +90,30 @@ export interface WorkspaceSnapshot {
   /** The names of ignored files and directories. */
   ignored?: { added: string[]; removed: string[] }
 }
+
+/**
+ * Where a file of a new checkout came from, if not plainly from the log or the base.
+ * - `configuration`, `instructions`, `with`: from the present checkout, and it differs from the recorded file.
+ * - `written-by-run`: from the log, since the present version is one that the run wrote.
+ * - `ignored`, `submodule`, `name-only`: copied from the present checkout, since the log has only its name.
+ * - `linked`: a link to the present checkout.
+ * - `empty`: the log has only its name, and the present checkout lacks it.
+ * - `missing`: an ignored entry that the present checkout lacks.
+ * - `credentials`: not copied, since it may hold credentials.
+ * - `refused`: not written, since it is configuration, would replace a `with` file, or leads out of the checkout.
+ * - `lost-ref`: no file, but a branch or a tag whose commit is gone. It points at the base.
+ */
+export type FileSource =
+  | 'configuration'
+  | 'instructions'
+  | 'with'
+  | 'written-by-run'
+  | 'ignored'
+  | 'submodule'
+  | 'name-only'
+  | 'linked'
+  | 'empty'
+  | 'missing'
+  | 'credentials'
+  | 'refused'
+  | 'lost-ref'

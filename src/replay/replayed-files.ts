@@ -27,7 +27,7 @@ function sidesOf(recorded: Version, present: Version): { a: string; b: string } 
     return { a: String(recorded.bytes), b: String(present.bytes) }
   const described = (version: Version): string => {
     if (version.kind === 'absent') return '(no such file)'
-    const content = version.bytes ? `${version.bytes.length} bytes, ${digestOf(version).slice(-12)}` : 'too large'
+    const content = version.bytes ? `${version.bytes.length} bytes, ${digestOf(version).slice(-12)}` : 'not in the log'
     return `(${version.kind}, ${content})`
   }
   return { a: described(recorded), b: described(present) }
@@ -36,6 +36,8 @@ function sidesOf(recorded: Version, present: Version): { a: string; b: string } 
 export class ReplayedFiles {
   readonly history: FileHistory
   readonly checkout: Checkout
+  /** The changed files whose content could not be compared, since the log lacks it or the checkout has replaced it. */
+  readonly uncompared = new Set<string>()
   /** The id of the main session, whose log holds the snapshots. */
   readonly #id: string
   readonly #tree: WorkingTree
@@ -129,15 +131,19 @@ export class ReplayedFiles {
     return own >= 0 ? own : Math.max(earlier, 0)
   }
 
-  /** Undefined if the file is as it was recorded, or if the log lacks its content. */
+  /** Undefined if the file is as it was recorded, or cannot be compared. */
   async #sidesOf(path: string): Promise<{ a: string; b: string } | undefined> {
-    const { repository, overlay } = this.checkout
-    const entry = this.history.fileAt(path, this.#position)
-    const recorded = entry ? toVersion(entry, this.history.readBlob) : this.#starting.get(path)
+    const { repository, overlay, sources } = this.checkout
+    const logged = this.history.fileAt(path, this.#position)
+    // A file that the recorded run left as it found it must stay so, whether or not the log has its content.
+    const isAsAtStart = !logged || (logged.omitted && logged === this.history.fileAt(path, 0))
+    const recorded = isAsAtStart ? this.#starting.get(path) : toVersion(logged, this.history.readBlob)
     const onDisk = readVersion(repository.git.dir, path, new Budget())
+    if (!recorded || recorded.omitted === 'store' || sources.get('refused')?.includes(path)) return undefined
     const present = overlay.has(path) ? await overlay.original(onDisk) : onDisk
-    if (!recorded || recorded.omitted || !present || this.checkout.sources.get('refused')?.includes(path))
-      return undefined
-    return digestOf(recorded) === digestOf(present) ? undefined : sidesOf(recorded, present)
+    if (present && (!recorded.omitted || present.kind === 'absent'))
+      return digestOf(recorded) === digestOf(present) ? undefined : sidesOf(recorded, present)
+    this.uncompared.add(path)
+    return undefined
   }
 }

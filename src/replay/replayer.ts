@@ -12,7 +12,7 @@ import { decompressed, withBody } from './bodies.ts'
 import { agentOf, Comparer } from './comparer.ts'
 import type { FileRecording } from './file-recorder.ts'
 import { describeCall, type HttpCall, refusal } from './http-call.ts'
-import type { ReplayReport } from './report.ts'
+import { listed, type ReplayReport } from './report.ts'
 import { Pace } from './pace.ts'
 import type { ReplayedFiles } from './replayed-files.ts'
 import { type Lookup, RequestMatcher, versionHint } from './request-matcher.ts'
@@ -246,12 +246,14 @@ export class Replaying {
     const report = this.#matcher.comparer.report()
     const skipped = this.isLive ? [] : this.#matcher.unused().incidental
     const { served } = this.#served
-    const sources = this.#options.files?.checkout.sources
+    const { checkout, uncompared = [] } = this.#options.files ?? {}
+    const files =
+      [...uncompared].length > 0 ? [`the content of ${listed([...uncompared])}, which cannot be compared`] : []
     return defined({
       ...report,
-      passedOver: [...report.passedOver, ...skipped.map((name) => `${name}, which was not asked for`)],
+      passedOver: [...report.passedOver, ...files, ...skipped.map((name) => `${name}, which was not asked for`)],
       served: served.length > 0 ? served : undefined,
-      files: sources && Object.fromEntries(sources),
+      files: checkout && Object.fromEntries(checkout.sources),
     })
   }
 

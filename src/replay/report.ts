@@ -1,5 +1,5 @@
 // What a replay reports of how it came to its result.
-import type { FileSource } from '../workspace/checkout.ts'
+import type { FileSource } from '../model/workspace.ts'
 
 /** A step that was served from the log, and not run. */
 export interface ServedStep {

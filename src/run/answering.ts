@@ -1,46 +1,16 @@
 // Sets up the proxy that answers an agent from a log, for a command or for an agent that the user starts.
-import type { ReplayDifference } from '../matching/miss.ts'
 import type { Rule } from '../matching/rules.ts'
 import { dataFault } from '../model/errors.ts'
 import { defined } from '../model/json.ts'
 import { neededKeys, withoutProviderKeys } from '../replay/keys.ts'
 import { startProxy } from '../replay/proxy.ts'
-import { Replaying, type ReplayingOptions, type ReplayOptions } from '../replay/replayer.ts'
-import type { ReplayReport } from '../replay/report.ts'
+import { Replaying, type ReplayingOptions } from '../replay/replayer.ts'
 import { checkSavable, saveRules } from '../replay/saved-rules.ts'
 import type { Store } from '../store/store.ts'
 import type { Command } from './invocation.ts'
 import { ruleOption } from './rule-option.ts'
 import { failureText, type Proxy, type Setup, setUp, type SetupOptions } from './setup.ts'
-
-export interface AnswerOptions extends Pick<ReplayOptions, 'ignore' | 'liveFrom' | 'liveOnMiss' | 'liveId' | 'model'> {
-  /** Patterns for commands that run again although they reach outside the machine. `*` stands for any text. */
-  run?: readonly string[]
-  /** Patterns for more commands whose steps are served from the log, and not run. */
-  skip?: readonly string[]
-  /** Keep `ignore`, `run` and `skip` in the fixture, if the replay passes. */
-  saveRules?: boolean
-}
-
-export interface ReplayOutcome {
-  /** The session that was replayed. */
-  id: string
-  /** `incomplete`: nothing differed, but the agent ended or was stopped before it had made all the recorded calls. */
-  status: 'passed' | 'differed' | 'incomplete'
-  /** In a scratch checkout, each difference once. In place, those of the request at which the replay stopped. */
-  differences: ReplayDifference[]
-  report: ReplayReport
-  /** Why the replay did not get to the end of the recording, in words. */
-  problem?: string
-  /** What may have caused the differences, such as another version of the agent. */
-  hint?: string
-  /** How many calls were answered from the log. */
-  calls: number
-  /** The fork that holds the calls which went to the provider. */
-  live?: { id: string; calls: number }
-  /** The file in which the rules were saved. */
-  rulesFile?: string
-}
+import type { AnswerOptions, ReplayOutcome } from './types.ts'
 
 export interface Answering {
   replaying: Replaying

@@ -1,12 +1,12 @@
 // Runs the user's agent as a child process.
 import type { ChildProcess } from 'node:child_process'
 import { constants } from 'node:os'
-import type { Readable, Writable } from 'node:stream'
+import type { Readable } from 'node:stream'
 import { finished } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import spawn from 'cross-spawn'
 import { DslError } from '../model/errors.ts'
-import type { RunOptions, RunOutput } from './options.ts'
+import type { InputStream, OutputStream, RunOptions, RunOutput } from './types.ts'
 
 const KILL_AFTER_MS = 5000
 /** A process that the agent has left running may hold its pipes open for good, so their last output gets only this long. */
@@ -29,15 +29,14 @@ function exitOf(child: ChildProcess): Promise<number> {
 }
 
 /** A stream with a file descriptor, such as a terminal, is handed to the child. Any other goes through a pipe. */
-function stdioOf(stream: Readable | Writable | undefined): number | 'pipe' {
+function stdioOf(stream: InputStream | OutputStream | undefined): number | 'pipe' {
   return stream && 'fd' in stream && typeof stream.fd === 'number' ? stream.fd : 'pipe'
 }
 
 /** Sends a pipe's output on to a stream, or else gathers it. The function that is returned ends that, and gives what was gathered. */
-function relay(pipe: Readable | null, to: Writable | undefined): () => Promise<string> {
+function relay(pipe: Readable | null, to: OutputStream | undefined): () => Promise<string> {
   const pieces: Buffer[] = []
-  if (to) pipe?.pipe(to, { end: false })
-  else pipe?.on('data', (piece: Buffer) => pieces.push(piece))
+  pipe?.on('data', (piece: Buffer) => (to ? to.write(piece) : pieces.push(piece)))
   return async () => {
     if (pipe) await Promise.race([finished(pipe).catch(() => {}), sleep(DRAIN_MS, undefined, { ref: false })])
     pipe?.destroy()
@@ -47,7 +46,8 @@ function relay(pipe: Readable | null, to: Writable | undefined): () => Promise<s
 
 export async function runChild([command, ...args]: readonly string[], options: ChildOptions): Promise<RunOutput> {
   if (!command) throw new DslError('USAGE', 'the command is empty', { remedy: 'Check the command after --.' })
-  const { cwd, env, signal, stdin, stdout, stderr } = options
+  const { cwd, env, signal, stdout, stderr } = options
+  const stdin = options.stdin as Readable | undefined
   const child = spawn(command, args, {
     cwd,
     env,

@@ -7,50 +7,10 @@ import { remarksOn } from '../export/agent-file.ts'
 import { DslError, isSystemError } from '../model/errors.ts'
 import { inert } from '../model/inert.ts'
 import type { Store } from '../store/store.ts'
-import type { Position } from '../trajectory/position.ts'
 import { runChild } from './child.ts'
 import { collect, type Continuation, fork, planContinuation } from './continuation.ts'
 import { machineOf, shipped } from './machine.ts'
-import type { RunOptions, RunOutput } from './options.ts'
-
-export interface ContinueOptions extends RunOptions {
-  /** The id of the fork. By default, `SESSION-fork-1` or the next that is free. */
-  child?: string
-  /** The position to go on from. By default, the end. */
-  at?: Position
-  /** By default, the agent that the session came from. */
-  agent?: 'claude' | 'codex' | 'pi'
-  /** More arguments for the agent. */
-  args?: readonly string[]
-  /** The one prompt to run. Without it, the agent retries the step, or waits for a person if `interactive` is set. */
-  prompt?: string
-  /** A person sits at the terminal that `stdin` and `stdout` are. */
-  interactive?: boolean
-  /** With `false`, credentials go to another provider as they are. */
-  redact?: boolean
-  /** Only say what would be written and run. */
-  dryRun?: boolean
-}
-
-export interface ContinueResult extends RunOutput {
-  /** `unchanged`: the agent added nothing, so no fork is kept. `planned`: this was a dry run. */
-  status: 'continued' | 'unchanged' | 'planned'
-  /** The fork, the session that it comes from, and the last seq that it inherits. */
-  id: string
-  parent: string
-  boundary: number
-  agent: string
-  /** The agent's own session file, and how many lines of history dsl writes into it. */
-  file: string
-  lines: number
-  /** How the agent is started, and the variables that it gets besides those that were given. */
-  command: string[]
-  env?: Record<string, string>
-  /** How many messages the agent added. */
-  messages: number
-  /** What the import of the agent's file has to say. */
-  warnings: string[]
-}
+import type { ContinueOptions, ContinueResult, RunOptions, RunOutput } from './types.ts'
 
 /** With no terminal, the one thing to do without a prompt is to retry. */
 function startOf(prompt: string | undefined, { file, seq }: Continuation): Start {

@@ -2,17 +2,21 @@
 // directory or the variables of this process, so several can run at once. Their code is loaded on first use, since it
 // brings an HTTP server and client that a program which only reads logs would wait for in vain.
 import type { Store } from '../store/store.ts'
-import type { ContinueOptions, ContinueResult } from './continue.ts'
-import type { RecordCommandOptions, RecordResult } from './record.ts'
-import type { ReplayCommandOptions, ReplayResult } from './replay.ts'
-import type { ReplayServer, ServeOptions } from './serve.ts'
-import type { FixtureResult, TestOptions } from './test.ts'
+import type {
+  ContinueOptions,
+  ContinueResult,
+  FixtureResult,
+  RecordCommandOptions,
+  RecordResult,
+  ReplayCommandOptions,
+  ReplayResult,
+  ReplayServer,
+  ServeOptions,
+  TestOptions,
+} from './types.ts'
 
-export type { ReplayOutcome } from './answering.ts'
-export type { CommandOptions, RunOptions, RunOutput } from './options.ts'
 export { describeReplay, type ReplayText } from './replay-text.ts'
-export type { ContinueOptions, ContinueResult, FixtureResult, RecordCommandOptions, RecordResult }
-export type { ReplayCommandOptions, ReplayResult, ReplayServer, ServeOptions, TestOptions }
+export type * from './types.ts'
 
 /**
  * Runs a command behind a local proxy, and records its model calls as the session `id`. For a coding agent, the log also

@@ -2,7 +2,7 @@
 import { realpathSync } from 'node:fs'
 import { agentIn, agentNamed, AGENTS, type Invocation } from '../agents/agents.ts'
 import { DslError } from '../model/errors.ts'
-import type { CommandOptions } from './options.ts'
+import type { CommandOptions } from './types.ts'
 
 /** A command that is ready to be set up. */
 export interface Command extends CommandOptions {

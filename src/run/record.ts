@@ -3,7 +3,6 @@ import { basename, dirname, join, relative, sep } from 'node:path'
 import { PassThrough, type Readable } from 'node:stream'
 import { nodeDisk } from '../io/node-disk.ts'
 import { homeOf, pendingDirOf } from '../io/user-dirs.ts'
-import type { Rule } from '../matching/rules.ts'
 import { dataFault, DslError } from '../model/errors.ts'
 import { addTo, defined } from '../model/json.ts'
 import type { Omission } from '../model/workspace.ts'
@@ -19,31 +18,9 @@ import { Capture } from '../workspace/capture.ts'
 import { Git } from '../workspace/git.ts'
 import { OMISSIONS } from '../workspace/limits.ts'
 import { agentArgsOf, type Command, resolveCommand } from './invocation.ts'
-import type { CommandOptions, RunOutput } from './options.ts'
+import type { RecordCommandOptions, RecordResult, RunOutput } from './types.ts'
 import { saveCommand } from './saved-command.ts'
 import { failureText, type Setup, setUp } from './setup.ts'
-
-export interface RecordCommandOptions extends CommandOptions {
-  /** Record again. The new run replaces the session only if the command exits with 0 and its last call was answered. */
-  force?: boolean
-  /** Whether the files of the git checkout go into the log. By default they do for a coding agent that dsl knows. */
-  files?: boolean
-  /** Rules to save with the fixture, for its replays. */
-  ignore?: readonly Rule[]
-}
-
-export interface RecordResult extends RunOutput {
-  /** `empty`: the command made no call, so there is no session. `dropped`: a forced run failed, so the old one stays. */
-  status: 'recorded' | 'empty' | 'dropped'
-  /** How many calls the command made. */
-  calls: number
-  /** Why a run was not kept. */
-  problem?: string
-  /** Whether the log holds the working files. */
-  hasFiles: boolean
-  /** The files that the log has by name only, by the reason. */
-  omitted: Partial<Record<Omission, string[]>>
-}
 
 /** Returns how to capture the files, or the reason why that cannot be done. */
 async function fileRecordingOf(command: Command): Promise<FileRecording | string> {
@@ -78,8 +55,9 @@ function realDir(dir: string): string {
 }
 
 /** Passes an agent's input on, and notes whether there was any. A terminal must be handed over as it is. */
-function watchInput({ stdin, known }: Command): { stdin?: Readable; wasFed(): boolean; close(): void } {
-  if (!stdin || !known || 'isTTY' in stdin) return { stdin, wasFed: () => false, close() {} }
+function watchInput(command: Command): { stdin?: Readable; wasFed(): boolean; close(): void } {
+  const stdin = command.stdin as Readable | undefined
+  if (!stdin || !command.known || 'isTTY' in stdin) return { stdin, wasFed: () => false, close() {} }
   let isFed = false
   const relayed = stdin.pipe(new PassThrough())
   stdin.once('data', () => (isFed = true))

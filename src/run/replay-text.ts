@@ -2,7 +2,7 @@
 import { differenceText, type ReplayDifference } from '../matching/miss.ts'
 import { counted } from '../model/words.ts'
 import { reportLines } from '../replay/report.ts'
-import type { ReplayOutcome } from './answering.ts'
+import type { ReplayOutcome } from './types.ts'
 import { ruleOption } from './rule-option.ts'
 
 const MAX_SHOWN = 50

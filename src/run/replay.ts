@@ -10,30 +10,14 @@ import { ReplayedFiles } from '../replay/replayed-files.ts'
 import type { Store } from '../store/store.ts'
 import { FileHistory } from '../workspace/history.ts'
 import { isStoreDir } from '../workspace/stores.ts'
-import { type Answering, type AnswerOptions, type ReplayOutcome, startAnswering } from './answering.ts'
+import { type Answering, startAnswering } from './answering.ts'
 import { agentArgsOf, type Command, resolveCommand } from './invocation.ts'
-import type { CommandOptions, RunOutput } from './options.ts'
+import type { AnswerOptions, CommandOptions, ReplayCommandOptions, ReplayResult } from './types.ts'
 import { savedCommand } from './saved-command.ts'
 import { pathIn, Scratch } from './scratch.ts'
 
 /** After a miss, an agent gets this long to print its error and exit by itself. */
 const GRACE_MS = 2000
-
-export interface ReplayCommandOptions extends CommandOptions, AnswerOptions {
-  /** Run in `cwd` itself, although the fixture has files. The agent's tools then change the files there. */
-  here?: boolean
-  /** Files and directories that the scratch checkout takes from the present one, and not from the log. */
-  with?: readonly string[]
-  /** Ignored directories, such as `node_modules`, that the scratch checkout shares through a link, and does not copy. */
-  link?: readonly string[]
-  /** Keep the scratch checkout. Its path is the result's `dir`. */
-  keep?: boolean
-}
-
-export interface ReplayResult extends ReplayOutcome, RunOutput {
-  /** The scratch checkout, if it was kept. */
-  dir?: string
-}
 
 type ExtraOptions = Omit<Parameters<typeof startAnswering>[3], keyof AnswerOptions>
 
@@ -137,6 +121,11 @@ export async function replayCommand(store: Store, id: string, options: ReplayCom
   const agent = history && !given.known ? (savedCommand(store, id)?.agent as CommandOptions['agent']) : undefined
   const command = agent ? resolveCommand({ ...options, agent }) : given
   if (history && command.known) return inScratch(store, id, command, history, options)
+  // The saved command shows that this was recorded with its files, so nobody expects it to change the checkout.
+  if (!history && !options.here && store.fixtureFile(id, 'command').read() !== undefined)
+    throw new DslError('USAGE', `"${id}" was recorded with its files, and its log no longer has all of them`, {
+      remedy: 'Run "dsl verify" on it. To let the agent work in this directory, pass --here.',
+    })
   if (options.with?.length || options.link?.length || options.keep)
     throw new DslError('USAGE', '--with, --link and --keep are for a scratch checkout, and this replay runs in place', {
       remedy: 'A scratch checkout needs a coding agent, a recording with files, and no --here.',

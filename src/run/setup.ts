@@ -10,7 +10,7 @@ import { forwardingFetch, refuseHiddenBases, type Upstreams, upstreamsFrom } fro
 import { askAgent, type ChildOptions, runChild } from './child.ts'
 import { agentArgsOf, type Command } from './invocation.ts'
 import { machineOf, readText, shipped } from './machine.ts'
-import type { RunOutput } from './options.ts'
+import type { RunOutput } from './types.ts'
 
 /** The proxy, as a command needs to know it. */
 export interface Proxy {
@@ -124,8 +124,7 @@ export async function setUp(command: Command, { isLive, replay }: SetupOptions):
     async run(proxy, { afterExit, ...options }) {
       try {
         if (known) await fs.mkdir(dir, { mode: 0o700 })
-        for (const { from, to } of plan.copies ?? [])
-          await fs.copy(from, to, { dereference: true, filter: fs.pathExists })
+        for (const { from, to } of plan.copies ?? []) await fs.copy(from, to, { dereference: true })
         const common = { ...variables(proxy), ...noProxy(effective) }
         const launch = plan.launch({ url: proxy.url, env: common, scratch, shipped })
         const passes = launch.args && (known!.isDirect || plan.needsArgs)

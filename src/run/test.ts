@@ -6,30 +6,9 @@ import { agentIn, agentNamed } from '../agents/agents.ts'
 import { DslError, expected } from '../model/errors.ts'
 import { openAt, type Store } from '../store/store.ts'
 import { isSessionDir } from '../workspace/stores.ts'
-import type { CommandOptions, RunOptions } from './options.ts'
-import { environmentsOf, filesOf, replayCommand, type ReplayCommandOptions, type ReplayResult } from './replay.ts'
+import type { CommandOptions, FixtureResult, TestOptions } from './types.ts'
+import { environmentsOf, filesOf, replayCommand } from './replay.ts'
 import { savedCommand } from './saved-command.ts'
-
-export interface TestOptions
-  extends
-    Pick<RunOptions, 'cwd' | 'env' | 'signal' | 'onNotice'>,
-    Pick<ReplayCommandOptions, 'with' | 'link' | 'keep'> {
-  /** How many fixtures replay at once. By default, one. */
-  jobs?: number
-  /** Gets each result as soon as its replay has ended. */
-  onResult?: (result: FixtureResult) => void
-}
-
-export interface FixtureResult {
-  /** The fixture's folder, from `cwd`. */
-  path: string
-  /** `error`: the fixture could not be replayed. */
-  status: ReplayResult['status'] | 'error'
-  /** Why it could not. */
-  error?: string
-  replay?: ReplayResult
-  ms: number
-}
 
 /** Hidden folders, such as a private `.dsl` store or another worktree, are searched only if they are named. */
 function sessionsUnder(dir: string): string[] {

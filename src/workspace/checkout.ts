@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 import fs from 'fs-extra'
 import { DslError } from '../model/errors.ts'
 import { addTo } from '../model/json.ts'
-import type { FileEntry } from '../model/workspace.ts'
+import type { FileEntry, FileSource } from '../model/workspace.ts'
 import { isCredentialFile, TreeCopier } from './copy-tree.ts'
 import { fieldsOf, Git } from './git.ts'
 import type { FileHistory, WorkspaceState } from './history.ts'
@@ -12,35 +12,10 @@ import { MODES, readVersions } from './objects.ts'
 import { Overlay } from './overlay.ts'
 import { isReachable, isWithin, parentsOf } from './paths.ts'
 import { Repository, type Setting } from './repository.ts'
-import { type Reason, type Selection, selectFiles } from './selection.ts'
+import { type Selection, selectFiles } from './selection.ts'
 import { readStatus } from './status.ts'
 import { digestOf, readVersion, statIn, toVersion, type Version } from './versions.ts'
 import { writeVersion } from './write-version.ts'
-
-/**
- * Where a file of a new checkout came from, if not plainly from the log or the base.
- * - `configuration`, `instructions`, `with`: from the present checkout, and it differs from the recorded file.
- * - `written-by-run`: from the log, since the present version is one that the run wrote.
- * - `ignored`, `submodule`, `name-only`: copied from the present checkout, since the log has only its name.
- * - `linked`: a link to the present checkout.
- * - `empty`: the log has only its name, and the present checkout lacks it.
- * - `missing`: an ignored entry that the present checkout lacks.
- * - `credentials`: not copied, since it may hold credentials.
- * - `refused`: not written, since it is configuration, would replace a `with` file, or leads out of the checkout.
- * - `lost-ref`: no file, but a branch or a tag whose commit is gone. It points at the base.
- */
-export type FileSource =
-  | Reason
-  | 'written-by-run'
-  | 'ignored'
-  | 'submodule'
-  | 'name-only'
-  | 'linked'
-  | 'empty'
-  | 'missing'
-  | 'credentials'
-  | 'refused'
-  | 'lost-ref'
 
 export interface CheckoutOptions extends Selection {
   /** The top of the user's checkout, which has the base. */

@@ -14,13 +14,27 @@ const id = v.pipe(v.string(), v.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'this is 
 const name = v.pipe(v.string(), v.regex(/^(?!-|.*\.\.)[^\0- \x7f]+$/, 'this is no name of a ref or a remote'))
 const list = <Item extends v.GenericSchema>(item: Item) => v.optional(v.array(item))
 
-const File = v.object({
+const fileFields = {
   path,
   kind: v.picklist(['file', 'executable', 'link', 'repository', 'absent']),
-  blob: v.optional(v.custom<BlobRef>(isBlobRef)),
+  blob: v.optional(v.union([v.custom<BlobRef>(isBlobRef), v.object({ lost: v.string() })])),
   omitted: v.optional(v.picklist(Object.keys(OMISSIONS) as Omission[])),
   id: v.optional(id),
-})
+}
+
+/** `repair` marks a blob that it could not bring back, and the log then has only that file's name. */
+function withLostBlob<Entry extends { blob?: BlobRef | { lost: string } }>({
+  blob,
+  ...entry
+}: Entry): Omit<Entry, 'blob'> & { blob?: BlobRef } {
+  return blob === undefined ? entry : isBlobRef(blob) ? { ...entry, blob } : { ...entry, omitted: 'lost' }
+}
+
+const File = v.pipe(v.object(fileFields), v.transform(withLostBlob))
+const Staged = v.pipe(
+  v.object({ ...fileFields, stage: v.optional(v.picklist([1, 2, 3])), intent: v.optional(v.literal(true)) }),
+  v.transform(withLostBlob),
+)
 
 const refName = v.pipe(name, v.regex(/^refs\/(heads|remotes|tags)\//))
 const Ref = v.object({ name: refName, id: v.optional(id), upstream: v.optional(refName) })
@@ -49,9 +63,7 @@ const Stored = v.object({
       merge: v.optional(v.object({ parents: v.array(id), text: v.string() })),
     }),
   ),
-  index: list(
-    v.object({ ...File.entries, stage: v.optional(v.picklist([1, 2, 3])), intent: v.optional(v.literal(true)) }),
-  ),
+  index: list(Staged),
   ignored: v.optional(v.object({ added: v.array(path), removed: v.array(path) })),
 })
 

@@ -20,11 +20,14 @@ async function recorded(agent, { machine, provider: options, command = agent.com
   return { provider, origin, result }
 }
 
-async function expectReplay(clone, command) {
-  const result = await clone.dsl('replay', FIXTURE, '--', ...command, PROMPT)
+/** The agent's edit must land in the scratch checkout, or with `inPlace` in the clone. */
+async function expectReplay(clone, command, { inPlace = false, flags = inPlace ? [] : ['--keep'] } = {}) {
+  const result = await clone.dsl('replay', FIXTURE, ...flags, '--', ...command, PROMPT)
   expect(result.status, result.stderr).toBe(0)
-  expect(clone.read('plan.txt')).toBe('status: final\n')
-  return result
+  const dir = inPlace ? clone.cwd : /is kept in (.*)/.exec(result.stderr)[1]
+  expect(fs.readFileSync(join(dir, 'plan.txt'), 'utf8')).toBe('status: final\n')
+  expect(git(clone.cwd, 'status', '--porcelain').stdout).toBe(inPlace ? ' M plan.txt\n' : '')
+  return { ...result, dir }
 }
 
 const occurrences = (text, part) => text.split(part).length - 1
@@ -48,10 +51,10 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
     const sent = provider.requests.length
     for (let round = 0; round < (LONG ? 10 : 2); round++) {
       const clone = runner(agent, origin, config)
-      const { stdout, stderr } = await expectReplay(clone, agent.command)
+      const where = round === 1 ? { inPlace: true, flags: ['--here'] } : {}
+      const { stdout, stderr, dir } = await expectReplay(clone, agent.command, where)
       expect(stdout).toContain('All done.')
-      expect(stderr).toContain(`Translated: the working directory (${origin.cwd} is now ${clone.cwd})`)
-      expect(git(clone.cwd, 'status', '--porcelain').stdout).toBe(' M plan.txt\n')
+      expect(stderr).toContain(`Translated: the working directory (${origin.cwd} is now ${dir})`)
       expect((await clone.dsl('verify', FIXTURE)).status).toBe(0)
     }
     expect(git(origin.cwd, 'status', '--porcelain').stdout).toBe('')
@@ -68,11 +71,20 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
     for (const { old, now, prompt = PROMPT, files } of changes) {
       const clone = runner(agent, origin, agent.config(provider.url))
       writeFiles(clone.cwd, files)
-      const { status, stderr } = await clone.dsl('replay', FIXTURE, '--', ...agent.command, prompt)
+      const { status, stderr } = await clone.dsl(
+        'replay',
+        FIXTURE,
+        '--with',
+        'notes.txt',
+        '--',
+        ...agent.command,
+        prompt,
+      )
       expect(status, stderr).toBe(1)
+      expect(stderr).toContain('failed with 1 difference,')
       expect(occurrences(stderr, `[[${old}]]`), stderr).toBe(1)
       expect(occurrences(stderr, `[[${now}]]`), stderr).toBe(1)
-      expect(occurrences(stderr, 'to allow:'), stderr).toBe(1)
+      expect(stderr.match(/(?<=to allow: )\S+/g), stderr).toEqual(now === 'Friday' ? ['--ignore-output'] : null)
 
       // On the other day, and after the fixture was committed.
       origin.env.TZ = clone.env.TZ
@@ -80,7 +92,7 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
       const again = await origin.dsl('record', FIXTURE, '--force', '--', ...agent.command, prompt)
       expect(again.status, again.stderr).toBe(0)
       git(origin.cwd, 'add', '-A')
-      const { stdout: diff } = git(origin.cwd, 'diff', '--cached', '--unified=0', FIXTURE)
+      const { stdout: diff } = git(origin.cwd, 'diff', '--cached', '--unified=0', `${FIXTURE}/transcript.txt`)
       const changed = diff.split('\n').filter((line) => /^[+-](?![+-]{2} )/.test(line))
       expect(changed.join('\n')).toContain(now)
       expect(changed.length, diff).toBeLessThanOrEqual(5)
@@ -91,20 +103,37 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
   test('a run that was recorded outside git replays inside it', async () => {
     const command = name === 'codex' ? [...agent.command, '--skip-git-repo-check'] : agent.command
     const { provider, origin } = await recorded(agent, { command, machine: () => ({ inGit: false }) })
-    await expectReplay(runner(agent, origin, agent.config(provider.url)), command)
+    await expectReplay(runner(agent, origin, agent.config(provider.url)), command, { inPlace: true })
   })
 
   test('--live-on-miss pays from the changed file on, and its fork replays elsewhere', async () => {
     const { provider, origin } = await recorded(agent)
     const all = provider.requests.splice(0).length
     writeFiles(origin.cwd, { 'notes.txt': 'The launch is on Friday.\n' })
-    const live = await origin.dsl('replay', FIXTURE, '--live-on-miss', '--', ...agent.command, PROMPT)
+    const live = await origin.dsl(
+      'replay',
+      FIXTURE,
+      '--with',
+      'notes.txt',
+      '--live-on-miss',
+      '--',
+      ...agent.command,
+      PROMPT,
+    )
     expect(live.status, live.stderr).toBe(0)
     expect(provider.requests.length).toBeLessThan(all)
     expect(live.stderr).toContain(`then recorded ${provider.requests.length} live calls in launch-live-1`)
     commitFixture(origin)
     const clone = runner(agent, origin, agent.config(provider.url))
-    const replayed = await clone.dsl('replay', `${FIXTURE}-live-1`, '--', ...agent.command, PROMPT)
+    const replayed = await clone.dsl(
+      'replay',
+      `${FIXTURE}-live-1`,
+      '--with',
+      'notes.txt',
+      '--',
+      ...agent.command,
+      PROMPT,
+    )
     expect(replayed.status, replayed.stderr).toBe(0)
     expect((await clone.dsl('verify', '--store', 'fixtures')).status).toBe(0)
   })
@@ -182,8 +211,9 @@ test.each([
   })
   expect(origin.read(`${FIXTURE}/transcript.txt`)).toMatch(/^\| (\S*\/)?notes\.txt(:|$)/m)
   const clone = runner(agent, origin, agent.config(provider.url))
-  fs.utimesSync(join(clone.cwd, 'plan.txt'), 1, 1)
   await expectReplay(clone, command)
+  fs.utimesSync(join(clone.cwd, 'plan.txt'), 1, 1)
+  await expectReplay(clone, command, { inPlace: true, flags: ['--here'] })
 })
 
 describe('Claude Code', () => {
@@ -215,13 +245,15 @@ describe('Claude Code', () => {
     const [tree, link] = ['tree', 'link'].map((name) => join(clone.root, name))
     git(clone.cwd, 'worktree', 'add', tree)
     fs.symlinkSync(tree, link)
-    const { child, done } = start([BIN, 'replay', FIXTURE, '--', ...claude.command, PROMPT], {
-      cwd: link,
-      env: { ...clone.env, PWD: link },
-    })
-    child.stdin.end()
-    expect(await done).toMatchObject({ status: 0 })
-    expect(fs.readFileSync(join(tree, 'plan.txt'), 'utf8')).toBe('status: final\n')
+    for (const flags of [[], ['--here']]) {
+      const { child, done } = start([BIN, 'replay', FIXTURE, ...flags, '--', ...claude.command, PROMPT], {
+        cwd: link,
+        env: { ...clone.env, PWD: link },
+      })
+      child.stdin.end()
+      expect(await done).toMatchObject({ status: 0 })
+      expect(fs.readFileSync(join(tree, 'plan.txt'), 'utf8')).toBe(`status: ${flags.length > 0 ? 'final' : 'draft'}\n`)
+    }
   })
 
   test('a run in auto mode replays', async () => {

@@ -17,7 +17,8 @@ const MODEL_MS = 1000
 
 const cwd = join(WORK, 'project')
 const pathOf = (at) => `src/${at % 400}/file-${at}.js`
-const git = (...args) => execFileSync('git', ['-c', 'user.name=bench', '-c', 'user.email=bench@example.com', ...args], { cwd })
+const git = (...args) =>
+  execFileSync('git', ['-c', 'user.name=bench', '-c', 'user.email=bench@example.com', ...args], { cwd })
 
 async function makeProject() {
   for (let at = 0; at < FILES; at++) {
@@ -46,7 +47,13 @@ async function provider(commands, modelMs, arrivals) {
     const command = commands[arrivals.push(performance.now()) - 1]
     await sleep(modelMs)
     const call = { type: 'tool_use', id: `toolu_${arrivals.length}`, name: 'Bash', input: { command } }
-    response.end(JSON.stringify({ type: 'message', role: 'assistant', content: [command ? call : { type: 'text', text: 'Done.' }] }))
+    response.end(
+      JSON.stringify({
+        type: 'message',
+        role: 'assistant',
+        content: [command ? call : { type: 'text', text: 'Done.' }],
+      }),
+    )
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   return server
@@ -55,7 +62,12 @@ async function provider(commands, modelMs, arrivals) {
 const optionsFor = (url) => ({
   command: ['claude', '-p', 'Work.'],
   cwd,
-  env: { PATH: `${join(WORK, 'bin')}:${process.env.PATH}`, HOME: WORK, ANTHROPIC_API_KEY: 'none', ANTHROPIC_BASE_URL: url },
+  env: {
+    PATH: `${join(WORK, 'bin')}:${process.env.PATH}`,
+    HOME: WORK,
+    ANTHROPIC_API_KEY: 'none',
+    ANTHROPIC_BASE_URL: url,
+  },
 })
 
 /** Returns the time from each request to the next, and the size of the fixture. */
@@ -91,23 +103,40 @@ async function timeSnapshots(commands) {
 
 export async function files() {
   await makeProject()
-  const edits = (count, first = 0) => Array.from({ length: count }, (_, at) => `echo '// edit' >> ${pathOf(first + at)}`)
+  const edits = (count, first = 0) =>
+    Array.from({ length: count }, (_, at) => `echo '// edit' >> ${pathOf(first + at)}`)
   table('20,000 files', 'With files', 'Beside', 'Result')
   for (const [name, commands] of [
     ['nothing has changed', Array(STEPS).fill('true')],
     ['another file has changed', edits(STEPS)],
   ]) {
     const [snapshot, status] = await timeSnapshots(commands)
-    row(`A snapshot, when ${name}`, time(snapshot), `\`git status\`: ${time(status)}`, `${digits(snapshot / status)} times`)
+    row(
+      `A snapshot, when ${name}`,
+      time(snapshot),
+      `\`git status\`: ${time(status)}`,
+      `${digits(snapshot / status)} times`,
+    )
   }
   const steps = { true: [], false: [] }
-  for (const withFiles of [true, false, true, false]) steps[withFiles].push(...(await record(edits(STEPS), withFiles, MODEL_MS)).stepMs)
+  for (const withFiles of [true, false, true, false])
+    steps[withFiles].push(...(await record(edits(STEPS), withFiles, MODEL_MS)).stepMs)
   const [ours, bare] = [median(steps.true), median(steps.false)]
   const exact = (ms) => `${ms.toFixed(1)} ms`
-  row('A step whose model call takes a second', exact(ours), `\`--no-files\`: ${exact(bare)}`, `${exact(ours - bare)} more`)
+  row(
+    'A step whose model call takes a second',
+    exact(ours),
+    `\`--no-files\`: ${exact(bare)}`,
+    `${exact(ours - bare)} more`,
+  )
   const [without, { bytes, store }] = [await record(edits(3), false, 0), await record(edits(3), true, 0)]
   const kilobytes = (count) => `${digits(count / 1000)} KB`
-  row('A fixture that edits three files of 3 KB', kilobytes(bytes), `\`--no-files\`: ${kilobytes(without.bytes)}`, `${kilobytes(bytes - without.bytes)} more`)
+  row(
+    'A fixture that edits three files of 3 KB',
+    kilobytes(bytes),
+    `\`--no-files\`: ${kilobytes(without.bytes)}`,
+    `${kilobytes(bytes - without.bytes)} more`,
+  )
   const replayMs = async (more) => {
     await reset()
     const started = performance.now()
@@ -116,5 +145,10 @@ export async function files() {
     return performance.now() - started
   }
   const [scratch, inPlace] = [await replayMs({}), await replayMs({ here: true })]
-  row('Its replay in a scratch checkout', time(scratch), `\`--here\`: ${time(inPlace)}`, `${time(scratch - inPlace)} more`)
+  row(
+    'Its replay in a scratch checkout',
+    time(scratch),
+    `\`--here\`: ${time(inPlace)}`,
+    `${time(scratch - inPlace)} more`,
+  )
 }

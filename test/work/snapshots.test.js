@@ -274,12 +274,31 @@ describe('a fixture with files', () => {
     await host.expectPass()
   })
 
+  test('whose blob is lost for good keeps its conversation in a repair, and its replay names the file', async () => {
+    const host = await project()
+    await host.record(['echo two > a.txt'])
+    const [, { files }] = await host.snapshots()
+    fs.rmSync(join(host.cwd, 'fixtures/work/blobs', files[0].blob.$blob))
+    await repair(await host.store(), 'work')
+    expect(await errorsOf(await host.store())).toEqual([])
+    expect((await host.expectPass()).report.passedOver).toEqual(['the content of a.txt, which cannot be compared'])
+  })
+
+  test('that has lost its first snapshot does not replay in place unasked', async () => {
+    const host = await project()
+    await host.record(['echo two >> a.txt'])
+    const [segment] = filesUnder(join(host.cwd, 'fixtures/work/segments'))
+    fs.writeFileSync(segment, fs.readFileSync(segment, 'utf8').replace('"abbrev"', '"abbreV"'))
+    await repair(await host.store(), 'work')
+    await expect(host.replay()).rejects.toThrow('pass --here')
+    expect(host.read('a.txt')).toBe('one\ntwo\n')
+  })
+
   test('is not seen by its agent, and survives a kill', async () => {
     const host = await project()
-    let child
     host.script.steps = ['echo two > a.txt; ls -A; grep -rl Do.the.work . || true', () => void child.kill('SIGKILL')]
     const recording = host.start(['record', 'fixtures/work', '--', ...COMMAND])
-    ;({ child } = recording)
+    const { child } = recording
     child.stdin.end()
     await recording.done
     expect(JSON.parse(host.requests[1]).messages.at(-1).content[0].content).toBe('.git\na.txt\n')

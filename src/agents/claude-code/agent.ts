@@ -34,11 +34,10 @@ const variation: Variation = {
   ids: [
     /(?<=agentId: |<task-id>)a[0-9a-f]{16}\b/g,
     /(?<=\/tasks\/)[a-z][0-9a-z]{8}(?=\.output)|(?<=\/tool-results\/)[a-z][0-9a-z]{8}(?=\.txt)/g,
-    // Its folders are named for the user's number and for the session.
-    /claude-\d+(?=\/⟨)/g,
-    new RegExp(`(?<=(?:as a name|agentDir)⟩/)${UUID}`, 'g'),
+    // Its folders are named for the user's number, the project and the session. The project's has a label only if it has moved.
+    /claude-\d+(?=\/[⟨-])/g,
+    new RegExp(`(?<=(?:(?:as a name|agentDir)⟩|/-[\\w-]{1,300})/)${UUID}`, 'g'),
   ],
-  searches: ['Glob', 'Grep'],
   reminder: { open: '<system-reminder>', close: '</system-reminder>' },
 }
 

@@ -37,7 +37,6 @@ export const dsh: Agent = {
   userAgent: /^deepseek-harness\/([\w.-]+)/,
   variation: {
     rules: {},
-    searches: ['glob', 'grep'],
     ids: [new RegExp(`(?<=^started subagent )${UUID}`, 'g'), ...FILE_IDS],
   },
   keys: ['DEEPSEEK_API_KEY'],

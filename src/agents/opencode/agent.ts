@@ -25,7 +25,6 @@ const variation: Variation = {
       /(?<=\nBe aware: )OS: \w+, Shell: \S+/,
     ],
   },
-  searches: ['glob', 'grep'],
   ids: [/(?<=^<task id=")ses_\w+/g, /(?<=[\\/]tool-output[\\/])tool_\w+/g],
 }
 

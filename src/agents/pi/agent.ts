@@ -49,7 +49,6 @@ export const pi: Agent = {
   userAgent: /^pi\/([\w.-]+)/,
   variation: {
     rules: { 'tracking fields': ['prompt_cache_key'] },
-    searches: ['find', 'grep'],
     ids: [/(?<=[\\/]pi-bash-)[0-9a-f]{16}(?=\.log)/g],
   },
   agentDir: /(?<=Main documentation: )(?:[^"\\]|\\\\)+?(?=(?:\/|\\\\)README\.md)/,
