@@ -20,6 +20,7 @@ const Stored = v.object({
   agent: text,
   agentDir: text,
   version: text,
+  shell: text,
   thread: text,
   keys: v.optional(v.array(v.string())),
   model: text,

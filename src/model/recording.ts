@@ -16,6 +16,8 @@ export interface RecordedEnvironment {
   /** A directory that belongs to the agent and that the agent mentions to the model. */
   agentDir?: string
   version?: string
+  /** The name of the shell that `SHELL` named for a coding agent, such as `zsh`. */
+  shell?: string
   /** The agent's own id for this conversation. */
   thread?: string
   /** The names of the variables that the agent logged in with. */

@@ -1,5 +1,5 @@
 // The environment in which an agent makes its calls: its directories, the date, and the names of its keys.
-import { dirname, join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import type { Agent } from '../agents/agent.ts'
 import { AGENTS } from '../agents/agents.ts'
 import { nodeDisk } from '../io/node-disk.ts'
@@ -71,6 +71,7 @@ export class EnvironmentTracker {
       date: localDate(env),
       agent: agent?.name,
       version: agent?.userAgent.exec(userAgent)?.[1],
+      shell: started && env.SHELL ? basename(env.SHELL) : undefined,
       agentDir: this.#agentDir,
       keys: this.#keys.size > 0 ? [...this.#keys].toSorted() : undefined,
     })

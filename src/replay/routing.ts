@@ -34,6 +34,10 @@ export function fit(
   const echoes = messages.some(
     ({ role, content }) => role === 'assistant' && textOf(content) !== '' && textOf(content) === textOf(last.content),
   )
+  // A fork that goes live in another directory has other paths in its prompt and its history, but the same ids.
+  const [lastCall] = nodes.flatMap(({ message }) => toolCallsOf(message)).slice(-1)
+  const isMoved = takesAny && !sameRole && lastCall && messages.some(({ toolCallId }) => toolCallId === lastCall.id)
+  if (isMoved) return FIT.continues + shared
   if (keys.has(messageKey(last)) || (last.role === 'assistant' && echoes)) {
     const isSameThread = sameRole || shared > 1 || echoes || shared === messages.length
     return isSameThread ? FIT.continues + shared : FIT.none

@@ -10,6 +10,14 @@ import type { RecordedCall, RecordedRun } from './recorded-run.ts'
 import type { FileMismatch, ReplayedFiles } from './replayed-files.ts'
 import type { RecordedTools } from './recorded-tools.ts'
 
+/** Whether a later request has the same changed words, perhaps quoted in another text. */
+function isSameChange(first: ReplayDifference, later: ReplayDifference): boolean {
+  const changedWords = ({ excerpts }: ReplayDifference): string[] =>
+    excerpts.flatMap(Object.values).map((text: string) => /\[\[.*\]\]/.exec(text)?.[0] ?? text)
+  const isSameRequest = first.session === later.session && first.step === later.step
+  return isSameRequest ? sameJson(first.excerpts, later.excerpts) : sameJson(changedWords(first), changedWords(later))
+}
+
 export class ScratchChecks {
   readonly files: ReplayedFiles
   readonly differences: ReplayDifference[] = []
@@ -29,10 +37,10 @@ export class ScratchChecks {
   /** A changed word stands in the requests of the subagents too, and a file stays different until it is written again. */
   add(differences: readonly ReplayDifference[]): void {
     for (const difference of differences) {
-      const { kind, subject, excerpts } = difference
+      const { kind, subject } = difference
       const isRepeat = (other: ReplayDifference): boolean =>
         other.kind === kind &&
-        (kind === 'file' ? other.subject === subject : kind === 'request' && sameJson(other.excerpts, excerpts))
+        (kind === 'file' ? other.subject === subject : kind === 'request' && isSameChange(other, difference))
       if (!this.differences.some(isRepeat)) this.differences.push(defined(difference))
     }
   }

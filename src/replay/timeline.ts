@@ -31,7 +31,9 @@ interface ReportDelivery {
  */
 function deliveryOf(report: TimelineEntry): ReportDelivery | undefined {
   const { outcome, environment } = report.recorded
-  const remaining = report.conversation.parent?.remaining ?? []
+  const { parent } = report.conversation
+  // A side call is not in the timeline.
+  const remaining = parent && !parent.isSide ? parent.remaining : []
   if (outcome.type !== 'assistant/message' || toolCallsOf(outcome.data.message).length > 0) return undefined
   const [words] = /[^\s"'\\<>&][^\n"'\\<>&]{0,60}/.exec(textOf(outcome.data.message.content)) ?? []
   const patterns = words

@@ -20,7 +20,7 @@ export interface ScratchOptions {
   /** The top of the user's checkout. */
   present: string
   /** Where the recorded agent ran. */
-  recorded: Pick<RecordedEnvironment, 'cwd' | 'repository'>
+  recorded: Pick<RecordedEnvironment, 'cwd' | 'repository' | 'shell'>
   /** Paths as the user gave them. */
   with: readonly string[]
   link: readonly string[]
@@ -41,6 +41,13 @@ function unlock(dir: string): void {
   fs.chmodSync(dir, 0o700)
   for (const entry of fs.readdirSync(dir, { withFileTypes: true }))
     if (entry.isDirectory()) unlock(join(dir, entry.name))
+}
+
+/** Shells word their errors and built-in commands differently, so the agent gets the recorded one if this machine has it. */
+function shellFor(name: string | undefined, { SHELL, PATH = '' }: NodeJS.ProcessEnv): string | undefined {
+  if (!name || !/^((ba|da|k|z)?sh|fish)$/.test(name) || basename(SHELL ?? '') === name) return SHELL
+  const candidates = ['/bin', ...PATH.split(delimiter)].map((dir) => join(dir, name))
+  return candidates.find((path) => fs.existsSync(path)) ?? SHELL
 }
 
 export class Scratch {
@@ -114,7 +121,11 @@ export class Scratch {
       ...command,
       command: [movedIfThere(command.command[0]!), ...words.slice(1)],
       cwd: this.cwd,
-      env: { ...Object.fromEntries(variables), [RUN_VARIABLE]: this.#token },
+      env: {
+        ...Object.fromEntries(variables),
+        SHELL: shellFor(recorded.shell, command.env),
+        [RUN_VARIABLE]: this.#token,
+      },
     }
   }
 

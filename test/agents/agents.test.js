@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { BIN, git, LONG, parseLines, start } from '../support/index.js'
 import { AGENTS, commitFixture, laptop, PROMPT, runner, writeFiles } from './machine.js'
-import { scriptedProvider, SUBTASK } from './provider.js'
+import { answerTo, scriptedProvider, SUBTASK } from './provider.js'
 
 const FIXTURE = 'fixtures/launch'
 
@@ -107,7 +107,12 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
   })
 
   test('--live-on-miss pays from the changed file on, and its fork replays elsewhere', async () => {
-    const { provider, origin } = await recorded(agent)
+    // As a model would, it names files by the directory that the request shows.
+    const answer = (request, script) => {
+      const [scratch] = /[\w/.-]*dsl-replay-\w+\/my_project\.v1/.exec(JSON.stringify(request)) ?? []
+      return answerTo(request, scratch ? agent.script(join(scratch, 'plan.txt')) : script)
+    }
+    const { provider, origin } = await recorded(agent, { provider: { answer } })
     const all = provider.requests.splice(0).length
     writeFiles(origin.cwd, { 'notes.txt': 'The launch is on Friday.\n' })
     const live = await origin.dsl(
@@ -121,7 +126,7 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
       PROMPT,
     )
     expect(live.status, live.stderr).toBe(0)
-    expect(provider.requests.length).toBeLessThan(all)
+    expect(provider.requests.length, live.stderr).toBeLessThan(all)
     expect(live.stderr).toContain(`then recorded ${provider.requests.length} live calls in launch-live-1`)
     commitFixture(origin)
     const clone = runner(agent, origin, agent.config(provider.url))

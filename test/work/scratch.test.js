@@ -298,6 +298,7 @@ describe('a step that reaches outside', () => {
     const host = await pushed()
     host.script.steps[2] = 'echo live >> a.txt && git commit -am Live && git log --oneline'
     const { live } = await host.expectPass({ liveFrom: '1.3' })
+    expect((await host.store()).ids()).toEqual(['work', 'work-live-1'])
     expect(host.requests.at(-1)).not.toContain('dsl_served')
     expect(host.requests.at(-1)).toContain('main -> main')
     expect([host.pushes(), host.read('a.txt')]).toEqual(['1\n', 'one\n'])
