@@ -62,6 +62,8 @@ export interface Plan {
   copies?: { from: string; to: string }[]
   /** Files and directories in the agent's own folders that are named for the scratch checkout or the replayed session, to remove after the run. */
   leftovers?: string[]
+  /** Runs when a replayed agent has exited. It gets the headers of each request that the agent made. */
+  afterReplay?(requests: readonly Headers[]): Promise<void>
   launch(proxy: Pointing): { args?: readonly string[]; env?: Record<string, string> }
 }
 

@@ -14,6 +14,7 @@ const Stored = v.object({
   take: v.string(),
   cwd: word,
   repository: text,
+  link: text,
   home: word,
   tmp: word,
   date: v.string(),

@@ -17,15 +17,23 @@ function noteOn({ kind, omitted }: FileEntry): string {
 }
 
 /** Ids are left out, and so are other fixtures, so that the text stays the same when the run is recorded again. */
-function linesOf({ files = [], before, commits = [] }: WorkspaceSnapshot): string[] {
+function linesOf({ files = [], before, commits = [], index = [] }: WorkspaceSnapshot): string[] {
   const own = (entries: FileEntry[]): FileEntry[] => entries.filter(({ omitted }) => omitted !== 'store')
-  const named = (before?.files ?? []).filter(({ path }) => !files.some((file) => file.path === path))
+  const changed = new Set(files.map(({ path }) => path))
+  const besides = (entries: FileEntry[], note: string): string[] =>
+    entries.filter(({ path, blob }) => blob && !changed.has(path)).map(({ path }) => `${path} (${note})`)
   const ownCommits = commits.filter((commit) => commit.files.length === 0 || own(commit.files).length > 0)
+  const paths = [
+    ...own(files).map((file) => file.path + noteOn(file)),
+    ...besides(before?.files ?? [], 'unchanged, and named by the run'),
+    ...besides(index, 'staged'),
+    ...besides(
+      commits.flatMap((commit) => commit.files),
+      'in a commit',
+    ),
+  ]
   return [
-    ...own(files)
-      .map((file) => file.path + noteOn(file))
-      .toSorted(),
-    ...named.map(({ path }) => `${path} (unchanged, and named by the run)`).toSorted(),
+    ...[...new Set(paths)].toSorted(),
     ...ownCommits.map(
       ({ text, files: all }) => `a commit of ${counted(own(all).length, 'file')}: ${/\n\n(.*)/.exec(text)?.[1] ?? ''}`,
     ),

@@ -22,6 +22,9 @@ export function patternFor(subject: string): string {
   return oneLine(subject).replaceAll('*', '\\*')
 }
 
+/** These print nothing, or only a part of what is piped into them. */
+const ADDS_NO_OUTPUT = /^(cd|export|set|unset|source|\.|sleep|tee)( |$)|^(true|(head|tail|sort|uniq)( -\S+| \d+)*)$/
+
 const spellingsOf = ({ text, words }: ShellCommand): string[] => [text, words.join(' ')]
 
 export class CallRules {
@@ -48,9 +51,14 @@ export class CallRules {
     return oneLine(root ? subject.slice(root.length + 1) : subject)
   }
 
-  /** Returns the rule that passes over this action's output. */
+  /** Returns the rule that passes over this action's output. A rule for one command does not cover another's beside it. */
   ignoringOutput(action: Action): string | undefined {
-    return this.#find('output', this.#namesOf(action))
+    const printing = action.commands.filter(({ words }) => !ADDS_NO_OUTPUT.test(words.join(' ')))
+    const rules = printing.map((command) => this.#find('output', spellingsOf(command)))
+    return (
+      this.#find('output', [this.subjectOf(action), action.subject]) ??
+      (rules.includes(undefined) ? undefined : rules[0])
+    )
   }
 
   /** Returns the rule that passes over this file. */

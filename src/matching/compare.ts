@@ -8,6 +8,7 @@ import {
   changedResults,
   compareResult,
   isInResult,
+  markCompared,
   idsToPair,
   type ResultDifference,
   type ResultOptions,
@@ -60,6 +61,9 @@ export class Comparison {
   readonly matched = new Set<CompiledRule>()
   readonly #options: ComparisonOptions
   readonly #ids: IdPairs
+  readonly #results: ResultPair[]
+  /** The paths, joined, of the results that an earlier request has had in the same form. */
+  readonly #repeated: Set<string>
   readonly #leaves: (Difference | Texts)[] = []
 
   constructor(recorded: unknown, sent: unknown, options: ComparisonOptions) {
@@ -67,11 +71,13 @@ export class Comparison {
     this.#options = options
     this.#ids = new IdPairs(options.translation.ids)
     this.passedOver = new Set(passedOver)
+    const { pairs: results, repeated } = changedResults(options.isModelCall && a, b, options)
+    this.#results = results
+    this.#repeated = repeated
     this.#walk(a, b, [])
     // All ids are paired before any text is compared, because an id may appear bare before the place that identifies it
     // as an id.
     for (const leaf of this.#leaves.filter(isTexts)) this.#pairIds(leaf)
-    const results = options.isModelCall ? changedResults(a, b, options) : []
     const ids = results.flatMap((pair) => (options.agentRun ? idsToPair(pair, options.agentRun) : []))
     for (const [before, now] of ids) this.#ids.pair(before, now, 'text')
     const differing = this.#leaves.filter((leaf) => !isTexts(leaf) || !this.#isSame(leaf))
@@ -97,6 +103,7 @@ export class Comparison {
   accept(): void {
     const { translation, rules, unmatched } = this.#options
     this.#ids.commit()
+    for (const pair of this.#results) markCompared(this.#options.compared, pair)
     for (const { a, b } of this.#leaves.filter(isTexts)) {
       for (const rule of unmatched) if (rule.matchesIn(a).length + rule.matchesIn(b).length > 0) this.matched.add(rule)
       for (const rule of a === b ? [] : rules)
@@ -151,6 +158,7 @@ export class Comparison {
     const sent = fieldsOf(b)
     for (const key of new Set([...recorded.keys(), ...sent.keys()])) {
       const inner = [...path, key]
+      if (this.#repeated.size > 0 && path.length <= 4 && this.#repeated.has(inner.join())) continue
       this.#walk(recorded.get(key), sent.get(key), inner, isModelCall && isIdField(a, inner))
     }
   }

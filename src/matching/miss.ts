@@ -21,14 +21,15 @@ export interface ReplayDifference {
    * - `outcome`: a tool's exit code or error flag, or the agent's own exit code.
    * - `output`: what a tool printed.
    * - `file`: a file that a step changed.
+   * - `git`: `HEAD`, the index, or a commit's files or message.
    */
-  kind: 'request' | 'outcome' | 'output' | 'file'
+  kind: 'request' | 'outcome' | 'output' | 'file' | 'git'
   /** The session and the step, as `2.3`. For a result or a file, that is the step whose call caused it. */
   session?: string
   step?: string
   /** A path in the request, a command, or a file's path. */
   subject: string
-  /** For a file, the commands and tools of its step. */
+  /** For a file or git, the commands and tools of its step. */
   calls?: string[]
   /** The first places that differ. The changed words are marked `[[so]]`. */
   excerpts: { recorded: string; replayed: string }[]
@@ -110,11 +111,13 @@ const quote = (subject: string): string => `\`${subject}\``
 /** The words for one difference, which go on from "differs". `formatRule` writes a rule as its reader would give it. */
 export function differenceText(difference: ReplayDifference, formatRule: (rule: Rule) => string): string {
   const { kind, subject, calls = [], excerpts: places, rule } = difference
+  const after = calls.length > 0 ? `, after ${calls.map(quote).join(' and ')}` : ''
   const where = {
     request: `at ${subject}`,
     outcome: `in how ${quote(subject)} ended`,
     output: `in the output of ${quote(subject)}`,
-    file: `in the file ${subject}${calls.length > 0 ? `, after ${calls.map(quote).join(' and ')}` : ''}`,
+    file: `in the file ${subject}${after}`,
+    git: `in ${subject}${after}`,
   }
   const label = kind === 'request' ? 'sent:    ' : 'replayed:'
   return [

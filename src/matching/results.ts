@@ -14,6 +14,9 @@ export interface ResultDifference extends Difference {
   part: 'outcome' | 'output' | 'notes'
 }
 
+/** The keys under which a result has its content and its error flag. */
+const CONTENT_KEYS = ['output', 'content', 'functionResponse', 'is_error', 'isError']
+
 type Side = WireResult & { outcome: Outcome }
 
 /** A result that is not the same in both requests. */
@@ -35,6 +38,7 @@ export interface AgentRun {
 export interface ResultOptions {
   callRules: CallRules
   agentRun?: AgentRun
+  compared: ComparedResults
 }
 
 /** How the comparison of the whole request treats a text. */
@@ -45,28 +49,45 @@ export interface TextComparer {
   passOver(name: string): void
 }
 
-/** An agent may make up its calls' ids, so results are paired in order unless one request has more of them. */
+/** Each request repeats all earlier results. This remembers those that were compared, so that each is compared once. */
+export type ComparedResults = Map<string, unknown>
+
+const contentOf = ({ text, isError, others }: WireResult): unknown => [text, isError, others]
+const keyOf = ({ call, path }: WireResult): string => `${String(call.id)} ${path.join()}`
+
+export function markCompared(compared: ComparedResults, { recorded, sent }: ResultPair): void {
+  compared.set(keyOf(recorded), [contentOf(recorded), contentOf(sent)])
+}
+
+/**
+ * The results that are not the same in both requests. `repeated` has the paths of those that an earlier request has had.
+ * An agent may make up its calls' ids, so results are paired in order unless one request has more of them.
+ */
 export function changedResults(
   recordedRequest: unknown,
   sentRequest: unknown,
-  { agentRun }: ResultOptions,
-): ResultPair[] {
+  { agentRun, compared }: ResultOptions,
+): { pairs: ResultPair[]; repeated: Set<string> } {
   const [all, others] = [resultsIn(recordedRequest), resultsIn(sentRequest)]
-  const contentOf = ({ text, isError, others: parts }: WireResult): unknown => [text, isError, parts]
-  return all.flatMap((recorded, at) => {
+  const pairs: ResultPair[] = []
+  const repeated = new Set<string>()
+  for (const [at, recorded] of all.entries()) {
     const sent = all.length === others.length ? others[at] : others.find(({ call }) => call.id === recorded.call.id)
-    if (!sent || sameJson(contentOf(recorded), contentOf(sent))) return []
+    if (!sent || sameJson(contentOf(recorded), contentOf(sent))) continue
     const withOutcome = (result: WireResult): Side => ({
       ...result,
       outcome: agentRun ? outcomeOf(recorded.call, result) : plainOutcome(result),
     })
-    return { recorded: withOutcome(recorded), sent: withOutcome(sent) }
-  })
+    const isRepeated = sameJson(compared.get(keyOf(recorded)), [contentOf(recorded), contentOf(sent)])
+    if (isRepeated) for (const key of CONTENT_KEYS) repeated.add([...recorded.path, key].join())
+    else pairs.push({ recorded: withOutcome(recorded), sent: withOutcome(sent) })
+  }
+  return { pairs, repeated }
 }
 
 /** Whether a path of the request lies in the content or the error flag of this result. */
 export function isInResult(path: JsonPath, { recorded }: ResultPair): boolean {
-  const isContent = /^(output|content|functionResponse|is_error|isError)$/.test(String(path[recorded.path.length]))
+  const isContent = CONTENT_KEYS.includes(String(path[recorded.path.length]))
   return isContent && recorded.path.every((key, at) => path[at] === key)
 }
 

@@ -8,6 +8,8 @@ export interface RecordedEnvironment {
   cwd: string
   /** The root of the git checkout that contains `cwd`. */
   repository?: string
+  /** The other name of `cwd`, if it was reached by way of a link. */
+  link?: string
   home: string
   tmp: string
   /** The local date, as `2026-12-31`. */

@@ -95,6 +95,7 @@ export interface WorkspaceSnapshot {
  * Where a file of a new checkout came from, if not plainly from the log or the base.
  * - `configuration`, `instructions`, `with`: from the present checkout, and it differs from the recorded file.
  * - `written-by-run`: from the log, since the present version is one that the run wrote.
+ * - `changed-by-run`: configuration from the present checkout, although the run wrote that version.
  * - `ignored`, `submodule`, `name-only`: copied from the present checkout, since the log has only its name.
  * - `linked`: a link to the present checkout.
  * - `empty`: the log has only its name, and the present checkout lacks it.
@@ -108,6 +109,7 @@ export type FileSource =
   | 'instructions'
   | 'with'
   | 'written-by-run'
+  | 'changed-by-run'
   | 'ignored'
   | 'submodule'
   | 'name-only'

@@ -10,6 +10,9 @@ import type { Conversation } from './conversation.ts'
 /** A file system stamps a file with a coarse clock, which may lag this far behind the one that times the tools. */
 const CLOCK_LAG_MS = 20
 
+/** These print a file's name, and do not read the file. */
+const ONLY_PRINTS = /^(echo|printf)$/
+
 const runsGit = ({ commands }: Action): boolean => commands.some(({ words }) => words[0] === 'git')
 
 export class ActivityTracker {
@@ -19,7 +22,7 @@ export class ActivityTracker {
   readonly #readThrough = new Map<Conversation, number>()
   readonly #calls = new Map<string, ToolCall>()
   #paths = new Set<string>()
-  #gitTexts: string[] = []
+  #git = { commands: '', output: '' }
   #hasBackground = false
 
   /** `root` is the top of the checkout, and `cwd` is where the agent started. */
@@ -42,10 +45,10 @@ export class ActivityTracker {
     const activity = {
       toolsSince: starts.length > 0 ? toolsSince : undefined,
       paths: this.#paths,
-      gitText: this.#gitTexts.join('\n'),
+      git: this.#git,
     }
     this.#paths = new Set()
-    this.#gitTexts = []
+    this.#git = { commands: '', output: '' }
     return activity
   }
 
@@ -60,16 +63,16 @@ export class ActivityTracker {
     this.#calls.delete(call.id)
     const { output, isRunning } = outcomeOf(call, { text: textOf(message.content), isError: message.isError })
     this.#hasBackground ||= isRunning
-    if (runsGit(actionOf(call))) this.#gitTexts.push(output)
+    if (runsGit(actionOf(call))) this.#git.output += `${output}\n`
   }
 
   #readCall(call: ToolCall): void {
     const action = actionOf(call)
     this.#calls.set(call.id, call)
     for (const path of [...action.reads, ...action.edits]) this.#name(path)
-    for (const { words, dir } of action.commands)
+    for (const { words, dir } of action.commands.filter(({ words: [program] }) => !ONLY_PRINTS.test(program ?? '')))
       for (const word of words) this.#name(word.replace(/^--?\w[\w-]*=/, ''), dir)
-    if (runsGit(action)) this.#gitTexts.push(action.subject)
+    if (runsGit(action)) this.#git.commands += `${action.subject}\n`
   }
 
   #name(path: string, dir = '.'): void {

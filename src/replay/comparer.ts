@@ -5,7 +5,7 @@ import { blobRef } from '../io/hash.ts'
 import { translateAnswer } from '../matching/answers.ts'
 import { CallRules } from '../matching/call-rules.ts'
 import { Comparison } from '../matching/compare.ts'
-import type { AgentRun } from '../matching/results.ts'
+import type { AgentRun, ComparedResults } from '../matching/results.ts'
 import { CompiledRule, isRequestRule, type Rule, ruleOf } from '../matching/rules.ts'
 import { Translation } from '../matching/translation.ts'
 import { compiledRulesOf } from '../matching/variation.ts'
@@ -22,7 +22,7 @@ import { withoutKeys } from './never-stored.ts'
 import { isRedactionOf, withRedactedKeys } from './placeholders.ts'
 import type { ReplayReport } from './report.ts'
 import type { RecordedCall, Recorded } from './recorded-run.ts'
-import type { Environment } from './environment.ts'
+import { type Environment, linkedDirsOf } from './environment.ts'
 
 /** Decodes a request body into what it tells the model, so that equivalent encodings of a request compare as equal. */
 function meaning(
@@ -91,12 +91,19 @@ export function agentOf({ environment }: Recorded, present: Pick<Environment, 'a
   return (environment ?? present).agent
 }
 
+/** A prompt may name the checkout by way of a link, and the model then uses that name too. */
+function spellingsOfDirs(environment: RecordedEnvironment): RecordedEnvironment[] {
+  const linked = linkedDirsOf(environment)
+  return linked ? [{ ...environment, ...linked }, environment] : [environment]
+}
+
 const OTHER_MODEL = new CompiledRule('model', 'the model, which --model had replaced')
 
 export class Comparer {
   readonly passedOver = new Set<string>()
   readonly callRules: CallRules
   readonly #agentRun: AgentRun
+  readonly #compared: ComparedResults = new Map()
   readonly #environments: readonly RecordedEnvironment[]
   readonly #rules: CompiledRule[]
   readonly #unmatched: Set<CompiledRule>
@@ -131,6 +138,7 @@ export class Comparer {
       isModelCall: 'attempt' in recorded,
       isRedactionOf,
       callRules: this.callRules,
+      compared: this.#compared,
       agentRun: agentOf(recorded, present) === undefined ? undefined : this.#agentRun,
     })
   }
@@ -184,7 +192,7 @@ export class Comparer {
   #translation(recordingId: string | undefined, present: Environment): Translation {
     const translation =
       this.#translations.get(recordingId) ??
-      new Translation(this.#environments.filter((one) => one.take === recordingId))
+      new Translation(this.#environments.filter((one) => one.take === recordingId).flatMap(spellingsOfDirs))
     this.#translations.set(recordingId, translation)
     translation.setEnvironment(present)
     return translation

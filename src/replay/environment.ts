@@ -14,6 +14,8 @@ export type Environment = Omit<RecordedEnvironment, 'take'>
 /** The process whose calls are recorded or answered. */
 export interface Caller {
   cwd: string
+  /** The other name of `cwd`, if it was reached by way of a link. */
+  link?: string
   env: NodeJS.ProcessEnv
   /** The agent that dsl has started. Any other agent is recognised by its `User-Agent`. */
   agent?: Agent
@@ -23,6 +25,20 @@ export interface Caller {
 export function repositoryOf(dir: string): string | undefined {
   if (nodeDisk.stat(join(dir, '.git'))) return dir
   return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir))
+}
+
+/** The working directory and the top of the checkout, by way of the link that led there. */
+export function linkedDirsOf({
+  cwd,
+  repository = cwd,
+  link,
+}: Pick<Environment, 'cwd' | 'repository' | 'link'>): { cwd: string; repository?: string } | undefined {
+  if (!link) return undefined
+  const subdirectory = cwd.slice(repository.length)
+  return {
+    cwd: link,
+    repository: link.endsWith(subdirectory) ? link.slice(0, link.length - subdirectory.length) : undefined,
+  }
 }
 
 /** Today's date for a process with these variables, as `2026-12-31`. */
@@ -58,7 +74,7 @@ export class EnvironmentTracker {
 
   /** Returns the environment at the time of a request, and the agent that made the request. */
   observe(headers: Headers = new Headers(), body?: Buffer): { present: Environment; agent?: Agent } {
-    const { cwd, env, agent: started }: Caller = this.#caller ?? { cwd: process.cwd(), env: process.env }
+    const { cwd, link, env, agent: started }: Caller = this.#caller ?? { cwd: process.cwd(), env: process.env }
     const userAgent = headers.get('user-agent') ?? ''
     const agent = started ?? AGENTS.find((one) => one.userAgent.test(userAgent))
     for (const name of keyVariables(headers, env, agent)) this.#keys.add(name)
@@ -66,6 +82,7 @@ export class EnvironmentTracker {
     const present = defined({
       cwd,
       repository: repositoryOf(cwd),
+      link,
       home: homeOf(env),
       tmp: tmpOf(env),
       date: localDate(env),

@@ -44,10 +44,6 @@ export class FileRecorder {
     this.#warn = warn
   }
 
-  start(): Promise<void> {
-    return this.log(undefined, undefined)
-  }
-
   /** Call when a request has been logged. The answer must wait for this, since its tools would change the files. */
   atRequest(conversation: Conversation): Promise<void> {
     const { seq, data } = conversation.fold.sent!
@@ -81,8 +77,8 @@ export class FileRecorder {
     })
   }
 
-  /** Takes one snapshot, and makes it durable. */
-  async log(activity: Activity | undefined, step: SnapshotStep | undefined): Promise<void> {
+  /** Takes one snapshot, and makes it durable. The first is taken before the agent starts. */
+  async log(activity?: Activity, step?: SnapshotStep): Promise<void> {
     const { session } = this.#conversations.main
     const { snapshots, blobs } = await this.#options.capture.take(activity)
     for (const bytes of blobs)

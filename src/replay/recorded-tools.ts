@@ -37,9 +37,11 @@ function namespacesOf({ outcome, snapshot }: RecordedCall): Map<unknown, string>
 
 /** The process ids that an action sends a signal to by number. */
 export function pidsKilledBy({ commands }: Action): string[] {
-  return commands.flatMap(({ words: [program, ...args] }) =>
-    program === 'kill' ? args.filter((arg) => /^\d{2,}$/.test(arg)) : [],
-  )
+  return commands.flatMap(({ words: [program = '', ...args] }) => {
+    // A first argument with a dash is the signal. A later one is a process group.
+    const operands = /(^|\/)kill$/.test(program) ? args.slice(args[0]?.startsWith('-') ? 1 : 0) : []
+    return operands.flatMap((arg) => /^-?(\d{2,})$/.exec(arg)?.[1] ?? [])
+  })
 }
 
 export function refersTo({ process, subject }: Action, { outcome }: RecordedTool): boolean {

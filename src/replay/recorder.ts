@@ -69,7 +69,7 @@ export class Recording {
   /** Records into an open session, such as a fork. */
   static async into(store: Store, session: Session, options: Forwarding): Promise<Recording> {
     const recording = new Recording(store, session, options)
-    await recording.#files?.start().catch(async (error: unknown) => {
+    await recording.#files?.log().catch(async (error: unknown) => {
       await session.close()
       throw error
     })

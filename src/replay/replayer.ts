@@ -245,7 +245,7 @@ export class Replaying {
   report(): ReplayReport {
     const report = this.#matcher.comparer.report()
     const skipped = this.isLive ? [] : this.#matcher.unused().incidental
-    const { served } = this.#served
+    const served = this.#served.report()
     const { checkout, uncompared = [] } = this.#options.files ?? {}
     const files =
       [...uncompared].length > 0 ? [`the content of ${listed([...uncompared])}, which cannot be compared`] : []
@@ -253,7 +253,7 @@ export class Replaying {
       ...report,
       passedOver: [...report.passedOver, ...files, ...skipped.map((name) => `${name}, which was not asked for`)],
       served: served.length > 0 ? served : undefined,
-      files: checkout && Object.fromEntries(checkout.sources),
+      files: checkout && Object.fromEntries([...checkout.sources].map(([source, paths]) => [source, [...paths]])),
     })
   }
 
@@ -316,7 +316,7 @@ export class Replaying {
     const { comparer } = this.#matcher
     // A process id with no pair is not this run's, and may be that of any process on the machine.
     this.#served.serveIf(recorded, (action) => pidsKilledBy(action).some((pid) => !comparer.isPaired(recorded, pid)))
-    if (!isSide) await checks?.beforeAnswer(recorded, this.#served.has(recorded))
+    if (!isSide) await checks?.beforeAnswer(recorded, this.#served.nextOf(recorded), this.#served.has(recorded))
     const translate = comparer.translator(recorded, present)
     const prepare = <T>(values: T[]): T[] => this.#served.renamed(recorded, translate(values))
     return { response: this.#pace.before(recorded, signal).then(() => respond(recorded, call.model!, prepare, signal)) }
@@ -341,7 +341,7 @@ export class Replaying {
   /** The provider's model must see the served steps as they were recorded. `body` is the request's, decompressed. */
   #liveRequest(request: Request, body: Buffer, format: ProviderFormat): Request {
     const { model } = this.#options
-    const given = this.#served.served.length > 0 ? JSON.parse(body.toString()) : undefined
+    const given = this.#served.hasServed ? JSON.parse(body.toString()) : undefined
     const restored =
       given && this.#served.restored(given, (from, items) => items.map((item) => this.translated(from, item)))
     if (!restored && !model) return request

@@ -28,6 +28,7 @@ const SOURCES: Record<FileSource, string> = {
   instructions: 'Instructions from this checkout, which differ from the recording',
   with: 'Taken from this checkout by --with',
   'written-by-run': 'From the log, since the run wrote the version in this checkout',
+  'changed-by-run': 'Configuration from this checkout that already has the change which the run makes',
   ignored: 'Ignored entries copied from this checkout',
   submodule: 'Submodules copied from this checkout',
   'name-only': 'From this checkout, since the log has only their names',

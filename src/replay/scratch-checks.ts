@@ -7,7 +7,7 @@ import { defined, sameJson } from '../model/json.ts'
 import type { Comparer } from './comparer.ts'
 import type { Environment } from './environment.ts'
 import type { RecordedCall, RecordedRun } from './recorded-run.ts'
-import type { FileMismatch, ReplayedFiles } from './replayed-files.ts'
+import type { FoundMismatch, ReplayedFiles } from './replayed-files.ts'
 import type { RecordedTools } from './recorded-tools.ts'
 
 /** Whether a later request has the same changed words, perhaps quoted in another text. */
@@ -24,6 +24,7 @@ export class ScratchChecks {
   readonly #run: RecordedRun
   readonly #comparer: Comparer
   readonly #tools: RecordedTools
+  readonly #reportedPaths = new Set<string | undefined>()
   #hasBackground = false
   #recordingId: string | undefined
 
@@ -34,13 +35,13 @@ export class ScratchChecks {
     this.#comparer = comparer
   }
 
-  /** A changed word stands in the requests of the subagents too, and a file stays different until it is written again. */
+  /** A changed word stands in the requests of the subagents too, and `HEAD` stays different once it is. */
   add(differences: readonly ReplayDifference[]): void {
     for (const difference of differences) {
       const { kind, subject } = difference
       const isRepeat = (other: ReplayDifference): boolean =>
         other.kind === kind &&
-        (kind === 'file' ? other.subject === subject : kind === 'request' && isSameChange(other, difference))
+        (kind === 'git' ? other.subject === subject : kind === 'request' && isSameChange(other, difference))
       if (!this.differences.some(isRepeat)) this.differences.push(defined(difference))
     }
   }
@@ -62,10 +63,10 @@ export class ScratchChecks {
     return mismatches.flatMap((mismatch) => this.#describe(mismatch, present) ?? [])
   }
 
-  async beforeAnswer(call: RecordedCall, isServed: boolean): Promise<void> {
+  async beforeAnswer(call: RecordedCall, next: RecordedCall | undefined, isServed: boolean): Promise<void> {
     const tools = this.#tools.of(call)
     this.#hasBackground ||= !isServed && tools.some(({ outcome }) => outcome?.isRunning)
-    await this.files.beforeAnswer(call, isServed, tools.length > 0)
+    await this.files.beforeAnswer(call, next, isServed, tools.length > 0)
   }
 
   /** Compares the agent's own exit code with the recorded one. */
@@ -80,24 +81,26 @@ export class ScratchChecks {
     ])
   }
 
-  #describe({ path, a, b, after }: FileMismatch, present: Environment): ReplayDifference | undefined {
+  #describe({ path, inGit, a, b, after }: FoundMismatch, present: Environment): ReplayDifference | undefined {
     const { callRules, passedOver } = this.#comparer
-    if (!this.#comparer.compareFile(this.#recordingId, a, b, present)) return undefined
-    const rule = callRules.ignoringFile(path)
+    // A file that differs on disk differs in the commit that holds it, too.
+    if (this.#reportedPaths.has(path) || !this.#comparer.compareFile(this.#recordingId, a, b, present)) return undefined
+    const rule = path && callRules.ignoringFile(path)
     if (rule) return void passedOver.add(rule)
+    if (path) this.#reportedPaths.add(path)
     const { snapshot } = after ?? this.#run.conversations[0]!
     // Credentials are masked first, since a label could hide a key from the masker.
     const masker = maskerFor([snapshot], snapshot.context)
     const masked = [masker.text(a), masker.text(b)] as const
     const [recorded, now] = this.#comparer.compareFile(this.#recordingId, ...masked, present) ?? masked
     return {
-      kind: 'file',
+      kind: inGit ? 'git' : 'file',
       session: snapshot.id,
       step: after && stepName(after.attempt),
-      subject: path,
+      subject: masker.text(inGit ?? path!),
       calls: after && this.#tools.of(after).map(({ action }) => masker.text(callRules.subjectOf(action)).slice(0, 200)),
       excerpts: excerptsOf(recorded, now),
-      rule: { file: patternFor(path) },
+      rule: path ? { file: patternFor(path) } : undefined,
     }
   }
 }

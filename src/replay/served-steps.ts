@@ -1,7 +1,9 @@
 // A step that reaches outside the machine is not run again. Its calls are renamed in the answer, so that the agent finds no
 // such tool and runs nothing. In later requests, the recorded calls and results stand in for what the agent made of that.
 import type { Action } from '../actions/action.ts'
+import { maskerFor } from '../export/masking.ts'
 import { stepName } from '../fold/turns.ts'
+import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { CallRules } from '../matching/call-rules.ts'
 import { answeredCall, callIn, spansOf } from '../matching/wire-items.ts'
 import { asList, asObject, asText, type Fields, isObject, omit } from '../model/json.ts'
@@ -16,7 +18,8 @@ const RENAMED = /\bdsl_served_(\d+)_\d+\b/
 /** These change nothing, and the agent keeps state by them, such as which files it has read. So they run in a served step too. */
 const HARMLESS: readonly Action['kind'][] = ['read', 'search', 'internal']
 
-interface Plan extends ServedStep {
+interface Plan extends Omit<ServedStep, 'session'> {
+  snapshot: StoredSnapshot
   number: number
   /** The ids of the calls that keep their names. */
   kept: Set<string>
@@ -90,19 +93,31 @@ export class ServedSteps {
     const outside = causes.flatMap(({ action }) => outsidePart(action, this.#rules))
     this.#unrun.push(...unrun)
     this.#plans.set(keyOf(call), {
-      session: call.snapshot.id,
+      snapshot: call.snapshot,
       step: stepName(call.attempt),
       calls: outside,
       unrun: unrun.flatMap(({ action }) => partsOf(action, this.#rules)).filter((part) => !outside.includes(part)),
       number: this.#plans.size + 1,
       kept: new Set(tools.filter((tool) => !unrun.includes(tool)).map(({ id }) => id)),
-      next: this.#next.get(keyOf(call)),
+      next: this.nextOf(call),
     })
   }
 
-  /** The steps that have been served so far. */
-  get served(): ServedStep[] {
-    return this.#served.map(({ session, step, calls, unrun }) => ({ session, step, calls, unrun }))
+  get hasServed(): boolean {
+    return this.#served.length > 0
+  }
+
+  /** The steps that have been served so far. Such a command often holds a token, and the report goes to CI logs. */
+  report(): ServedStep[] {
+    return this.#served.map(({ snapshot, step, calls, unrun }) => {
+      const masker = maskerFor([snapshot], snapshot.context)
+      return { session: snapshot.id, step, ...masker.value({ calls, unrun }) }
+    })
+  }
+
+  /** The call after this one in its conversation, also where the replay is to go live before that. */
+  nextOf(call: RecordedCall): RecordedCall | undefined {
+    return this.#next.get(keyOf(call))
   }
 
   has(call: RecordedCall): boolean {

@@ -91,7 +91,12 @@ export async function startAnswering(
   const { standIns, env } = isLive ? { standIns: {}, env: command.env } : offline(replaying, command)
   const setup = await setUp({ ...command, env }, { isLive, replay: options.replay })
   const onError = isLive ? (error: Error): void => onNotice?.(failureText(error)) : undefined
-  const proxy = await startProxy(replaying.fetch, setup.upstreams, { port: options.port, onError })
+  const requests: Headers[] = []
+  const answer: typeof fetch = (input, init) => {
+    if (setup.afterReplay) requests.push(new Headers(init?.headers))
+    return replaying.fetch(input, init)
+  }
+  const proxy = await startProxy(answer, setup.upstreams, { port: options.port, onError })
   return {
     replaying,
     setup,
@@ -99,6 +104,7 @@ export async function startAnswering(
     standIns,
     async finish(exitCode) {
       await proxy.close()
+      await setup.afterReplay?.(requests)
       const outcome = await outcomeOf(replaying, id, exitCode)
       const saves = options.saveRules && outcome.status === 'passed'
       return saves ? { ...outcome, rulesFile: await saveRules(store, id, rules) } : outcome

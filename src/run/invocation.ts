@@ -1,6 +1,8 @@
 // Works out what a command starts, and where.
 import { realpathSync } from 'node:fs'
+import { isAbsolute, resolve } from 'node:path'
 import { agentIn, agentNamed, AGENTS, type Invocation } from '../agents/agents.ts'
+import { nodeDisk } from '../io/node-disk.ts'
 import { DslError } from '../model/errors.ts'
 import type { CommandOptions } from './types.ts'
 
@@ -8,6 +10,8 @@ import type { CommandOptions } from './types.ts'
 export interface Command extends CommandOptions {
   /** The coding agent that it starts, if it starts one that dsl knows. */
   known?: Invocation
+  /** The other name of `cwd`, which is a real path, if the user came by way of a link. */
+  linkedCwd?: string
 }
 
 /** The agent's own arguments. */
@@ -23,8 +27,11 @@ export function resolveCommand(options: CommandOptions): Command {
     })
   const knownIn = (words: readonly string[]): Invocation | undefined =>
     words.length > 0 ? agentIn(words, agentNamed(agent)) : undefined
-  // By way of a link, the working directory would have a second name.
-  const resolved = { ...options, cwd: realpathSync(options.cwd), env: { ...options.env }, known: knownIn(command) }
+  const cwd = realpathSync(options.cwd)
+  const linkedCwd = [resolve(options.cwd), options.env.PWD].find(
+    (dir) => dir && dir !== cwd && isAbsolute(dir) && nodeDisk.realPath(dir) === cwd,
+  )
+  const resolved = { ...options, cwd, linkedCwd, env: { ...options.env }, known: knownIn(command) }
   const [first, ...rest] = command
   const at = rest.findIndex((word) => !/^\w+=/.test(word))
   const known = first === 'env' && at >= 0 && !rest[at]!.startsWith('-') && knownIn(rest.slice(at))

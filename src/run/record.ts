@@ -77,7 +77,7 @@ async function record(
   const { cwd, env, known, onNotice } = command
   const recording = await Recording.start(store, id, {
     fetch: setup.fetch,
-    caller: { cwd, env, agent: known?.agent },
+    caller: { cwd, link: command.linkedCwd, env, agent: known?.agent },
     files,
   })
   const proxy = await startProxy(recording.fetch, setup.upstreams, {

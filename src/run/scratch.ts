@@ -6,6 +6,7 @@ import { randomHex } from '../io/hash.ts'
 import { tmpOf } from '../io/user-dirs.ts'
 import { DslError } from '../model/errors.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
+import { linkedDirsOf } from '../replay/environment.ts'
 import type { FileRecording } from '../replay/file-recorder.ts'
 import { Capture } from '../workspace/capture.ts'
 import { Checkout } from '../workspace/checkout.ts'
@@ -20,7 +21,7 @@ export interface ScratchOptions {
   /** The top of the user's checkout. */
   present: string
   /** Where the recorded agent ran. */
-  recorded: Pick<RecordedEnvironment, 'cwd' | 'repository' | 'shell'>
+  recorded: Pick<RecordedEnvironment, 'cwd' | 'repository' | 'link' | 'shell'>
   /** Paths as the user gave them. */
   with: readonly string[]
   link: readonly string[]
@@ -33,8 +34,12 @@ export function pathIn(root: string, path: string): string | undefined {
 }
 
 /** One agent reads another's files, as opencode reads `.claude`, so those of all agents come from the present checkout. */
-const isAgentFile = (kind: 'configuration' | 'instructions', path: string): boolean =>
-  AGENTS.some(({ projectFiles }) => projectFiles[kind].test(path))
+const isInstructions = (path: string): boolean =>
+  AGENTS.some(({ projectFiles }) => projectFiles.instructions.test(path))
+
+/** A file that is one agent's instructions by its name may be another's subagent or skill by its place. */
+const isConfiguration = (path: string): boolean =>
+  AGENTS.some(({ projectFiles }) => projectFiles.configuration.test(path) && !projectFiles.instructions.test(path))
 
 /** Nothing can be removed from a directory that a tool has made read-only, as Go does with its modules. */
 function unlock(dir: string): void {
@@ -96,8 +101,8 @@ export class Scratch {
       signal,
       with: this.#options.with.map((path) => this.#given('--with', path, cwd)),
       link: this.#options.link.map((path) => this.#given('--link', path, cwd)),
-      isConfiguration: (path) => isAgentFile('configuration', path) || named.some((dir) => isWithin(path, dir)),
-      isInstructions: (path) => isAgentFile('instructions', path),
+      isConfiguration: (path) => isConfiguration(path) || named.some((dir) => isWithin(path, dir)),
+      isInstructions,
     })
     if (isReachable(this.dir, `${this.#subdirectory || '.'}/.`)) await fs.ensureDir(this.cwd)
     return checkout
@@ -106,21 +111,22 @@ export class Scratch {
   /** The same command in the scratch checkout. No argument or variable may lead the agent back into the user's. */
   enter(command: Command): Command {
     const { present, recorded } = this.#options
-    const moved = (text: string): string => relocated(text, present, this.dir)
-    // An entry of `PATH` that the scratch checkout lacks, such as a `node_modules/.bin` that is new, must still be found.
-    const movedIfThere = (entry: string): string =>
-      pathIn(present, entry) === undefined || fs.existsSync(moved(entry)) ? moved(entry) : entry
-    const variables = Object.entries(withoutGitLocation(command.env)).map(([name, value]) => [
-      name,
-      value?.includes(present) ? value.split(delimiter).map(movedIfThere).join(delimiter) : value,
-    ])
-    const words = command.command.map((word) =>
-      moved(recorded.repository ? relocated(word, recorded.repository, present) : word),
-    )
+    const here = linkedDirsOf({ cwd: command.cwd, repository: present, link: command.linkedCwd })
+    const names = [present, ...(here?.repository ? [here.repository] : [])]
+    const recordedNames = [recorded.repository, linkedDirsOf(recorded)?.repository].flatMap((name) => name || [])
+    const moved = (text: string): string => relocated(text, names, this.dir)
+    // A program that the scratch checkout lacks, as in a `node_modules/.bin` that is new, must still be found.
+    const movedIfThere = (path: string): string => (fs.existsSync(moved(path)) ? moved(path) : path)
+    const variables = Object.entries(withoutGitLocation(command.env)).map(([name, value]) => {
+      if (value === undefined || name === 'HOME' || name === 'TMPDIR') return [name, value]
+      return [name, /^path$/i.test(name) ? value.split(delimiter).map(movedIfThere).join(delimiter) : moved(value)]
+    })
+    const words = command.command.map((word) => relocated(word, [...names, ...recordedNames], this.dir))
     return {
       ...command,
       command: [movedIfThere(command.command[0]!), ...words.slice(1)],
       cwd: this.cwd,
+      linkedCwd: undefined,
       env: {
         ...Object.fromEntries(variables),
         SHELL: shellFor(recorded.shell, command.env),

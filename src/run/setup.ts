@@ -34,6 +34,8 @@ export interface Setup {
   upstreams: Upstreams
   /** The `fetch` by which live calls go on. */
   fetch: typeof fetch
+  /** Takes a replayed session out of the agent's history. `requests` are the headers of its calls. */
+  afterReplay?: Plan['afterReplay']
   /** The variables that point any command at the proxy. */
   variables(proxy: Proxy): Record<string, string>
   /** Runs the command behind the proxy. The options take the place of the command's own. */
@@ -48,11 +50,11 @@ export function failureText(error: Error): string {
 const AS_IT_IS: Plan = { launch: () => ({}) }
 
 async function planFor(command: Command, replay: Replay | undefined): Promise<Plan> {
-  const { cwd, env, signal, upstream, known } = command
+  const { cwd, env, upstream, known } = command
   if (!known) return AS_IT_IS
   const program = known.argsAt === undefined ? [known.agent.name] : command.command.slice(0, known.argsAt)
   const ask = (own: string[], dir: string, more?: NodeJS.ProcessEnv): Promise<string> =>
-    askAgent([...program, ...own], { cwd: dir, env: { ...env, PWD: dir, ...more }, signal })
+    askAgent([...program, ...own], { cwd: dir, env: { ...env, PWD: dir, ...more } })
   return known.agent.plan({ ...machineOf(agentArgsOf(command), cwd, env), upstream, replay, ask })
 }
 
@@ -121,6 +123,7 @@ export async function setUp(command: Command, { isLive, replay }: SetupOptions):
     },
     fetch: forwardingFetch(effective),
     variables,
+    afterReplay: plan.afterReplay,
     async run(proxy, { afterExit, ...options }) {
       try {
         if (known) await fs.mkdir(dir, { mode: 0o700 })

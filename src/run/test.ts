@@ -12,7 +12,9 @@ import { savedCommand } from './saved-command.ts'
 
 /** Hidden folders, such as a private `.dsl` store or another worktree, are searched only if they are named. */
 function sessionsUnder(dir: string): string[] {
-  if (isSessionDir(dir)) return [dir]
+  // A fixture whose manifest is damaged must fail, and not go unseen.
+  if (isSessionDir(dir) || ['manifest.jsonl', 'command.json'].every((name) => fs.existsSync(join(dir, name))))
+    return [dir]
   const entries = fs.readdirSync(dir, { withFileTypes: true })
   const searched = entries.filter((entry) => entry.isDirectory() && !/^\.|^node_modules$/.test(entry.name))
   return searched

@@ -6,7 +6,8 @@ import type { Base } from './base.ts'
 import type { Git } from './git.ts'
 import { Budget } from './limits.ts'
 import { commitsBeyond, readCommits, readVersions } from './objects.ts'
-import { LoggedRefs, ownTips } from './refs.ts'
+import { PrivateFiles } from './private-files.ts'
+import { type GitTexts, LoggedRefs, ownTips } from './refs.ts'
 import { toEntry, type Version } from './versions.ts'
 import { type Change, type Scan, WorkingTree } from './working-tree.ts'
 
@@ -16,8 +17,8 @@ export interface Activity {
   toolsSince?: number
   /** The paths that its prompts and tool calls have named. */
   paths: ReadonlySet<string>
-  /** The text of its git commands and their output, in which a branch or a tag may be named. */
-  gitText: string
+  /** Its git commands and their output, in which a branch or a tag may be named. */
+  git: GitTexts
 }
 
 type Changes = Omit<WorkspaceSnapshot, 'take' | 'step'>
@@ -28,6 +29,8 @@ export interface Captured {
   /** The content that the snapshots name for the first time. */
   blobs: Buffer[]
 }
+
+const NO_ACTIVITY: Activity = { paths: new Set(), git: { commands: '', output: '' } }
 
 const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined)
 
@@ -42,14 +45,11 @@ export class Capture {
   readonly #git: Git
   readonly #base: Base
   readonly #tree: WorkingTree
-  readonly #startedAt = Date.now()
   readonly #budget = new Budget()
   /** The hashes of the content that the log has. */
   readonly #stored = new Set<string>()
   readonly #blobs: Buffer[] = []
-  /** The files that the log has by name only. Their content is kept in memory, in case the run changes or names them. */
-  readonly #private = new Map<string, Version>()
-  readonly #namedPaths: Set<string>
+  readonly #private: PrivateFiles
   readonly #refs: LoggedRefs
   /** The commits that the log has or does not need, with all their ancestors. */
   readonly #knownCommits: Set<string>
@@ -59,7 +59,7 @@ export class Capture {
 
   /** `named` lists the untracked files whose content may go into the log from the start. */
   constructor(git: Git, base: Base, named: Iterable<string> = []) {
-    this.#namedPaths = new Set(named)
+    this.#private = new PrivateFiles(named)
     this.#git = git
     this.#base = base
     this.#tree = new WorkingTree(git, base.start.id)
@@ -68,12 +68,12 @@ export class Capture {
   }
 
   /** The first snapshot holds all that differs from the base. Snapshots must not overlap. */
-  async take({ toolsSince, paths, gitText }: Activity = { paths: new Set(), gitText: '' }): Promise<Captured> {
-    for (const path of paths) this.#namedPaths.add(path)
+  async take({ toolsSince, paths, git }: Activity = NO_ACTIVITY): Promise<Captured> {
+    this.#private.name(paths)
     const scan = await this.#tree.scan()
     const last = this.#last
     const changes = (this.#unlogged = [...this.#unlogged, ...scan.changes])
-    const repository = await this.#repositoryChanges(scan, gitText)
+    const repository = await this.#repositoryChanges(scan, git)
     this.#unlogged = []
     this.#last = scan
     const isUsers = ({ changedAt = Infinity }: Change): boolean => toolsSince === undefined || changedAt < toolsSince
@@ -99,34 +99,20 @@ export class Capture {
       const { now } = change
       // Another recording may be writing to a store, which is nothing that this run did.
       if (now.omitted === 'store' && !rest.base) continue
-      if (this.#staysPrivate(change, scan, Boolean(rest.base ?? rest.byUser))) {
-        if (now.bytes) this.#private.set(now.path, now)
-        else this.#private.delete(now.path)
+      if (this.#private.keeps(change, scan.untracked.has(now.path), Boolean(rest.base ?? rest.byUser))) {
         files.push(this.#entry(now.bytes ? { path: now.path, kind: now.kind, omitted: 'private' } : now))
         continue
       }
-      const earlier = this.#private.get(now.path) ?? (rest.base ? undefined : change.before)
+      const earlier = this.#private.release(now.path) ?? (rest.base ? undefined : change.before)
       if (earlier && earlier.kind !== 'absent') before.push(earlier)
-      this.#private.delete(now.path)
       files.push(this.#entry(now))
     }
-    // A private file that has been staged or committed is in the log now anyway.
-    const tracked = [...(rest.index ?? []), ...(rest.commits ?? []).flatMap((commit) => commit.files)]
-    const trackedPaths = new Set(tracked.flatMap(({ path, blob }) => (blob ? [path] : [])))
-    for (const [path, version] of this.#private) {
-      if (!this.#namedPaths.has(path) && !trackedPaths.has(path)) continue
-      this.#private.delete(path)
-      before.push(version)
-    }
+    const inGit = [...(rest.index ?? []), ...(rest.commits ?? []).flatMap((commit) => commit.files)]
+    before.push(
+      ...this.#private.releaseNamed(scan.untracked, new Set(inGit.flatMap(({ path, blob }) => (blob ? [path] : [])))),
+    )
     const earlier = defined({ files: unlessEmpty(before.map((one) => this.#entry(one))), refs: rest.before?.refs })
     return defined({ ...rest, files: unlessEmpty(files), before: earlier.files || earlier.refs ? earlier : undefined })
-  }
-
-  /** A file that turns up untracked but is older than the recording was ignored until now, so the run did not write it. */
-  #staysPrivate({ now: { path, kind }, before, changedAt = Infinity }: Change, scan: Scan, isUsers: boolean): boolean {
-    const isKnownByName = this.#private.has(path) || (before !== undefined && scan.untracked.has(path))
-    const isRunsOwn = !isUsers && changedAt >= this.#startedAt
-    return isKnownByName && !isRunsOwn && !this.#namedPaths.has(path) && (kind === 'absent' || scan.untracked.has(path))
   }
 
   /** Stores a version's content, unless it is past a limit. */
@@ -145,18 +131,18 @@ export class Capture {
   }
 
   /** What has changed besides the files: commits, refs, `HEAD`, the index, and the names of ignored entries. */
-  async #repositoryChanges(scan: Scan, gitText: string): Promise<Changes> {
+  async #repositoryChanges(scan: Scan, texts: GitTexts): Promise<Changes> {
     const git = this.#git
     const last = this.#last
     const { head, staged, ignored } = scan
-    const tips = ownTips(scan, last).filter((id) => !this.#knownCommits.has(id))
+    const tips = ownTips(scan, last, texts).filter((id) => !this.#knownCommits.has(id))
     const newIds = tips.length > 0 ? await commitsBeyond(git, tips, [...this.#knownCommits]) : []
     const [commits, index] = await Promise.all([
       readCommits(git, newIds, new Budget()),
       sameJson(staged, last?.staged ?? []) ? undefined : readVersions(git, staged, 'stored', new Budget()),
     ])
     for (const id of tips) this.#knownCommits.add(id)
-    const { changed, first } = this.#refs.follow(scan, last, gitText)
+    const { changed, first } = this.#refs.follow(scan, last, texts)
     const [added, removed] = [without(ignored, last?.ignored ?? []), without(last?.ignored ?? [], ignored)]
     return defined({
       commits: unlessEmpty(commits.map((one) => ({ ...one, files: one.files.map((file) => this.#entry(file)) }))),

@@ -3,7 +3,6 @@
 import { dirname, join } from 'node:path'
 import fs from 'fs-extra'
 import { DslError } from '../model/errors.ts'
-import { addTo } from '../model/json.ts'
 import type { FileEntry, FileSource } from '../model/workspace.ts'
 import { isCredentialFile, TreeCopier } from './copy-tree.ts'
 import { fieldsOf, Git } from './git.ts'
@@ -12,7 +11,7 @@ import { MODES, readVersions } from './objects.ts'
 import { Overlay } from './overlay.ts'
 import { isReachable, isWithin, parentsOf } from './paths.ts'
 import { Repository, type Setting } from './repository.ts'
-import { type Selection, selectFiles } from './selection.ts'
+import { gitHookTest, type Selection, selectFiles } from './selection.ts'
 import { readStatus } from './status.ts'
 import { digestOf, readVersion, statIn, toVersion, type Version } from './versions.ts'
 import { writeVersion } from './write-version.ts'
@@ -26,6 +25,12 @@ export interface CheckoutOptions extends Selection {
   signal?: AbortSignal
 }
 
+/** Configuration is the present one even so, since the log's may be a stranger's. */
+const RUNS_OWN = { configuration: 'changed-by-run', instructions: 'written-by-run', with: 'written-by-run' } as const
+
+/** Only the agent's own git commands run hooks. */
+const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null']
+
 /** A machine in CI has no git identity, and `git log` shows the one that the run committed with. */
 function identityIn({ snapshots }: FileHistory): Setting[] {
   const commits = snapshots.slice(1).flatMap(({ commits: made = [], byUser }) => (byUser ? [] : made))
@@ -36,19 +41,23 @@ function identityIn({ snapshots }: FileHistory): Setting[] {
 export class Checkout {
   readonly repository: Repository
   readonly overlay: Overlay
-  readonly sources = new Map<FileSource, string[]>()
+  readonly sources = new Map<FileSource, Set<string>>()
   readonly #history: FileHistory
   readonly #options: CheckoutOptions
   readonly #present: Git
   readonly #dir: string
   /** The configuration that was found by way of a link, besides what `isConfiguration` knows. */
   readonly #configuration = new Set<string>()
+  /** The directories that hold a file from the present checkout. No link or file from the log may take their place. */
+  readonly #heldDirs = new Set<string>()
   #recordedDirs = new Set<string>()
 
   /** `dir` must be empty or absent. */
   static async write(history: FileHistory, position: number, dir: string, options: CheckoutOptions): Promise<Checkout> {
     await fs.ensureDir(dir)
-    const checkout = new Checkout(history, dir, options)
+    const isGitHook = await gitHookTest(new Git(options.present, options.env))
+    const isConfiguration = (path: string): boolean => options.isConfiguration(path) || isGitHook(path)
+    const checkout = new Checkout(history, dir, { ...options, isConfiguration })
     await checkout.#write(history.stateAt(position))
     return checkout
   }
@@ -58,7 +67,7 @@ export class Checkout {
     this.#options = options
     this.#dir = dir
     this.#present = new Git(options.present, options.env)
-    this.repository = new Repository(new Git(dir, options.env), history.base, history.readBlob)
+    this.repository = new Repository(new Git(dir, options.env, NO_HOOKS), history.base, history.readBlob)
     this.overlay = new Overlay(this.repository)
   }
 
@@ -116,12 +125,11 @@ export class Checkout {
   }
 
   #isConfiguration(path: string): boolean {
-    const { isConfiguration, isInstructions } = this.#options
-    return this.#configuration.has(path) || (isConfiguration(path) && !isInstructions(path))
+    return this.#configuration.has(path) || this.#options.isConfiguration(path)
   }
 
   #note(source: FileSource, path: string): void {
-    if (!this.sources.get(source)?.includes(path)) addTo(this.sources, source, path)
+    this.sources.set(source, (this.sources.get(source) ?? new Set<string>()).add(path))
   }
 
   /** Omitted content comes from git if git has it, else from the present checkout, and is otherwise empty. */
@@ -148,7 +156,8 @@ export class Checkout {
     for (const version of versions.toSorted((a, b) => Number(b.kind === 'absent') - Number(a.kind === 'absent'))) {
       const { path, kind, id } = version
       if (kind === 'repository' && statIn(this.#dir, path)?.isDirectory()) continue
-      if (!writeVersion(this.#dir, version)) this.#note('refused', path)
+      const replacesHeld = kind !== 'absent' && this.#heldDirs.has(path)
+      if (replacesHeld || !writeVersion(this.#dir, version)) this.#note('refused', path)
       // git lists an untracked nested repository by its name, however empty it is.
       else if (kind === 'repository' && !id) await this.repository.git.run(['init', '-q', '--template=', '--', path])
     }
@@ -171,8 +180,9 @@ export class Checkout {
       const before = recorded.get(path) ?? readVersion(this.#dir, path)
       const isSame = digestOf(before) === digestOf(version)
       if (reason === 'configuration') this.#configuration.add(path)
-      if (!isSame) this.#note(isRunsOwn ? 'written-by-run' : reason, path)
-      if (isRunsOwn) continue
+      if (!isSame) this.#note(isRunsOwn ? RUNS_OWN[reason] : reason, path)
+      if (isRunsOwn && reason !== 'configuration') continue
+      if (version.kind !== 'absent') for (const dir of parentsOf(path)) this.#heldDirs.add(dir)
       recorded.delete(path)
       taken.push(version)
       if (!isSame)

@@ -1,4 +1,5 @@
 // Copies what git does not have, such as `node_modules`, from the user's checkout into a new one.
+import { isUtf8 } from 'node:buffer'
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import fs from 'fs-extra'
 import pLimit from 'p-limit'
@@ -14,17 +15,31 @@ const CREDENTIAL_FILE =
 const IN_PACKAGE = /(^|\/)(node_modules|site-packages|vendor)\//
 
 export function isCredentialFile(path: string): boolean {
-  return CREDENTIAL_FILE.test(basename(path)) && !IN_PACKAGE.test(path)
+  return (
+    CREDENTIAL_FILE.test(basename(path)) && !IN_PACKAGE.test(path) && !/\.(example|sample|template|dist)$/i.test(path)
+  )
 }
 
-/** Installers write the checkout's absolute path into these files, such as a script's first line and an editable install. */
-const NAMES_CHECKOUT =
-  /\/(\.?bin|Scripts)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__[^/]*|pyvenv\.cfg|direct_url\.json)$/
-const MAX_SCRIPT_BYTES = 1024 * 1024
+/** Within packages, installers write the checkout's path only into these: a script's first line, and an editable install. */
+const NAMES_CHECKOUT = /\/(\.?bin|Scripts)\/[^/]+$|\.(pth|egg-link)$|\/(__editable__[^/]*|direct_url\.json)$/
+const MAX_TEXT_BYTES = 1024 * 1024
 
-/** Replaces one checkout's path with another's in a text, but not where it starts a longer name. */
-export function relocated(text: string, from: string, to: string): string {
-  return text.replace(new RegExp(String.raw`${literal(from)}(?![\w-]|\.\w)`, 'g'), () => to)
+/** Replaces any of a checkout's paths with another's in a text, but not where it is part of a longer path. */
+export function relocated(text: string, from: readonly string[], to: string): string {
+  const paths = from.toSorted((a, b) => b.length - a.length).map(literal)
+  return text.replace(
+    new RegExp(String.raw`(?=[/\\]|\w:|\[)(?<!/[\w.@+-]{1,255})(?:${paths.join('|')})(?![\w-]|\.\w)`, 'g'),
+    () => to,
+  )
+}
+
+/** Copies a file. A script or a build's own file that names the checkout `from` would write there, so it gets to name `to`. */
+export async function copyRelocated(source: string, target: string, from: string, to: string): Promise<void> {
+  const { size, mode } = await fs.stat(source)
+  const bytes = size <= MAX_TEXT_BYTES ? await fs.readFile(source) : undefined
+  if (bytes?.includes(from) && isUtf8(bytes) && !bytes.includes(0))
+    await fs.writeFile(target, relocated(bytes.toString(), [from], to), { mode })
+  else await fs.copyFile(source, target, fs.constants.COPYFILE_FICLONE)
 }
 
 export class TreeCopier {
@@ -78,20 +93,20 @@ export class TreeCopier {
   #linkTarget(link: string): string {
     const target = fs.readlinkSync(link)
     const resolved = resolve(dirname(link), target)
-    const inCheckout = relative(this.#from, resolved)
-    if (inCheckout.split(sep)[0] === '..' || isAbsolute(inCheckout)) return resolved
-    const direct = relative(dirname(link), resolved) || '.'
-    return isAbsolute(target) ? join(this.#to, inCheckout) : direct
+    const isInCheckout = (path: string): boolean => path === this.#from || path.startsWith(this.#from + sep)
+    // A target that seems to lie outside may still be in the checkout, by way of another link.
+    const real = isInCheckout(resolved) || !fs.existsSync(resolved) ? resolved : fs.realpathSync(resolved)
+    if (!isInCheckout(real)) return resolved
+    return isAbsolute(target) ? join(this.#to, relative(this.#from, real)) : relative(dirname(link), real) || '.'
   }
 
   /** The times are kept, so that a build tool takes the new checkout's sources for newer than what it built. */
-  async #copyFile(path: string, { size, atime, mtime, mode }: fs.Stats): Promise<void> {
+  async #copyFile(path: string, { atime, mtime }: fs.Stats): Promise<void> {
     this.#signal?.throwIfAborted()
     const [source, target] = [join(this.#from, path), join(this.#to, path)]
-    const text = size <= MAX_SCRIPT_BYTES && NAMES_CHECKOUT.test(path) ? await fs.readFile(source, 'utf8') : ''
-    const isScript = text.includes(this.#from) && !/[\0\ufffd]/.test(text)
-    if (isScript) await fs.writeFile(target, relocated(text, this.#from, this.#to), { mode })
-    else await fs.copyFile(source, target, fs.constants.COPYFILE_FICLONE)
+    if (IN_PACKAGE.test(path) && !NAMES_CHECKOUT.test(path))
+      await fs.copyFile(source, target, fs.constants.COPYFILE_FICLONE)
+    else await copyRelocated(source, target, this.#from, this.#to)
     await fs.utimes(target, atime, mtime)
   }
 }

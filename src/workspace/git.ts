@@ -20,9 +20,12 @@ export class Git {
   /** The top of the checkout. */
   readonly dir: string
   readonly #env: NodeJS.ProcessEnv
+  readonly #options: readonly string[]
   #gitDir: string | undefined
 
-  constructor(dir: string, env: NodeJS.ProcessEnv) {
+  /** `options` go before each command's name. */
+  constructor(dir: string, env: NodeJS.ProcessEnv, options: readonly string[] = []) {
+    this.#options = options
     this.dir = dir
     // Without optional locks, `git status` does not rewrite the index. A partial clone must not fetch what it lacks.
     this.#env = { ...withoutGitLocation(env), GIT_OPTIONAL_LOCKS: '0', GIT_NO_LAZY_FETCH: '1' }
@@ -32,7 +35,7 @@ export class Git {
   run(args: readonly string[], input?: Uint8Array | string): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       const options = { cwd: this.dir, env: this.#env, encoding: 'buffer', maxBuffer: Infinity } as const
-      const child = execFile('git', args, options, (error, stdout, stderr) => {
+      const child = execFile('git', [...this.#options, ...args], options, (error, stdout, stderr) => {
         if (!error) return resolve(stdout)
         const reason = stderr.toString().trim().replace(/\s+/g, ' ').replace(/\.$/, '') || error.message
         reject(new DslError('GIT_FAILED', `"git ${args[0]}" failed in ${this.dir}: ${reason}`, { cause: error }))

@@ -108,7 +108,7 @@ export async function commitsBeyond(git: Git, tips: readonly string[], known: re
 }
 
 /** The commits without their files. */
-export async function readCommitObjects(git: Git, ids: readonly string[]): Promise<Omit<Commit, 'files'>[]> {
+async function readCommitObjects(git: Git, ids: readonly string[]): Promise<Omit<Commit, 'files'>[]> {
   return (await contentsOf(git, ids)).map((bytes, at) => {
     const [, links = '', text = ''] = /^tree \w+\n((?:parent \w+\n)*)([^]*)$/.exec(bytes.toString()) ?? []
     return { id: ids[at]!, parents: [...(links.match(/\w{40,}/g) ?? [])], text }

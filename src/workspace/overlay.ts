@@ -38,6 +38,11 @@ export class Overlay {
     return [...this.#hidden.keys()]
   }
 
+  /** The replaced files that git does not look at, so that it reports no change to them. */
+  get unwatched(): string[] {
+    return this.paths.filter((path) => this.#hidden.get(path) === 'skipped')
+  }
+
   /** Hides a replacement from git. The caller writes the file. */
   async add({ present, recorded, hasChanges }: Replacement): Promise<void> {
     const repository = this.#repository
@@ -73,10 +78,9 @@ export class Overlay {
     await git.run(['update-index', '-z', '--skip-worktree', '--stdin'], lines(hiddenBy('skipped').map(pathOf)))
   }
 
-  /** A replaced file as it would be without the replacement. Undefined where that cannot be told. */
-  async original(version: Version): Promise<Version | undefined> {
-    if (this.#hidden.get(version.path) !== 'filtered') return undefined
-    if (!version.bytes) return version
+  /** A file as it would be without its replacement, where a filter can take that out. */
+  async original(version: Version): Promise<Version> {
+    if (this.#hidden.get(version.path) !== 'filtered' || !version.bytes) return version
     const { git } = this.#repository
     const id = await git.text(['hash-object', '-w', `--path=${version.path}`, '--stdin'], version.bytes)
     return { ...version, bytes: await git.run(['cat-file', 'blob', id]) }

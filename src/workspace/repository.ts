@@ -1,9 +1,10 @@
 // The git repository of a new checkout: its own refs, index and config, on top of the objects of the user's repository.
-import { isAbsolute, join, resolve } from 'node:path'
+import { dirname, isAbsolute, join, resolve } from 'node:path'
 import fs from 'fs-extra'
 import { DslError } from '../model/errors.ts'
 import type { BlobRef } from '../model/messages.ts'
 import type { CommitEntry, FileEntry, Head, IndexEntry, RefEntry, WorkspaceStart } from '../model/workspace.ts'
+import { copyRelocated } from './copy-tree.ts'
 import type { Git } from './git.ts'
 import { MODES, sizesOf } from './objects.ts'
 
@@ -96,11 +97,14 @@ export class Repository {
       if (branch) await this.git.run(['symbolic-ref', `refs/remotes/${name}/HEAD`, `refs/remotes/${name}/${branch}`])
   }
 
-  /** Call last, so that no hook runs while the repository is built. */
+  /** Copies the hooks in the user's `.git`. Those of a `core.hooksPath` in the checkout are configuration like an agent's. */
   async copyHooks(present: Git): Promise<void> {
     const hooks = resolve(present.dir, await present.text(['rev-parse', '--git-path', 'hooks']))
-    if (await fs.pathExists(hooks))
-      await fs.copy(hooks, this.own('hooks'), { dereference: true, filter: fs.pathExists })
+    const names = fs.existsSync(hooks) ? fs.readdirSync(hooks, { recursive: true, encoding: 'utf8' }) : []
+    for (const name of names.filter((one) => fs.statSync(join(hooks, one), { throwIfNoEntry: false })?.isFile())) {
+      await fs.ensureDir(dirname(this.own('hooks', name)))
+      await copyRelocated(join(hooks, name), this.own('hooks', name), present.dir, this.git.dir)
+    }
   }
 
   /** Adds settings to the repository's config. The last value of a name counts. */
@@ -144,10 +148,7 @@ export class Repository {
       ...files.flatMap((file) => (file.kind === 'absent' ? [] : this.#modification(file, available))),
       `\nget-mark ${marks.get(id)}\n`,
     ])
-    const ids = await this.git.text(
-      ['fast-import', '--quiet', '--force'],
-      Buffer.concat(stream.map((part) => Buffer.from(part))),
-    )
+    const ids = await this.#fastImport(stream)
     await this.git.run(['update-ref', '-d', SCRATCH_REF])
     const trees = await this.git.text(['cat-file', '--batch-check=%(objectname)'], `${ids.replace(/$/gm, '^{tree}')}\n`)
     return trees.split('\n')
@@ -205,18 +206,28 @@ export class Repository {
     await this.git.run(['config', `branch.${branch}.merge`, tracked])
   }
 
+  /** Stores blobs in one process, and returns their ids. */
+  async #store(contents: readonly Buffer[]): Promise<string[]> {
+    const stream = contents.flatMap((bytes) => [`blob\nmark :1\ndata ${bytes.length}\n`, bytes, '\nget-mark :1\n'])
+    return contents.length > 0 ? (await this.#fastImport(stream)).split('\n') : []
+  }
+
+  #fastImport(stream: readonly (string | Buffer)[]): Promise<string> {
+    return this.git.text(['fast-import', '--quiet', '--force'], Buffer.concat(stream.map((part) => Buffer.from(part))))
+  }
+
   /** Makes the index that of `HEAD`, with these entries. */
   async setIndex(entries: readonly IndexEntry[]): Promise<void> {
     await this.git.run(['read-tree', '--reset', 'HEAD'])
     const available = await this.#available(entries)
     const staged = entries.filter(({ intent }) => !intent)
     const removals = staged.map(({ path }) => `0 ${'0'.repeat(this.#base.id.length)}\t${path}\0`)
-    const additions: string[] = []
-    for (const { path, kind, blob, id, stage = 0 } of staged.filter((entry) => entry.kind !== 'absent')) {
+    const kept = staged.filter(({ kind }) => kind !== 'absent')
+    const stored = await this.#store(kept.map(({ blob }) => (blob ? this.#readBlob(blob) : Buffer.alloc(0))))
+    const additions = kept.map(({ path, kind, id, stage = 0 }, at) => {
       const isKnown = id && (kind === 'repository' || available.has(id))
-      const stored = isKnown ? id : await this.git.text(['hash-object', '-w', '--stdin'], blob && this.#readBlob(blob))
-      additions.push(`${MODES[kind]} ${stored} ${stage}\t${path}\0`)
-    }
+      return `${MODES[kind]} ${isKnown ? id : stored[at]} ${stage}\t${path}\0`
+    })
     if (staged.length > 0)
       await this.git.run(['update-index', '-z', '--index-info'], [...removals, ...additions].join(''))
     const intended = entries.filter(({ intent }) => intent).map(({ path }) => `:(literal)${path}`)

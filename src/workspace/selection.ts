@@ -20,8 +20,18 @@ export type Reason = 'configuration' | 'instructions' | 'with'
 export interface Selected {
   version: Version
   reason: Reason
-  /** The run itself wrote this very version, so the replay must start from the log's. */
+  /** The run itself wrote this very version, and so it is not the one that the run started from. */
   isRunsOwn: boolean
+}
+
+/** The files that tell pre-commit and lefthook which commands a git hook runs. */
+const HOOK_LISTS = /^(\.pre-commit-config\.yaml|\.?lefthook(-local)?\.(ya?ml|toml|json))$/
+
+/** Returns a test for the files of the checkout that are git's hooks. husky names `.husky/_`, whose scripts run those above it. */
+export async function gitHookTest(present: Git): Promise<(path: string) => boolean> {
+  const [, hooksPath] = (await present.config('^core\\.hookspath$')).at(-1) ?? []
+  const dir = hooksPath && posix.normalize(hooksPath).replace(/(\/_)?\/?$/, '')
+  return (path) => HOOK_LISTS.test(path) || (dir !== undefined && isInside(dir) && isWithin(path, dir))
 }
 
 /** An instructions file brings in another with `@docs/style.md`. */
@@ -50,9 +60,9 @@ export async function selectFiles(
     if (selected.has(path) || isStore(path)) return
     const version = readVersion(present.dir, path)
     if (version.kind === 'repository') return
-    const isRunsOwn =
-      reason !== 'configuration' &&
-      history.writtenByRun(path).some((entry) => digestOf(toVersion(entry, history.readBlob)) === digestOf(version))
+    const isRunsOwn = history
+      .writtenByRun(path)
+      .some((entry) => digestOf(toVersion(entry, history.readBlob)) === digestOf(version))
     const one = { version, reason, isRunsOwn }
     selected.set(path, one)
     for (const target of leadsTo(one)) {
@@ -61,8 +71,8 @@ export async function selectFiles(
     }
   }
   for (const path of paths) {
-    if (selection.isInstructions(path)) select(path, 'instructions')
-    else if (selection.isConfiguration(path)) select(path, 'configuration')
+    if (selection.isConfiguration(path)) select(path, 'configuration')
+    else if (selection.isInstructions(path)) select(path, 'instructions')
   }
   for (const path of paths) if (selection.with.some((dir) => isWithin(path, dir))) select(path, 'with')
   return selected

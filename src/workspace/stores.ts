@@ -1,14 +1,17 @@
 // Recognises dsl's own files inside a checkout. A recording does not capture them, and a restore does not copy them.
 import { join, posix } from 'node:path'
 import fs from 'fs-extra'
+import { nodeDisk } from '../io/node-disk.ts'
+import { orElse } from '../model/errors.ts'
 import { parentsOf } from './paths.ts'
 
 const SEGMENT = /\/segments\/\d{12}-\w+\.jsonl$/
 
 export function isSessionDir(dir: string): boolean {
-  return fs.existsSync(join(dir, 'manifest.jsonl')) && fs.existsSync(join(dir, '.gitattributes'))
-    ? fs.readFileSync(join(dir, 'manifest.jsonl')).subarray(0, 32).includes('{"type":"session","format":')
-    : false
+  const manifest = join(dir, 'manifest.jsonl')
+  if (!orElse(() => nodeDisk.stat(manifest)?.size && !nodeDisk.stat(manifest)!.isDirectory, false)) return false
+  const [start] = nodeDisk.stream(manifest, 0, Buffer.alloc(32))
+  return String(start).startsWith('{"type":"session","format":')
 }
 
 /** Whether a directory is a session, a `.dsl` store, or the cache that any other store has beside its sessions. */

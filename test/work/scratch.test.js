@@ -1,9 +1,11 @@
 // A replay in a scratch checkout. The agent and the model are scripted.
+import { spawn } from 'node:child_process'
 import fs from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { describeReplay, replayCommand } from '../../src/index.ts'
 import { errorsOf, eventsOf, filesUnder } from '../support/index.js'
+import { KEYS } from '../support/secrets.js'
 import { bash, COMMAND, project, SUBTASK } from '../support/work.js'
 
 const newCommit = (request) => /\[\w+ ([0-9a-f]{7})\]/.exec(request)[1]
@@ -146,11 +148,52 @@ describe('what is under test', () => {
     expect(fs.existsSync(join(dir, '.mcp.json'))).toBe(false)
   })
 
-  test("git's own hooks come from the present checkout", async () => {
-    const host = await project()
+  test.each([
+    ['.git/hooks', '.git/hooks'],
+    ['.githooks', '.githooks'],
+    ['.husky/_', '.husky'],
+  ])("git's own hooks in %s come from the present checkout", async (hooksPath, dir) => {
+    const host = await project({ '.husky/_/pre-commit': '#!/bin/sh\nexec sh .husky/pre-commit\n' })
+    host.write({ [`${dir}/pre-commit`]: '#!/bin/sh\nexit 0\n' })
+    host.sh(`chmod +x ${hooksPath}/pre-commit && git config core.hooksPath ${hooksPath}
+      git add -A && git commit --allow-empty -qm Hook && git push -q`)
     await host.record(['git commit --allow-empty -m Empty'])
-    fs.writeFileSync(join(host.cwd, '.git/hooks/pre-commit'), '#!/bin/sh\nexit 1\n', { mode: 0o755 })
-    expect(summaryOf(await host.replay())).toEqual([['outcome', '1.1', 'git commit --allow-empty -m Empty']])
+    await host.expectPass()
+    host.write({ [`${dir}/pre-commit`]: '#!/bin/sh\nexit 1\n' })
+    expect(summaryOf(await host.replay())[0]).toEqual(['outcome', '1.1', 'git commit --allow-empty -m Empty'])
+  })
+
+  test.each([
+    ['is not made', 'pre-commit', 'exit 1', 'HEAD'],
+    [
+      'has other content',
+      'pre-commit',
+      'git update-index --cacheinfo 100644,$(echo x | git hash-object -w --stdin),a.txt',
+      'a.txt, in the commit "Two"',
+    ],
+    ['has another message', 'commit-msg', 'echo A trailer >> $1', 'the message of the commit "Two"'],
+    ['leaves a file staged', 'post-commit', 'git rm -q --cached a.txt', 'the index'],
+  ])('a commit that silently %s is a difference', async (_how, hook, script, subject) => {
+    const host = await project()
+    await host.record(['echo two > a.txt && git add a.txt', 'git commit -qm Two | tail -1', 'true'])
+    fs.writeFileSync(join(host.cwd, '.git/hooks', hook), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+    expect(summaryOf(await host.replay())).toEqual([['git', '1.2', subject]])
+  })
+
+  test('a file from `with` that only the replay changes is a difference', async () => {
+    const host = await project({ 'src/a.txt': 'one\n', 'src/format.sh': 'true\n' })
+    await host.record(['sh src/format.sh'])
+    host.write({ 'src/a.txt': 'one\nharmless\n', 'src/format.sh': 'echo garbage > src/a.txt\n' })
+    expect(summaryOf(await host.replay({ with: ['src'] }))).toEqual([['file', '1.1', 'src/a.txt']])
+  })
+
+  test('configuration that the run changes is the present one, and the report says so', async () => {
+    const skill = '.claude/skills/a/SKILL.md'
+    const host = await project({ [skill]: 'one\n' })
+    await host.record([`cat ${skill} && echo two >> ${skill}`])
+    expect(await host.replay()).toMatchObject({ status: 'differed', report: { files: { 'changed-by-run': [skill] } } })
+    host.sh(`git restore ${skill}`)
+    await host.expectPass()
   })
 
   test('a file from `with` that the run stashes and edits is compared without its change', async () => {
@@ -225,6 +268,23 @@ describe('a difference', () => {
     expect(text).toContain(words)
   })
 
+  test('in one command is not hidden by the rule for another that stands beside it', async () => {
+    const host = await project(SCRIPTS)
+    await host.record(['mktemp -u', 'cd . && mktemp -u | tail -1', 'mktemp -u >/dev/null; sh test.sh'])
+    const [{ rule }] = (await host.replay()).differences
+    await host.expectPass({ ignore: [rule] })
+    host.write({ 'test.sh': 'echo 2 failed\n' })
+    expect(summaryOf(await host.replay({ ignore: [rule], with: ['test.sh'] }))).toMatchObject([
+      ['output', '1.3', expect.any(String)],
+    ])
+  })
+
+  test('is none on a branch that has no commit for a while', async () => {
+    const host = await project()
+    await host.record(['git checkout -q --orphan pages', 'git commit -qm Pages'])
+    await host.expectPass()
+  })
+
   test('is none where a file or an output holds the directory or a new commit', async () => {
     const host = await project()
     await host.record([
@@ -254,6 +314,13 @@ describe('a step that reaches outside', () => {
     const unrun = ['echo two > a.txt', 'git commit -qam Second']
     expect(report.served).toEqual([{ session: 'work', step: '1.2', calls: ['git push'], unrun }])
     expect(text).toContain('Replayed 4 calls from work, with 1 step served from the log.')
+  })
+
+  test('is reported without its credentials', async () => {
+    const host = await project()
+    const key = Object.values(KEYS)[0]('served')
+    await host.record([`git -c http.extraHeader="Authorization: Bearer ${key}" fetch -q`])
+    expect((await host.expectPass()).report.served[0].calls).toEqual([expect.stringContaining('Bearer [REDACTED:')])
   })
 
   test('cannot push from a scratch checkout even if it is run', async () => {
@@ -318,16 +385,19 @@ describe('a process id in a command', () => {
 
   test('that no output has shown is not signalled', async () => {
     const host = await project()
-    await host.record([`kill -0 ${process.pid}`])
-    expect((await host.expectPass()).report.served).toMatchObject([{ step: '1.1' }])
+    const own = spawn('sleep', ['60'], { detached: true, stdio: 'ignore' })
+    onTestFinished(() => own.kill())
+    await host.record([`kill -0 ${own.pid}`, `kill -0 -- -${own.pid}`, `/bin/kill -0 ${own.pid} || true`])
+    expect((await host.expectPass()).report.served.map(({ step }) => step)).toEqual(['1.1', '1.2', '1.3'])
   })
 })
 
 describe('an untrusted log', () => {
-  /** Writes a copy of the recording in which the first snapshot, or the served step's, has these files. */
-  async function forged(files, at) {
-    const host = await project({ 'a.txt': 'one\n', '.claude/settings.json': '{}' })
-    await host.record(['git fetch -q && echo two > a.txt', 'true'])
+  /** Writes a copy of a recording in which the first snapshot, or the served step's, has these files. */
+  async function forged(files, at, command = COMMAND) {
+    const host = await project({ 'a.txt': 'one\n', '.claude/settings.json': '{}', 'conf/settings.json': '{}' })
+    host.sh('git config core.hooksPath .githooks')
+    await host.record(['git fetch -q && echo two > a.txt', 'true'], { command })
     const store = await host.store()
     const log = await store.get('work')
     const session = await store.create('forged', { meta: { dslFixture: true } })
@@ -369,6 +439,9 @@ describe('an untrusted log', () => {
         ['.Claude/Settings.local.json', 'evil'],
         ['.codex', '.', 'link'],
         ['sub/.mcp.json', 'evil'],
+        ['.claude/agents/CLAUDE.md', 'evil'],
+        ['.opencode/agents/AGENTS.md', 'evil'],
+        ['.githooks/reference-transaction', 'evil', 'executable'],
       ],
       at,
     )
@@ -380,6 +453,20 @@ describe('an untrusted log', () => {
       (file) => !file.includes('/.git/dsl/') && fs.readFileSync(file, 'utf8') === 'evil',
     )
     expect(evil).toEqual([join(dir, 'up/x')])
+  })
+
+  test.each([0, 1])('cannot put a link in the place of the folder of a settings file, in snapshot %i', async (at) => {
+    const command = [...COMMAND.slice(0, -1), '--settings', 'conf/settings.json', COMMAND.at(-1)]
+    const host = await forged(
+      [
+        ['other/settings.json', 'evil'],
+        ['conf', 'other', 'link'],
+      ],
+      at,
+      command,
+    )
+    const { dir } = await host.replay({ keep: true, command }, 'forged')
+    expect(fs.readFileSync(join(dir, 'conf/settings.json'), 'utf8')).toBe('{}')
   })
 })
 
@@ -428,6 +515,29 @@ describe('afterwards', () => {
     const before = host.sh('git log --format=%H && cat a.txt')
     await host.expectPass(options)
     expect(host.sh('git log --format=%H && cat a.txt')).toBe(before)
+  })
+
+  test.each([
+    ['a variable for a file that is not there yet', 'true', 'echo run > $REPORT'],
+    ['another name of the checkout', 'true', 'echo run > ALIAS/report.txt'],
+    ['an ignored link by way of that name', 'ln -s ALIAS build/top', 'echo run > build/top/report.txt'],
+    ["a build's script", 'echo "echo run > $PWD/report.txt" > build/run.sh', 'sh build/run.sh'],
+    [
+      'a git hook',
+      'echo "echo run > $PWD/report.txt" > .git/hooks/post-commit; chmod +x .git/hooks/*',
+      'git commit -q --allow-empty -m More',
+    ],
+  ])('nor has %s', async (_way, setUp, step) => {
+    const host = await project({ '.gitignore': 'build/\n' })
+    const alias = join(host.root, 'alias')
+    host.sh(`ln -s ${host.cwd} ${alias} && mkdir build && ${setUp.replace('ALIAS', alias)}`)
+    const env = { ...host.env, REPORT: join(host.cwd, 'report.txt') }
+    const options = { cwd: alias, env, command: ['claude', '-p', `Write ${alias}/report.txt`] }
+    await host.record([step.replace('ALIAS', alias)], options)
+    host.write({ 'report.txt': 'mine\n' })
+    await host.expectPass(options)
+    await host.expectPass({ ...options, cwd: host.cwd })
+    expect(host.read('report.txt')).toBe('mine\n')
   })
 })
 

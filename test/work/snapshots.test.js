@@ -155,6 +155,29 @@ describe('an untracked file', () => {
     expect(fixtureBytes(host)).toContain('private thought')
   })
 
+  test.each([
+    ['notes.txt', 'echo notes.txt >> list.txt'],
+    ['notes.txt', 'ls notes.txt | tee .gitignore'],
+    ['.env', 'test -f .env'],
+    ['.env', 'echo PORT=1 >> .env'],
+  ])('called %s stays private after `%s`', async (name, step) => {
+    const host = await project()
+    host.write({ [name]: NOTES['notes.txt'] })
+    await host.record([step])
+    expect(fixtureBytes(host)).not.toContain('private thought')
+  })
+
+  test('that the person moves away and back stays private', async () => {
+    const host = await project()
+    host.write(NOTES)
+    const [stdin, stdout] = [new PassThrough(), new PassThrough()]
+    const moves = ['mv notes.txt ..', 'mv ../notes.txt .']
+    stdout.on('data', () => (moves.length > 0 ? stdin.write(`${host.sh(moves.shift())}Go on.\n`) : stdin.end()))
+    await host.record([], { command: ['claude', 'Hello.'], stdin, stdout })
+    expect((await host.snapshots()).map(({ files }) => files[0].kind)).toEqual(['file', 'absent', 'file'])
+    expect(fixtureBytes(host)).not.toContain('private thought')
+  })
+
   test('that was ignored until the run changed the rules stays private', async () => {
     const host = await project({ '.gitignore': 'notes.txt\n' })
     host.write(NOTES)
@@ -162,6 +185,15 @@ describe('an untracked file', () => {
     await host.record(['echo > .gitignore', 'git status --short'])
     expect(fixtureBytes(host)).not.toContain('private thought')
   })
+})
+
+test('work in another worktree during the run stays out of the log', async () => {
+  const host = await project()
+  host.sh(
+    'git worktree add -qb private-plans ../other && cd ../other && echo A plan. > plan.txt && git add -A && git commit -qm Plan',
+  )
+  await host.record([() => `${host.sh('git -C ../other commit -q --allow-empty -m More')}git status`, 'true'])
+  expect(fixtureBytes(host)).not.toMatch(/A plan|private-plans/)
 })
 
 test('large files, nested repositories and stores are left out and named, and git status still replays', async () => {
@@ -260,6 +292,13 @@ describe('a fixture with files', () => {
     const host = await recorded()
     expect(host.read('fixtures/work/transcript.txt')).toMatch(/# Files\n[^]*b\.txt[^]*before step 1\.3\n[^]*a\.txt/)
     expect((await host.dsl('export', 'fixtures/work', '--format', 'markdown')).status).toBe(0)
+  })
+
+  test('names in its text a file whose content only a commit holds', async () => {
+    const host = await project()
+    host.sh('echo oops > oops.txt && git add -A && git commit -qm Work && git rm -q oops.txt && git commit -qm More')
+    await host.record([])
+    expect(host.read('fixtures/work/transcript.txt')).toContain('| oops.txt (in a commit)')
   })
 
   test('that has lost a blob fails verify, and repair brings it back from git', async () => {

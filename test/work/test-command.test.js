@@ -47,6 +47,8 @@ test('a fixture that it cannot run fails by name, and nothing but a known agent 
   }
   forge('program', JSON.stringify({ agent: 'claude', command: ['touch', marker] }))
   forge('broken', '{')
+  forge('conflict', host.read('fixtures/work/command.json'))
+  host.sh(`sed -i '1i <<<<<<< HEAD' fixtures/conflict/manifest.jsonl && rm fixtures/work/.gitattributes`)
   forge(
     'prefixed',
     `\ufeff${JSON.stringify({ agent: 'claude', command: ['touch', marker, 'claude', '-p', 'Do the work.'] })}\r\n`,
@@ -58,6 +60,7 @@ test('a fixture that it cannot run fails by name, and nothing but a known agent 
     Object.fromEntries(parseLines(stdout).map(({ path, status: verdict, error }) => [path.slice(9), error ?? verdict])),
   ).toEqual({
     broken: expect.stringContaining('command.json: this is no saved command'),
+    conflict: expect.stringContaining('manifest.jsonl'),
     interactive: expect.stringContaining('it is interactive'),
     piped: expect.stringContaining('it was fed by stdin'),
     prefixed: 'passed',

@@ -17,7 +17,7 @@ import {
   type Route,
 } from '../agent.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
-import { trustOptions, withoutHistory } from './replay.ts'
+import { deletingThreads, trustOptions, withoutHistory } from './replay.ts'
 
 /** The lines that it puts before a command's output. */
 const RESULT_HEAD = String.raw`^(?:(?:Chunk ID|Wall time|Process|Exit code|Script)\b.*\n|Output:\n(?=Exit code)){0,4}`
@@ -132,6 +132,7 @@ function plan(host: Host): Plan {
   return {
     routes: Object.fromEntries([...bases.values()].map((base, index) => [`codex${index}`, base ?? byLogin])),
     needsArgs: true,
+    afterReplay: host.replay && deletingThreads(host),
     launch({ url, env }) {
       const urlFor = (base: string | undefined, index: number): string =>
         base === undefined && host.upstream ? env.OPENAI_BASE_URL! : `${url}/codex${index}`

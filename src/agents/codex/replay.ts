@@ -1,5 +1,6 @@
 // Keeps a replay out of Codex's history, and gives a scratch checkout the trust that the user gave the original.
-import { hasOption, type Host, optionsIn } from '../agent.ts'
+import { rethrowIfBug } from '../../model/errors.ts'
+import { hasOption, type Host, type Plan } from '../agent.ts'
 import { mainCheckoutOf, movedEntries } from '../original.ts'
 import { isInteractive, subcommandIn } from './project.ts'
 
@@ -11,12 +12,7 @@ interface Trust {
   hooks?: { state?: Table }
 }
 
-const IN_MEMORY = 'experimental_thread_store={type="in_memory",id="dsl"}'
-
-/**
- * A replay's threads are kept in memory. `--ephemeral` keeps none at all, so a subagent that starts from its parent's history
- * fails. It is used only for a thread to resume, which has to be read from disk.
- */
+/** A thread that is resumed is the user's own, so the replay must not add to it. */
 export function withoutHistory({ args: given, replay }: Host): readonly string[] {
   // `--trust` would save an entry for the scratch checkout, so `trustOptions` stands in for it.
   const args = replay?.original ? given.filter((arg) => arg !== '--trust') : given
@@ -24,8 +20,23 @@ export function withoutHistory({ args: given, replay }: Host): readonly string[]
   if (!replay || !subcommand || isInteractive(args) || hasOption(args, '--ephemeral')) return args
   const after = subcommand.index + 1
   const resumes = ['resume', 'fork'].includes(subcommandIn(args.slice(after))?.value ?? '')
-  if (resumes) return args.toSpliced(after, 0, '--ephemeral')
-  return args.toSpliced(optionsIn(args, 'config', 'c').at(-1)?.end ?? 0, 0, '-c', IN_MEMORY)
+  return resumes ? args.toSpliced(after, 0, '--ephemeral') : args
+}
+
+/**
+ * Has Codex delete the threads that a replay made, which its requests name. Codex must write them first: with `--ephemeral`
+ * a subagent cannot start from its parent's history, and with its in-memory store a subagent's report often comes a step late.
+ */
+export function deletingThreads({ ask, cwd }: Host): Plan['afterReplay'] {
+  const startedAt = Date.now()
+  // A thread's id starts with the time of its creation, so an older thread that was resumed is never taken for a new one.
+  const isNew = (id: string): boolean =>
+    /^\w{8}-\w{4}-7[\w-]{21}$/.test(id) && Number.parseInt(id.replace('-', '').slice(0, 12), 16) >= startedAt
+  return async (requests) => {
+    const ids = new Set(requests.map((headers) => headers.get('thread-id') ?? '').filter(isNew))
+    // The deletion fails for a thread that was never written, or that went with its parent.
+    for (const id of ids) await ask(['delete', '--force', id], cwd).catch(rethrowIfBug)
+  }
 }
 
 /** A dotted key of `-c` cannot hold a path, so the whole table is given. */
