@@ -5,6 +5,7 @@ import { expect, test } from 'vitest'
 import { openStore } from '../src/index.ts'
 import { eventsOf, findingsOf, messagesOf, ROOT, tempDir, texts } from './support/index.js'
 import { bodyAt, messagesAt, readSession } from './support/reader.js'
+import { project } from './support/work.js'
 
 const GOLDEN = join(ROOT, 'fixtures/golden')
 const CLONE = join(ROOT, 'fixtures/golden-clone')
@@ -55,6 +56,20 @@ test('the golden answer has all its tokens, and goes back as it came', async () 
   ])
 })
 
+test('the golden recording with files verifies, and replays from its base alone', async () => {
+  const host = await project()
+  fs.rmSync(host.cwd, { recursive: true })
+  fs.cpSync(join(ROOT, 'fixtures/golden-files'), join(host.root, 'golden'), { recursive: true })
+  fs.mkdirSync(host.cwd)
+  host.sh('sh ../golden/base.sh && mv ../golden fixtures')
+  expect((await findingsOf(await host.store())).filter(({ code }) => code !== 'TEXT_UNCHECKED')).toEqual([])
+  const { dir, report } = await host.expectPass({ keep: true })
+  expect(report.served).toMatchObject([{ step: '1.3' }])
+  expect(host.sh(`cd ${dir} && git log --format=%s && cat a.txt b.txt c.txt`)).toBe(
+    'Three\nTwo\nLink\nStart\ntwo\nstaged\nthree\n',
+  )
+})
+
 test('they hold every kind of row and event that the docs name', () => {
   const page = (name) => fs.readFileSync(join(ROOT, 'docs', name), 'utf8')
   const catalogue = page('events.md').split('## Catalogue')[1].split('## The surface')[0]
@@ -69,6 +84,7 @@ test('they hold every kind of row and event that the docs name', () => {
     ...Object.keys(CLONED).map((id) => readSession(CLONE, id)),
     readSession(FIXTURES, 'folder'),
     readSession(ANSWERS, 'advised'),
+    readSession(join(ROOT, 'fixtures/golden-files'), 'work'),
     readSession(join(ROOT, 'fixtures/golden-imports/with-lines'), 'claude'),
   ]
   const held = new Set(sessions.flatMap(({ rows }) => rows.map(({ type }) => type)))

@@ -2,6 +2,15 @@
 import type { Agent } from '../agents/agent.ts'
 import type { ProviderFormat } from '../model/wire.ts'
 import { providerFor } from '../providers/providers.ts'
+import type { RecordedRun } from './recorded-run.ts'
+
+export interface RecordedLogin {
+  /** The variables that the recorded agent logged in with. */
+  keys: string[]
+  /** The formats of the calls that were recorded from the wire. */
+  formats: ProviderFormat[]
+  isAzure: boolean
+}
 
 /** Matches the variable names that a log is allowed to have set. */
 export const KEY_VARIABLE = /^[A-Z][A-Z0-9_]*(KEY|TOKEN)$/
@@ -56,5 +65,16 @@ export function withoutProviderKeys(
     ...env,
     ...Object.fromEntries(present.map((name) => [name, agent ? undefined : standInFor(name)])),
     ...needed,
+  }
+}
+
+/** What a recording shows of its agent's login. Call before any of its calls is answered. */
+export function loginOf({ conversations, exchanges, environments }: RecordedRun): RecordedLogin {
+  const sent = conversations.flatMap(({ remaining }) => remaining).flatMap(({ fold }) => fold.sent?.data ?? [])
+  const queries = [...sent.map(({ wire }) => wire?.extras?.query), ...exchanges.map(({ event }) => event.data.path)]
+  return {
+    keys: [...new Set(environments.flatMap(({ keys = [] }) => keys))],
+    formats: [...new Set(sent.flatMap(({ format }) => format ?? []))],
+    isAzure: queries.some((query) => String(query).includes('api-version=')),
   }
 }

@@ -1,6 +1,7 @@
 // Replays a session inside this process, through a `fetch` for an SDK.
 import type { Store } from '../store/store.ts'
-import { Replaying, type ReplayOptions } from './replayer.ts'
+import type { ReplayOptions } from './options.ts'
+import { Replaying } from './replayer.ts'
 import type { ReplayReport } from './report.ts'
 
 export interface Replayer extends AsyncDisposable {

@@ -1,76 +1,26 @@
 // Answers an agent's requests from a log.
 import { missText, type ReplayDifference } from '../matching/miss.ts'
-import { type Rule, ruleText } from '../matching/rules.ts'
+import { ruleText } from '../matching/rules.ts'
 import { DslError, expected } from '../model/errors.ts'
 import { defined, sameJson, tryParseJson } from '../model/json.ts'
 import { textOf } from '../model/messages.ts'
 import type { ToolValue } from '../model/recording.ts'
-import type { ProviderFormat } from '../model/wire.ts'
 import type { Store } from '../store/store.ts'
-import type { Position } from '../trajectory/position.ts'
-import { decompressed, withBody } from './bodies.ts'
+import { decompressed } from './bodies.ts'
 import { agentOf, Comparer } from './comparer.ts'
-import type { FileRecording } from './file-recorder.ts'
+import { LivePart } from './live.ts'
+import type { ReplayingOptions } from './options.ts'
 import { describeCall, type HttpCall, refusal } from './http-call.ts'
 import { listed, type ReplayReport } from './report.ts'
 import { Pace } from './pace.ts'
-import type { ReplayedFiles } from './replayed-files.ts'
 import { type Lookup, RequestMatcher, versionHint } from './request-matcher.ts'
-import { Recording } from './recorder.ts'
 import { respond, respondOther } from './responding.ts'
 import { savedRules } from './saved-rules.ts'
 import { pidsKilledBy, RecordedTools } from './recorded-tools.ts'
 import { ScratchChecks } from './scratch-checks.ts'
 import { ServedSteps } from './served-steps.ts'
-import {
-  boundaryAfter,
-  dropStartedBy,
-  keepInherited,
-  loadRecordedRun,
-  type Recorded,
-  type RecordedRun,
-} from './recorded-run.ts'
-import { type Caller, EnvironmentTracker, type Environment } from './environment.ts'
-
-export interface ReplayOptions {
-  /**
-   * What may differ from the recording, such as `{ output: 'npm run bench*' }`, the path `metadata.user_id`, or a regular
-   * expression for text. The fixture's saved rules also apply.
-   */
-  ignore?: readonly Rule[]
-  /** Replay up to this position, then call the real provider and record the rest in a fork. */
-  liveFrom?: Position
-  /** Replay up to the first request that differs, then call the real provider and record the rest in a fork. */
-  liveOnMiss?: boolean
-  /** The id of the fork that records the live calls. */
-  liveId?: string
-  /** The model that live calls use instead of the agent's model. */
-  model?: string
-  /** The `fetch` that live calls are forwarded to. */
-  fetch?: typeof fetch
-  /** Receives the first miss only, because later misses are consequences of the first. */
-  onMiss?: (message: string) => void
-}
-
-/** @internal */
-export interface ReplayingOptions extends ReplayOptions {
-  /** The command that dsl has started. Without it, the calls come from this process. */
-  caller?: Caller
-  /** Keeps the details of a miss out of the error response, because a command prints the errors that it gets. */
-  isBrief?: boolean
-  /** Formats a suggested rule in the syntax that the user would write it in. */
-  spell?: (rule: Rule) => string
-  /** Receives the difference that made the run go live. */
-  onLive?: (reason: string) => void
-  /** With `liveOnMiss`: live calls go straight to `fetch`, since the caller records the whole run. */
-  withoutFork?: boolean
-  /** The scratch checkout that the agent runs in. With it, the replay compares the files and goes on after a difference. */
-  files?: ReplayedFiles
-  /** How the fork that goes live logs the files of that checkout. */
-  liveFiles?: () => FileRecording
-  /** The entries that a listing may show otherwise than in the recording. */
-  uncaptured?: ReadonlySet<string>
-}
+import { dropStartedBy, loadRecordedRun, type Recorded, type RecordedRun } from './recorded-run.ts'
+import { EnvironmentTracker, type Environment } from './environment.ts'
 
 type Miss = Lookup<unknown>
 
@@ -84,40 +34,32 @@ export class Replaying {
   answered = 0
   /** Says that the agent is of another version than was recorded, or is empty. */
   versionHint = ''
-  /** The recording of the live part, once a call has gone to the provider. */
-  live: Promise<Recording> | undefined
-  isLive = false
+  /** The part of the run that goes to the provider. */
+  readonly live: LivePart
   readonly #store: Store
   readonly #id: string
   readonly #options: ReplayingOptions
-  readonly #upstream: typeof fetch
   readonly #matcher: RequestMatcher
   readonly #served: ServedSteps
   readonly #checks: ScratchChecks | undefined
   readonly #pace: Pace
   readonly #environment: EnvironmentTracker
-  /** The seq that `liveFrom` resolves to. */
-  readonly #liveSeq: number | undefined
   #queue: Promise<unknown> = Promise.resolve()
   #firstMiss: string | undefined
   #firstDifferences: ReplayDifference[] = []
   #closing: Promise<void> | undefined
 
   constructor(store: Store, id: string, options: ReplayingOptions) {
-    const { liveFrom, liveOnMiss, model, ignore = [], caller, files, uncaptured = new Set() } = options
-    if (model !== undefined && liveFrom === undefined && !liveOnMiss)
-      throw new DslError('USAGE', 'a model is for the live part of a run', {
-        remedy: 'Go live on a miss, or from a position.',
-      })
+    const { liveFrom, ignore = [], caller, files, uncaptured = new Set() } = options
     this.#store = store
     this.#id = id
     this.#options = options
-    this.#upstream = options.fetch ?? globalThis.fetch
     // A step goes live from its first attempt, so that its recorded failures do not use up the agent's retries.
-    this.#liveSeq = liveFrom === undefined ? undefined : store.snapshot(id).resolveStart(liveFrom)
-    const run = loadRecordedRun(store, id, this.#liveSeq)
+    const liveSeq = liveFrom === undefined ? undefined : store.snapshot(id).resolveStart(liveFrom)
+    const run = loadRecordedRun(store, id, liveSeq)
     // The last step before `liveFrom` has its results in a later call.
-    const whole = this.#liveSeq === undefined ? run : loadRecordedRun(store, id)
+    const whole = liveSeq === undefined ? run : loadRecordedRun(store, id)
+    this.live = new LivePart(store, id, run, liveSeq, options)
     // A caller that records the whole run anew must see its real calls, so none is served to it.
     const isKnown = (call: Recorded): boolean =>
       !options.withoutFork && agentOf(call, { agent: caller?.agent?.name }) !== undefined
@@ -134,7 +76,6 @@ export class Replaying {
     this.#checks = files && new ScratchChecks(files, run, tools, comparer)
     this.#pace = new Pace(this.run.conversations)
     this.#environment = new EnvironmentTracker(caller)
-    if (options.liveId !== undefined) store.checkFree(options.liveId)
   }
 
   get run(): RecordedRun {
@@ -153,31 +94,6 @@ export class Replaying {
   /** Whether the agent has made all the required calls. */
   get isComplete(): boolean {
     return this.#matcher.unused().required.length === 0
-  }
-
-  get hasAzureCalls(): boolean {
-    const { conversations, exchanges } = this.run
-    const queries = [
-      ...conversations.flatMap(({ remaining }) => remaining).map(({ fold }) => fold.sent?.data.wire?.extras?.query),
-      ...exchanges.map(({ event }) => event.data.path),
-    ]
-    return queries.some((query) => String(query).includes('api-version='))
-  }
-
-  /** The formats of the calls that were recorded from the wire. */
-  get formats(): ProviderFormat[] {
-    const remaining = this.run.conversations.flatMap((conversation) => conversation.remaining)
-    return [...new Set(remaining.flatMap(({ fold }) => fold.sent?.data.format ?? []))]
-  }
-
-  /** The agent that made the recording, if dsl knows it. */
-  get recordedAgent(): string | undefined {
-    return this.run.conversations[0]!.remaining[0]?.environment?.agent
-  }
-
-  /** The variables that the recorded agent logged in with. */
-  get keys(): string[] {
-    return [...new Set(this.run.environments.flatMap(({ keys = [] }) => keys))]
   }
 
   /** Call before an agent starts in a scratch checkout. */
@@ -203,8 +119,8 @@ export class Replaying {
       if ('response' in found) return await found.response
       if (!this.#mayGoLive) return this.#miss(this.#reason(found))
       this.#goLive(found)
-      const live = (await this.live)?.fetch ?? this.#upstream
-      sendLive = () => live(call.model ? this.#liveRequest(request, body, call.model.format) : request)
+      const restored = call.model && this.#served.restored(body, (from, item) => this.translated(from, item))
+      sendLive = await this.live.sender(request, restored ?? body, call.model?.format, restored !== undefined)
     } catch (error) {
       return this.#miss(expected(error).message)
     }
@@ -244,7 +160,7 @@ export class Replaying {
 
   report(): ReplayReport {
     const report = this.#matcher.comparer.report()
-    const skipped = this.isLive ? [] : this.#matcher.unused().incidental
+    const skipped = this.live.hasBegun ? [] : this.#matcher.unused().incidental
     const served = this.#served.report()
     const { checkout, uncompared = [] } = this.#options.files ?? {}
     const files =
@@ -266,9 +182,9 @@ export class Replaying {
   async #end(ending?: { exitCode?: number }): Promise<void> {
     this.#pace.stop()
     await this.#queue
-    await (await this.live)?.close(ending)
+    await (await this.live.recording)?.close(ending)
     if (this.#firstMiss) throw new DslError('REPLAY_MISS', this.#firstMiss)
-    if (this.isLive && this.#options.liveOnMiss) return
+    if (this.live.hasBegun && this.#options.liveOnMiss) return
     const { required } = this.#matcher.unused()
     if (required.length > 0) {
       throw new DslError(
@@ -279,7 +195,7 @@ export class Replaying {
         },
       )
     }
-    if (this.#checks && !this.isLive && this.#liveSeq === undefined) {
+    if (this.#checks && !this.live.hasBegun && this.#options.liveFrom === undefined) {
       const { present } = this.#environment.observe()
       await this.#checks.look(present)
       this.#checks.add(await this.#checks.fileDifferences(undefined, present))
@@ -298,7 +214,7 @@ export class Replaying {
   }
 
   async #answerModelCall(call: HttpCall, present: Environment, signal: AbortSignal): Promise<Answered | Miss> {
-    const checks = this.isLive ? undefined : this.#checks
+    const checks = this.live.hasBegun ? undefined : this.#checks
     await checks?.look(present)
     // In place, a tool that runs after a difference would work on the user's own files.
     const goesOn = checks !== undefined && !this.#mayGoLive && this.#firstMiss === undefined
@@ -333,59 +249,25 @@ export class Replaying {
     }
     // A known agent asks for model lists and the like when its cache is cold, and works without them, so a 404 is
     // enough.
-    if (!present.agent || call.method === 'POST' || this.isLive) return found
+    if (!present.agent || call.method === 'POST' || this.live.hasBegun) return found
     comparer.passedOver.add(`${call.method} ${call.path}, which is not in the log`)
     return { response: new Response(null, { status: 404 }) }
   }
 
-  /** The provider's model must see the served steps as they were recorded. `body` is the request's, decompressed. */
-  #liveRequest(request: Request, body: Buffer, format: ProviderFormat): Request {
-    const { model } = this.#options
-    const given = this.#served.hasServed ? JSON.parse(body.toString()) : undefined
-    const restored =
-      given && this.#served.restored(given, (from, items) => items.map((item) => this.translated(from, item)))
-    if (!restored && !model) return request
-    return withBody(request, restored ? JSON.stringify(restored) : body.toString(), format, model)
-  }
-
-  get #hasReachedLiveFrom(): boolean {
-    return this.#liveSeq !== undefined && this.run.conversations[0]!.remaining.length === 0
-  }
-
   /** Whether a request that matches no recorded call is forwarded to the provider. */
   get #mayGoLive(): boolean {
-    return (
-      this.#firstMiss === undefined && (this.isLive || this.#hasReachedLiveFrom || this.#options.liveOnMiss === true)
-    )
+    return this.#firstMiss === undefined && this.live.takesMisses
   }
 
-  /**
-   * Starts the fork on the first live call. The fork must hold the whole run, so only the calls that it inherits are
-   * still answered from the log.
-   */
   #goLive(miss: Miss): void {
-    if (this.isLive) return
-    const { liveId, withoutFork, caller, model, onLive, liveFiles } = this.#options
-    const store = this.#store
-    const seq = this.#hasReachedLiveFrom ? this.#liveSeq! : boundaryAfter(this.run, this.#matcher.usedSeqs)
-    if (!this.#hasReachedLiveFrom) onLive?.(this.#reason(miss))
-    this.isLive = true
     this.#pace.stop()
-    keepInherited(this.run, withoutFork ? -Infinity : seq)
-    if (withoutFork) return
-    const forking = store.fork(this.#id, seq, liveId ?? store.freeId(this.#id, 'live-'), {
-      midTurn: 'continue',
-      meta: { dslFixture: true },
-    })
-    this.live = forking.then((session) =>
-      Recording.into(store, session, { fetch: this.#upstream, caller, model, files: liveFiles?.() }),
-    )
+    this.live.begin(this.#matcher.usedSeqs, () => this.#reason(miss))
   }
 
   /** Explains the first miss only, because later misses are consequences of the first. */
   #reason(found: Miss): string {
     if (this.#firstMiss === undefined && !this.#mayGoLive) this.#firstDifferences = found.nearest?.differences() ?? []
-    return this.#firstMiss ?? found.explain(this.#options.spell ?? ruleText)
+    return this.#firstMiss ?? found.explain(this.#options.formatRule ?? ruleText)
   }
 
   #missed(message: string): DslError {

@@ -103,10 +103,6 @@ export class ServedSteps {
     })
   }
 
-  get hasServed(): boolean {
-    return this.#served.length > 0
-  }
-
   /** The steps that have been served so far. Such a command often holds a token, and the report goes to CI logs. */
   report(): ServedStep[] {
     return this.#served.map(({ snapshot, step, calls, unrun }) => {
@@ -164,8 +160,9 @@ export class ServedSteps {
     return isServed.includes(true) ? [strip(logged), strip(sent)] : [logged, sent]
   }
 
-  /** A request that goes to the provider, with the recorded calls and results back in it. Undefined if it has no served step. */
-  restored(body: Fields, translate: (from: RecordedCall, items: unknown[]) => unknown[]): Fields | undefined {
+  /** The body of a request that goes to the provider, with the recorded calls and results back in it. Undefined if it has no served step. */
+  restored(bytes: Buffer, translate: (from: RecordedCall, item: unknown) => unknown): Buffer | undefined {
+    const body = asObject(this.#served.length > 0 && JSON.parse(bytes.toString()))
     const { key, spans } = spansOf(body)
     if (spans.every((span) => servedIn(span) === undefined)) return undefined
     const items = spans.flatMap((span) => {
@@ -173,9 +170,9 @@ export class ServedSteps {
       const recorded = next && spansOf(recordedBody(next)).spans.slice(1).at(-1)
       if (!recorded) return span
       const own = recorded.filter((item) => !isPrompt(item)).map(withoutCacheMarks)
-      return [...translate(next, own), ...span.filter(isPrompt)]
+      return [...own.map((item) => translate(next, item)), ...span.filter(isPrompt)]
     })
-    return { ...body, [key]: items }
+    return Buffer.from(JSON.stringify({ ...body, [key]: items }))
   }
 }
 

@@ -2,9 +2,10 @@
 import type { Rule } from '../matching/rules.ts'
 import { dataFault } from '../model/errors.ts'
 import { defined } from '../model/json.ts'
-import { neededKeys, withoutProviderKeys } from '../replay/keys.ts'
+import { loginOf, neededKeys, withoutProviderKeys } from '../replay/keys.ts'
 import { startProxy } from '../replay/proxy.ts'
-import { Replaying, type ReplayingOptions } from '../replay/replayer.ts'
+import type { ReplayingOptions } from '../replay/options.ts'
+import { Replaying } from '../replay/replayer.ts'
 import { checkSavable, saveRules } from '../replay/saved-rules.ts'
 import type { Store } from '../store/store.ts'
 import type { Command } from './invocation.ts'
@@ -31,9 +32,10 @@ function offline(
   replaying: Replaying,
   { env, known }: Command,
 ): { standIns: Record<string, string>; env: NodeJS.ProcessEnv } {
-  const isAzure = replaying.hasAzureCalls || Boolean(env.AZURE_OPENAI_ENDPOINT)
-  const keys = [...replaying.keys, ...(isAzure ? ['AZURE_OPENAI_API_KEY'] : [])]
-  const standIns = neededKeys(keys, replaying.formats, known?.agent)
+  const login = loginOf(replaying.run)
+  const isAzure = login.isAzure || Boolean(env.AZURE_OPENAI_ENDPOINT)
+  const keys = [...login.keys, ...(isAzure ? ['AZURE_OPENAI_API_KEY'] : [])]
+  const standIns = neededKeys(keys, login.formats, known?.agent)
   // No call goes on, so these only say which variables the agent gets.
   const bases = {
     OPENAI_BASE_URL: undefined,
@@ -53,7 +55,7 @@ async function outcomeOf(replaying: Replaying, id: string, exitCode: number | un
     },
   )
   const { differences, firstMiss, versionHint } = replaying
-  const live = await replaying.live
+  const live = await replaying.live.recording
   const hasDiffered = differences.length > 0 || firstMiss !== undefined
   return defined({
     id,
@@ -82,7 +84,7 @@ export async function startAnswering(
     ...options,
     ignore: rules,
     caller: { cwd, env: command.env, agent: known?.agent },
-    spell: ruleOption,
+    formatRule: ruleOption,
     fetch: (input, init) => setup.fetch(input, init),
     onLive: (reason) => onNotice?.(`Going live, since ${reason}`),
   })

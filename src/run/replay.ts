@@ -59,7 +59,8 @@ async function answer(
     await answering.finish()
     throw error
   })
-  const { answered, recordedAgent, firstMiss } = answering.replaying
+  const { answered, firstMiss, run } = answering.replaying
+  const recordedAgent = run.environments[0]?.agent
   if (answered === 0 && firstMiss === undefined && recordedAgent && !command.known)
     command.onNotice?.(`This run is of ${recordedAgent}. If the command starts that, pass --agent ${recordedAgent}.`)
   return { ...(await answering.finish(output.exitCode)), ...output }

@@ -1,6 +1,6 @@
 // Finds the fixtures of coding agents under some paths, and replays each with the command that is saved in it.
+import fs from 'node:fs'
 import { join, relative, resolve } from 'node:path'
-import fs from 'fs-extra'
 import pLimit from 'p-limit'
 import { agentIn, agentNamed } from '../agents/agents.ts'
 import { DslError, expected } from '../model/errors.ts'

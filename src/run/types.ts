@@ -2,7 +2,7 @@
 import type { ReplayDifference } from '../matching/miss.ts'
 import type { Rule } from '../matching/rules.ts'
 import type { Omission } from '../model/workspace.ts'
-import type { ReplayOptions } from '../replay/replayer.ts'
+import type { ReplayOptions } from '../replay/options.ts'
 import type { ReplayReport } from '../replay/report.ts'
 import type { Position } from '../trajectory/position.ts'
 

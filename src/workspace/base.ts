@@ -1,6 +1,6 @@
 // Finds the commit that a recording builds on, and what else of the repository its first snapshot notes.
+import fs from 'node:fs'
 import { join } from 'node:path'
-import fs from 'fs-extra'
 import { orElse } from '../model/errors.ts'
 import { defined } from '../model/json.ts'
 import type { WorkspaceStart } from '../model/workspace.ts'

@@ -1,6 +1,6 @@
 // Which paths and links may be written into a checkout. A log is untrusted, so none may lead out of it or into `.git`.
+import fs from 'node:fs'
 import { join, posix } from 'node:path'
-import fs from 'fs-extra'
 import { orElse } from '../model/errors.ts'
 
 /** macOS ignores these characters in a name. Windows ignores case, a stream's name and final dots, and has short names. */

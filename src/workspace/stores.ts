@@ -1,6 +1,6 @@
 // Recognises dsl's own files inside a checkout. A recording does not capture them, and a restore does not copy them.
+import fs from 'node:fs'
 import { join, posix } from 'node:path'
-import fs from 'fs-extra'
 import { nodeDisk } from '../io/node-disk.ts'
 import { orElse } from '../model/errors.ts'
 import { parentsOf } from './paths.ts'

@@ -1,6 +1,6 @@
 // One version of a file with its content in memory, and reading such a version from disk.
+import fs from 'node:fs'
 import { join } from 'node:path'
-import fs from 'fs-extra'
 import { blobRef, sha256 } from '../io/hash.ts'
 import { orElse } from '../model/errors.ts'
 import { defined, omit } from '../model/json.ts'
