@@ -27,8 +27,12 @@ export interface Result {
   isError?: boolean
 }
 
-/** What stands in an `output` where the agent has cut its middle out. */
-export const CUT_MARK = /…truncated…|\.\.\. \[… (?:characters|lines) truncated\] \.\.\./
+/** What stands in an `output` where the agent has cut its middle or its start out. */
+export const CUT_MARK =
+  /…truncated…|\.\.\. \[… (?:characters|lines) truncated\] \.\.\.|^\.\.\.output truncated\.\.\.\n\n.*/
+
+/** A little less than Claude Code's limit, since the size of the part that it has cut out can only be estimated. */
+const MAX_FAILED_OUTPUT_BYTES = 29_500
 
 const REMINDER_START = '<system-reminder>'
 const REMINDER_END = '</system-reminder>'
@@ -47,6 +51,19 @@ function takeReminders(outcome: Outcome): void {
     outcome.output = text.slice(0, Math.max(0, start - (text[start - 2] === '\n' ? 2 : 1)))
   }
   outcome.notes = reminders.toReversed()
+}
+
+/** The id of the call whose command in the background has ended, if a text is Claude Code's notice of that. */
+export function notifiedCall(text: string): string | undefined {
+  return /^<task-notification>\n.*\n<tool-use-id>(.{1,200})<\/tool-use-id>$/m.exec(text)?.[1]
+}
+
+/** A result's text without some of the reminders at its end. */
+export function withoutReminders(text: string, isDropped: (reminder: string) => boolean): string {
+  const outcome = plainOutcome({ text })
+  takeReminders(outcome)
+  const kept = outcome.notes.filter((note) => !isDropped(note))
+  return kept.length < outcome.notes.length ? [outcome.output, ...kept].join('\n\n') : text
 }
 
 /** The text of a match, with an ellipsis for each named group. */
@@ -73,7 +90,10 @@ function takeNotice(outcome: Outcome, { pattern, role, means }: Notice): void {
     kept += text.slice(end, match.index) + (role === 'cut' ? withoutGroups(match) : '')
     end = match.index + match[0].length
   }
-  outcome.output = kept + text.slice(end)
+  // Claude Code drops the end of a failed command's long output without a word, before it cuts the middle out.
+  const cutChars = role === 'cut' ? Number(matches[0]?.groups?.count) : NaN
+  const hasLostEnd = cutChars > 0 && Buffer.byteLength(text) * (1 + cutChars / text.length) >= MAX_FAILED_OUTPUT_BYTES
+  outcome.output = kept + text.slice(end) + (hasLostEnd ? '…truncated…' : '')
 }
 
 /** Returns whether the result was framed as Codex frames it. */

@@ -51,6 +51,12 @@ export class CallRules {
     return oneLine(root ? subject.slice(root.length + 1) : subject)
   }
 
+  /** The same for a report, where a path or a query needs its tool's name before it. */
+  labelOf(name: string, action: Action): string {
+    const subject = this.subjectOf(action)
+    return action.commands.length > 0 || subject.startsWith(name) ? subject : `${name} ${subject}`
+  }
+
   /** Returns the rule that passes over this action's output. A rule for one command does not cover another's beside it. */
   ignoringOutput(action: Action): string | undefined {
     const printing = action.commands.filter(({ words }) => !ADDS_NO_OUTPUT.test(words.join(' ')))

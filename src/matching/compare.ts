@@ -129,6 +129,8 @@ export class Comparison {
     const texts = {
       plain: (text: string) => this.#plain(text),
       isSame: (a: string, b: string) => this.#isSame({ path: [], a, b }),
+      withPresentIds: (text: string) => this.#ids.toPresent(text),
+      joinsStreams: this.#options.variation.joinsStreams,
       passOver: (name: string) => void this.passedOver.add(name),
     }
     const hasTextDifference = differing.some(({ path }) => isInResult(path, pair))
@@ -185,7 +187,10 @@ export class Comparison {
   }
 
   #plain(text: string): string {
-    return this.#options.translation.labelled(this.#blanked(text))
+    const { translation, variation } = this.#options
+    const sorted = (rest: string, pattern: RegExp): string =>
+      rest.replace(pattern, (list) => list.split(', ').toSorted().join(', '))
+    return (variation.pathLists ?? []).reduce(sorted, translation.labelled(this.#blanked(text)))
   }
 
   #pairIds({ a, b, isId }: Texts): void {

@@ -69,16 +69,19 @@ function inRequest(difference: Difference, texts: readonly string[] | undefined)
 
 /** `parts` are the differences of one result. */
 function inResult(parts: ResultDifference[], callRules: CallRules): ReplayDifference {
-  const subject = callRules.subjectOf(actionOf(parts[0]!.call))
-  const isCut = subject.length > MAX_SUBJECT_CHARS
-  const start = subject.slice(0, MAX_SUBJECT_CHARS)
+  const { call, part: first } = parts[0]!
+  const action = actionOf(call)
+  const shortened = (text: string, mark: string, spell = (start: string) => start): string =>
+    spell(text.slice(0, MAX_SUBJECT_CHARS)) + (text.length > MAX_SUBJECT_CHARS ? mark : '')
   return {
-    kind: parts[0]!.part === 'outcome' ? 'outcome' : 'output',
-    subject: isCut ? `${start}…` : subject,
+    kind: first === 'outcome' ? 'outcome' : 'output',
+    subject: shortened(callRules.labelOf(call.name, action), '…'),
     excerpts: parts.flatMap(({ part, a, b }) =>
       part === 'outcome' ? [{ recorded: String(a), replayed: String(b) }] : excerptsOf(a, b),
     ),
-    rule: parts.every(({ part }) => part === 'output') ? { output: patternFor(start) + (isCut ? '*' : '') } : undefined,
+    rule: parts.every(({ part }) => part === 'output')
+      ? { output: shortened(callRules.subjectOf(action), '*', patternFor) }
+      : undefined,
   }
 }
 

@@ -4,8 +4,9 @@ import { type Outcome, outcomeOf, plainOutcome } from '../actions/outcome.ts'
 import type { Difference } from '../model/difference.ts'
 import { type JsonPath, sameJson } from '../model/json.ts'
 import type { CallRules } from './call-rules.ts'
-import { withoutMovedCut } from './cut-output.ts'
+import { withoutMovedCuts } from './cut-output.ts'
 import { withoutNoise } from './noise.ts'
+import { areInterleavings } from './streams.ts'
 import { resultsIn, type WireCall, type WireResult } from './wire-items.ts'
 
 /** A difference in a tool's result. No rule passes over one of the part `outcome`. */
@@ -46,7 +47,10 @@ export interface TextComparer {
   /** Puts labels in the place of what is translated or ignored. */
   plain(text: string): string
   isSame(recorded: string, sent: string): boolean
+  withPresentIds(recorded: string): string
   passOver(name: string): void
+  /** Whether the agent joins a command's stdout and stderr as they arrive. */
+  joinsStreams?: boolean
 }
 
 /** Each request repeats all earlier results. This remembers those that were compared, so that each is compared once. */
@@ -121,18 +125,21 @@ function compareOutputs(
   texts: TextComparer,
   run: AgentRun,
 ): [string, string] | undefined {
-  const { commands } = run.sourceOf(action) ?? action
+  const source = run.sourceOf(action) ?? action
+  const { commands } = source
   const context = { ...run, commands: commands.map(({ words }) => words), isSearch: action.kind === 'search' }
   // Claude Code trims a result when it adds a reminder, and timing decides which of several results gets that.
   const outputs = [recorded, sent].map(({ outcome }) => texts.plain(outcome.output).trimEnd()) as [string, string]
+  const quiet = withoutNoise(...outputs, context)
+  const { recorded: a, present: b } = quiet
   const areCut = recorded.outcome.isTruncated && sent.outcome.isTruncated
-  const [whole, ...besideCut] = [outputs, ...(areCut ? withoutMovedCut(outputs) : [])].map((pair) =>
-    withoutNoise(...pair, context),
-  )
-  const same = [whole!, ...besideCut].find((quiet) => texts.isSame(quiet.recorded, quiet.present))
-  if (!same) return [whole!.recorded, whole!.present]
-  const kinds = same === whole ? same.kinds : [...same.kinds, 'where long output was cut']
-  for (const kind of kinds.length > 0 ? kinds : ["the agent's own counts"]) texts.passOver(kind)
+  const kinds = quiet.kinds.length > 0 ? quiet.kinds : ["the agent's own counts"]
+  if (texts.isSame(a, b)) kinds.forEach(texts.passOver)
+  else if (areCut && withoutMovedCuts([a, b]).some((pair) => texts.isSame(...pair)))
+    [...quiet.kinds, 'where long output was cut'].forEach(texts.passOver)
+  else if (texts.joinsStreams && areInterleavings(source, texts.withPresentIds(a), b))
+    [...quiet.kinds, 'the order of stdout and stderr'].forEach(texts.passOver)
+  else return [a, b]
   return undefined
 }
 

@@ -11,6 +11,10 @@ export interface Variation {
   blocks?: Record<string, RegExp>
   /** Each global pattern matches an id that the agent generates. */
   ids: readonly RegExp[]
+  /** It reads a command's stdout and stderr from two pipes, and joins them as they arrive. */
+  joinsStreams?: true
+  /** Each global pattern matches a list, joined by commas, that the agent sorts by path. A moved directory changes its order. */
+  pathLists?: readonly RegExp[]
   /** A note that the agent adds to whichever result of parallel calls came last. */
   reminder?: { open: string; close: string }
 }

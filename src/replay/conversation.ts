@@ -59,6 +59,11 @@ export class Conversation {
     return this.isAside || this.session.header.meta.subagentOf?.side === true
   }
 
+  /** Whether the conversation stands in the middle of a step: in a model call, or with tool calls that have no result. */
+  get isCutOff(): boolean {
+    return this.busy || this.#failure === 'aborted' || this.#builder.turns.pending.length > 0
+  }
+
   get endedInFailure(): boolean {
     return this.#failure === 'error'
   }

@@ -8,6 +8,7 @@ import type { RecordedCall, RecordedRun } from './recorded-run.ts'
 
 export interface RecordedTool {
   id: string
+  name: string
   action: Action
   /** Absent if the recording has no result for the call. */
   outcome?: Outcome
@@ -65,7 +66,7 @@ export class RecordedTools {
         const named = { ...toolCall, namespace: namespaces.get(toolCall.id) }
         const result = results.get(toolCall.id)
         const outcome = result && outcomeOf(named, { text: textOf(result.content), isError: result.isError })
-        return { id: toolCall.id, action: actionOf(named), outcome }
+        return { id: toolCall.id, name: toolCall.name, action: actionOf(named), outcome }
       })
       this.#byCall.set(keyOf(call), tools)
       this.#withHandles.push(...tools.filter(({ outcome }) => outcome?.handles.length))

@@ -89,6 +89,11 @@ export class Recording {
     return this.#conversations.main.endedInFailure
   }
 
+  /** Whether the main conversation stands in the middle of a step. Read this before `close`. */
+  get isCutOff(): boolean {
+    return this.#conversations.main.isCutOff
+  }
+
   /** The credentials that the recording has met, in its calls' headers too. */
   get secrets(): KnownSecrets {
     return this.#conversations.main.session.writer.knownSecrets()

@@ -17,6 +17,15 @@ export interface FoundMismatch extends Mismatch {
   after?: RecordedCall
 }
 
+export interface AnsweredStep {
+  /** The next call of the conversation. */
+  next?: RecordedCall
+  isServed: boolean
+  /** The step is served, but the agent makes its edits. */
+  keepsEdits: boolean
+  hasTools: boolean
+}
+
 export class ReplayedFiles {
   readonly checkout: Checkout
   /** What could not be compared: changed files whose content the log lacks or the checkout has replaced. */
@@ -35,6 +44,9 @@ export class ReplayedFiles {
   readonly #starting = new Map<string, Version>()
   /** The paths that have changed on either side, and are not yet known to be equal. */
   readonly #unchecked = new Map<string, RecordedCall | undefined>()
+  /** The snapshots, as `[after, through]`, that are applied at the next look. */
+  readonly #waiting: [number, number][] = []
+  #hasServed = false
   #lastAnswered: RecordedCall | undefined
 
   constructor(id: string, history: FileHistory, checkout: Checkout) {
@@ -54,6 +66,7 @@ export class ReplayedFiles {
 
   /** Finds what the tools have changed since the last look. Returns the commits that have been paired since. */
   async look(): Promise<IdPair[]> {
+    for (const [after, through] of this.#waiting.splice(0)) await this.#apply(after, through, true)
     this.#scan = await this.#tree.scan().catch((error: unknown) => void dataFault(error))
     for (const { now, before } of this.#scan?.changes ?? []) {
       if (before && !this.#starting.has(now.path)) this.#starting.set(now.path, before)
@@ -88,19 +101,20 @@ export class ReplayedFiles {
   }
 
   /**
-   * Call before an answer is served. The changes up to `next`, the conversation's next call, are written now, so that an
-   * agent which notices them says so in the same request as it did in the recording.
+   * Call before an answer is served. The changes up to the conversation's next call are written now, so that an agent
+   * which notices them says so in the same request as it did in the recording.
    */
-  async beforeAnswer(
-    call: RecordedCall,
-    next: RecordedCall | undefined,
-    isServed: boolean,
-    hasTools: boolean,
-  ): Promise<void> {
+  async beforeAnswer(call: RecordedCall, { next, isServed, keepsEdits, hasTools }: AnsweredStep): Promise<void> {
     const from = this.#positionOf(call.snapshot, call.attempt)
     const last = call.snapshot.id === this.#id ? this.#history.snapshots.length - 1 : from
+    const through = next ? this.#positionOf(next.snapshot, next.attempt) : last
     if (hasTools) this.#lastAnswered = call
-    await this.#apply(from, next ? this.#positionOf(next.snapshot, next.attempt) : last, isServed)
+    this.#hasServed ||= isServed
+    await this.#apply(from, through, isServed && !keepsEdits)
+    // An edit needs its file as it was, so the rest of that step's changes must wait for it.
+    if (keepsEdits) this.#waiting.push([from, through])
+    // A served push that went on in the background moves its ref during a later step.
+    else if (this.#hasServed && !isServed) await this.checkout.moveRemoteRefs(from, through)
   }
 
   #read(path: string): Version {

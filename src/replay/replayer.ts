@@ -70,7 +70,7 @@ export class Replaying {
       pids,
       sourceOf,
     })
-    this.#served = new ServedSteps(whole, tools, comparer.callRules)
+    this.#served = new ServedSteps(whole, tools, comparer.callRules, files !== undefined)
     dropStartedBy(run, (callId) => this.#served.isUnrun(callId))
     this.#matcher = new RequestMatcher(run, comparer, this.#served)
     this.#checks = files && new ScratchChecks(files, run, tools, comparer)
@@ -232,7 +232,7 @@ export class Replaying {
     const { comparer } = this.#matcher
     // A process id with no pair is not this run's, and may be that of any process on the machine.
     this.#served.serveIf(recorded, (action) => pidsKilledBy(action).some((pid) => !comparer.isPaired(recorded, pid)))
-    if (!isSide) await checks?.beforeAnswer(recorded, this.#served.nextOf(recorded), this.#served.has(recorded))
+    if (!isSide) await checks?.beforeAnswer(recorded, this.#served)
     const translate = comparer.translator(recorded, present)
     const prepare = <T>(values: T[]): T[] => this.#served.renamed(recorded, translate(values))
     return { response: this.#pace.before(recorded, signal).then(() => respond(recorded, call.model!, prepare, signal)) }

@@ -8,6 +8,7 @@ import type { Comparer } from './comparer.ts'
 import type { Environment } from './environment.ts'
 import type { RecordedCall, RecordedRun } from './recorded-run.ts'
 import type { FoundMismatch, ReplayedFiles } from './replayed-files.ts'
+import type { ServedSteps } from './served-steps.ts'
 import type { RecordedTools } from './recorded-tools.ts'
 
 /** Whether a later request has the same changed words, perhaps quoted in another text. */
@@ -63,10 +64,17 @@ export class ScratchChecks {
     return mismatches.flatMap((mismatch) => this.#describe(mismatch, present) ?? [])
   }
 
-  async beforeAnswer(call: RecordedCall, next: RecordedCall | undefined, isServed: boolean): Promise<void> {
+  async beforeAnswer(call: RecordedCall, served: ServedSteps): Promise<void> {
     const tools = this.#tools.of(call)
-    this.#hasBackground ||= !isServed && tools.some(({ outcome }) => outcome?.isRunning)
-    await this.files.beforeAnswer(call, next, isServed, tools.length > 0)
+    const isServed = served.has(call)
+    this.#hasBackground ||= tools.some(({ outcome }) => outcome?.isRunning)
+    const step = {
+      next: served.nextOf(call),
+      isServed,
+      keepsEdits: served.keepsEdits(call),
+      hasTools: tools.length > 0,
+    }
+    await this.files.beforeAnswer(call, step)
   }
 
   /** Compares the agent's own exit code with the recorded one. */
@@ -98,7 +106,9 @@ export class ScratchChecks {
       session: snapshot.id,
       step: after && stepName(after.attempt),
       subject: masker.text(inGit ?? path!),
-      calls: after && this.#tools.of(after).map(({ action }) => masker.text(callRules.subjectOf(action)).slice(0, 200)),
+      calls:
+        after &&
+        this.#tools.of(after).map(({ name, action }) => masker.text(callRules.labelOf(name, action)).slice(0, 200)),
       excerpts: excerptsOf(recorded, now),
       rule: path ? { file: patternFor(path) } : undefined,
     }

@@ -1,6 +1,7 @@
 // A step that reaches outside the machine is not run again. Its calls are renamed in the answer, so that the agent finds no
 // such tool and runs nothing. In later requests, the recorded calls and results stand in for what the agent made of that.
 import type { Action } from '../actions/action.ts'
+import { notifiedCall, withoutReminders } from '../actions/outcome.ts'
 import { maskerFor } from '../export/masking.ts'
 import { stepName } from '../fold/turns.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
@@ -47,6 +48,20 @@ function servedIn(span: unknown[] | undefined): number | undefined {
   return number === undefined ? undefined : Number(number)
 }
 
+/** Leaves out what an agent tells its model when a command in the background ends. A served one never starts. */
+function withoutNotices(items: unknown[], callIds: readonly string[]): unknown[] {
+  if (callIds.length === 0) return items
+  const isNotice = (text: unknown): boolean => callIds.includes(notifiedCall(asText(text)) ?? '')
+  return items.flatMap((item) => {
+    const { content, text } = asObject(item)
+    if (isNotice(text) || (answeredCall(item) === undefined && isNotice(content))) return []
+    if (typeof content === 'string') return { ...asObject(item), content: withoutReminders(content, isNotice) }
+    if (!Array.isArray(content) || content.length === 0) return [item]
+    const parts = withoutNotices(content, callIds)
+    return parts.length > 0 ? { ...asObject(item), content: parts } : []
+  })
+}
+
 /** A provider takes only a few cache marks, and the agent has put its own on the request that goes out. */
 function withoutCacheMarks(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutCacheMarks)
@@ -58,6 +73,7 @@ function withoutCacheMarks(value: unknown): unknown {
 export class ServedSteps {
   readonly #tools: RecordedTools
   readonly #rules: CallRules
+  readonly #keptKinds: readonly Action['kind'][]
   readonly #plans = new Map<string, Plan>()
   /** The call after each call of a conversation, whose request holds that call's results. */
   readonly #next = new Map<string, RecordedCall | undefined>()
@@ -66,7 +82,9 @@ export class ServedSteps {
   readonly #served: Plan[] = []
 
   /** `run` is the whole recording. */
-  constructor(run: RecordedRun, tools: RecordedTools, rules: CallRules) {
+  constructor(run: RecordedRun, tools: RecordedTools, rules: CallRules, isInScratch: boolean) {
+    // An agent must make its own edits to know the files afterwards. In place, a served step writes no file.
+    this.#keptKinds = isInScratch ? [...HARMLESS, 'edit'] : HARMLESS
     this.#tools = tools
     this.#rules = rules
     // A tool that dsl does not know may be an MCP server's or an extension's, and may do anything.
@@ -89,14 +107,14 @@ export class ServedSteps {
     const tools = this.#tools.of(call)
     const causes = tools.filter(({ action }) => mustNotRun(action))
     if (causes.length === 0 || this.has(call)) return
-    const unrun = tools.filter((tool) => causes.includes(tool) || !HARMLESS.includes(tool.action.kind))
-    const outside = causes.flatMap(({ action }) => outsidePart(action, this.#rules))
+    const unrun = tools.filter((tool) => causes.includes(tool) || !this.#keptKinds.includes(tool.action.kind))
+    const outside = causes.flatMap((tool) => outsidePart(tool, this.#rules))
     this.#unrun.push(...unrun)
     this.#plans.set(keyOf(call), {
       snapshot: call.snapshot,
       step: stepName(call.attempt),
       calls: outside,
-      unrun: unrun.flatMap(({ action }) => partsOf(action, this.#rules)).filter((part) => !outside.includes(part)),
+      unrun: unrun.flatMap((tool) => partsOf(tool, this.#rules)).filter((part) => !outside.includes(part)),
       number: this.#plans.size + 1,
       kept: new Set(tools.filter((tool) => !unrun.includes(tool)).map(({ id }) => id)),
       next: this.nextOf(call),
@@ -118,6 +136,12 @@ export class ServedSteps {
 
   has(call: RecordedCall): boolean {
     return this.#plans.has(keyOf(call))
+  }
+
+  /** Whether the agent still makes the edits of a served step. */
+  keepsEdits(call: RecordedCall): boolean {
+    const kept = this.#plans.get(keyOf(call))?.kept
+    return this.#tools.of(call).some(({ id, action }) => action.kind === 'edit' && kept?.has(id))
   }
 
   /** Whether a tool call is not run, so that no subagent or side call comes of it. */
@@ -152,10 +176,13 @@ export class ServedSteps {
   without([logged, sent]: [unknown, unknown]): [logged: unknown, sent: unknown] {
     if (this.#served.length === 0) return [logged, sent]
     const isServed = spansOf(sent).spans.map((span) => servedIn(span) !== undefined)
+    const tasks = this.#unrun.flatMap(({ id, outcome }) => (outcome?.isRunning ? id : []))
     const strip = (request: unknown): unknown => {
       const { key, spans } = spansOf(request)
       const blank = (span: unknown[]): unknown[] => [{ role: 'assistant' }, ...span.filter(isPrompt)]
-      return { ...asObject(request), [key]: spans.flatMap((span, at) => (isServed[at] ? blank(span) : span)) }
+      const items = spans.flatMap((span, at) => (isServed[at] ? blank(span) : withoutNotices(span, tasks)))
+      // The cache mark at the end of the recorded request may have stood on a notice.
+      return { ...asObject(request), [key]: tasks.length > 0 ? withoutCacheMarks(items) : items }
     }
     return isServed.includes(true) ? [strip(logged), strip(sent)] : [logged, sent]
   }
@@ -176,14 +203,14 @@ export class ServedSteps {
   }
 }
 
-/** The simple commands of an action, or else what it is called. */
-function partsOf(action: Action, rules: CallRules): string[] {
-  return action.commands.length > 0 ? action.commands.map(({ text }) => text) : [rules.subjectOf(action)]
+/** The simple commands of a call, or else what the call is called. */
+function partsOf({ name, action }: RecordedTool, rules: CallRules): string[] {
+  return action.commands.length > 0 ? action.commands.map(({ text }) => text) : [rules.labelOf(name, action)]
 }
 
-function outsidePart(action: Action, rules: CallRules): string[] {
-  const outside = action.commands.filter(({ reachesOutside }) => reachesOutside)
-  return outside.length > 0 ? outside.map(({ text }) => text) : partsOf(action, rules)
+function outsidePart(tool: RecordedTool, rules: CallRules): string[] {
+  const outside = tool.action.commands.filter(({ reachesOutside }) => reachesOutside)
+  return outside.length > 0 ? outside.map(({ text }) => text) : partsOf(tool, rules)
 }
 
 /** OpenAI's own tools, such as its shell, have no name to change, so such a call becomes a call of a function. */

@@ -88,6 +88,9 @@ async function record(
   let problem: string | undefined
   try {
     output = await setup.run(proxy, { stdin: input.stdin })
+    // After Ctrl-C, `claude -p` exits with 0.
+    const runsToEnd = known && !known.agent.isInteractive(agentArgsOf(command))
+    if (command.signal?.aborted || (runsToEnd && recording.isCutOff)) problem = 'it was cut off'
     if (recording.endedInFailure) problem = 'its last call failed'
     if (output.exitCode !== 0) problem = `the command exited with ${output.exitCode}`
   } finally {

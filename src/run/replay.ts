@@ -63,7 +63,9 @@ async function answer(
   const recordedAgent = run.environments[0]?.agent
   if (answered === 0 && firstMiss === undefined && recordedAgent && !command.known)
     command.onNotice?.(`This run is of ${recordedAgent}. If the command starts that, pass --agent ${recordedAgent}.`)
-  return { ...(await answering.finish(output.exitCode)), ...output }
+  const outcome = await answering.finish(output.exitCode)
+  const wasStopped = command.signal?.aborted && outcome.problem !== undefined && firstMiss === undefined
+  return { ...outcome, ...output, ...(wasStopped && { problem: 'the replay was stopped before its end.' }) }
 }
 
 async function inScratch(

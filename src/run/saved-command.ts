@@ -30,9 +30,11 @@ export function savedCommand(store: Store, id: string): SavedCommand | undefined
     const { path: file, read } = store.fixtureFile(owner.id, 'command')
     const text = read()
     if (text === undefined) continue
-    const { success, output } = v.safeParse(Saved, tryParseJson(text))
+    const json = tryParseJson(text)
+    const { success, output, issues } = v.safeParse(Saved, json)
     if (success) return output
-    throw new DslError('USAGE', 'this is no saved command', {
+    const reason = json === undefined ? 'it is not valid JSON' : `its ${v.getDotPath(issues[0]) ?? 'form'} is wrong`
+    throw new DslError('USAGE', `this is no saved command, since ${reason}`, {
       file,
       remedy: 'Write it as {"agent": "claude", "command": ["claude", "-p", "Fix it"]}, or record the run again.',
     })

@@ -27,8 +27,9 @@ function sessionsUnder(dir: string): string[] {
 function isTest(store: Store, id: string): boolean {
   if (store.fixtureFile(id, 'command').read() !== undefined) return true
   const log = store.snapshot(id)
-  const isRecording = log.metas(log.lastSeq).some(({ dslFixture }) => dslFixture) && !log.header.meta.subagentOf
-  return isRecording && filesOf(log) !== undefined && environmentsOf(log).some(({ agent }) => agent)
+  // A fork is a recording too only if it went live.
+  const { dslFixture, subagentOf } = log.header.meta
+  return Boolean(dslFixture && !subagentOf && filesOf(log) && environmentsOf(log).some(({ agent }) => agent))
 }
 
 function cannotRun(reason: string, remedy: string): DslError {

@@ -7,7 +7,7 @@ import type { FileEntry, FileSource } from '../model/workspace.ts'
 import { isCredentialFile, TreeCopier } from './copy-tree.ts'
 import { fieldsOf, Git } from './git.ts'
 import type { FileHistory, WorkspaceState } from './history.ts'
-import { MODES, readVersions } from './objects.ts'
+import { MODES, readVersions, sizesOf } from './objects.ts'
 import { Overlay } from './overlay.ts'
 import { isReachable, isWithin, parentsOf } from './paths.ts'
 import { Repository, type Setting } from './repository.ts'
@@ -82,7 +82,8 @@ export class Checkout {
     ]
     // Such a file may be the only one in its directory, which is then there on one side only.
     const isOnOneSide = (dir: string): boolean => this.#recordedDirs.has(dir) !== (statIn(this.#dir, dir) !== undefined)
-    return [...everIgnored, ...omitted, ...replaced, ...replaced.flatMap(parentsOf).filter(isOnOneSide)]
+    // In a linked worktree, `.git` is a file.
+    return ['.git', ...everIgnored, ...omitted, ...replaced, ...replaced.flatMap(parentsOf).filter(isOnOneSide)]
   }
 
   /** Brings in the changes of one later snapshot: its files, commits, refs, `HEAD` and index. */
@@ -96,6 +97,20 @@ export class Checkout {
     await this.#setRefs(refs)
     if (head) await this.repository.setHead(head)
     if (head ?? index) await this.#setIndex(this.#history.stateAt(position).index)
+  }
+
+  /** Brings in only how some later snapshots move remote-tracking refs to commits that this repository has. */
+  async moveRemoteRefs(after: number, through: number): Promise<void> {
+    const { repository } = this
+    const refs = this.#history.snapshots.slice(after + 1, through + 1).flatMap((snapshot) => snapshot.refs ?? [])
+    const latest = new Map(
+      refs.filter(({ name, id }) => id && name.startsWith('refs/remotes/')).map((ref) => [ref.name, ref]),
+    )
+    const present = await sizesOf(
+      repository.git,
+      [...latest.values()].map(({ id }) => repository.idOf(id!)),
+    )
+    await repository.setRefs([...latest.values()].filter(({ id }) => present.has(repository.idOf(id!))))
   }
 
   async #write({ files, commits, refs, head, index, ignored }: WorkspaceState): Promise<void> {

@@ -41,6 +41,14 @@ describe('the starting state', () => {
     await host.clone().expectPass()
   })
 
+  test('may be a linked worktree', async () => {
+    const host = await project()
+    const cwd = join(host.root, 'tree')
+    host.sh(`git worktree add -qb feature ${cwd}`)
+    await host.record(['ls -la && git status -sb'], { cwd })
+    await host.expectPass({ cwd })
+  })
+
   test('is in the same subdirectory, on a detached HEAD, with its submodules', async () => {
     const host = await project({ 'app/a.txt': 'one\n' })
     host.sh(`git init -q ../lib && cd ../lib && echo lib > lib.txt && git add -A && git commit -qm Lib && cd ../shop
@@ -497,7 +505,10 @@ describe('afterwards', () => {
     const { child, done } = host.start(['replay', 'fixtures/work', '--', ...COMMAND])
     await expect.poll(() => fs.existsSync(pidFile) && fs.statSync(pidFile).size, { timeout: 30_000 }).toBeTruthy()
     child.kill(signal)
-    expect((await done).status).toBe({ SIGINT: 130, SIGTERM: 143 }[signal])
+    expect(await done).toMatchObject({
+      status: { SIGINT: 130, SIGTERM: 143 }[signal],
+      stderr: expect.stringContaining('was stopped'),
+    })
     expect(isRunning(Number(fs.readFileSync(pidFile)))).toBe(false)
     expect(fs.readdirSync(host.tmp)).toEqual([])
   })

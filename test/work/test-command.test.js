@@ -17,6 +17,7 @@ test('replays each fixture with a line for it, and exits 1 on any difference', a
   })
   await host.record(['git push -q'], { id: 'two' })
   await host.record([], { id: 'bare', files: false })
+  await (await (await host.store()).fork('one', '1.2', 'fork', { midTurn: 'close' })).close()
   const clone = host.clone()
   const passing = await clone.dsl('test')
   expect(passing.status, passing.stderr).toBe(0)
@@ -27,7 +28,7 @@ test('replays each fixture with a line for it, and exits 1 on any difference', a
   const failing = await clone.dsl('test', 'fixtures', '--jobs', '2', '--with', 'test.sh')
   expect(failing.status).toBe(1)
   expect(verdictsIn(failing.stdout)).toEqual(['FAIL fixtures/one', 'ok   fixtures/two'])
-  expect(failing.stderr).toContain('step 1.1 differs in the output of `sh test.sh`')
+  expect(failing.stdout).toContain('step 1.1 differs in the output of `sh test.sh`')
   expect(parseLines((await clone.dsl('test', 'fixtures/two', '--json')).stdout)).toMatchObject([
     { path: 'fixtures/two', status: 'passed' },
   ])

@@ -36,6 +36,8 @@ const variation: Variation = {
     'token estimates': [new RegExp(String.raw`Original token count(?<=${RESULT_HEAD}Original token count): \d+`)],
     'the machine': [/(?<=<\/cwd>\s+<shell>)[^<]*/, /(?<=<\/current_date>\s+<timezone>)[^<]*/],
   },
+  joinsStreams: true,
+  pathLists: [/(?<=\n The writable roots are )`.*`(?=\.$)/gm],
   ids: [new RegExp(`(?<=^\\{"(?:agent|submission)_id":")${UUID}`, 'g'), /(?<=\nProcess running with session ID )\d+/g],
 }
 

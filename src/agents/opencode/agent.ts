@@ -25,6 +25,7 @@ const variation: Variation = {
       /(?<=\nBe aware: )OS: \w+, Shell: \S+/,
     ],
   },
+  joinsStreams: true,
   ids: [/(?<=^<task id=")ses_\w+/g, /(?<=[\\/]tool-output[\\/])tool_\w+/g],
 }
 

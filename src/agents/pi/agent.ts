@@ -49,6 +49,7 @@ export const pi: Agent = {
   userAgent: /^pi\/([\w.-]+)/,
   variation: {
     rules: { 'tracking fields': ['prompt_cache_key'] },
+    joinsStreams: true,
     ids: [/(?<=[\\/]pi-bash-)[0-9a-f]{16}(?=\.log)/g],
   },
   agentDir: /(?<=Main documentation: )(?:[^"\\]|\\\\)+?(?=(?:\/|\\\\)README\.md)/,

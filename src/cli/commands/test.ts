@@ -42,8 +42,8 @@ function explain({ status, error, replay }: FixtureResult): string[] {
 }
 
 function print(result: FixtureResult): void {
-  void write(lineOf(result))
-  for (const text of explain(result)) tell(text.replace(/^/gm, '     '))
+  const details = explain(result).map((text) => `${inert(text).replace(/^/gm, '     ')}\n`)
+  void write(lineOf(result) + details.join(''))
 }
 
 export function run({ paths = [], jobs, json, link, keep, ...args }: Args): Promise<number> {
