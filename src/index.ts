@@ -19,7 +19,7 @@ export type { At, SessionLog } from './log/log.ts'
 export type { Observer } from './log/observers.ts'
 export type { Session } from './log/session.ts'
 export type { ReplayDifference } from './matching/miss.ts'
-export type { Rule } from './matching/rules.ts'
+export type { RequestRule, Rule } from './matching/rules.ts'
 // Named here too, so that declaration merging finds them in this module.
 export type { SessionEventMap } from './model/events.ts'
 export type {
@@ -31,7 +31,7 @@ export type {
   ToolMessage,
   UserMessage,
 } from './model/messages.ts'
-export type { FileEntry, FileSource, Omission, WorkspaceSnapshot } from './model/workspace.ts'
+export type { FileSource } from './model/workspace.ts'
 export type * from './providers/anthropic/body.ts'
 export type * from './providers/openai/body.ts'
 export type { GeminiBody, GeminiPart } from './providers/gemini/body.ts'

@@ -47,5 +47,16 @@ export type { RecordedEnvironment, ToolValue } from './model/recording.ts'
 export { type EventTypeOptions, registerEventType } from './model/registry.ts'
 export { chunksOf, type TimedChunk } from './model/stream.ts'
 export type { AnswerWire, ProviderFormat, ResponseWire, SentWire, Template, WireShape } from './model/wire.ts'
+export type {
+  CommitEntry,
+  FileEntry,
+  Head,
+  IndexEntry,
+  Omission,
+  RefEntry,
+  SnapshotStep,
+  WorkspaceSnapshot,
+  WorkspaceStart,
+} from './model/workspace.ts'
 export { deriveEventMessage, deriveMessages } from './trajectory/derive.ts'
 export type { Position } from './trajectory/position.ts'

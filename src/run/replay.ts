@@ -52,7 +52,11 @@ async function answer(
   afterExit?: () => Promise<void>,
 ): Promise<ReplayResult> {
   const missed = new AbortController()
-  const onMiss = (): void => void setTimeout(() => missed.abort(), GRACE_MS).unref()
+  const onMiss = (message: string): void => {
+    // A scratch checkout's report has each difference once.
+    if (!options.files) options.onMiss?.(message)
+    setTimeout(() => missed.abort(), GRACE_MS).unref()
+  }
   const answering: Answering = await startAnswering(store, id, command, { ...options, isBrief: true, onMiss })
   const signal = AbortSignal.any([missed.signal, ...(command.signal ? [command.signal] : [])])
   const output = await answering.setup.run(answering.proxy, { signal, afterExit }).catch(async (error: unknown) => {

@@ -114,6 +114,8 @@ export interface ReplayCommandOptions extends CommandOptions, AnswerOptions {
   link?: readonly string[]
   /** Keep the scratch checkout. Its path is the result's `dir`. */
   keep?: boolean
+  /** Gets the miss that ends a replay in place, before the program sees it and prints an error of its own. */
+  onMiss?: (message: string) => void
 }
 
 export interface ReplayResult extends ReplayOutcome, RunOutput {

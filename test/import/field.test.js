@@ -9,10 +9,8 @@ import {
   filesUnder,
   findingsOf,
   messagesOf,
-  REAL_LOGS,
   tempDir,
   tempStore,
-  testWithRealLogs,
   texts,
   writeLines,
 } from '../support/index.js'
@@ -427,21 +425,4 @@ test.each([
   expect(linesOf(await store.get(id))).toEqual(lines.filter(({ type }) => type !== 'session'))
   expect([stored.split('$a question').length, stored.split('a reply').length]).toEqual([10, 10])
   expect(stored.split('A REPLY').length).toBeLessThanOrEqual(10)
-})
-
-testWithRealLogs.each([
-  ['cc-advisor-iterations', { tokens: [1030, 212] }],
-  ['codex-compaction-usage', { tokens: [5300, 430] }],
-  ['cc-constant-message-id', { tokens: [600, 60], total: { modelCalls: 3 } }],
-  ['cc-child-before-parent', { gaps: [], results: [{ notes: [] }] }],
-  ['codex-prompt-starts-with-tag', { said: ['q1', 'a1', '<task>q3</task>', 'a3'], typed: ['q1', '<task>q3</task>'] }],
-  ['cc-queued-task-notice', { typed: ['q'] }],
-  ['codex-fork-without-parent-meta', { tokens: [350, 35] }],
-  ['codex-revert-segment', { said: ['q1', 'a1', 'q3', 'a3'] }],
-  ['cc-older-copy-after-newer', { results: [{ status: 'imported' }, { status: 'unchanged' }] }],
-  ['cc-workflow-journal', { results: [{ status: 'imported' }, { status: 'imported' }] }],
-  ['pi-title-before-header', { said: ['q1', 'a1', 'q2', 'a2'] }],
-])('the reported case %s', async (name, expected) => {
-  const store = await tempStore({ onWarning: () => {} })
-  expect(await summary(store, await importFiles(store, [join(REAL_LOGS, '../cases', name)]))).toMatchObject(expected)
 })

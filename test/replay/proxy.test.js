@@ -95,7 +95,7 @@ describe('a command', () => {
     const { request } = await import('node:http')
     const headers = { authorization: 'Bearer ' + process.env.LLM_KEY }
     request(process.env.LLM_URL + '/chat/completions', { method: 'POST', headers }, (response) => response.resume())
-      .end(JSON.stringify({ messages: [{ role: 'user', content: process.env.PROMPT ?? 'Hi.' }] }))
+      .end(JSON.stringify({ messages: [{ role: 'user', content: process.env.PROMPT ?? 'Hi at 09:00.' }] }))
     console.log(JSON.stringify(process.env))`
   const around = (cwd, args, env) =>
     start([BIN, ...args, '--base-url-env', 'LLM_URL', '--', process.execPath, '--input-type=module', '-e', PROGRAM], {

@@ -72,6 +72,8 @@ async function answer(args: Args): Promise<number> {
   // An agent that has the terminal may paint over what is printed while it runs.
   const held: string[] = []
   const onNotice = process.stderr.isTTY ? (message: string): unknown => held.push(message) : tell
+  let told: string | undefined
+  const onMiss = process.stderr.isTTY ? undefined : (message: string): void => complain((told = message))
   return onThisTerminal(
     async (terminal) => {
       const options = {
@@ -79,6 +81,7 @@ async function answer(args: Args): Promise<number> {
         ...commandOf(args),
         ...optionsOf(args),
         onNotice,
+        onMiss,
         here,
         with: args.with,
         link,
@@ -86,7 +89,7 @@ async function answer(args: Args): Promise<number> {
       }
       const result = await replayCommand(store, id, options)
       for (const message of held) tell(message)
-      report(result)
+      report(result, told)
       if (result.dir) tell(`The scratch checkout is kept in ${result.dir}`)
       if (result.status === 'passed') return result.exitCode
       return terminal.signal.aborted ? exitCodeFor(terminal.signal.reason) : 1
