@@ -96,13 +96,13 @@ class FixtureText {
   }
 
   #otherCall(
-    { data: { method, path, status, request } }: SessionEvent<'http/exchange'>,
+    { data: { method, host = '', path, status, request } }: SessionEvent<'http/exchange'>,
     snapshot: StoredSnapshot,
   ): void {
     const body = !isBlobRef(request)
       ? undefined
       : this.#masker.value(tryParseJson(snapshot.blob(request).toString()), { freeForm: true })
-    const heading = `${shortName(method)} ${shortName(this.#masker.text(path))}, answered with ${shortName(status)}`
+    const heading = `${shortName(method)} ${shortName(this.#masker.text(host + path))}, answered with ${shortName(status)}`
     this.#otherCalls.push({ heading, lines: body === undefined ? [] : valueLines(this.#timeless.value(body)) })
   }
 

@@ -78,14 +78,15 @@ async function underLock(session: SessionDir, action: (lock: OpenFile) => Promis
   }
 }
 
-export function openWriter(context: StoreContext, id: string): Promise<Writer> {
+/** `known` are the secrets of the session's parent and subagents, if the caller has them. Otherwise they are looked up. */
+export function openWriter(context: StoreContext, id: string, known?: KnownSecrets): Promise<Writer> {
   const session = sessionDir(context.volume, checkSessionId(id))
   if (!isSession(session)) throw notFound(session)
   return underLock(session, async (lock) => {
     // Whoever made the session may have died before its name was durable.
     await context.volume.disk.syncInBackground(dirname(session.dir))
-    const kin = namedKin(new StoredSnapshot({ ...context, warn: () => {} }, session))
-    return attach(context, session, lock, undefined, secretsOfKin(context, id, kin))
+    const kin = (): string[] => namedKin(new StoredSnapshot({ ...context, warn: () => {} }, session))
+    return attach(context, session, lock, undefined, known ?? secretsOfKin(context, id, kin()))
   })
 }
 

@@ -188,13 +188,17 @@ export class Session {
 
   /** Flushes, seals the open segment and frees the lock. An open turn stays open. */
   close(): Promise<void> {
+    return this.closeThen(() => shareSecrets(this.writer.context, this.id))
+  }
+
+  /** @internal Closes the session, and runs `next` in the place of telling its parent and subagents of its secrets. */
+  closeThen(next?: () => Promise<void>): Promise<void> {
     // A failure is the first caller's to report.
     if (this.#closing) return this.#closing.catch(() => {})
-    const { context } = this.writer
     this.#closing = this.#autoFlush
       .instead(this.writer.close())
-      .finally(() => context.live.delete(this.id))
-      .then(() => shareSecrets(context, this.id))
+      .finally(() => this.writer.context.live.delete(this.id))
+      .then(next)
     return this.#closing
   }
 

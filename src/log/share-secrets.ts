@@ -16,7 +16,7 @@ const inTurn = pLimit(1)
 async function lookBackIn(context: StoreContext, id: string, secrets: string[]): Promise<void> {
   const live = context.live.get(id)
   if (live) return live.lookBack(secrets)
-  const writer = await openWriter(context, id)
+  const writer = await openWriter(context, id, new KnownSecrets())
   try {
     writer.lookBack(secrets)
   } finally {

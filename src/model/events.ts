@@ -110,6 +110,8 @@ export interface SessionEventMap {
   'response/wire': StepRef & ResponseWire
   'http/exchange': {
     method: string
+    /** Empty for a call to a provider's base URL or to this machine. Where it is absent, `path` is only the path's end. */
+    host?: string
     path: string
     digest: string
     status: number

@@ -80,9 +80,11 @@ export function sidesOf(recorded: RecordedCall, call: WireRequest): [logged: unk
   const body = recordedBody(recorded)
   const { format, wire } = recorded.fold.sent?.data ?? {}
   if (!body) return derivedPair(recorded, call)
+  // A log from before deployments were stored has none to compare.
+  const extras = wire!.extras?.deployment === undefined ? omit(call.extras ?? {}, 'deployment') : call.extras
   return [
     { '(endpoint)': format, ...withoutKeys(body), ...wire!.extras },
-    { '(endpoint)': call.format, ...call.body, ...call.extras },
+    { '(endpoint)': call.format, ...call.body, ...extras },
   ]
 }
 

@@ -2,10 +2,11 @@
 import { align } from '../fold/align.ts'
 import type { Builder, Wanted } from '../fold/builder.ts'
 import type { Fold } from '../fold/fold.ts'
-import type { Session } from '../log/session.ts'
+import { openWriter } from '../log/lifecycle.ts'
+import { Session } from '../log/session.ts'
 import { describeDifference, differences } from '../model/difference.ts'
 import { DslError } from '../model/errors.ts'
-import type { Failure, StreamChunk } from '../model/events.ts'
+import type { Failure, RequestHeader, StreamChunk } from '../model/events.ts'
 import { defined, sameJson } from '../model/json.ts'
 import { type BlobRef, findBlobRefs, type Message, type Usage } from '../model/messages.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
@@ -15,6 +16,7 @@ import { toMessage } from '../providers/decoding.ts'
 import type { Answer, Decoded } from '../providers/provider.ts'
 import { sentBody } from '../providers/recorded.ts'
 import { abstract, fill, refsOf, shapeOf } from '../providers/template.ts'
+import type { KnownSecrets } from '../secrets/known.ts'
 import type { WireRequest } from './http-call.ts'
 
 /** The decoded request of a model call. */
@@ -31,7 +33,8 @@ function newMessage(decoded: Decoded): Message {
 }
 
 export class Conversation {
-  readonly session: Session
+  /** The session, which is closed while the conversation is suspended. */
+  session: Session
   /** Whether a call is in flight. */
   busy = false
   /** The id that the agent's request headers give this conversation. */
@@ -40,14 +43,45 @@ export class Conversation {
   isAside = false
   /** When the agent got the first tool call that has run since the last snapshot of this conversation. */
   toolsSince: number | undefined
+  /** The header of the last request that was answered with a tool call, which a request for a summary never is. */
+  workHeader: RequestHeader | undefined
+  /** The header of the first request, which holds no summary yet. */
+  firstHeader: RequestHeader | undefined
   #environment: RecordedEnvironment | undefined
   /** How the last attempt ended, if that attempt gave no answer. */
   #failure: 'error' | 'aborted' | undefined
-  readonly #builder: Builder
+  /** The secrets that all sessions of the recording share. */
+  readonly #known: KnownSecrets
+  /** How many of the known secrets the whole session has been searched for. */
+  #searchedFor: number
 
   constructor(session: Session) {
     this.session = session
-    this.#builder = session.builder
+    this.#known = session.writer.knownSecrets()
+    this.#searchedFor = this.#known.size
+  }
+
+  get #builder(): Builder {
+    return this.session.builder
+  }
+
+  /** Closes the session's files, and leaves its turn open. The conversation can still be matched with a request. */
+  async suspend(): Promise<void> {
+    this.searchForNewSecrets()
+    await this.session.closeThen()
+  }
+
+  async resume(): Promise<void> {
+    const { closed, writer, id } = this.session
+    if (closed) this.session = new Session(await openWriter(writer.context, id, this.#known))
+    this.searchForNewSecrets()
+  }
+
+  /** Searches what is logged already for the secrets that were learned since. A suspended session waits for `resume`. */
+  searchForNewSecrets(): void {
+    if (this.session.closed || this.#searchedFor === this.#known.size) return
+    this.session.writer.lookBack(this.#known.values.slice(this.#searchedFor))
+    this.#searchedFor = this.#known.size
   }
 
   get fold(): Fold {
@@ -86,6 +120,7 @@ export class Conversation {
     const seqs = await this.#logMessages(request)
     if (request.gap) this.#builder.gap(request.gap)
     this.#logHeader(request)
+    this.firstHeader ??= request.header
     const shapes = request.messages.flatMap(({ wire }, index) => this.#newShape(seqs[index]!, wire))
     const wire = {
       shapes: shapes.length > 0 ? shapes : undefined,
@@ -113,6 +148,7 @@ export class Conversation {
     // recorder cannot see when.
     for (const call of this.session.addAnswer(answer)) {
       this.#builder.startCall(call)
+      this.workHeader = this.session.requestHeader
       this.toolsSince ??= Date.now()
     }
   }

@@ -7,7 +7,7 @@ import { homeOf, tmpOf } from '../io/user-dirs.ts'
 import { defined } from '../model/json.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
 import { KEY_VARIABLE } from './keys.ts'
-import { credentialsIn } from './never-stored.ts'
+import { credentialsIn, credentialsInVariable } from './never-stored.ts'
 
 export type Environment = Omit<RecordedEnvironment, 'take'>
 
@@ -65,11 +65,26 @@ function keyVariables(headers: Headers, env: NodeJS.ProcessEnv, agent: Agent | u
 export class EnvironmentTracker {
   readonly #caller: Caller | undefined
   readonly #keys = new Set<string>()
+  /** The credentials in each `NAME=value` that has been looked at. */
+  readonly #credentials = new Map<string, string[]>()
   #agentDir: string | undefined
 
   /** Without a caller, the calls come from this process, which may change its directory between calls. */
   constructor(caller?: Caller) {
     this.#caller = caller
+  }
+
+  get variables(): NodeJS.ProcessEnv {
+    return this.#caller?.env ?? process.env
+  }
+
+  /** Returns the credentials that the agent's variables hold now. */
+  credentials(): string[] {
+    return Object.entries(this.variables).flatMap(([name, value = '']) => {
+      const key = `${name}=${value}`
+      if (!this.#credentials.has(key)) this.#credentials.set(key, credentialsInVariable(name, value))
+      return this.#credentials.get(key)!
+    })
   }
 
   /** Returns the environment at the time of a request, and the agent that made the request. */

@@ -6,14 +6,8 @@ import type { ProviderFormat } from '../model/wire.ts'
 import { providerFor, PROVIDERS } from '../providers/providers.ts'
 import { looksRandom } from '../secrets/looks.ts'
 import { Masker } from '../secrets/masker.ts'
-import {
-  CREDENTIAL_NAME,
-  credentialsIn,
-  isRealCredential,
-  scrubbed,
-  withoutKeys,
-  withoutTokens,
-} from './never-stored.ts'
+import { type CallUrl, describeUrl, type LoggedUrl, urlSides } from './call-url.ts'
+import { credentialsIn, isRealCredential, scrubbed, withoutKeys, withoutTokens } from './never-stored.ts'
 
 /** The request of a model call. */
 export interface WireRequest {
@@ -23,10 +17,10 @@ export interface WireRequest {
 }
 
 /** A request as dsl logs and compares it. No field but `credentials` holds a credential. */
-export interface HttpCall {
+export interface HttpCall extends Pick<CallUrl, 'host' | 'path'> {
   method: string
-  /** The path from the API resource onwards, so that the path is the same behind any base URL. */
-  path: string
+  /** Returns a logged URL and this call's as they are compared, or undefined if they cannot match. */
+  urlSides(logged: LoggedUrl): [logged: string, sent: string] | undefined
   /**
    * Hashes that identify the body of a call other than a model call. The first hash is logged, and covers the body
    * without its secrets.
@@ -42,13 +36,6 @@ export interface HttpCall {
   /** Takes the request's own credentials out of a response that echoes them. */
   scrub<T>(value: T): T
 }
-
-/**
- * Matches where the base URL ends and the API path begins. A gateway's base URL may hold a token, before or after its
- * `/v1`.
- */
-const RESOURCE =
-  /\/(?:assistants|audio|batches|chat|completions?|containers|conversations|deployments|embeddings|evals|files|fine_tuning|images|messages|models|moderations|oauth|organizations?|realtime|responses|skills|threads|uploads|vector_stores|videos)(?=\/|$)|\/model\/[^/]+\/(?:converse|invoke)|\/[^/]*$/
 
 function hasLongNumber(value: unknown): boolean {
   if (typeof value === 'number') return Number.isInteger(value) && !Number.isSafeInteger(value)
@@ -70,6 +57,8 @@ function wireRequest(
   const numbers = hasLongNumber(parsed) ? text.match(/(?<=[:,[]\s*)-?\d{16,}(?=\s*[,}\]])/g)?.join() : undefined
   const extras = defined({
     query: query || undefined,
+    // At Azure the deployment decides which model answers, whatever the body says.
+    deployment: /\/deployments\/([^/]+)/.exec(new URL(url).pathname)?.[1],
     'anthropic-beta': headers.get('anthropic-beta') ?? undefined,
     numbers,
   })
@@ -111,41 +100,48 @@ function formatOf({ method, url }: Request, bytes: Buffer): ProviderFormat | und
 }
 
 /** Matches the paths of login calls, whose bodies may hold a credential under any name. */
-const LOGIN_PATH = /auth|login|vault|credential|secret|_keys?\b|\/token\b/
+const LOGIN_PATH = /auth(?!ors?\b)|login|vault|credential|secret|_keys?\b|\/token\b/
+
+/** What is known of the process that makes a call. */
+export interface CallerFacts {
+  env: NodeJS.ProcessEnv
+  /** The values of its environment that are credentials. */
+  secrets?: string[]
+}
 
 /**
  * Describes a request whose decompressed body is `bytes`. With `isRead` false, a model call is not decoded and is
  * treated like any other call.
  */
-export function describeCall(request: Request, bytes: Buffer, isRead = true): HttpCall {
+export function describeCall(request: Request, bytes: Buffer, caller: CallerFacts, isRead = true): HttpCall {
   const { method, headers } = request
-  const { pathname, searchParams } = new URL(request.url)
-  const query = new URLSearchParams([...searchParams].filter(([name]) => !CREDENTIAL_NAME.test(name))).toString()
   const format = isRead ? formatOf(request, bytes) : undefined
-  const baseLength = pathname.search(RESOURCE)
-  const base = pathname.slice(0, baseLength).split('/').filter(isRealCredential)
-  const keys = [...headers, ...searchParams].flatMap(([name, value]) => credentialsIn(name, value))
+  const keys = [...headers].flatMap(([name, value]) => credentialsIn(name, value))
+  const url = describeUrl(request, format !== undefined, caller.env, [
+    ...keys.filter(isRealCredential),
+    ...(caller.secrets ?? []),
+  ])
+  const [resource = '', query = ''] = url.path.split('?')
+  keys.push(...url.keys)
   const model = format && wireRequest(format, request, bytes, query, keys)
   const keysSoFar = keys.length
   const digests = format ? [] : digestsOf(bytes, headers.get('content-type') ?? '', keys)
-  const isPlain =
-    !format &&
-    keys.length === keysSoFar &&
-    bytes.length <= MAX_ROW_BYTES &&
-    !LOGIN_PATH.test(pathname.slice(baseLength))
+  const isPlain = !format && keys.length === keysSoFar && bytes.length <= MAX_ROW_BYTES && !LOGIN_PATH.test(resource)
   const json = isPlain ? withoutKeys(tryParseJson(bytes.toString()), (key) => keys.push(key)) : undefined
   const real = keys.map((key) => key.replace(/^Bearer /, '')).filter(isRealCredential)
-  const echoable = [...real, ...base, ...keys.filter((key) => key.length >= 16)]
+  const echoable = [...real, ...url.baseTokens, ...keys.filter((key) => key.length >= 16)]
   return {
     method,
-    path: pathname.slice(baseLength) + (query && `?${query}`),
+    host: url.host,
+    path: url.path,
+    urlSides: (logged) => urlSides(logged, url, new URL(request.url)),
     digests,
     json,
     model,
-    isUnread: !format && method === 'POST' && UNREAD.test(pathname),
+    isUnread: !format && method === 'POST' && UNREAD.test(resource),
     // Only the random parts of a base URL count, because it also has plain names, such as a project's, that a
     // conversation may mention.
-    credentials: [...real, ...base.filter((part) => part.length >= 16 && looksRandom(part))],
+    credentials: [...real, ...url.baseTokens.filter((part) => part.length >= 16 && looksRandom(part))],
     scrub: (value) => scrubbed(value, echoable),
   }
 }

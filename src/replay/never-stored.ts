@@ -1,10 +1,30 @@
 // Removes the credentials that authenticate an API call. The model never sees them, so the log does not need them.
 import { asObject, isObject, mapStrings } from '../model/json.ts'
-import { isStandIn, looksGenerated, looksRandom } from '../secrets/looks.ts'
+import { findSecrets } from '../secrets/find.ts'
+import { isStandIn, looksGenerated, looksRandom, wordsOf } from '../secrets/looks.ts'
+import { meaningOf } from '../secrets/names.ts'
 
-const NOT_STORED = '[not stored]'
+export const NOT_STORED = '[not stored]'
 
-export const CREDENTIAL_NAME = /auth|key|token|secret|cookie|signature|password|^sig$/i
+/**
+ * Whether the name of a header or a parameter may be a credential's. It goes by whole words, so `keyword`, `author` and
+ * `pageToken` are none.
+ */
+function mayNameCredential(name: string): boolean {
+  const words = wordsOf(name)
+  const isRunTogether = /^(?:access|auth|app|client|secret|subscription)(?:key|token)$|^oauth$/.test(words.at(-1) ?? '')
+  const isOther = words.some((word) => /^(?:cookie|signature|authentication)$/.test(word))
+  return isRunTogether || isOther || meaningOf(words.join('_').toUpperCase()) !== undefined
+}
+
+/** A name with none of these words, such as `key` or `fromToken`, is as often that of a thing that is looked up. */
+const ONLY_FOR_CREDENTIALS = /pass|pwd|secret|api|access|auth|sig|credential|cookie|subscription/i
+
+/** Whether a URL's parameter holds a credential. Without `value` the name decides, as it does at a provider. */
+export function isCredentialParameter(name: string, value?: string): boolean {
+  if (!mayNameCredential(name)) return false
+  return value === undefined || ONLY_FOR_CREDENTIALS.test(name) || (value.length >= 12 && looksRandom(value))
+}
 
 /** Matches names that look like a credential's, but whose values the body may repeat or are valid for a single call. */
 const NOT_REUSABLE = /idempotency|cache|affinity|websocket|signature|^sig$/i
@@ -52,7 +72,7 @@ export function withoutKeys<T>(value: T, onKey: OnKey = () => {}, under = ''): T
   const field = ([key, inner]: [string, unknown]): unknown => {
     if ((under === 'domain_secrets' && key === 'value') || /^apiKey(String)?$/.test(key)) return hidden(inner, onKey)
     if (isServer && inner && ['authorization', 'authorization_token', 'headers'].includes(key)) {
-      for (const [name, text] of Object.entries(asObject(inner))) if (CREDENTIAL_NAME.test(name)) hidden(text, onKey)
+      for (const [name, text] of Object.entries(asObject(inner))) if (mayNameCredential(name)) hidden(text, onKey)
       return isObject(inner) ? NOT_STORED : hidden(inner, onKey)
     }
     // The Responses API also accepts tools as items of `input`, so that list is searched too.
@@ -91,7 +111,7 @@ export function withoutTokens<T>(value: T, onKey: OnKey = () => {}, under = ''):
  * returned too.
  */
 export function credentialsIn(name: string, value: string): string[] {
-  if (!CREDENTIAL_NAME.test(name) || NOT_REUSABLE.test(name) || /\bSignature=/.test(value)) return []
+  if (!mayNameCredential(name) || NOT_REUSABLE.test(name) || /\bSignature=/.test(value)) return []
   if (/cookie/i.test(name))
     return value
       .split(/; */)
@@ -114,6 +134,13 @@ export function credentialsIn(name: string, value: string): string[] {
  */
 export function isRealCredential(value: string): boolean {
   return !isStandIn(value) && value.length >= (/\d/.test(value) || looksGenerated(value) ? 8 : 16)
+}
+
+/** Returns the credentials in an environment variable: its whole value if its name says so, and any that the rules find. */
+export function credentialsInVariable(name: string, value: string): string[] {
+  const isPath = /^(?:[~.]{0,2}\/|[A-Z]:\\)/.test(value) && !looksGenerated(value)
+  const isNamed = meaningOf(name)?.isPlain && !isPath && isRealCredential(value)
+  return [...(isNamed ? [value] : []), ...findSecrets(`${name}=${value}`).map((secret) => secret.value)]
 }
 
 /** Copies a value without the given credentials, because an error response may echo them. */

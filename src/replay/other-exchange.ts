@@ -78,7 +78,7 @@ export class OtherExchange {
   }
 
   async #log(cut: ResponseWire['cut']): Promise<void> {
-    const { method, path, digests, json, scrub, isUnread } = this.#call
+    const { method, host, path, digests, json, scrub, isUnread } = this.#call
     const { ok, status } = this.#response
     const headers = scrub(keptHeaders(this.#response.headers))
     const bytes = Buffer.concat(this.#pieces.splice(0))
@@ -96,6 +96,7 @@ export class OtherExchange {
       'http/exchange',
       defined({
         method,
+        host,
         path,
         digest: digests[0]!,
         request,

@@ -5,6 +5,7 @@ import { once } from 'node:events'
 import type { ServerResponse } from 'node:http'
 import { serveLoopback } from '../io/loopback.ts'
 import { VENDORS } from '../providers/providers.ts'
+import { BASE_HEADER } from './call-url.ts'
 import { refusal } from './http-call.ts'
 import { TARGET_HEADER, targetOf, type Upstreams } from './upstreams.ts'
 
@@ -22,6 +23,7 @@ const HOP_HEADERS = [
   'content-length',
   'accept-encoding',
   TARGET_HEADER,
+  BASE_HEADER,
 ]
 
 /** Gemini's clients upload a file to the path of the URL in this header, on the host of their base URL. */
@@ -58,6 +60,7 @@ export async function startProxy(
     const target = targetOf(upstreams, request)
     if ('refused' in target) return refusal(target.refused)
     const headers = [...request.headers].filter(([name]) => !HOP_HEADERS.includes(name))
+    if (target.base) headers.push([BASE_HEADER, new URL(target.base).href])
     const body = ['GET', 'HEAD'].includes(request.method) ? undefined : await request.arrayBuffer()
     const gone = new AbortController()
     outgoing.on('close', () => outgoing.writableFinished || gone.abort())

@@ -15,6 +15,7 @@ import { providerFor, PROVIDERS } from '../providers/providers.ts'
 import type { KnownSecrets } from '../secrets/known.ts'
 import type { Store } from '../store/store.ts'
 import { decompressed } from './bodies.ts'
+import { BASE_HEADER } from './call-url.ts'
 import type { Conversation, Outgoing } from './conversation.ts'
 import { Conversations } from './conversations.ts'
 import { Exchange } from './exchange.ts'
@@ -62,6 +63,7 @@ export class Recording {
     this.#options = options
     this.#conversations = new Conversations(store, session)
     this.#environment = new EnvironmentTracker(options.caller)
+    this.#conversations.learn(this.#environment.credentials())
     this.#files =
       options.files && new FileRecorder(options.files, this.#conversations, this.#recordingId, store.context.warn)
   }
@@ -102,7 +104,9 @@ export class Recording {
   readonly fetch: typeof fetch = async (input, init) => {
     const request = new Request(input, init)
     const bytes = Buffer.from(await request.arrayBuffer())
-    const { url, method, headers, signal, redirect } = request
+    const { url, method, signal, redirect } = request
+    const headers = new Headers(request.headers)
+    headers.delete(BASE_HEADER)
     const send = (): Promise<Response> =>
       this.#options.fetch(url, {
         ...init,
@@ -116,9 +120,10 @@ export class Recording {
     try {
       const body = await decompressed(bytes, headers)
       if (this.#closing) return refusal('the request was not sent, because the recording has ended')
-      const call = describeCall(request, body)
+      const secrets = this.#environment.credentials()
+      const call = describeCall(request, body, { env: this.#environment.variables, secrets })
       const { present, agent } = this.#environment.observe(headers, body)
-      this.#learn(call.credentials)
+      this.#conversations.learn([...call.credentials, ...secrets])
       if (!call.model) return this.#passOther(call, present, send, signal)
       const starting = this.#queue.then(() => this.#start(call, present, agent, headers))
       this.#queue = starting.catch(() => {})
@@ -179,15 +184,6 @@ export class Recording {
     return defined({ take: this.#recordingId, ...present, model: this.#options.model })
   }
 
-  /** Registers credentials as secrets. All the sessions of a recording share their known secrets. */
-  #learn(credentials: string[]): void {
-    const { main, all } = this.#conversations
-    for (const value of credentials) {
-      if (!main.session.writer.knownSecrets().add(value, 'credential')) continue
-      for (const { session } of all) session.writer.lookBack([value])
-    }
-  }
-
   /**
    * Forwards and logs a call such as embeddings or a model list, which a replay needs but which belongs to no
    * conversation.
@@ -209,7 +205,7 @@ export class Recording {
     }
     main.logEnvironment(this.#recordedEnvironment(present))
     const exchange = new OtherExchange(main.session, call, response, {
-      onTokens: (issued) => this.#learn(issued),
+      onTokens: (issued) => this.#conversations.learn(issued),
       onBody: async (bytes) => this.#polledExchange(call)?.poll(bytes.toString()),
     })
     this.#open.add(exchange)
@@ -234,7 +230,7 @@ export class Recording {
     const context = this.#context(request.call, (bytes, mediaType) => conversation.session.putBlob(bytes, mediaType))
     const exchange = new Exchange(conversation, call, context, (answer, body) => {
       this.#open.delete(exchange)
-      this.#conversations.answered(answer.content)
+      this.#conversations.answered(conversation, answer.content)
       const messages = (): Message[] => conversation.fold.surface.nodes.map(({ message }) => message)
       this.#memories.get(request.call.format)?.remember(body, messages)
     })

@@ -108,14 +108,15 @@ export class Replaying {
     let sendLive: () => Promise<Response>
     try {
       const body = await decompressed(bytes, request.headers)
-      const call = describeCall(request, body)
+      const caller = { env: this.#environment.variables }
+      const call = describeCall(request, body, caller)
       const { present } = this.#environment.observe(request.headers, body)
       // An earlier release of dsl could not decode Gemini calls, and stored them as plain HTTP exchanges.
-      const isWhole = call.model && this.#matcher.exchangesAt(call).length > 0 && call.model.format === 'gemini'
+      const isWhole = call.model?.format === 'gemini' && this.#matcher.hasExchangeAt(call)
       const found =
         call.model && !isWhole
           ? await this.#inTurn(() => this.#answerModelCall(call, present, request.signal))
-          : this.#answerOther(isWhole ? describeCall(request, body, false) : call, present, request.signal)
+          : this.#answerOther(isWhole ? describeCall(request, body, caller, false) : call, present, request.signal)
       if ('response' in found) return await found.response
       if (!this.#mayGoLive) return this.#miss(this.#reason(found))
       this.#goLive(found)
@@ -250,7 +251,7 @@ export class Replaying {
     // A known agent asks for model lists and the like when its cache is cold, and works without them, so a 404 is
     // enough.
     if (!present.agent || call.method === 'POST' || this.live.hasBegun) return found
-    comparer.passedOver.add(`${call.method} ${call.path}, which is not in the log`)
+    comparer.passedOver.add(`${call.method} ${call.host}${call.path}, which is not in the log`)
     return { response: new Response(null, { status: 404 }) }
   }
 

@@ -5,7 +5,7 @@ import type { Comparison } from '../matching/compare.ts'
 import { describeDifferences, missText, type ReplayDifference } from '../matching/miss.ts'
 import type { Rule } from '../matching/rules.ts'
 import { spansOf } from '../matching/wire-items.ts'
-import { asObject, tryParseJson } from '../model/json.ts'
+import { asObject, isObject, tryParseJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
 import type { HttpCall } from './http-call.ts'
 import { agentOf, type Comparer, sidesOf } from './comparer.ts'
@@ -41,7 +41,8 @@ export interface Lookup<T> {
 }
 
 const callName = ({ attempt, snapshot }: RecordedCall): string => `step ${stepName(attempt)} of ${snapshot.id}`
-const exchangeName = ({ event: { data } }: RecordedEvent<'http/exchange'>): string => `${data.method} ${data.path}`
+const exchangeName = ({ event: { data } }: RecordedEvent<'http/exchange'>): string =>
+  `${data.method} ${data.host ?? ''}${data.path}`
 const toolName = ({ event: { data } }: RecordedEvent<'recording/tool'>): string => `the tool ${data.name}`
 
 /**
@@ -116,33 +117,42 @@ export class RequestMatcher {
     return this.#find(eligible, present, credentials, `the agent made a call after all ${asked} recorded ones`)
   }
 
-  /** The unused exchanges with this method and path. */
-  exchangesAt({ method, path }: HttpCall): RecordedEvent<'http/exchange'>[] {
-    return this.run.exchanges.filter(
-      ({ event: { data } }) => data.method === method && (data.path.endsWith(path) || path.endsWith(data.path)),
+  /** Whether an unused exchange has this call's method and URL. */
+  hasExchangeAt({ method, urlSides }: HttpCall): boolean {
+    return this.run.exchanges.some(
+      ({ event: { data } }) => data.method === method && new Set(urlSides(data)).size === 1,
     )
   }
 
+  /** Matches a call other than a model call. Its URL is translated and compared like its body. */
   otherCall(call: HttpCall, present: Environment): Lookup<RecordedEvent<'http/exchange'>> {
-    const { method, path, digests, json, credentials } = call
+    const { method, host, path, digests, json, credentials } = call
     const { exchanges } = this.run
-    const here = this.exchangesAt(call)
-    const hasDigest = ({ event }: (typeof here)[number]): boolean => digests.includes(event.data.digest)
-    const candidates = here
-      .filter((recorded) => hasDigest(recorded) || (json !== undefined && isBlobRef(recorded.event.data.request)))
-      .toSorted((a, b) => Number(hasDigest(b)) - Number(hasDigest(a)))
-      .map((recorded): Candidate<typeof recorded> => {
-        const { request } = recorded.event.data
-        const logged = (): unknown =>
-          isBlobRef(request) && json !== undefined ? tryParseJson(recorded.snapshot.blob(request).toString()) : json
-        return {
-          recorded,
-          name: exchangeName(recorded),
-          sides: () => [logged(), json],
-          use: () => this.#use(exchanges, recorded),
-        }
-      })
-    return this.#find(candidates, present, credentials, `the log has no unused ${method} ${path} with this body`)
+    const candidates = exchanges.flatMap((recorded) => {
+      const { data } = recorded.event
+      const hasDigest = digests.includes(data.digest)
+      const request = json !== undefined && isBlobRef(data.request) ? data.request : undefined
+      const urls = data.method === method && (hasDigest || request) ? call.urlSides(data) : undefined
+      if (!urls) return []
+      const isSameUrl = urls[0] === urls[1]
+      const side = (url: string, body: unknown): unknown =>
+        isSameUrl ? body : { '(url)': url, ...(isObject(body) ? body : { body }) }
+      const logged = (): unknown => (request ? tryParseJson(recorded.snapshot.blob(request).toString()) : json)
+      const candidate: Candidate<typeof recorded> = {
+        recorded,
+        name: exchangeName(recorded),
+        sides: () => [side(urls[0], logged()), side(urls[1], json)],
+        use: () => this.#use(exchanges, recorded),
+      }
+      return { ...candidate, likeness: 2 * Number(isSameUrl) + Number(hasDigest) }
+    })
+    const likeliestFirst = candidates.toSorted((a, b) => b.likeness - a.likeness)
+    return this.#find(
+      likeliestFirst,
+      present,
+      credentials,
+      `the log has no unused ${method} ${host}${path} with this body`,
+    )
   }
 
   toolCall(name: string, args: unknown, present: Environment): Lookup<RecordedEvent<'recording/tool'>> {

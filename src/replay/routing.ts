@@ -16,12 +16,7 @@ export const FIT = { none: 0, possible: 1, related: 2, continues: 3 }
  * Scores a request against a conversation. With `takesAny`, a fresh history under the same system prompt counts as the
  * conversation's next turn.
  */
-export function fit(
-  fold: Fold,
-  { header, messages }: DecodedRequest,
-  takesAny: boolean,
-  recentAnswers: string[],
-): number {
+export function fit(fold: Fold, { header, messages }: DecodedRequest, takesAny: boolean): number {
   const current = fold.header?.data.header
   const { nodes } = fold.surface
   if (!current || nodes.length === 0) return FIT.possible
@@ -43,11 +38,9 @@ export function fit(
     return isSameThread ? FIT.continues + shared : FIT.none
   }
   if (!sameRole) return FIT.none
-  const said = messages.map(({ content }) => textOf(content)).join()
-  const summarised = recentAnswers.some((answer) => answer.length >= 8 && said.includes(answer))
-  // While a tool runs, a fresh history under the same prompt is a subagent, unless it holds a summary just written.
-  if (fold.facts.turns.pending.length > 0) return shared > 1 || summarised ? FIT.related : FIT.none
-  if (shared > 0 || (takesAny && summarised)) return FIT.related
+  // While a tool runs, a fresh history under the same prompt is a subagent.
+  if (fold.facts.turns.pending.length > 0) return shared > 1 ? FIT.related : FIT.none
+  if (shared > 0) return FIT.related
   return takesAny ? FIT.possible : FIT.none
 }
 

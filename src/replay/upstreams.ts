@@ -81,38 +81,43 @@ export function refuseHiddenBases(env: NodeJS.ProcessEnv, dotenv: NodeJS.Process
   }
 }
 
-function below(base: string, path: string, search: string): string {
+/** Where a call is forwarded to, and the base URL in that, unless the agent named the whole address. */
+interface Target {
+  url: string
+  base?: string
+}
+
+function below(base: string, path: string, search: string): Target {
   const url = new URL(withPath(base, (own) => own + path))
   url.search = [url.search, search]
     .map((query) => query.slice(1))
     .filter(Boolean)
     .join('&')
-  return url.href
+  return { url: url.href, base }
 }
 
 /** In this header, `bin/fetch-preload.cjs` gives the address that a call was for. */
 export const TARGET_HEADER = 'x-dsl-target'
 
-function namedTarget({ bases, given }: Upstreams, address: string): string {
+function namedTarget({ bases, given }: Upstreams, address: string): Target {
   const { origin, pathname, search } = new URL(address)
   const vendor = given && VENDORS.find(({ defaultBase }) => new URL(defaultBase).origin === origin)
-  if (!vendor) return address
+  if (!vendor) return { url: address }
   const version = new URL(vendor.defaultBase).pathname.replace(/\/$/, '')
   return below(bases.get(vendor.name)!, vendor.resourcePath(pathname.replace(version, '')), search)
 }
 
 /** Returns the URL that a call to the proxy is forwarded to, or the reason why the call is refused. */
-export function targetOf(upstreams: Upstreams, { url, headers }: Request): { url: string } | { refused: string } {
+export function targetOf(upstreams: Upstreams, { url, headers }: Request): Target | { refused: string } {
   const { bases, routes, openaiVariable } = upstreams
   const { pathname, search } = new URL(url)
   const [, name = '', path = ''] = /^\/(\w+)(\/.*)$/.exec(pathname) ?? []
   const named = headers.get(TARGET_HEADER)
-  if (name === 'target' && upstreams.takesTargets && named && URL.canParse(named))
-    return { url: namedTarget(upstreams, named) }
+  if (name === 'target' && upstreams.takesTargets && named && URL.canParse(named)) return namedTarget(upstreams, named)
   if (routes.has(name)) {
     const route = routes.get(name)
     if (!route) return { refused: 'this provider cannot be recorded, so the call was not sent' }
-    return { url: below(typeof route === 'string' ? route : route(headers), path, search) }
+    return below(typeof route === 'string' ? route : route(headers), path, search)
   }
   if (!bases.has(name)) return { refused: 'this is no provider path' }
   const azure = bases.get('azure')
@@ -120,7 +125,7 @@ export function targetOf(upstreams: Upstreams, { url, headers }: Request): { url
   const base = isAzureCall ? (openaiVariable ?? (azure && withPath(azure, (own) => `${own}/openai`))) : bases.get(name)
   if (!base)
     return { refused: 'this call is for Azure, and was not sent. Set AZURE_OPENAI_ENDPOINT in the environment of dsl.' }
-  return { url: below(base, VENDORS.find((vendor) => vendor.name === name)?.resourcePath(path) ?? path, search) }
+  return below(base, VENDORS.find((vendor) => vendor.name === name)?.resourcePath(path) ?? path, search)
 }
 
 /**

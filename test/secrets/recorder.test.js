@@ -2,7 +2,7 @@ import { dirname } from 'node:path'
 import Anthropic from '@anthropic-ai/sdk'
 import fs from 'node:fs'
 import { expect, test } from 'vitest'
-import { importFiles, openStore, record, redact, replay } from '../../src/index.ts'
+import { importFiles, openStore, record, recordCommand, redact, replay } from '../../src/index.ts'
 import { BIN, dsl, eventsOf, findingsOf, start, tempDir, tempStore } from '../support/index.js'
 import { completion, NOWHERE, post, rawServer } from '../support/provider.js'
 import { noise, repository, textUnder } from '../support/secrets.js'
@@ -80,6 +80,43 @@ test.each(['unused', 'lm-studio', 'sk-no-key-required', 'test-key-123'])(
     expect(warnings).toEqual([])
   },
 )
+
+async function recordedWith(variables, said) {
+  const { store, repo, clone, warnings } = await repository()
+  const upstream = await rawServer(({ response }) => response.end('{"choices":[{"message":{"content":"ok"}}]}'))
+  const program = `fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body: process.argv[1] })`
+  const command = [process.execPath, '-e', program, JSON.stringify(chat(said))]
+  await recordCommand(store, 'run', { command, cwd: repo, env: variables, upstream })
+  return { store, clone, warnings }
+}
+
+test.each([
+  ['DEPLOY_TOKEN', TOKEN, TOKEN],
+  ['SMTP_PASSWORD', 'Blue42Horse', 'Blue42Horse'],
+  ['SESSION_SECRET', 'correct horse battery staple', 'correct horse battery staple'],
+  ['STRIPE_API_KEY', 'our-team-key-2031', 'our-team-key-2031'],
+  ['DATABASE_URL', 'postgres://app:Summer.Rain2024@db/shop', 'Summer.Rain2024'],
+])("the value of %s in the agent's environment is a secret where it stands bare", async (name, value, secret) => {
+  const { store, clone, warnings } = await recordedWith({ [name]: value }, `The tool printed ${secret} once.`)
+  expect(warnings).toEqual([expect.stringContaining('holds a credential')])
+  expect(textUnder((await clone()).dir)).not.toContain(secret)
+  expect(dsl(store, ['export', 'run']).stdout).not.toContain(secret)
+})
+
+test("other values in the agent's environment raise no alarm", async () => {
+  const variables = {
+    PWD: '/srv/app-2031/x',
+    SSH_AUTH_SOCK: '/tmp/ssh-a1b2c3/agent.42',
+    GOOGLE_APPLICATION_CREDENTIALS: '/etc/keys/app-1.json',
+    GIT_AUTHOR_NAME: 'release-bot-2031',
+    TOKENIZERS_PARALLELISM: 'false',
+    CLAUDE_CODE_MAX_OUTPUT_TOKENS: '32000000',
+    POSTGRES_PASSWORD: 'postgres',
+    KEYCLOAK_REALM: 'customers-2031',
+    GITHUB_SHA: noise(40),
+  }
+  expect((await recordedWith(variables, Object.values(variables).join(' '))).warnings).toEqual([])
+})
 
 test.each([true, false])('the secrets of tools are not stored, nor is their echo (streamed: %s)', async (stream) => {
   const store = await tempStore()
