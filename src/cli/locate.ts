@@ -48,6 +48,7 @@ export async function locateExact(args: Common, name: string): Promise<Located> 
 /** SESSION is an id, a unique prefix of one, or the path of a session directory. */
 export async function locate(args: Common, name: string): Promise<Located> {
   const { store, id } = await locateExact(args, name)
+  if (store.hasRemainsOf(id)) return { store, id }
   if (id === name) return { store, id: store.completeId(name) }
   if (store.has(checkSessionId(id))) return { store, id }
   throw store.notFound(id)

@@ -65,7 +65,10 @@ class FixtureText {
 
   render(): string {
     const [main] = this.#waiting
+    const isWhole = [...this.#waiting].every((snapshot) => snapshot.isWhole)
     this.#conversation(main!, 'Conversation')
+    // git gets a linked session even if the event that starts it is withheld.
+    for (const child of isWhole ? [] : this.#waiting) this.#linked(child, child.header.meta.subagentOf?.side)
     const files = fileEntries(snapshotsOf(main!), (line) => this.#timeless.text(this.#masker.text(line)))
     if (files.length > 0) this.#section('Files', files)
     // Parallel calls end in any order.
@@ -84,15 +87,20 @@ class FixtureText {
       else if (event.type !== 'request/sent' && event.type !== 'workspace/snapshot')
         text.take({ ...event, data: this.#masker.value(event.data) } as SessionEvent)
     }
-    this.#section(title, text.finish())
+    const withheld = { heading: 'the rest is withheld from git, since it may hold a credential', lines: [] }
+    this.#section(title, [...text.finish(), ...(snapshot.isWhole ? [] : [withheld])])
     // Which of two subagents starts first is chance, and which of their calls the model made first is not.
     const { subagents, sideCalls } = snapshot.trajectory()
     const spawns = [...subagents.toSorted((a, b) => text.placeOf(a.callId) - text.placeOf(b.callId)), ...sideCalls]
     for (const spawn of spawns) {
       const child = [...this.#waiting].find((one) => isSpawnOf(spawn, one))
-      const kind = spawn.side ? 'Side call' : 'Subagent'
-      if (child) this.#conversation(child, `${kind} ${++this.#counts[kind]}`)
+      if (child) this.#linked(child, spawn.side)
     }
+  }
+
+  #linked(child: StoredSnapshot, isSideCall: boolean | undefined): void {
+    const kind = isSideCall ? 'Side call' : 'Subagent'
+    this.#conversation(child, `${kind} ${++this.#counts[kind]}`)
   }
 
   #otherCall(
@@ -118,13 +126,14 @@ class FixtureText {
   }
 }
 
-/** Undefined where part of the fixture is withheld, and is not on this machine. */
-export function fixtureText(store: Store, id: string): string | undefined {
-  const family = [...store.family(id).values()]
-  return family.every(({ isWhole }) => isWhole) ? new FixtureText(family).render() : undefined
+/**
+ * Renders the part of a fixture that git gets. git may track the text from an earlier recording, whatever is ignored,
+ * so nothing of a withheld part may stand in it.
+ */
+export function fixtureText(store: Store, id: string): string {
+  return new FixtureText([...store.asCloned().family(id).values()]).render()
 }
 
 export async function writeText(store: Store, id: string): Promise<void> {
-  const text = fixtureText(store, id)
-  if (text !== undefined) await store.fixtureFile(id, 'text').write(text)
+  await store.fixtureFile(id, 'text').write(fixtureText(store, id))
 }

@@ -6,6 +6,7 @@ import { copySessions } from '../store/copy.ts'
 import type { Store } from '../store/store.ts'
 import { writeText } from './fixture-text.ts'
 import { masked, maskerFor } from './masking.ts'
+import { ruleChecker } from './rule-secrets.ts'
 
 export interface RedactOptions {
   /** More to take out. */
@@ -37,11 +38,17 @@ export async function redact(
 ): Promise<Redacted> {
   const snapshots = [...store.family(id).values()]
   const masker = maskerFor(snapshots, to.context, { patterns, home: homedir() })
+  const withoutCredentials = (rules: string): string => {
+    const credentialIn = ruleChecker(snapshots, to.context)
+    return rules.replace(/.+/g, (line) =>
+      credentialIn(line) ? '# A rule that held a credential was taken out.' : line,
+    )
+  }
   await copySessions(snapshots, to.context, newId, {
     session: ({ header, ...session }) =>
       masked({ ...session, header: { ...header, meta: { ...header.meta, redacted: true } } }, masker),
     file: (text, file) =>
-      ({ rules: () => masker.text(text, true), command: () => maskedCommand(text, masker), text: () => undefined })[
+      ({ rules: () => withoutCredentials(text), command: () => maskedCommand(text, masker), text: () => undefined })[
         file
       ](),
   })

@@ -1,5 +1,5 @@
 // What `verify` checks in a session's files.
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { Branches } from '../fold/branches.ts'
 import type { Fold } from '../fold/fold.ts'
 import { LF } from '../io/line-splitter.ts'
@@ -16,6 +16,7 @@ import { nextHead } from '../storage/heads.ts'
 import {
   cliName,
   MANIFEST,
+  parseSegmentName,
   REPAIR,
   repairRemedy,
   segmentName,
@@ -35,6 +36,7 @@ import {
   unlistedSegments,
 } from '../storage/session-files.ts'
 import type { Spawn } from '../trajectory/marks.ts'
+import { exposureOf } from './check-git.ts'
 import { RowChecker } from './check-rows.ts'
 import { type CredentialContext, CredentialFindings } from './credentials.ts'
 import { errorFinding, type Finding } from './findings.ts'
@@ -165,6 +167,13 @@ class SessionChecker {
     else if (absentFrom !== undefined)
       this.findings.push({ ...errorFinding(absentPart(session, absentFrom), fallback), severity: 'warning' })
     else if (withheld && !this.findings.some(({ code }) => code === 'CREDENTIAL')) {
+      const last = segmentPath(session, names.toSorted().at(-1) ?? '')
+      const isWithheld = (parseSegmentName(basename(last))?.firstSeq ?? -1) >= withheld.firstSeq
+      if (isWithheld && exposureOf(session, last, this.#context.index) === 'exposed') {
+        const problem = 'this part may hold a credential, and nothing keeps it out of git'
+        const remedy = `"dsl repair ${cliName(session)}" withholds it again.`
+        return void this.findings.push({ severity: 'error', code: 'EXPOSED', problem, remedy, file: last })
+      }
       const problem = `from seq ${withheld.firstSeq} on, the session is withheld from git`
       const remedy = `If it holds no credential, "dsl allow ${cliName(session)}" lets git have it.`
       this.findings.push({ ...fallback, severity: 'note', code: 'WITHHELD', problem, remedy })

@@ -7,7 +7,7 @@ import type { SessionHeader } from '../model/header.ts'
 import { Scanner } from '../secrets/scanner.ts'
 import type { Secret } from '../secrets/secret.ts'
 import { cliName, MANIFEST, type SessionDir } from '../storage/layout.ts'
-import { ignoresFile } from '../storage/withholding.ts'
+import { exposureOf } from './check-git.ts'
 import type { Finding } from './findings.ts'
 import type { GitIndex } from './git.ts'
 
@@ -64,18 +64,18 @@ export class CredentialFindings {
   }
 
   #finding(kind: string, print: string, file: string): Finding {
-    const tracked = this.#context.index.tracks(file)
-    const isExposed = !tracked && !ignoresFile(this.#session, file)
+    const exposure = exposureOf(this.#session, file, this.#context.index)
     const name = cliName(this.#session)
-    const untracked = isExposed ? 'nothing keeps it out of git' : 'it is kept out of git'
-    const state = tracked ? 'git tracks this file' : untracked
-    const untrack = tracked ? 'Revoke it, and take the session out of git with "git rm -r --cached". ' : ''
-    const withhold = isExposed ? `"dsl repair ${name}" withholds it. ` : ''
+    const [state, firstStep] = {
+      tracked: ['git tracks this file', 'Revoke it, and take the session out of git with "git rm -r --cached". '],
+      exposed: ['nothing keeps it out of git', `"dsl repair ${name}" withholds it. `],
+      ignored: ['it is kept out of git', ''],
+    }[exposure]
     return {
-      severity: tracked ? 'error' : 'warning',
+      severity: exposure === 'ignored' ? 'warning' : 'error',
       code: 'CREDENTIAL',
       problem: `this holds a credential (${kind}), and ${state}`,
-      remedy: `${untrack}${withhold}To share the session, run "dsl redact ${name} NEW". If it is a false alarm, run "dsl allow ${name} ${print}".`,
+      remedy: `${firstStep}To share the session, run "dsl redact ${name} NEW". If it is a false alarm, run "dsl allow ${name} ${print}".`,
       fingerprint: print,
     }
   }

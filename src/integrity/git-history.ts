@@ -1,7 +1,7 @@
 // Asks git for the earlier versions of a store's files.
 import { join, sep } from 'node:path'
 import type { Disk } from '../io/disk.ts'
-import { git, inRepository } from './git.ts'
+import { checkoutOf, git } from '../io/git.ts'
 
 /** One version of a file, and a commit that brought it. */
 export interface Version {
@@ -21,7 +21,7 @@ export class GitHistory {
 
   constructor(disk: Disk, dir: string) {
     this.#dir = dir
-    this.#inRepository = inRepository(disk, dir)
+    this.#inRepository = checkoutOf(disk, dir) !== undefined
   }
 
   /** Oldest first, on all branches, stashes and reflogs. */

@@ -1,7 +1,7 @@
 // Asks git what it has staged, and what is in conflict.
-import { spawnSync } from 'node:child_process'
-import { dirname, join, sep } from 'node:path'
+import { dirname, join, relative, sep } from 'node:path'
 import type { Disk } from '../io/disk.ts'
+import { checkoutOf, git } from '../io/git.ts'
 
 export interface Unmerged {
   /** From the directory that was asked about, with forward slashes. */
@@ -11,25 +11,10 @@ export interface Unmerged {
   side: 'base' | 'ours' | 'theirs'
 }
 
-/** Empty where there is no git. */
-export function git(cwd: string, args: string[], input?: Buffer): Buffer {
-  const { status, stdout } = spawnSync('git', args, {
-    cwd,
-    input,
-    maxBuffer: Infinity,
-    stdio: ['pipe', 'pipe', 'ignore'],
-  })
-  return status === 0 ? stdout : Buffer.alloc(0)
-}
-
-export function inRepository(disk: Disk, dir: string): boolean {
-  return disk.stat(join(dir, '.git')) !== undefined || (dirname(dir) !== dir && inRepository(disk, dirname(dir)))
-}
-
 const STAGES = { 1: 'base', 2: 'ours', 3: 'theirs' } as const
 
 export function unmergedFiles(disk: Disk, dir: string): Unmerged[] {
-  if (!inRepository(disk, dir)) return []
+  if (!checkoutOf(disk, dir)) return []
   const entries = git(dir, ['ls-files', '--unmerged', '-z'])
     .toString()
     .matchAll(/\d+ (\w+) ([123])\t([^\0]+)/g)
@@ -46,6 +31,8 @@ export class GitIndex {
   readonly #dir: string
   #blobs: Map<string, string> | undefined
   #modified: string[] | undefined
+  #directories: Set<string> | undefined
+  readonly #ignoreRules = new Map<string, string | undefined>()
 
   constructor(disk: Disk, dir: string) {
     this.#disk = disk
@@ -54,6 +41,30 @@ export class GitIndex {
 
   tracks(path: string): boolean {
     return this.#entries.has(path)
+  }
+
+  /** The top of the checkout, if the directory lies in one. */
+  get checkout(): string | undefined {
+    return checkoutOf(this.#disk, this.#dir)
+  }
+
+  /** Whether git tracks any file that lies directly in a directory. */
+  tracksAnyIn(dir: string): boolean {
+    return (this.#directories ??= new Set([...this.#entries.keys()].map(dirname))).has(dir)
+  }
+
+  /** Names the rule by which git ignores a file, as `"*.jsonl" in .gitignore:2`. Each new path starts git. */
+  ignoreRuleFor(path: string): string | undefined {
+    if (this.checkout && !this.#ignoreRules.has(path)) {
+      const found = git(
+        this.#dir,
+        ['check-ignore', '--verbose', '--stdin', '-z'],
+        Buffer.from(`./${relative(this.#dir, path)}`),
+      )
+      const [file, line, pattern = '!'] = found.toString().split('\0')
+      this.#ignoreRules.set(path, pattern.startsWith('!') ? undefined : `"${pattern}" in ${file}:${line}`)
+    }
+    return this.#ignoreRules.get(path)
   }
 
   /** The file as it would be committed. */
@@ -78,7 +89,7 @@ export class GitIndex {
   }
 
   #list(option: string): string[] {
-    const listed = inRepository(this.#disk, this.#dir) ? git(this.#dir, ['ls-files', option, '-z']).toString() : ''
+    const listed = this.checkout ? git(this.#dir, ['ls-files', option, '-z']).toString() : ''
     return listed.split('\0').filter(Boolean)
   }
 }

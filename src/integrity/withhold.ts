@@ -12,7 +12,8 @@ import { checkContext } from './verify.ts'
 export async function withholdExposed(store: Store, session: SessionDir): Promise<void> {
   const { findings, secrets, lastSeq } = await checkSession(checkContext(store), session)
   const exposed = findings.filter(({ code, file }) => code === 'CREDENTIAL' && !ignoresFile(session, file!))
-  if (exposed.length === 0) return
+  // Opening a writer puts back a `.gitignore` that the manifest calls for.
+  if (exposed.length === 0 && !findings.some(({ code }) => code === 'EXPOSED')) return
   const writer = await openWriter(store.context, session.id)
   try {
     if (exposed.some(({ file }) => file === join(session.dir, MANIFEST))) ignore(session, 'all')

@@ -43,6 +43,8 @@ export interface Disk {
   syncInBackground(path: string): Promise<void>
   makeDir(path: string): void
   rename(from: string, to: string): void
+  /** Gives a file a second name, in the place of any file there. Where the disk cannot, it makes a copy. */
+  linkOrCopy(from: string, to: string): void
   /** Removes a file or a tree, if it is there. */
   remove(path: string): void
   /** Calls back after changes at or under these paths. Returns a function that stops it. */

@@ -92,6 +92,14 @@ export const nodeDisk: Disk = {
   open: (path) => fileOf(openForWriting(path)),
   makeDir: (path) => void fs.mkdirSync(path, { recursive: true, mode: 0o700 }),
   rename: (from, to) => fs.renameSync(from, to),
+  linkOrCopy(from, to) {
+    fs.rmSync(to, { force: true })
+    try {
+      fs.linkSync(from, to)
+    } catch {
+      fs.copyFileSync(from, to)
+    }
+  },
   remove(path) {
     if (unlessMissing(() => fs.lstatSync(path))) fsExtra().removeSync(path)
   },

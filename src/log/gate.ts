@@ -60,6 +60,10 @@ export class Gate {
     return this.#scanner.known
   }
 
+  get isInDoubt(): boolean {
+    return this.#inDoubt
+  }
+
   /** A run of deltas, before it is queued. */
   deltas(block: number, text: string): void {
     for (const value of this.#admit(this.#scanner.deltas(block, text))) this.#unplaced.add(value)

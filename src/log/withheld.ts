@@ -1,5 +1,6 @@
 // What a user is told where the withheld part of a session, and the manifest that git gave, do not go together.
 import { DslError } from '../model/errors.ts'
+import { canRestore } from '../storage/backups.ts'
 import { cliName, type SessionDir } from '../storage/layout.ts'
 import type { SessionFiles } from '../storage/session-files.ts'
 
@@ -9,9 +10,10 @@ function goOnInFork(session: SessionDir): string {
 
 export function absentPart(session: SessionDir, firstSeq: number): DslError {
   const problem = `"${session.id}" is withheld from git from seq ${firstSeq} on, since it may hold a credential, and that part is not here`
-  return new DslError('WITHHELD', problem, {
-    remedy: `Its author can share all of it with "dsl redact". ${goOnInFork(session)}`,
-  })
+  const remedy = canRestore(session)
+    ? `This repository has a backup of it, and "dsl repair ${cliName(session)}" brings it back.`
+    : `Its author can share all of it with "dsl redact". ${goOnInFork(session)}`
+  return new DslError('WITHHELD', problem, { remedy })
 }
 
 export function leftOverPart(session: SessionDir): DslError {

@@ -1,6 +1,7 @@
 // Withholds the forks that inherit a part which has just been withheld.
 import { sessionFault } from '../model/errors.ts'
 import { Appender } from '../storage/appender.ts'
+import { backUp } from '../storage/backups.ts'
 import { type SessionDir, sessionDir } from '../storage/layout.ts'
 import { tryLockSession } from '../storage/lock.ts'
 import type { Withheld } from '../storage/manifest.ts'
@@ -42,6 +43,7 @@ export function withholdForks({ volume, warn }: StoreContext, session: SessionDi
   for (const id of descendantsOf(volume, session.id)) {
     try {
       withholdFork(sessionDir(volume, id))
+      backUp(sessionDir(volume, id), warn)
     } catch (error) {
       warn(`the fork "${id}" may inherit a credential, and could not be withheld: ${sessionFault(error).message}`)
     }

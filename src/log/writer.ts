@@ -14,6 +14,7 @@ import { checkKnownType } from '../model/registry.ts'
 import { isCoreType } from '../model/shapes.ts'
 import type { KnownSecrets } from '../secrets/known.ts'
 import { Appender } from '../storage/appender.ts'
+import { backUp, removeBackup } from '../storage/backups.ts'
 import { BLOB_MARK, readBlob, writingBlob } from '../storage/blobs.ts'
 import { removeText } from '../storage/fixture-files.ts'
 import type { SessionDir } from '../storage/layout.ts'
@@ -47,6 +48,8 @@ export class Writer {
   readonly #recent = new Map<number, Fold>()
   readonly #appender: Appender
   readonly #gate: Gate
+  /** The files that the backup of a withheld session has for good. */
+  readonly #backedUp = new Set<string>()
   #fold: Fold
   #nextSeq: number
   /** Why it does no more work. */
@@ -167,6 +170,7 @@ export class Writer {
 
   letIntoGit(): void {
     this.#io(() => this.#appender.letIntoGit())
+    removeBackup(this.session)
   }
 
   blob(ref: BlobRef): Buffer {
@@ -187,6 +191,7 @@ export class Writer {
   /** Like `flush`, for a caller that cannot wait. It blocks the event loop. */
   flushNow(): void {
     this.#io(() => this.#appender.jobs.now(this.#appender.committing()))
+    this.#backUp()
   }
 
   /** What has been appended then survives a power cut. Of several flushes that wait, the first does the sync for all. */
@@ -218,6 +223,7 @@ export class Writer {
 
   /** For a writer whose lock another goes on with. */
   releaseFiles(): void {
+    if (this.#appender.withheldFrom !== undefined) backUp(this.session, this.context.warn, this.#backedUp)
     this.#state = 'released'
     this.#stop(this.#closedError())
     this.#appender.release()
@@ -297,6 +303,13 @@ export class Writer {
     await this.#appender.jobs.inBackground(job).catch((error: unknown) => {
       throw this.#stop(error)
     })
+    this.#backUp()
+  }
+
+  /** A stream is often withheld for a moment only, which is not worth a backup. */
+  #backUp(): void {
+    if (this.#appender.withheldFrom !== undefined && !this.#gate.isInDoubt && this.#state !== 'released')
+      backUp(this.session, this.context.warn, this.#backedUp)
   }
 
   /** The first failure is final: after it, nobody knows what the files hold. */

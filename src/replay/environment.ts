@@ -1,7 +1,8 @@
 // The environment in which an agent makes its calls: its directories, the date, and the names of its keys.
-import { basename, dirname, join } from 'node:path'
+import { basename } from 'node:path'
 import type { Agent } from '../agents/agent.ts'
 import { AGENTS } from '../agents/agents.ts'
+import { checkoutOf } from '../io/git.ts'
 import { nodeDisk } from '../io/node-disk.ts'
 import { homeOf, tmpOf } from '../io/user-dirs.ts'
 import { defined } from '../model/json.ts'
@@ -23,8 +24,7 @@ export interface Caller {
 
 /** Returns the root of the git checkout that contains `dir`. */
 export function repositoryOf(dir: string): string | undefined {
-  if (nodeDisk.stat(join(dir, '.git'))) return dir
-  return dirname(dir) === dir ? undefined : repositoryOf(dirname(dir))
+  return checkoutOf(nodeDisk, dir)
 }
 
 /** The working directory and the top of the checkout, by way of the link that led there. */

@@ -12,9 +12,9 @@ import { savedCommand } from './saved-command.ts'
 
 /** Hidden folders, such as a private `.dsl` store or another worktree, are searched only if they are named. */
 function sessionsUnder(dir: string): string[] {
-  // A fixture whose manifest is damaged must fail, and not go unseen.
-  if (isSessionDir(dir) || ['manifest.jsonl', 'command.json'].every((name) => fs.existsSync(join(dir, name))))
-    return [dir]
+  // A fixture whose manifest is damaged, or was left out of git, must fail and not go unseen.
+  const has = (name: string): boolean => fs.existsSync(join(dir, name))
+  if (isSessionDir(dir) || (has('command.json') && (has('manifest.jsonl') || has('transcript.txt')))) return [dir]
   const entries = fs.readdirSync(dir, { withFileTypes: true })
   const searched = entries.filter((entry) => entry.isDirectory() && !/^\.|^node_modules$/.test(entry.name))
   return searched

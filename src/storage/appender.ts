@@ -3,6 +3,7 @@ import { basename, join } from 'node:path'
 import type { Disk } from '../io/disk.ts'
 import { makingDurableDir, writeAll } from '../io/durable.ts'
 import { type Job, JobQueue, syncOf } from '../io/syncs.ts'
+import { followWithholding } from './fixture-files.ts'
 import { SegmentHasher } from './heads.ts'
 import { MANIFEST, segmentName, segmentPath, SEGMENTS, type SessionDir } from './layout.ts'
 import { type GrowingFile, lineBytes, salted } from './lines.ts'
@@ -41,6 +42,7 @@ export class Appender {
   readonly #lock: OpenFile
   readonly #manifest: LogFile
   readonly #onRun: OnRun
+  readonly #isRecording: boolean
   /** The first seq of each own segment. */
   readonly #starts: number[]
   #withheld: Withheld | undefined
@@ -56,6 +58,7 @@ export class Appender {
   /** The caller has `lock`, and took it before it loaded `files`. Call `recover` next. */
   constructor(files: SessionFiles, lock: OpenFile, onRun: OnRun) {
     this.#onRun = onRun
+    this.#isRecording = files.manifest.header.meta.dslFixture === true
     this.#starts = files.manifest.sealed.map(({ firstSeq }) => firstSeq)
     this.#withheld = files.manifest.withheld
     this.#session = { volume: files.volume, id: files.id, dir: files.dir }
@@ -138,7 +141,7 @@ export class Appender {
   /** Withholds from a seq at which a segment starts, here or in what the session inherits. */
   withholdPart(withheld: Withheld): void {
     if (this.#withheld && this.#withheld.firstSeq <= withheld.firstSeq) return
-    if (ignoredExtent(this.#session) !== 'all') ignore(this.#session, withheld.firstSeq)
+    if (ignoredExtent(this.#session) !== 'all') this.#ignore(withheld.firstSeq)
     this.#withheld = withheld
     this.jobs.now(this.#noting(withheldRow(withheld)))
   }
@@ -148,7 +151,7 @@ export class Appender {
     this.#check()
     if (this.#withheld) this.jobs.now(this.#noting(RELEASED_ROW))
     this.#withheld = undefined
-    ignore(this.#session, undefined)
+    this.#ignore(undefined)
   }
 
   /**
@@ -263,11 +266,16 @@ export class Appender {
   #recoverWithholding({ manifest }: SessionFiles): void {
     const extent = ignoredExtent(this.#session)
     if (this.#withheld && extent === undefined) {
-      ignore(this.#session, this.#withheld.firstSeq)
+      this.#ignore(this.#withheld.firstSeq)
     } else if (!this.#withheld && extent !== undefined) {
       this.#withheld = { firstSeq: extent === 'all' ? firstOwnSeq(manifest) : extent }
       this.jobs.now(this.#noting(withheldRow(this.#withheld)))
     }
+  }
+
+  #ignore(firstSeq: number | undefined): void {
+    ignore(this.#session, firstSeq)
+    if (this.#isRecording) followWithholding(this.#session)
   }
 
   #check(): void {

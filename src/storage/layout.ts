@@ -13,6 +13,8 @@ export const SET_ASIDE = 'set-aside'
 export const LINKED = 'linked'
 /** Beside a recording's log: its readable text, the user's rules for replaying it, and the command that made it. */
 export const FIXTURE_FILES = { text: 'transcript.txt', rules: 'ignore.txt', command: 'command.json' }
+/** The command of a withheld recording. It has a name of its own, since git may track `command.json` already. */
+export const WITHHELD_COMMAND = 'command.withheld.json'
 /** In `segments/`: the files that a repair is moving into place. */
 export const REPAIR = 'repair'
 export const CACHE = '.cache'
@@ -23,6 +25,9 @@ export const TEMPORARY = 'tmp'
 
 export const SEGMENT_BYTES = 1024 * 1024
 
+/** Each session's `.gitattributes` starts with this line. */
+export const ATTRIBUTES = '* -text -merge -ident -filter\n'
+
 /**
  * What a session tells other tools, by file name. `-text` stops git's line-end conversion, and `-merge` a merge that would
  * interleave two logs. A recording is reviewed by its text, so its log counts as generated. It holds every word that its
@@ -30,10 +35,9 @@ export const SEGMENT_BYTES = 1024 * 1024
  */
 export function toolSettings({ dslFixture }: SessionMeta): Record<string, string> {
   const generated = '-diff linguist-generated gitlab-generated'
-  const attributes = '* -text -merge -ident -filter\n'
   return dslFixture
-    ? { '.gitattributes': `${attributes}*.jsonl ${generated}\n${BLOBS}/* ${generated}\n`, '.ignore': '*\n' }
-    : { '.gitattributes': `${attributes}*.jsonl diff\n` }
+    ? { '.gitattributes': `${ATTRIBUTES}*.jsonl ${generated}\n${BLOBS}/* ${generated}\n`, '.ignore': '*\n' }
+    : { '.gitattributes': `${ATTRIBUTES}*.jsonl diff\n` }
 }
 
 export const TOOL_SETTINGS = Object.keys(toolSettings({ dslFixture: true }))
@@ -43,6 +47,10 @@ export interface Volume {
   disk: Disk
   root: string
   segmentBytes: number
+  /** The store is a temporary one, in which sessions are made out of sight. */
+  isStandIn?: true
+  /** Each session is read as a clone has it: without its withheld part. */
+  hidesWithheld?: true
 }
 
 /** One session's directory. A new session is built in a `dir` outside its store's listing. */

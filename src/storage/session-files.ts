@@ -6,7 +6,7 @@ import { DslError, isDenied, rethrowUnlessSessionFault } from '../model/errors.t
 import type { SessionHeader } from '../model/header.ts'
 import { isSessionId } from '../model/ids.ts'
 import {
-  cliName,
+  ATTRIBUTES,
   LINKED,
   ownerOf,
   MANIFEST,
@@ -20,6 +20,7 @@ import {
   type SessionDir,
   type Volume,
 } from './layout.ts'
+import { hasRemains, remainsRemedy } from './left-over.ts'
 import { type GrowingFile, splitTornTail } from './lines.ts'
 import {
   firstOpenSeq,
@@ -58,6 +59,11 @@ function isIgnored(session: SessionDir, segment: string): boolean {
   return ignoredExtent(session) !== 'all' && ignoresFile(session, segmentPath(session, segment))
 }
 
+/** A clone has no more than this of a session if the repository ignores `*.jsonl`. */
+function hasOwnAttributes(session: SessionDir): boolean {
+  return String(readLogFile(session, join(session.dir, '.gitattributes'))).startsWith(`${ATTRIBUTES}*.jsonl `)
+}
+
 /** A directory counts as a session even if its manifest is gone or it may not be read, so that this is reported. */
 export function isSession(session: SessionDir): boolean {
   const {
@@ -67,6 +73,7 @@ export function isSession(session: SessionDir): boolean {
   try {
     return (
       disk.stat(join(dir, MANIFEST)) !== undefined ||
+      hasOwnAttributes(session) ||
       disk
         .list(join(dir, SEGMENTS))
         .some((name) => (name === REPAIR || parseSegmentName(name)) && !isIgnored(session, name))
@@ -96,21 +103,13 @@ export function sessionIds(volume: Volume): string[] {
   return [...new Set([...own, ...names.flatMap((id) => linkedIds(volume, id))])].toSorted()
 }
 
-/** Whether a directory holds nothing but the withheld part of a session that this git branch does not have. */
-export function isLeftOver(session: SessionDir): boolean {
-  return !isSession(session) && ignoredExtent(session) !== undefined
-}
-
-export function leftOverRemedy(session: SessionDir): string {
-  return `${session.dir} holds the withheld part of a session that another git commit has. Check that out, or delete the part with "dsl rm ${cliName(session)}".`
-}
-
 export function notFound(session: SessionDir): DslError {
   const { id, volume } = session
   return new DslError('SESSION_NOT_FOUND', `there is no session "${id}" in ${volume.root}`, {
-    remedy: isLeftOver(session)
-      ? leftOverRemedy(session)
-      : 'Run "dsl ls" to see the sessions, or name another store with --store.',
+    remedy:
+      isSessionId(id) && hasRemains(session)
+        ? remainsRemedy(session)
+        : 'Run "dsl ls" to see the sessions, or name another store with --store.',
   })
 }
 
@@ -133,7 +132,8 @@ function manifestFileOf(session: SessionDir): GrowingFile & { place: { file: str
   const file = join(session.dir, MANIFEST)
   const bytes = readLogFile(session, file)
   if (!bytes && !isSession(session)) throw notFound(session)
-  return { ...splitTornTail(bytes ?? NO_BYTES), place: { file, remedy: repairRemedy(session) } }
+  const hint = bytes ? '' : 'In a clone, check that no .gitignore kept *.jsonl out of the commit. '
+  return { ...splitTornTail(bytes ?? NO_BYTES), place: { file, remedy: hint + repairRemedy(session) } }
 }
 
 /** The manifest as it is written, whatever is on this machine. */
@@ -163,11 +163,12 @@ function inheritsAbsent({ volume }: SessionDir, fork: ForkEntry): boolean {
 function presentPart(session: SessionDir, manifest: Manifest): Manifest {
   const { withheld, fork, sealed } = manifest
   if (!withheld) return manifest
-  const home = ignoredExtent(session) !== undefined
+  const { hidesWithheld, disk } = session.volume
+  const home = !hidesWithheld && ignoredExtent(session) !== undefined
   if (!home && withheld.fork && fork && inheritsAbsent(session, fork))
     return { ...manifest, fork: withheld.fork, sealed: [], hasOpen: false, absentFrom: withheld.firstSeq }
   const lacks = (firstSeq: number, ...names: string[]): boolean =>
-    firstSeq >= withheld.firstSeq && !names.some((name) => session.volume.disk.stat(segmentPath(session, name)))
+    firstSeq >= withheld.firstSeq && (hidesWithheld || !names.some((name) => disk.stat(segmentPath(session, name))))
   // Where it was written, a sealed file that is gone is damage. The open one may have been sealed in a later commit.
   const cut = home ? -1 : sealed.findIndex(({ file, firstSeq }) => lacks(firstSeq, file, segmentName(firstSeq), file))
   const part = { ...manifest, sealed: cut < 0 ? sealed : sealed.slice(0, cut), hasOpen: false }

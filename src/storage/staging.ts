@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path'
 import { makeDurableDir, replaceFile, writeFile } from '../io/durable.ts'
 import { DslError } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
+import { hasBackupByPath } from './backups.ts'
 import {
   CACHE,
   MANIFEST,
@@ -14,9 +15,10 @@ import {
   toolSettings,
   type Volume,
 } from './layout.ts'
+import { isInSomeCommit, isLeftOver, remainsRemedy } from './left-over.ts'
 import { encodeLine } from './lines.ts'
 import { type ForkEntry, type Withheld, withheldRow } from './manifest.ts'
-import { isLeftOver, leftOverRemedy } from './session-files.ts'
+import { isSession } from './session-files.ts'
 
 /** Something that was in each store, so that a large one is not listed for each new session. */
 const seenIn = new WeakMap<Volume, string>()
@@ -38,17 +40,19 @@ export function makeStore(volume: Volume): void {
   }
 }
 
+/**
+ * Throws if an id is taken. What `git clean` has left of an uncommitted session does not take it: that is cleared
+ * away, provided that it has a backup.
+ */
 export function checkFree(session: SessionDir): void {
-  const {
-    volume: { disk },
-    id,
-    dir,
-  } = session
-  if (disk.stat(dir)?.isDirectory === false || disk.list(dir).length > 0) {
-    throw new DslError('SESSION_EXISTS', `the session "${id}" exists`, {
-      remedy: isLeftOver(session) ? leftOverRemedy(session) : 'Pick another id, or open that session.',
-    })
-  }
+  const { disk } = session.volume
+  const { id, dir } = session
+  if (disk.stat(dir)?.isDirectory !== false && disk.list(dir).length === 0) return
+  const isRemnant = !isSession(session) && isLeftOver(session)
+  if (isRemnant && hasBackupByPath(session) && !isInSomeCommit(session)) return disk.remove(dir)
+  throw new DslError('SESSION_EXISTS', `the session "${id}" exists`, {
+    remedy: isRemnant ? remainsRemedy(session) : 'Pick another id, or open that session.',
+  })
 }
 
 /** The sessions that are being built, by directory. If the process exits first, they go. */

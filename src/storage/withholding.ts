@@ -4,7 +4,6 @@ import { basename, dirname, join } from 'node:path'
 import { replaceFile } from '../io/durable.ts'
 import {
   BLOBS,
-  FIXTURE_FILES,
   parseSegmentName,
   REPAIR,
   segmentPath,
@@ -13,6 +12,7 @@ import {
   type SessionDir,
   SET_ASIDE,
   temporaryPath,
+  WITHHELD_COMMAND,
 } from './layout.ts'
 
 /** From a seq on; or all of the session, if its manifest or its parent is the trouble. */
@@ -57,14 +57,18 @@ function segmentPatterns(firstSeq: number): string[] {
   return [`${digits}-*`, ...later].map((pattern) => `/${SEGMENTS}/${pattern}`)
 }
 
+/** Returns the hashes of the blobs that a segment's rows name. */
+export function blobsNamedIn(segment: Buffer | undefined): string[] {
+  return segment?.toString('latin1').match(/(?<="\$blob":")[0-9a-f]{64}/g) ?? []
+}
+
 /** The blobs that the segments before a seq name. */
 function blobsBefore(session: SessionDir, seq: number): string[] {
   const { disk } = session.volume
   const stored = disk.list(join(session.dir, BLOBS))
   const earlier = (name: string): boolean => (parseSegmentName(name)?.firstSeq ?? Infinity) < seq
   const segments = stored.length > 0 ? disk.list(join(session.dir, SEGMENTS)).filter(earlier) : []
-  const text = (name: string): string => disk.read(segmentPath(session, name))?.toString('latin1') ?? ''
-  const named = new Set(segments.flatMap((name) => text(name).match(/(?<="\$blob":")[0-9a-f]{64}/g) ?? []))
+  const named = new Set(segments.flatMap((name) => blobsNamedIn(disk.read(segmentPath(session, name)))))
   return stored.filter((name) => named.has(name))
 }
 
@@ -76,7 +80,7 @@ function rulesFor(session: SessionDir, extent: Extent): string[] {
     ADVICE,
     `/${IGNORE_FILE}`,
     `/${SET_ASIDE}/`,
-    `/${FIXTURE_FILES.text}`,
+    `/${WITHHELD_COMMAND}`,
     `/${SEGMENTS}/${REPAIR}/`,
     ...segmentPatterns(extent),
     `/${BLOBS}/*`,

@@ -11,6 +11,7 @@ import { findBlobRefs } from '../model/messages.ts'
 import { type FixtureFile, readFixtureFile, writeFixtureFile } from '../storage/fixture-files.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { checkFree } from '../storage/staging.ts'
+import { ignoredExtent } from '../storage/withholding.ts'
 import { Draft } from './draft.ts'
 
 export interface Copied {
@@ -87,8 +88,12 @@ export async function copySessions(
         events: await withWriter(creating, (writer) => writer.nextSeq),
       })
     }
+    // A text shows the part of a log that git gets, and that part may be another in the copy.
+    const isWithheld = (snapshot: StoredSnapshot, at: number): boolean =>
+      Boolean(snapshot.history.files.manifest.withheld) ||
+      ignoredExtent(sessionDir(draft.context.volume, ids[at]!)) !== undefined
     for (const [file, text] of fixtureFilesOf(snapshots[0]!)) {
-      const kept = text && rewrite.file(text, file)
+      const kept = text && !(file === 'text' && snapshots.some(isWithheld)) && rewrite.file(text, file)
       if (kept) await writeFixtureFile(sessionDir(draft.context.volume, newId), file, kept)
     }
     await draft.publish()

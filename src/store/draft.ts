@@ -5,11 +5,12 @@ import { randomHex } from '../io/hash.ts'
 import type { StoreContext } from '../log/context.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { checkSessionId } from '../model/ids.ts'
+import { backUp } from '../storage/backups.ts'
 import { memoryCache } from '../storage/cache.ts'
 import { ALLOWED, cliName, ownerOf, type SessionDir, sessionDir, temporaryPath } from '../storage/layout.ts'
 import { lockSession } from '../storage/lock.ts'
 import type { OpenFile } from '../storage/open-file.ts'
-import { isSession, sessionIds } from '../storage/session-files.ts'
+import { isSession, linkedIds, sessionIds } from '../storage/session-files.ts'
 import { abandon, checkFree, makeStore, removeOnExit } from '../storage/staging.ts'
 import { tidy } from '../storage/tidy.ts'
 import { ignore, ignoredExtent } from '../storage/withholding.ts'
@@ -40,7 +41,7 @@ export function replacedBy(home: StoreContext, id: string, replaces: boolean): s
 /** @internal A store at `root` that stands in for `home` while the session `id` is made. `gone` will be replaced by that. */
 export function standInFor(home: StoreContext, root: string, id: string, gone: readonly string[]): StoreContext {
   const { volume } = home
-  const own = { ...volume, root }
+  const own = { ...volume, root, isStandIn: true } as const
   volume.disk.makeDir(root)
   // A subagent must not take the id of a session that stays.
   for (const name of volume.disk.list(volume.root))
@@ -95,6 +96,8 @@ export class Draft {
     }
     for (const id of beside) disk.rename(join(this.#scratch.dir, id), join(root, id))
     await disk.syncInBackground(root)
+    const { volume, warn } = this.#home
+    for (const id of [made.id, ...linkedIds(volume, made.id), ...beside]) backUp(sessionDir(volume, id), warn)
   }
 
   /** Removes whatever has not been published. */

@@ -5,12 +5,14 @@ import { type ForkLink, forkLinks } from '../log/dependents.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { DslError } from '../model/errors.ts'
 import { checkSessionId } from '../model/ids.ts'
+import { removeBackup, removeBackupsByPath } from '../storage/backups.ts'
 import { removeText } from '../storage/fixture-files.ts'
 import { ownerOf, type SessionDir, sessionDir, temporaryPath, type Volume } from '../storage/layout.ts'
+import { hasRemains } from '../storage/left-over.ts'
 import { lockSession, withLock } from '../storage/lock.ts'
 import type { OpenFile } from '../storage/open-file.ts'
 import { replace } from '../storage/replacing.ts'
-import { isLeftOver, isSession, linkedIds, notFound } from '../storage/session-files.ts'
+import { isSession, linkedIds, notFound } from '../storage/session-files.ts'
 import { tidy } from '../storage/tidy.ts'
 import { Kin, ownSubagents } from './subagents.ts'
 
@@ -24,6 +26,7 @@ export interface Removal {
 /** One rename takes the whole session out of sight, so a crash never leaves half of one. */
 function discard(session: SessionDir): void {
   const { disk } = session.volume
+  if (!disk.stat(session.dir)) return
   const doomed = temporaryPath(session, 'removed')
   disk.remove(doomed)
   disk.makeDir(dirname(doomed))
@@ -44,6 +47,10 @@ function discardAll(volume: Volume, ids: string[], links: ForkLink[], successor?
       .toSorted((a, b) => boundary(b) - boundary(a))
       .map((id) => sessionDir(volume, id))
     const replaced = successor ? sessions.find(({ id }) => id === ids[0]) : undefined
+    for (const session of sessions) {
+      removeBackup(session)
+      if (!successor) removeBackupsByPath(session)
+    }
     if (replaced) replace(replaced, successor!)
     for (const session of sessions) if (session !== replaced && !ids.includes(ownerOf(session)!)) discard(session)
     for (const lock of locks) volume.disk.remove(lock.path)
@@ -117,7 +124,7 @@ export async function removeSessions(
 ): Promise<Removal> {
   const { volume } = context
   const sessions = ids.map((id) => sessionDir(volume, checkSessionId(id)))
-  for (const session of sessions) if (!isSession(session) && !isLeftOver(session)) throw notFound(session)
+  for (const session of sessions) if (!isSession(session) && !hasRemains(session)) throw notFound(session)
   return withLock(volume, 'lineage', 'exclusive', async () => {
     const { removal, links } = checkedPlan(context, ids, force)
     discardAll(volume, removal.removed, links, successor)

@@ -18,9 +18,11 @@ import type { EventDraft, MidTurn } from '../model/events.ts'
 import type { SessionHeader, SessionMeta } from '../model/header.ts'
 import { checkSessionId, isSessionId, suffixedId } from '../model/ids.ts'
 import { sameJson } from '../model/json.ts'
+import { backUp } from '../storage/backups.ts'
 import { diskCache, memoryCache } from '../storage/cache.ts'
 import { type FixtureFile, fixturePath, readFixtureFile, writeFixtureFile } from '../storage/fixture-files.ts'
 import { cliName, cliPath, ownerOf, SEGMENT_BYTES, sessionDir, splitPath } from '../storage/layout.ts'
+import { hasRemains } from '../storage/left-over.ts'
 import { withLock } from '../storage/lock.ts'
 import { headOf } from '../storage/manifest.ts'
 import {
@@ -164,6 +166,17 @@ export class Store {
     return isSessionId(id) && isSession(sessionDir(this.context.volume, id))
   }
 
+  /** @internal Whether a session is gone but for its withheld part, which `repair` and `rm` still take. */
+  hasRemainsOf(id: string): boolean {
+    return isSessionId(id) && !this.has(id) && hasRemains(sessionDir(this.context.volume, id))
+  }
+
+  /** @internal The store as a clone has it, in which no session has its withheld part. */
+  asCloned(): Store {
+    const volume = { ...this.context.volume, hidesWithheld: true } as const
+    return new Store({ ...this.context, volume, cache: memoryCache(), warn: () => {} })
+  }
+
   /** @internal Whether a directory is a session, of any store. */
   hasAt(dir: string): boolean {
     return isSession({ volume: this.context.volume, id: basename(dir), dir })
@@ -263,7 +276,7 @@ export class Store {
     return {
       path: fixturePath(session, file),
       read: () => readFixtureFile(session, file),
-      write: (text) => writeFixtureFile(session, file, text),
+      write: (text) => writeFixtureFile(session, file, text).then(() => backUp(session, this.context.warn)),
     }
   }
 

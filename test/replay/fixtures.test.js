@@ -207,12 +207,13 @@ describe('the readable text', () => {
     expect(textOf(store)).toContain('One more thing')
   })
 
-  test("is masked, and a redacted copy's is that copy's", async () => {
+  test("shows nothing of a withheld part, and a redacted copy's shows that copy", async () => {
     const key = Object.values(KEYS)[0]('text')
     const { store } = await recordRun((ask) => ask(chat(`Use ${key} for order 1234.`)))
-    expect(textOf(store)).toMatch(/Use \[REDACTED:[\w:-]+\] for order 1234/)
+    expect(textOf(store)).toContain('the rest is withheld from git')
+    expect(textOf(store)).not.toContain('order 1234')
     await redact(store, 'run', 'clean', { patterns: [/order \d+/] })
-    expect(textOf(store, 'clean')).toContain('for [REDACTED:pattern:1]')
+    expect(textOf(store, 'clean')).toMatch(/Use \[REDACTED:[\w:-]+\] for \[REDACTED:pattern:1\]/)
     expect(await errorsOf(store)).toEqual([])
   })
 })

@@ -48,6 +48,8 @@ test('a fixture that it cannot run fails by name, and nothing but a known agent 
   }
   forge('program', JSON.stringify({ agent: 'claude', command: ['touch', marker] }))
   forge('broken', '{')
+  forge('logless', host.read('fixtures/work/command.json'))
+  host.sh(`find fixtures/logless -name '*.jsonl' -delete`)
   forge('conflict', host.read('fixtures/work/command.json'))
   host.sh(`sed -i '1i <<<<<<< HEAD' fixtures/conflict/manifest.jsonl && rm fixtures/work/.gitattributes`)
   forge(
@@ -63,6 +65,7 @@ test('a fixture that it cannot run fails by name, and nothing but a known agent 
     broken: expect.stringContaining('command.json: this is no saved command'),
     conflict: expect.stringContaining('manifest.jsonl'),
     interactive: expect.stringContaining('it is interactive'),
+    logless: expect.stringContaining('kept *.jsonl out of the commit'),
     piped: expect.stringContaining('it was fed by stdin'),
     prefixed: 'passed',
     program: expect.stringContaining('a script or a shell started claude'),

@@ -1,5 +1,5 @@
 // `dsl allow`
-import { allow } from '../../integrity/allow.ts'
+import { allow } from '../../fixture/checked.ts'
 import { counted } from '../../model/words.ts'
 import { locate, type OneSession } from '../locate.ts'
 import { printJsonLines, tell } from '../output.ts'

@@ -14,7 +14,8 @@ const OUTCOMES = {
 
 function reportLines(report: RepairReport): string[] {
   return [
-    `${report.id}: ${OUTCOMES[report.outcome]} (${counted(report.events, 'event')})`,
+    `${report.id}: ${OUTCOMES[report.outcome]}${report.events > 0 ? ` (${counted(report.events, 'event')})` : ''}`,
+    ...(report.fromBackup ? ["  its withheld part is back from the backup in git's directory"] : []),
     ...report.lost.map((loss) => `  lost: ${loss}`),
     ...report.altered.map((seq) => `  altered: seq ${seq} no longer names what was lost`),
     ...report.forks.map(

@@ -7,6 +7,7 @@ import { forkLinks } from '../../log/dependents.ts'
 import { absentPart } from '../../log/withheld.ts'
 import { DslError } from '../../model/errors.ts'
 import { checkSessionId } from '../../model/ids.ts'
+import { backUp } from '../../storage/backups.ts'
 import { writingBlob } from '../../storage/blobs.ts'
 import {
   BLOBS,
@@ -31,6 +32,7 @@ import type { Assembler } from './assembler.ts'
 import { Blobs } from './blobs.ts'
 import { chainsOf } from './chains.ts'
 import { Evidence } from './evidence.ts'
+import { isRestorable, restoreFamily } from './from-backup.ts'
 import { finishInstall, install } from './install.ts'
 import { unconvertedFile } from './intact.ts'
 import { Rebuild } from './rebuild.ts'
@@ -39,7 +41,7 @@ import type { RepairReport } from './report.ts'
 type Source = [name: string, read: () => Buffer]
 
 function needsRepair({ severity, code }: Finding): boolean {
-  return code === 'LEFT_OVER' || (severity === 'error' && code !== 'CREDENTIAL' && code !== 'GIT_INCOMPLETE')
+  return code === 'LEFT_OVER' || (severity === 'error' && !['CREDENTIAL', 'EXPOSED', 'GIT_INCOMPLETE'].includes(code))
 }
 
 /**
@@ -89,13 +91,16 @@ async function rebuild(store: Store, session: SessionDir, report: RepairReport, 
   install(session, dir)
 }
 
+function emptyReport(id: string, outcome: RepairReport['outcome'], events: number): RepairReport {
+  return { id, outcome, events, lost: [], altered: [], forks: [], setAside: [] }
+}
+
 async function repairOne(store: Store, session: SessionDir, dryRun: boolean): Promise<RepairReport> {
   const interrupted = session.volume.disk.stat(segmentPath(session, REPAIR)) !== undefined
   if (interrupted && dryRun) throw unfinishedRepair(session)
   if (interrupted) finishInstall(session)
   const { events, findings } = (await verify(store, { sessions: [session.id] }))[0]!
-  const outcome = interrupted ? 'restored' : 'sound'
-  const report: RepairReport = { id: session.id, outcome, events, lost: [], altered: [], forks: [], setAside: [] }
+  const report = emptyReport(session.id, interrupted ? 'restored' : 'sound', events)
   if (!findings.some(needsRepair)) return report
   const tooNew = findings.find(({ code }) => code === 'UNSUPPORTED_FORMAT')
   if (tooNew) throw new DslError('UNSUPPORTED_FORMAT', tooNew.problem, tooNew)
@@ -111,16 +116,22 @@ async function repairOne(store: Store, session: SessionDir, dryRun: boolean): Pr
 export async function repair(store: Store, id: string, dryRun: boolean): Promise<RepairReport[]> {
   const { volume } = store.context
   const first = sessionDir(volume, checkSessionId(id))
-  if (!isSession(first)) throw notFound(first)
+  if (dryRun && isRestorable(first)) return [{ ...emptyReport(id, 'restored', 0), fromBackup: true }]
+  if (!isSession(first) && !isRestorable(first)) throw notFound(first)
   if (dryRun) return [await repairOne(store, first, true)]
   return withLock(volume, 'lineage', 'exclusive', async () => {
     const reports: RepairReport[] = []
-    const queue = new Set([id])
+    const restored = restoreFamily(first)
+    const queue = new Set([id, ...restored])
     for (const next of queue) {
       const session = sessionDir(volume, next)
       const lock = lockSession(session)
-      reports.push(await repairOne(store, session, false).finally(() => lock.close()))
+      const report = await repairOne(store, session, false).finally(() => lock.close())
+      const outcome = report.outcome === 'sound' ? 'restored' : report.outcome
+      reports.push(restored.includes(next) ? { ...report, outcome, fromBackup: true } : report)
       await withholdExposed(store, session)
+      for (const one of [next, ...report.forks.map((fork) => fork.id)])
+        backUp(sessionDir(volume, one), store.context.warn)
       // git follows a file into the branch that an earlier repair moved it to, so the conflict may be there too.
       const inConflict = new Set(unmergedFiles(volume.disk, volume.root).map(({ path }) => path.split('/')[0]))
       for (const link of forkLinks(volume).links)

@@ -14,6 +14,8 @@ export interface RepairReport {
   setAside: string[]
   /** Its parent was repaired, and it now pins the repaired bytes. */
   repinned?: true
+  /** git had deleted its withheld part, which came back from the backup. A dry run does not count the events then. */
+  fromBackup?: true
   /** Its readable text was written anew. */
   text?: true
   /** git has it marked as in conflict. */
