@@ -66,8 +66,8 @@ export interface Writer {
 /** A writer whose agent dsl can start on the file. */
 export interface Resumer extends Writer {
   agent: Agent
-  /** The provider that it would call here, if its config tells. */
-  provider(machine: Machine): string | undefined
+  /** Where its model calls would go from this machine, as `destinationOf` names it. Undefined if that is in doubt. */
+  destination(machine: Machine): string | undefined
   path(target: Target): string
   launch(target: Target, start: Start): Launch
   /** Where the files of its subagents may lie. `ids` are theirs. */

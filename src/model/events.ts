@@ -106,7 +106,7 @@ export interface SessionEventMap {
     missing?: string
     wire?: { format: ProviderFormat; frame: Template }
   }
-  'request/sent': StepRef & { format?: ProviderFormat; wire?: SentWire }
+  'request/sent': StepRef & { format?: ProviderFormat; destination?: string; wire?: SentWire }
   'response/wire': StepRef & ResponseWire
   'http/exchange': {
     method: string

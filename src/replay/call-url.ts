@@ -18,6 +18,8 @@ export interface CallUrl {
   keys: string[]
   /** The parts of the base URL that may be a gateway's token. */
   baseTokens: string[]
+  /** The URL up to `path`. */
+  base: string
 }
 
 /** Only providers have these resources, so whatever stands before one is a base URL. */
@@ -84,7 +86,8 @@ export function describeUrl(
   const start =
     resourceStart(afterBase, base !== undefined, isFromSdk) ?? (isModelCall ? afterBase.lastIndexOf('/') : undefined)
   const path = afterBase.slice(start)
-  const baseTokens = url.pathname.slice(0, -path.length).split('/').filter(isRealCredential)
+  const basePath = url.pathname.slice(0, -path.length)
+  const ofBase = { base: url.origin + basePath, baseTokens: basePath.split('/').filter(isRealCredential) }
   const isOfBase = (name: string): boolean => base?.searchParams.has(name) ?? false
   const parameters = [...url.searchParams]
   const isKey = ([name, value]: [string, string]): boolean =>
@@ -98,7 +101,7 @@ export function describeUrl(
         parameters.filter((one) => !isKey(one)),
       ),
       keys,
-      baseTokens,
+      ...ofBase,
     }
   const own = parameters.filter(([name]) => !isOfBase(name))
   const whole = withQuery(
@@ -111,7 +114,7 @@ export function describeUrl(
     guessable ? [] : value.split('/').at(-1)!,
   )
   const hidden = (text: string): string => withRandomWordsHashed(scrubbed(text, [...secrets, ...shaped]))
-  return { host: hidden(host), path: hidden(whole), keys, baseTokens }
+  return { host: hidden(host), path: hidden(whole), keys, ...ofBase }
 }
 
 /** The URL of a logged call. A log from before hosts were stored has only the end of the path. */

@@ -116,7 +116,7 @@ export class Conversation {
    * request.
    */
   async log(request: Outgoing): Promise<void> {
-    const { format, body, extras } = request.call
+    const { format, body, extras, destination } = request.call
     const seqs = await this.#logMessages(request)
     if (request.gap) this.#builder.gap(request.gap)
     this.#logHeader(request)
@@ -127,7 +127,7 @@ export class Conversation {
       marks: request.marks.length > 0 ? request.marks : undefined,
       extras,
     }
-    this.session.append('request/sent', { ...this.#builder.step, format, wire })
+    this.session.append('request/sent', { ...this.#builder.step, format, destination, wire })
     const [difference] = differences(sentBody(this.fold, this.readBlob), body)
     if (difference) {
       const place = describeDifference(difference, ['log', 'request'])

@@ -3,6 +3,7 @@ import { sha256 } from '../io/hash.ts'
 import { DslError } from '../model/errors.ts'
 import { asObject, defined, type Fields, isObject, MAX_ROW_BYTES, tryParseJson } from '../model/json.ts'
 import type { ProviderFormat } from '../model/wire.ts'
+import { destinationOf } from '../providers/destination.ts'
 import { providerFor, PROVIDERS } from '../providers/providers.ts'
 import { looksRandom } from '../secrets/looks.ts'
 import { Masker } from '../secrets/masker.ts'
@@ -14,6 +15,8 @@ export interface WireRequest {
   format: ProviderFormat
   body: Fields
   extras?: Record<string, string>
+  /** Where the request goes. It is logged, and not compared. */
+  destination?: string
 }
 
 /** A request as dsl logs and compares it. No field but `credentials` holds a credential. */
@@ -123,7 +126,7 @@ export function describeCall(request: Request, bytes: Buffer, caller: CallerFact
   ])
   const [resource = '', query = ''] = url.path.split('?')
   keys.push(...url.keys)
-  const model = format && wireRequest(format, request, bytes, query, keys)
+  const model = format && { ...wireRequest(format, request, bytes, query, keys), destination: destinationOf(url.base) }
   const keysSoFar = keys.length
   const digests = format ? [] : digestsOf(bytes, headers.get('content-type') ?? '', keys)
   const isPlain = !format && keys.length === keysSoFar && bytes.length <= MAX_ROW_BYTES && !LOGIN_PATH.test(resource)

@@ -1,5 +1,5 @@
 // The stored side of going on in a coding agent: a fork, the agent's own file for it, and what the agent adds.
-import type { Machine } from '../agents/agent.ts'
+import { hasOption, type Machine } from '../agents/agent.ts'
 import { CONTINUED_TYPE } from '../agents/kept-lines.ts'
 import type { Resumer } from '../agents/writer.ts'
 import { type AgentFile, agentFile, lineText } from '../export/agent-file.ts'
@@ -8,9 +8,10 @@ import { importEnded } from '../import/import-files.ts'
 import { EventSnapshot, type Snapshot } from '../log/snapshot.ts'
 import { DslError } from '../model/errors.ts'
 import { isMessageEvent, type LoggedMessage } from '../model/events.ts'
+import { isVendor } from '../providers/destination.ts'
 import type { Store } from '../store/store.ts'
 import type { Position } from '../trajectory/position.ts'
-import { originOf } from './origin.ts'
+import { type Origin, originOf } from './origin.ts'
 
 interface PlanOptions {
   child?: string
@@ -38,24 +39,32 @@ export interface Continuation {
   commit?: string
 }
 
+/** A gateway picks the vendor by the model. So there, another agent or another model is another destination. */
+function goesWhereItWent({ destination, agent: own }: Origin, agent: Resumer, machine: Machine): boolean {
+  if (destination === undefined || destination !== agent.destination(machine)) return false
+  return isVendor(destination) || (agent === own && !hasOption(machine.args, '--model', '-m'))
+}
+
 export async function planContinuation(store: Store, parent: string, options: PlanOptions): Promise<Continuation> {
   const { at, child = store.freeId(parent, 'fork-'), redact, machine, isInteractive } = options
   const stored = store.snapshot(parent)
   const seq = stored.resolveBoundary(at)
-  const { agent: own, provider, commit } = originOf(stored, seq)
-  const agent = options.agent ?? own
+  const origin = originOf(stored, seq)
+  const agent = options.agent ?? origin.agent
   if (!agent)
     throw new DslError('USAGE', `"${parent}" did not come from Claude Code, Codex or pi`, {
       remedy: 'Name one with --in claude, --in codex or --in pi.',
     })
   store.checkFree(child)
-  const isSameProvider = provider !== undefined && provider === agent.provider(machine)
-  const masker = redact && !isSameProvider ? maskerFor([...store.family(parent).values()], store.context) : undefined
+  const masker =
+    redact && !goesWhereItWent(origin, agent, machine)
+      ? maskerFor([...store.family(parent).values()], store.context)
+      : undefined
   const snapshot: Snapshot = masker ? new EventSnapshot(masked(stored.standalone(), masker), stored.options) : stored
   const file = await agentFile(snapshot, seq, agent, machine, isInteractive)
   const text = file.lines.map(lineText).join('')
   const isMasked = [...(masker?.used ?? [])].some((placeholder) => text.includes(placeholder))
-  return { parent, seq, child, agent, file, path: agent.path(file.target), text, isMasked, commit }
+  return { parent, seq, child, agent, file, path: agent.path(file.target), text, isMasked, commit: origin.commit }
 }
 
 /** The fork is there first, so that an import knows the agent's file even if dsl is killed. Returns its last seq. */

@@ -1,4 +1,4 @@
-// Where a session came from, as far as going on needs it: its agent, its provider and its git commit.
+// Where a session came from, as far as going on needs it: its agent, where its calls went, and its git commit.
 import { RESUMERS } from '../agents/writers.ts'
 import type { Resumer } from '../agents/writer.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
@@ -11,7 +11,8 @@ import type { Store } from '../store/store.ts'
 
 export interface Origin {
   agent?: Resumer
-  provider?: string
+  /** Where its model calls went, as `destinationOf` names it. */
+  destination?: string
   commit?: string
 }
 
@@ -29,15 +30,24 @@ function commitIn(event: SessionEvent): unknown {
   )
 }
 
-/** A recording knows only its format, which gateways and other makers use too. So its model must be that vendor's. */
-function providerAt(snapshot: StoredSnapshot, seq: number): string | undefined {
-  const { attempts } = snapshot.trajectory(seq)
-  const last = attempts.at(-1) ?? snapshot.trajectory().attempts[0]
+/** A cloud's name for a vendor's model has a prefix, a version after a colon or a date after an at sign. */
+const HOSTED_MODEL = /[/:@]|^(?:\w+\.)?anthropic\./
+const HOSTED_RESPONSE = /^msg_(?:bdrk|vrtx)_/
+
+/**
+ * Returns where the last model call before a seq went. An import does not say, and neither does an older recording. Their
+ * calls count as a vendor's only if the provider's name, the model's and the response's id are all that vendor's own.
+ */
+function destinationAt(snapshot: StoredSnapshot, seq: number): string | undefined {
+  const last = snapshot.trajectory(seq).attempts.at(-1) ?? snapshot.trajectory().attempts[0]
   if (!last) return undefined
-  const [header] = [...snapshot.path(last.requestSeq, ({ type }) => type === 'request/header')].slice(-1)
-  const { provider } = asObject(valueAt(header?.data, ['header', 'config']))
-  const vendor = last.provider?.replace('gemini', 'google')
-  return provider || makerOf(last.model) === vendor ? vendor : undefined
+  const [sent] = snapshot.read(last.requestSeq, last.requestSeq)
+  if (sent?.type === 'request/sent' && sent.data.destination) return sent.data.destination
+  const vendor = last.provider?.replace('gemini', 'google').replace('openai-codex', 'openai')
+  const answer = [...snapshot.path(seq, ({ type }) => type === 'assistant/message')].at(-1)
+  const isHosted =
+    HOSTED_MODEL.test(last.model ?? '') || HOSTED_RESPONSE.test(asText(asObject(answer?.data).responseId))
+  return vendor === makerOf(last.model) && !isHosted ? vendor?.replace('google', 'gemini') : undefined
 }
 
 function importAt(snapshot: StoredSnapshot, seq: number): SessionMeta['import'] {
@@ -59,7 +69,7 @@ export function originOf(snapshot: StoredSnapshot, seq: number): Origin {
   for (const event of snapshot.path(seq)) commit = commitIn(event) ?? commit
   return {
     agent: agentAt(snapshot, seq),
-    provider: providerAt(snapshot, seq),
+    destination: destinationAt(snapshot, seq),
     commit: /^[0-9a-f]{7,64}$/.exec(asText(commit))?.[0],
   }
 }

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
 import { asObject, mapStrings } from '../../model/json.ts'
+import { destinationOf } from '../../providers/destination.ts'
 import {
   type Agent,
   asksForTitle,
@@ -104,11 +105,20 @@ function setupOf(host: Machine): { configured: Settings['env']; given: Settings;
 }
 
 /** The variable that sends its calls to a cloud, and not to Anthropic. */
-export function cloudOf(host: Machine, configured = setupOf(host).configured): string | undefined {
+function cloudOf(host: Machine, configured: Settings['env']): string | undefined {
   const isOn = ([name, value]: [string, string | undefined]): boolean =>
     /^CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|ANTHROPIC_AWS)$/.test(name) &&
     /^(1|true|yes|on)$/i.test(value ?? '')
   return Object.entries({ ...host.env, ...configured }).find(isOn)?.[0]
+}
+
+export function destinationOn(machine: Machine): string | undefined {
+  const { configured } = setupOf(machine)
+  // The settings that an organisation's server manages may set any variable, and are known only by this cached copy.
+  const fromServer = machine.read(join(configDirOf(machine), 'remote-settings.json')) ?? ''
+  if (cloudOf(machine, configured) || /ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_/.test(fromServer)) return undefined
+  const base = { ...machine.env, ...configured }.ANTHROPIC_BASE_URL
+  return base ? destinationOf(base) : 'anthropic'
 }
 
 const joined = (...lists: unknown[]): unknown[] => lists.filter(Array.isArray).flat()

@@ -7,7 +7,7 @@ import { isServerBlock } from '../../providers/anthropic/request.ts'
 import { makerOf } from '../../providers/models.ts'
 import { isImage } from '../portable.ts'
 import { type History, type Resumer, stamp, type Target, type Timed } from '../writer.ts'
-import { claudeCode as agent, cloudOf } from './agent.ts'
+import { claudeCode as agent, destinationOn } from './agent.ts'
 import { claudeCode as importer } from './importer.ts'
 import { ownLines } from './own-lines.ts'
 
@@ -72,7 +72,7 @@ export const claudeCodeWriter: Resumer = {
   agent,
   title: 'Claude Code',
   newId: () => crypto.randomUUID(),
-  provider: (machine) => cloudOf(machine) ?? 'anthropic',
+  destination: destinationOn,
   keeps(block, { role, source }) {
     if (role !== 'assistant')
       return (

@@ -4,6 +4,7 @@ import { parse as parseToml } from 'smol-toml'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
 import { asObject, tryParseJson, withValue } from '../../model/json.ts'
+import { CHATGPT_BASE, destinationOf } from '../../providers/destination.ts'
 import { openai } from '../../providers/openai/provider.ts'
 import {
   type Agent,
@@ -87,6 +88,21 @@ export function providerOf(machine: Machine, layers = layersOf(machine)): string
   return layers.map((layer) => layer.model_provider).findLast(Boolean) ?? 'openai'
 }
 
+/** Returns the option, if any, that sends the calls to a provider which the config does not name. */
+const optionForElsewhere = ({ args }: Machine): string | undefined =>
+  args.find((arg) => /^--(oss|remote|cloud)(=|$)/.test(arg))
+
+export function destinationOn(machine: Machine): string | undefined {
+  if (optionForElsewhere(machine)) return undefined
+  const layers = layersOf(machine)
+  const provider = providerOf(machine, layers)
+  if (provider !== 'openai')
+    return destinationOf(layers.map((layer) => layer.model_providers[provider]?.base_url).findLast(Boolean))
+  const base = layers.map((layer) => layer.openai_base_url).findLast(Boolean)
+  // Only older versions of Codex read this variable.
+  return base ? destinationOf(base) : machine.env.OPENAI_BASE_URL ? undefined : 'openai'
+}
+
 /** When Codex would ask this user. Undefined where that depends on whether the project is trusted. */
 export function approvalOf(machine: Machine): unknown {
   const layers = layersOf(machine)
@@ -101,12 +117,11 @@ export function approvalOf(machine: Machine): unknown {
 }
 
 /** With no base URL it goes by the login, which may lie in a keychain. Each call shows which it is. */
-const byLogin: Route = (headers) =>
-  headers.has('chatgpt-account-id') ? 'https://chatgpt.com/backend-api/codex' : openai.vendor.defaultBase
+const byLogin: Route = (headers) => (headers.has('chatgpt-account-id') ? CHATGPT_BASE : openai.vendor.defaultBase)
 
 /** Each provider keeps its name and gets another base URL, so a thread that was recorded resumes without dsl. */
 function plan(host: Host): Plan {
-  const elsewhere = host.args.find((arg) => /^--(oss|remote|cloud)(=|$)/.test(arg))
+  const elsewhere = optionForElsewhere(host)
   if (elsewhere)
     throw cannotPoint(
       'codex',

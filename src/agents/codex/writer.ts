@@ -7,7 +7,7 @@ import type { BlobReader } from '../../providers/provider.ts'
 import { responses } from '../../providers/responses/provider.ts'
 import { isImage } from '../portable.ts'
 import { type History, type Resumer, stamp, type Target, timedUuid } from '../writer.ts'
-import { codex as agent, homeOf, providerOf } from './agent.ts'
+import { codex as agent, destinationOn, homeOf } from './agent.ts'
 import { codex as importer } from './importer.ts'
 import { headerLine, ownLines } from './own-lines.ts'
 import { neighbours } from './rollout.ts'
@@ -75,7 +75,7 @@ export const codexWriter: Resumer = {
   agent,
   title: 'Codex',
   newId: timedUuid,
-  provider: providerOf,
+  destination: destinationOn,
   keeps(block, { role, source }) {
     if (block.type === 'item')
       return /^(compaction|web_search_call|tool_search_(call|output))$/.test(String(block.item.type))

@@ -1,7 +1,10 @@
 // What pi's config says of its provider and tools. On a resume it would take both from the session's file instead.
 import { dirname, join } from 'node:path'
 import * as v from 'valibot'
-import { type Machine, optionsIn, parsed } from '../agent.ts'
+import { asList } from '../../model/json.ts'
+import { destinationOf } from '../../providers/destination.ts'
+import { VENDORS } from '../../providers/providers.ts'
+import { hasOption, type Machine, optionsIn, parsed } from '../agent.ts'
 
 const Settings = v.object({
   defaultProvider: v.optional(v.string()),
@@ -57,6 +60,46 @@ export function providerOf(machine: Machine): string | undefined {
   })
   const [only, ...others] = new Set([...Object.keys(logins), ...Object.keys(providers), ...keyed])
   return others.length === 0 ? only : undefined
+}
+
+/** These built-in providers of pi's are vendors' own APIs. */
+const BUILT_IN: Record<string, string | undefined> = {
+  anthropic: 'anthropic',
+  openai: 'openai',
+  'openai-codex': 'openai',
+  google: 'gemini',
+}
+
+const Located = v.object({ baseUrl: v.optional(v.string()) })
+const Models = v.object({
+  providers: v.optional(
+    v.record(v.string(), v.object({ ...Located.entries, models: v.optional(v.array(Located), []) })),
+    {},
+  ),
+})
+
+function hasExtensions(machine: Machine): boolean {
+  const dirs = [agentDir(machine), join(machine.cwd, '.pi')]
+  const isListed = (dir: string): boolean => {
+    const { extensions, packages } = config(machine, Names, join(dir, 'settings.json'))
+    return [...asList(extensions), ...asList(packages)].length > 0
+  }
+  return (
+    hasOption(machine.args, '--extension', '-e') ||
+    dirs.some((dir) => isListed(dir) || machine.list(join(dir, 'extensions')).length > 0)
+  )
+}
+
+export function destinationOn(machine: Machine): string | undefined {
+  const provider = providerOf(machine)
+  // An extension can give any provider another base URL.
+  if (provider === undefined || hasExtensions(machine)) return undefined
+  const { baseUrl, models = [] } =
+    config(machine, Models, join(agentDir(machine), 'models.json')).providers[provider] ?? {}
+  if (models.some((model) => model.baseUrl && model.baseUrl !== baseUrl)) return undefined
+  if (baseUrl) return destinationOf(baseUrl)
+  const vendor = VENDORS.find(({ name }) => name === BUILT_IN[provider])
+  return vendor && !machine.env[vendor.baseVariable] ? vendor.name : undefined
 }
 
 const DEFAULT_TOOLS = ['read', 'bash', 'edit', 'write']

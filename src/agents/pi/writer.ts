@@ -9,7 +9,7 @@ import { isImage } from '../portable.ts'
 import { type History, type KeptLine, type Resumer, stamp, type Target, timedUuid } from '../writer.ts'
 import { pi as agent } from './agent.ts'
 import { pi as importer } from './importer.ts'
-import { agentDir, barredTools, given, providerOf, settingsOf } from './settings.ts'
+import { agentDir, barredTools, destinationOn, given, providerOf, settingsOf } from './settings.ts'
 
 /** Other entries hold the state of extensions, which may be permissions. */
 const CONVERSATION =
@@ -127,7 +127,7 @@ export const piWriter: Resumer = {
   agent,
   title: 'pi',
   newId: timedUuid,
-  provider: providerOf,
+  destination: destinationOn,
   keeps(block, message, { machine }) {
     if (message.role !== 'assistant') return isImage(block)
     return (
