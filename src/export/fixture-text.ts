@@ -10,9 +10,10 @@ import { Masker } from '../secrets/masker.ts'
 import { isSpawnOf } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
 import { snapshotsOf } from '../workspace/history.ts'
+import { accountAddresses } from './account.ts'
 import { ConversationText, type Entry } from './conversation-text.ts'
 import { fileEntries } from './files-text.ts'
-import { shortName, valueLines } from './text-lines.ts'
+import { shortName, textLines, valueLines } from './text-lines.ts'
 import { Timeless } from './timeless.ts'
 
 /** The package's version. Another release may word the same log differently, so a text names its own. */
@@ -64,8 +65,9 @@ class FixtureText {
   }
 
   render(): string {
-    const [main] = this.#waiting
-    const isWhole = [...this.#waiting].every((snapshot) => snapshot.isWhole)
+    const family = [...this.#waiting]
+    const [main] = family
+    const isWhole = family.every((snapshot) => snapshot.isWhole)
     this.#conversation(main!, 'Conversation')
     // git gets a linked session even if the event that starts it is withheld.
     for (const child of isWhole ? [] : this.#waiting) this.#linked(child, child.header.meta.subagentOf?.side)
@@ -75,6 +77,10 @@ class FixtureText {
     const key = ({ heading, lines }: Entry): string => [heading, ...lines].join('\n')
     const calls = this.#otherCalls.toSorted((a, b) => Number(key(a) > key(b)) - Number(key(a) < key(b)))
     if (calls.length > 0) this.#section('Other calls', calls)
+    // The report that holds the address is left out above, since it differs from run to run.
+    const lines = accountAddresses(family).flatMap((address) => textLines(address))
+    const heading = `the account's e-mail address, which "dsl redact" takes out`
+    if (lines.length > 0) this.#section('Also in the log', [{ heading, lines }])
     // A file cannot hold half a surrogate pair.
     return `${this.#lines.join('\n')}\n`.toWellFormed()
   }

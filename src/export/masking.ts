@@ -20,7 +20,7 @@ import { byStream, piecesAmong, streamedTexts, textAt } from '../secrets/streams
 export function maskerFor(
   snapshots: StoredSnapshot[],
   context: StoreContext,
-  more: Pick<MaskOptions, 'patterns' | 'home'> = {},
+  more: Pick<MaskOptions, 'patterns' | 'home' | 'addresses'> = {},
 ): Masker {
   const known = secretsAround(snapshots)
   return new Masker({ ...more, known, fingerprint, isAllowed: new FalseAlarms(context).has })

@@ -4,6 +4,7 @@ import { asList, asObject, asText, tryParseJson } from '../model/json.ts'
 import type { Masker } from '../secrets/masker.ts'
 import { copySessions } from '../store/copy.ts'
 import type { Store } from '../store/store.ts'
+import { accountAddresses } from './account.ts'
 import { writeText } from './fixture-text.ts'
 import { masked, maskerFor } from './masking.ts'
 import { ruleChecker } from './rule-secrets.ts'
@@ -29,7 +30,7 @@ function maskedCommand(text: string, masker: Masker): string {
   return `${JSON.stringify({ ...saved, command }, null, 2)}\n`
 }
 
-/** Writes a self-contained copy without credentials, the user's patterns, the home path and the device's id. */
+/** Writes a self-contained copy without credentials, the user's patterns, the home path, and the account's address and ids. */
 export async function redact(
   store: Store,
   id: string,
@@ -37,7 +38,7 @@ export async function redact(
   { patterns, to = store }: RedactOptions = {},
 ): Promise<Redacted> {
   const snapshots = [...store.family(id).values()]
-  const masker = maskerFor(snapshots, to.context, { patterns, home: homedir() })
+  const masker = maskerFor(snapshots, to.context, { patterns, home: homedir(), addresses: accountAddresses(snapshots) })
   const withoutCredentials = (rules: string): string => {
     const credentialIn = ruleChecker(snapshots, to.context)
     return rules.replace(/.+/g, (line) =>

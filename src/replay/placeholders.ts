@@ -14,6 +14,7 @@ const STANDS_FOR: Record<string, RegExp> = {
   home: /^([A-Za-z][:-]|[\\/-])[^\n"]{0,200}$/,
   pattern: /^[^]{1,2000}$/,
   device: /^[\w-]+$/,
+  email: /^\S+(?:@|%40)\S+$/,
   password: /^.+$/,
   secret: /^.+$/,
   credential: /^.+$/,

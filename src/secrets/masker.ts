@@ -17,6 +17,8 @@ export interface MaskOptions {
   patterns?: readonly RegExp[]
   /** A home directory. If it is given, its path is taken out, and so are the ids of the user's device and account. */
   home?: string
+  /** E-mail addresses to take out, in any letter case and also as a URL has them. */
+  addresses?: readonly string[]
 }
 
 interface Cut extends Span {
@@ -61,6 +63,11 @@ function pathPattern(path: string): RegExp {
   return new RegExp(String.raw`(?:(?<![\w.])|(?<=\\[nrt]))${literal}(?![\w-])|(?<=[/\\])${slug}(?![A-Za-z0-9])`, 'g')
 }
 
+function addressPattern(address: string): RegExp {
+  const literal = address.replace(/[.+@]/g, (char) => `(?:[${char}]|%${char.charCodeAt(0).toString(16)})`)
+  return new RegExp(literal, 'giu')
+}
+
 function spansOf(text: string, pattern: RegExp): Span[] {
   return [...text.matchAll(pattern)].map(({ index, 0: found }) => ({ start: index, end: index + found.length }))
 }
@@ -82,16 +89,18 @@ export class Masker {
   readonly #options: MaskOptions
   readonly #patterns: Map<RegExp, RegExp>
   readonly #home: RegExp | undefined
+  readonly #addresses: RegExp[]
   /** What may be easy to guess gets a number and not a hash. */
   readonly #numbers = { pattern: new Map<string, number>(), secret: new Map<string, number>() }
 
   constructor(options: MaskOptions) {
-    const { patterns = [], home } = options
+    const { patterns = [], home, addresses = [] } = options
     const everywhere = (pattern: RegExp): RegExp => new RegExp(pattern, `${pattern.flags.replace(/[gy]/g, '')}g`)
     this.#options = options
     this.#patterns = new Map(patterns.map((pattern) => [pattern, everywhere(pattern)]))
     this.unmatched = new Set(patterns)
     this.#home = home && home.length > 1 ? pathPattern(home) : undefined
+    this.#addresses = addresses.map(addressPattern)
   }
 
   text(text: string, credentialsOnly = false, key = ''): string {
@@ -186,6 +195,7 @@ export class Masker {
     return [
       ...cuts,
       ...(this.#home ? spansOf(text, this.#home) : []).map((span) => ({ ...span, placeholder: () => 'home' })),
+      ...this.#addresses.flatMap((pattern) => spansOf(text, pattern)).map((span) => ({ ...span, placeholder: () => 'email' })),
       ...ids.map((span) => ({ ...span, placeholder: () => 'device' })),
     ]
   }

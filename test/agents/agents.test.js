@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { BIN, git, LONG, parseLines, start } from '../support/index.js'
+import { BIN, contents, git, LONG, parseLines, start } from '../support/index.js'
 import { AGENTS, commitFixture, laptop, PROMPT, runner, writeFiles } from './machine.js'
 import { answerTo, scriptedProvider, SUBTASK } from './provider.js'
 
@@ -242,6 +242,23 @@ describe('Claude Code', () => {
     const clone = runner(claude, origin)
     clone.env.ANTHROPIC_API_KEY = 'a key that must not be used'
     await expectReplay(clone, command)
+  })
+
+  test("the account's e-mail address shows in the text, and a redacted copy replays without it", async () => {
+    const emailAddress = 'account@example.com'
+    const account = { oauthAccount: { emailAddress, accountUuid: crypto.randomUUID() } }
+    const machine = (url) => ({
+      env: { CLAUDE_CODE_OAUTH_TOKEN: 'sk-ant-oat01-dummy' },
+      files: { ...claude.config(url), '.claude.json': JSON.stringify(account) },
+    })
+    const { origin } = await recorded(claude, { machine })
+    expect(origin.read(`${FIXTURE}/transcript.txt`)).toContain(`| ${emailAddress}`)
+    expect((await origin.dsl('redact', FIXTURE, 'fixtures/clean')).status).toBe(0)
+    fs.rmSync(join(origin.cwd, FIXTURE), { recursive: true })
+    fs.renameSync(join(origin.cwd, 'fixtures/clean'), join(origin.cwd, FIXTURE))
+    expect(Object.values(contents(join(origin.cwd, FIXTURE))).join()).not.toContain(emailAddress)
+    commitFixture(origin)
+    await expectReplay(runner(claude, origin), claude.command)
   })
 
   test('a run replays in a worktree that is reached by a link', async () => {

@@ -288,6 +288,22 @@ describe('a fixture with files', () => {
     expect((await clone.dsl('test', 'fixtures/copy', 'fixtures/clean')).status).toBe(0)
   })
 
+  test("says in its text that it holds the account's e-mail address, which a redacted copy lacks", async () => {
+    const host = await project()
+    const address = 'First.Last+ai@example.com'
+    const command = ['claude', '-p', `The user's email address is ${address}. Do the work.`]
+    const steps = [
+      `git config user.email ${address} && echo ${address.toLowerCase()} > AUTHORS && git add -A && git commit -qm Sign`,
+      `git log -1 --format=%ae && echo ?to=${encodeURIComponent(address)}`,
+    ]
+    await host.record(steps, { command })
+    expect(host.read('fixtures/work/transcript.txt')).toMatch(/e-mail address.*\n\| First\.Last\+ai@example\.com\n$/)
+    await redact(await host.store(), 'work', 'clean')
+    expect(fixtureBytes(host, 'clean')).not.toMatch(/first\.last/i)
+    expect(await errorsOf(await host.store())).toEqual([])
+    await host.clone().expectPass({ command }, 'clean')
+  })
+
   test('shows its files in its text and in a Markdown export', async () => {
     const host = await recorded()
     expect(host.read('fixtures/work/transcript.txt')).toMatch(/# Files\n[^]*b\.txt[^]*before step 1\.3\n[^]*a\.txt/)
