@@ -12,6 +12,7 @@ import {
   git,
   parseLines,
   ROOT,
+  hasProgram,
   run,
   start,
   tempDir,
@@ -254,8 +255,6 @@ test('the help has every command under a job', () => {
   expect(listed.toSorted()).toEqual(COMMANDS.map(({ usage }) => usage.split(' ')[0]).toSorted())
   expect(stdout).toMatch(/Get sessions:\n {2}import[^]*Try again, and test:\n {2}continue/)
 })
-
-const hasProgram = (name) => run('sh', ['-c', `command -v ${name}`]).status === 0 || process.env.CI
 
 for (const [shell, setUp] of [
   ['bash --norc', ''],

@@ -48,20 +48,26 @@ export function commandOf({
 /**
  * Runs an action on this terminal. dsl outlives a signal, to close the log and remove what it made. With
  * `leavesInterrupt`, Ctrl-C is the agent's to act on: the terminal has sent it there too, and it may mean less than "exit".
- * An action that a signal stopped before its agent had started gives that signal's exit code.
+ * The action then only learns of it, by `interrupt`. An action that a signal stopped before its agent had started gives
+ * that signal's exit code.
  */
 export async function onThisTerminal(
-  action: (options: Required<RunOptions>) => Promise<number>,
+  action: (options: Required<RunOptions>, interrupt: AbortSignal) => Promise<number>,
   { leavesInterrupt = true } = {},
 ): Promise<number> {
   const stopping = new AbortController()
+  const interrupting = new AbortController()
   const stop = (signal: NodeJS.Signals): void => {
-    if (signal !== 'SIGINT' || !leavesInterrupt || !process.stdin.isTTY) stopping.abort(signal)
+    if (signal === 'SIGINT' && leavesInterrupt && process.stdin.isTTY) interrupting.abort()
+    else stopping.abort(signal)
   }
   for (const signal of STOP_SIGNALS) process.on(signal, stop)
   const { stdin, stdout, stderr, env } = process
   try {
-    return await action({ cwd: process.cwd(), env, signal: stopping.signal, onNotice: tell, stdin, stdout, stderr })
+    return await action(
+      { cwd: process.cwd(), env, signal: stopping.signal, onNotice: tell, stdin, stdout, stderr },
+      interrupting.signal,
+    )
   } catch (error) {
     if (!stopping.signal.aborted) throw error
     return exitCodeFor(stopping.signal.reason)

@@ -3,8 +3,10 @@ import { basename, dirname, join, relative, sep } from 'node:path'
 import { PassThrough, type Readable } from 'node:stream'
 import { nodeDisk } from '../io/node-disk.ts'
 import { homeOf, pendingDirOf } from '../io/user-dirs.ts'
-import { dataFault, DslError } from '../model/errors.ts'
+import { dataFault, DslError, orElse } from '../model/errors.ts'
+import { type LoggedMessage, messageOf } from '../model/events.ts'
 import { addTo, defined } from '../model/json.ts'
+import { toolCallsOf } from '../model/messages.ts'
 import type { Omission } from '../model/workspace.ts'
 import { repositoryOf } from '../replay/environment.ts'
 import type { FileRecording } from '../replay/file-recorder.ts'
@@ -64,6 +66,21 @@ function watchInput(command: Command): { stdin?: Readable; wasFed(): boolean; cl
   return { stdin: relayed, wasFed: () => isFed, close: () => void stdin.unpipe(relayed).pause() }
 }
 
+/**
+ * Whether a run that ends in the middle of a step may be complete. A program may end on a tool call, as with structured
+ * output, and a coding agent does not. A program that reads its terminal raw gets Ctrl-C as a key, of which dsl sees
+ * nothing. So in a terminal, a program may end that way only if its earlier recording does.
+ */
+function endsInStepByDesign({ known, stdin }: Command, store: Store, id: string): boolean {
+  if (known) return false
+  if (!stdin || !('isTTY' in stdin)) return true
+  // A damaged recording is not worth keeping.
+  return orElse(() => {
+    const last = [...store.snapshot(id).path(undefined, ({ type }) => type === 'assistant/message')].at(-1)
+    return !last || toolCallsOf(messageOf(last as LoggedMessage)).length > 0
+  }, true)
+}
+
 type Recorded = RunOutput & Pick<RecordResult, 'calls' | 'problem'>
 
 async function record(
@@ -71,7 +88,11 @@ async function record(
   id: string,
   command: Command,
   setup: Setup,
-  given: readonly string[],
+  {
+    command: given,
+    interrupt,
+    mayEndInStep,
+  }: Pick<RecordCommandOptions, 'command' | 'interrupt'> & { mayEndInStep: boolean },
   files?: FileRecording,
 ): Promise<Recorded> {
   const { cwd, env, known, onNotice } = command
@@ -88,9 +109,9 @@ async function record(
   let problem: string | undefined
   try {
     output = await setup.run(proxy, { stdin: input.stdin })
-    // After Ctrl-C, `claude -p` exits with 0.
-    const runsToEnd = known && !known.agent.isInteractive(agentArgsOf(command))
-    if (command.signal?.aborted || (runsToEnd && recording.isCutOff)) problem = 'it was cut off'
+    // Many agents exit with 0 after Ctrl-C.
+    const isStopped = command.signal?.aborted || interrupt?.aborted
+    if (isStopped || (recording.isCutOff && !mayEndInStep)) problem = 'it was cut off'
     if (recording.endedInFailure) problem = 'its last call failed'
     if (output.exitCode !== 0) problem = `the command exited with ${output.exitCode}`
   } finally {
@@ -139,7 +160,7 @@ export async function recordCommand(store: Store, id: string, options: RecordCom
       id,
       command,
       setup,
-      options.command,
+      { ...options, mayEndInStep: !exists || endsInStepByDesign(command, store, id) },
       files,
     ).catch(async (error: unknown) => {
       // The calls that were logged before the failure are kept, as they are in a store that is written directly.

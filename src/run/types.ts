@@ -55,8 +55,13 @@ export interface RunOutput {
 }
 
 export interface RecordCommandOptions extends CommandOptions {
-  /** Record again. The new run replaces the session only if the command exits with 0 and its last call was answered. */
+  /** Record again. The new run replaces the session only if the command exits with 0, was not cut off, and its last call was answered. */
   force?: boolean
+  /**
+   * Abort this when the agent has been sent an interrupt by another way, as by Ctrl-C in its terminal. The agent is not
+   * stopped, but its run counts as cut off.
+   */
+  interrupt?: AbortSignal
   /** Whether the files of the git checkout go into the log. By default they do for a coding agent that dsl knows. */
   files?: boolean
   /** Rules to save with the fixture, for its replays. */

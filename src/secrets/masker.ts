@@ -195,7 +195,9 @@ export class Masker {
     return [
       ...cuts,
       ...(this.#home ? spansOf(text, this.#home) : []).map((span) => ({ ...span, placeholder: () => 'home' })),
-      ...this.#addresses.flatMap((pattern) => spansOf(text, pattern)).map((span) => ({ ...span, placeholder: () => 'email' })),
+      ...this.#addresses
+        .flatMap((pattern) => spansOf(text, pattern))
+        .map((span) => ({ ...span, placeholder: () => 'email' })),
       ...ids.map((span) => ({ ...span, placeholder: () => 'device' })),
     ]
   }

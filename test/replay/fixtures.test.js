@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import fc from 'fast-check'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { RELEASE } from '../../src/export/fixture-text.ts'
 import { textLines } from '../../src/export/text-lines.ts'
 import { openStore, redact, repair, replay, verify, withRecording } from '../../src/index.ts'
@@ -14,14 +14,16 @@ import {
   errorsOf,
   findingsOf,
   git,
+  hasProgram,
   ROOT,
+  run,
   scriptedSession,
   scriptedTurn,
   start,
   tempDir,
   tempStore,
 } from '../support/index.js'
-import { completion, rawServer } from '../support/provider.js'
+import { chatCall, completion, rawServer } from '../support/provider.js'
 import { chat, moveTo, recordRun, send } from '../support/replaying.js'
 import { KEYS } from '../support/secrets.js'
 import { teamAgent, teamProvider } from '../support/team.js'
@@ -275,6 +277,57 @@ describe('record --force', () => {
     expect(fs.readFileSync(join(store.dir, 'run/ignore.txt'), 'utf8')).toContain('\nuser\n')
     expect(await findingsOf(store)).toEqual([])
     expect(fs.readdirSync(join(store.dir, '.cache/tmp'))).toEqual([])
+  })
+
+  /** Each step has a tool call. With `wait`, it stops after two steps until Ctrl-C comes, and then exits with 0. */
+  const LOOP = `
+    const [steps, wait] = [Number(process.argv[2]), process.argv[3]]
+    const messages = [{ role: 'user', content: 'Take ' + steps + ' steps.' }]
+    process.on('SIGINT', () => process.exit(0))
+    if (wait === 'raw') process.stdin.setRawMode(true).on('data', () => process.exit(0))
+    for (let step = 1; ; step++) {
+      const init = { method: 'POST', body: JSON.stringify({ model: 'm', messages, steps }) }
+      const { message } = (await (await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', init)).json()).choices[0]
+      if (wait && step === 2) await new Promise(() => (console.log('waiting'), setInterval(() => {}, 1000)))
+      if (!message.tool_calls) break
+      messages.push(message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'ok' })
+    }`
+
+  test.skipIf(!hasProgram('tmux')).each([
+    ['as a signal, between turns', '2 signal'],
+    ['as a key, in a step', '9 raw'],
+  ])('keeps the fixture if the agent takes Ctrl-C %s and exits with 0', async (_, args) => {
+    const cwd = tempDir()
+    const upstream = await rawServer(async ({ response, body }) => {
+      const { messages, steps } = JSON.parse(body)
+      const isLast = messages.length > 2 * (steps - 1)
+      response.end(
+        await completion(isLast ? { content: 'Done.' } : { tool_calls: [chatCall(`c${messages.length}`)] }).text(),
+      )
+    })
+    fs.writeFileSync(join(cwd, 'loop.mjs'), LOOP)
+    const command = [
+      BIN,
+      'record',
+      'fixtures/run',
+      '--force',
+      '--upstream',
+      upstream,
+      '--',
+      process.execPath,
+      'loop.mjs',
+    ]
+    expect((await start([...command, '5'], { cwd }).done).status).toBe(0)
+    const before = contents(join(cwd, 'fixtures'))
+    const tmux = (...words) => run('tmux', ['-S', join(cwd, 'tmux'), ...words], { cwd }).stdout
+    const screen = () => expect.poll(() => tmux('capture-pane', '-p', '-J'), { timeout: 20_000 })
+    tmux('new-session', '-d', `trap : INT; ${process.execPath} ${command.join(' ')} ${args}; echo status $?; cat`)
+    onTestFinished(() => void tmux('kill-server'))
+    await screen().toContain('waiting')
+    tmux('send-keys', 'C-c')
+    await screen().toMatch(/status \d/)
+    await screen().toMatch(/it was cut off, so the new run is dropped[^]*status 1/)
+    expect(contents(join(cwd, 'fixtures'))).toEqual(before)
   })
 
   test('also replaces the subagents that an older fixture has beside it, and no directory that is no session', async () => {

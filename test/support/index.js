@@ -166,3 +166,6 @@ export function seededRandom(seed) {
 
 /** `npm run test:long` runs the same tests with more seeds, kills and bytes. */
 export const LONG = Boolean(process.env.DSL_LONG)
+
+/** In CI a missing program fails its tests, and does not skip them. */
+export const hasProgram = (name) => run('sh', ['-c', `command -v ${name}`]).status === 0 || process.env.CI

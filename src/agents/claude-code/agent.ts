@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
 import { asObject, mapStrings } from '../../model/json.ts'
-import { destinationOf } from '../../providers/destination.ts'
+import { destinationOf } from '../destination.ts'
 import {
   type Agent,
   asksForTitle,

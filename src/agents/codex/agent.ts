@@ -4,7 +4,7 @@ import { parse as parseToml } from 'smol-toml'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
 import { asObject, tryParseJson, withValue } from '../../model/json.ts'
-import { CHATGPT_BASE, destinationOf } from '../../providers/destination.ts'
+import { CHATGPT_BASE, destinationOf } from '../destination.ts'
 import { openai } from '../../providers/openai/provider.ts'
 import {
   type Agent,

@@ -2,7 +2,7 @@
 import { dirname, join } from 'node:path'
 import * as v from 'valibot'
 import { asList } from '../../model/json.ts'
-import { destinationOf } from '../../providers/destination.ts'
+import { destinationOf } from '../destination.ts'
 import { VENDORS } from '../../providers/providers.ts'
 import { hasOption, type Machine, optionsIn, parsed } from '../agent.ts'
 

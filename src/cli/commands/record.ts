@@ -14,8 +14,8 @@ interface Args extends Common, CommandArgs, RuleArgs {
 export async function run(args: Args): Promise<number> {
   const ignore = rulesOf(args)
   const { store, id } = await locateExact(args, args.name)
-  return onThisTerminal(async (terminal) => {
-    const options = { ...terminal, ...commandOf(args), force: args.force, files: args.files, ignore }
+  return onThisTerminal(async (terminal, interrupt) => {
+    const options = { ...terminal, ...commandOf(args), force: args.force, files: args.files, ignore, interrupt }
     const { status, exitCode, calls, problem, hasFiles } = await recordCommand(store, id, options)
     const name = store.nameOf(id)
     if (status === 'recorded') {

@@ -1,6 +1,6 @@
 // Identifies where a model call goes, so that a later run can tell whether its calls go to the same place.
 import { sha256 } from '../io/hash.ts'
-import { VENDORS } from './providers.ts'
+import { VENDORS } from '../providers/providers.ts'
 
 /** A ChatGPT login reaches OpenAI at this base URL. */
 export const CHATGPT_BASE = 'https://chatgpt.com/backend-api/codex'
