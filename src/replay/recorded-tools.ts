@@ -1,9 +1,12 @@
 // What the tool calls of a coding agent's recording mean, and how later calls refer to earlier ones.
 import { type Action, actionOf } from '../actions/action.ts'
 import { type Outcome, outcomeOf } from '../actions/outcome.ts'
+import { splitsDifferently } from '../actions/quoting.ts'
+import { DslError } from '../model/errors.ts'
 import { asText } from '../model/json.ts'
 import { type Message, textOf, type ToolCall, toolCallsOf } from '../model/messages.ts'
 import { answerItems } from '../providers/recorded.ts'
+import { stepName } from '../fold/turns.ts'
 import type { RecordedCall, RecordedRun } from './recorded-run.ts'
 
 export interface RecordedTool {
@@ -34,6 +37,20 @@ function namespacesOf({ outcome, snapshot }: RecordedCall): Map<unknown, string>
   if (outcome.type !== 'assistant/message') return new Map()
   const items = answerItems({ event: outcome, message: outcome.data.message }, 'responses', (ref) => snapshot.blob(ref))
   return new Map(items?.flatMap(({ call_id: id, namespace }) => (namespace ? [[id, asText(namespace)]] : [])))
+}
+
+/**
+ * Throws if translation would change what a recorded command means. Served with a space in an unquoted path,
+ * `rm -r PATH/build` would remove another directory.
+ */
+export function checkQuoting(recorded: RecordedCall, translate: (calls: ToolCall[]) => ToolCall[]): void {
+  const broken = callsOf(recorded).find((call) => splitsDifferently(call, translate([call])[0]!))
+  if (!broken) return
+  throw new DslError(
+    'REPLAY_MISS',
+    `step ${stepName(recorded.attempt)} was not replayed, because its command has a path that is not quoted for this directory's name`,
+    { remedy: 'Replay where the working, home and temporary directories have no space or quote in their paths.' },
+  )
 }
 
 /** The process ids that an action sends a signal to by number. */

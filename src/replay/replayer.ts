@@ -16,7 +16,7 @@ import { Pace } from './pace.ts'
 import { type Lookup, RequestMatcher, versionHint } from './request-matcher.ts'
 import { respond, respondOther } from './responding.ts'
 import { savedRules } from './saved-rules.ts'
-import { pidsKilledBy, RecordedTools } from './recorded-tools.ts'
+import { checkQuoting, pidsKilledBy, RecordedTools } from './recorded-tools.ts'
 import { ScratchChecks } from './scratch-checks.ts'
 import { ServedSteps } from './served-steps.ts'
 import { dropStartedBy, loadRecordedRun, type Recorded, type RecordedRun } from './recorded-run.ts'
@@ -229,12 +229,13 @@ export class Replaying {
     checks?.add([...differences(), ...files])
     this.versionHint ||= versionHint(recorded, present, '')
     use()
-    this.answered++
     const { comparer } = this.#matcher
+    const translate = comparer.translator(recorded, present)
+    checkQuoting(recorded, translate)
+    this.answered++
     // A process id with no pair is not this run's, and may be that of any process on the machine.
     this.#served.serveIf(recorded, (action) => pidsKilledBy(action).some((pid) => !comparer.isPaired(recorded, pid)))
     if (!isSide) await checks?.beforeAnswer(recorded, this.#served)
-    const translate = comparer.translator(recorded, present)
     const prepare = <T>(values: T[]): T[] => this.#served.renamed(recorded, translate(values))
     return { response: this.#pace.before(recorded, signal).then(() => respond(recorded, call.model!, prepare, signal)) }
   }

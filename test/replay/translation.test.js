@@ -41,6 +41,22 @@ describe('surroundings', () => {
   })
 
   test.each([
+    ['with no quotes is refused', (cwd) => `rm -r ${cwd}/build`, false],
+    ['in quotes is served', (cwd) => `rm -r "${cwd}/build"`, true],
+  ])('in a directory with a space, a command that has the path %s', async (_name, spell, isServed) => {
+    const callIn = ({ cwd }) => ({ tool_calls: [chatCall('c1', JSON.stringify({ command: spell(cwd) }))] })
+    const there = moveTo()
+    const { again } = await recordRun(
+      (ask) => ask(chat('Clean up.')),
+      () => callIn(there),
+    )
+    const here = moveTo({ project: 'their work' })
+    expect(await (await again())(chat('Clean up.'))).toMatchObject(
+      isServed ? callIn(here) : { miss: expect.stringContaining('a path that is not quoted') },
+    )
+  })
+
+  test.each([
     ['another path', ({ root }) => `${root}/elsewhere`],
     ['a longer name', ({ cwd }) => `${cwd}-old`],
     ['the end of a longer path', ({ cwd }) => `/mnt${cwd}`],
