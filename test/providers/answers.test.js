@@ -355,5 +355,5 @@ test.each([
   expect([data.unread, String(await (await store.get('run')).blob(data.request))]).toEqual([true, '{"prompt":"one"}'])
   const replayer = await replay(store, 'run')
   expect(await send(replayer, path, 'one')).toEqual(Buffer.of(0, 255, 7))
-  expect(String(await send(replayer, path.replace('v9', 'v8'), 'two'))).toContain('the log has no unused')
+  expect(String(await send(replayer, path.replace('v9', 'v8'), 'two'))).toContain('-[[v8]]')
 })
