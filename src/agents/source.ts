@@ -38,6 +38,8 @@ export interface SourceSession {
   createdAt: number
   /** Kept in `meta.import`. Sessions with the same id but another `edition` are not the same session. */
   details: Fields & { edition?: string; start?: unknown }
+  /** `details.header` is the only copy of the file's header line, so a change in it is an edit of the source. */
+  hasHeaderLine?: true
   /** It starts with a copy of another session's events: of `id` if that is known, and `count` of them if that is. */
   inherits?: { id?: string; count?: number }
   /** An export gives the tie that the link had, if any. */

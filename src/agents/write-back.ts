@@ -7,27 +7,33 @@ import { fill } from '../providers/template.ts'
 import { CONTINUED_TYPE, LINES_TYPE, requestHolder } from './kept-lines.ts'
 import type { KeptLine } from './writer.ts'
 
+const kept = (nth: unknown, line: unknown): KeptLine => ({ nth: asCount(nth), line: asObject(line) })
+
+/** Returns a function that takes the events of a log in turn, each with the state after it, and gives the lines that it completes. */
+export function lineReader(readBlob: BlobReader): (event: SessionEvent, fold: Fold) => KeptLine[] {
+  let waiting: unknown[][] = []
+  const restore = (holder: Fields): KeptLine[] =>
+    waiting.splice(0).map(([nth, template]) => kept(nth, fill(template, holder, readBlob)))
+  return (event, { header, surface }) => {
+    const { line, nth, last, lines, meta, uuids } = asObject(event.data)
+    if (event.type === LINES_TYPE) waiting = asList(lines).map(asList)
+    if (isMessageEvent(event)) return restore({ content: messageOf(event).content, meta })
+    // The lines of a failure, and more lines of an answer, have no message of their own.
+    if (uuids) return restore({})
+    if (isCount(last)) return [kept(nth, fill(line, requestHolder(header?.data.header, surface.nodes, last), readBlob))]
+    return isCount(nth) ? [kept(nth, line)] : []
+  }
+}
+
 /** The lines behind the events of one path, in the order of their files. */
 export function writtenBack(path: Iterable<SessionEvent>, readBlob: BlobReader): KeptLine[] {
   const fold = new Fold()
+  const linesOf = lineReader(readBlob)
   const files: KeptLine[][] = [[]]
-  let waiting: unknown[][] = []
-  const add = (nth: unknown, line: unknown): void =>
-    void files.at(-1)!.push({ nth: asCount(nth), line: asObject(line) })
-  const restore = (holder: Fields): void => {
-    for (const [nth, template] of waiting.splice(0)) add(nth, fill(template, holder, readBlob))
-  }
   for (const event of path) {
-    const { line, nth, last, lines, meta, uuids } = asObject(event.data)
     fold.apply(event)
     if (event.type === CONTINUED_TYPE) files.push([])
-    else if (event.type === LINES_TYPE) waiting = asList(lines).map(asList)
-    else if (isMessageEvent(event)) restore({ content: messageOf(event).content, meta })
-    // The lines of a failure, and more lines of an answer, have no message of their own.
-    else if (uuids) restore({})
-    else if (isCount(last))
-      add(nth, fill(line, requestHolder(fold.header?.data.header, fold.surface.nodes, last), readBlob))
-    else if (isCount(nth)) add(nth, line)
+    else for (const line of linesOf(event, fold)) files.at(-1)!.push(line)
   }
   return files.flatMap((lines) => lines.toSorted((a, b) => a.nth - b.nth))
 }

@@ -62,6 +62,7 @@ export const COMMANDS: Command[] = [
     options: {
       id: text('The id of the new session (one file only)'),
       watch: flag('Keep running, and mirror what is added'),
+      private: flag('Keep the new sessions out of git, as an import without paths does'),
     },
     examples: [
       ['dsl import', 'All of your sessions, kept out of git. Run it again to add what is new'],

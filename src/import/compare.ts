@@ -6,6 +6,7 @@ import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { SessionEvent } from '../model/events.ts'
 import { asCount, asObject, defined, isObject, omit, sameJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
+import { compareLines, firstOwnLineSeq, isEditedOutsideEvents } from './edits.ts'
 import { grafted } from './graft.ts'
 import { overlapOf, type Start } from './overlap.ts'
 
@@ -19,6 +20,8 @@ export interface Match {
   /** How many of the source's events were read. */
   count: number
   hasNews: boolean
+  /** The kept lines show that the source has only grown, so whatever else the session has was added to it here. */
+  isUnedited?: boolean
   /** The events that go after the shared ones. */
   rest(): Iterable<SourceEvent>
 }
@@ -45,15 +48,15 @@ function essence(data: unknown, attached: boolean | undefined): unknown {
   return attached ? withoutBlobs(bare) : bare
 }
 
-/** The lines of a copy name another session. */
-function sameEvent(stored: SessionEvent, source: SourceEvent): boolean {
+/** Kept lines count from `ownLinesSeq` on. Those before it are the parent's, and name that session. */
+function sameEvent(stored: SessionEvent, source: SourceEvent, ownLinesSeq: number): boolean {
   return (
     stored.seq === source.seq &&
     stored.type === source.type &&
     stored.time === source.time &&
     sameJson(stored.surfaceOp, source.surfaceOp) &&
     sameJson(stored.sourceEventSeqs, source.sourceEventSeqs) &&
-    (source.type === LINES_TYPE ||
+    ((source.type === LINES_TYPE && source.seq < ownLinesSeq) ||
       sameJson(essence(stored.data, source.attached), essence(source.data, source.attached)))
   )
 }
@@ -81,6 +84,7 @@ export function sameStart(
   const pauses = pausesOf(snapshot, resumed[0]! + 1)
   const from = resumed[1]! + 1
   const stored = snapshot.read(from)[Symbol.iterator]()
+  const ownLinesSeq = firstOwnLineSeq(snapshot, source)
   let shared = from
   let count = from
   let reached = -1
@@ -92,7 +96,8 @@ export function sameStart(
     const next = shared === count ? stored.next().value : undefined
     count++
     const { nth = Infinity, surfaceOp } = event
-    if (next && sameEvent(next, event)) [shared, reached] = [shared + 1, Math.max(reached, event.nth ?? -1)]
+    if (next && sameEvent(next, event, ownLinesSeq))
+      [shared, reached] = [shared + 1, Math.max(reached, event.nth ?? -1)]
     // More events for the lines that it has are no reason to touch a session.
     else hasNews ||= nth > reached || surfaceOp !== undefined || next !== undefined
     if (shared < count && news.length < FEW_EVENTS) news.push(event)
@@ -111,23 +116,42 @@ function writtenStart(snapshot: StoredSnapshot, source: SourceSession): Start | 
   return marker && { shared: marker.seq + 1, records: asCount(asObject(marker.data).records) }
 }
 
-function byLines(id: string, snapshot: StoredSnapshot, source: SourceSession, start?: Start): Match {
-  const pauses = start ? [start.records, ...pausesOf(snapshot, start.shared)] : pausesOf(snapshot)
+function pausesFrom(snapshot: StoredSnapshot, start?: Start): number[] {
+  return start ? [start.records, ...pausesOf(snapshot, start.shared)] : pausesOf(snapshot)
+}
+
+/** Finds which events of the source a session has in another form. It looks at only a part of each, and may miss an edit. */
+function bySigns(id: string, snapshot: StoredSnapshot, source: SourceSession, start?: Start): Match {
+  const pauses = pausesFrom(snapshot, start)
   const overlap = overlapOf(snapshot.read(start?.shared), source.events(pauses), start)
   const rest = (): Iterable<SourceEvent> =>
     grafted(snapshot.read(0, overlap.shared - 1), source.events(pauses), overlap)
   return { id, snapshot, ...overlap, rest }
 }
 
-/** An earlier import of the same session: by its events if they are the source's, and else by the lines behind them. */
-export function earlierImport(id: string, snapshot: StoredSnapshot, source: SourceSession): Match {
-  const start = source.isConverted && writtenStart(snapshot, source)
-  if (start) return byLines(id, snapshot, source, start)
-  const same = sameStart(id, snapshot, source)
+function byEvents(id: string, snapshot: StoredSnapshot, source: SourceSession): Match {
   const { lastSeq } = snapshot
-  if (!source.isConverted || !same.hasNews || same.shared > lastSeq) return same
-  const alike = byLines(id, snapshot, source)
-  return alike.hasNews && alike.shared <= lastSeq && alike.covered <= same.covered ? same : alike
+  const start = source.isConverted && writtenStart(snapshot, source)
+  const same = start ? undefined : sameStart(id, snapshot, source)
+  if (same && (!source.isConverted || !same.hasNews || same.shared > lastSeq)) return same
+  const lines = compareLines(snapshot, source.events(pausesFrom(snapshot, start)), {
+    firstSeq: start?.shared ?? firstOwnLineSeq(snapshot, source),
+    inheritsLines: !start,
+  })
+  if (lines === 'edited') return { ...(same ?? sameStart(id, snapshot, source)), hasNews: true }
+  const alike = bySigns(id, snapshot, source, start)
+  const isNoBetter = same && alike.hasNews && alike.shared <= lastSeq && alike.covered <= same.covered
+  return { ...(isNoBetter ? same : alike), isUnedited: lines === 'same' }
+}
+
+/**
+ * Compares a source with an earlier import of the same session. Where their events differ, the kept lines decide whether
+ * the source was edited. Only if it was not, or the session has no such lines, are the events paired loosely.
+ */
+export function earlierImport(id: string, snapshot: StoredSnapshot, source: SourceSession): Match {
+  const match = byEvents(id, snapshot, source)
+  if (!isEditedOutsideEvents(snapshot, source)) return match
+  return { ...match, shared: 0, covered: 0, hasNews: true, isUnedited: false }
 }
 
 /** The one that has most of the source. Of two alike, the shorter can be extended. */

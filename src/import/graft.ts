@@ -3,7 +3,7 @@ import { Scribe } from '../agents/scribe.ts'
 import type { SourceEvent } from '../agents/source.ts'
 import { align, messageKey } from '../fold/align.ts'
 import { isMessageEvent, type SessionEvent } from '../model/events.ts'
-import { asObject, omit } from '../model/json.ts'
+import { asObject, isCount, omit } from '../model/json.ts'
 import { usageFrom } from '../providers/usage.ts'
 import { totalTokens } from '../trajectory/usage.ts'
 import type { Overlap } from './overlap.ts'
@@ -49,7 +49,9 @@ class Graft {
   /** Both logs take the event. */
   carry(event: SessionEvent): void {
     const isAnswer = event.type === 'assistant/message' && event.surfaceOp === 'append'
-    if (isAnswer || event.type === 'request/sent' || event.type === 'request/failed') this.catchUp(true)
+    // The template of a line that repeats a request refers to the header and the context that are in force.
+    const isRepeat = isCount(asObject(event.data).last)
+    if (isAnswer || isRepeat || event.type === 'request/sent' || event.type === 'request/failed') this.catchUp(true)
     this.theirs.follow(event)
     this.#write(event)
     this.#watch(event)

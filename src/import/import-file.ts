@@ -101,7 +101,14 @@ export class FileImporter {
     for (const source of sessions) {
       // The subagents in a file keep their own ids.
       const id = source.id === sessions[0]!.id ? this.#job.id : undefined
-      const placed = await this.#placer.store(source.restored?.format ?? importer.format, source, file.path, id)
+      const siblings = this.#stored.map((one) => one.id)
+      const placed = await this.#placer.store(
+        source.restored?.format ?? importer.format,
+        source,
+        file.path,
+        siblings,
+        id,
+      )
       await this.#note(placed, file, importer.format, source.damage.notes)
     }
     // An import that sets damage aside sets all of the file's aside.

@@ -9,6 +9,7 @@ import type { Store } from '../store/store.ts'
 import { detect, NoLog } from './detect.ts'
 import { type Found, parentsFirst } from './families.ts'
 import { findSources } from './find-sources.ts'
+import { withRemedies } from './old-versions.ts'
 import { Receipts } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
 import { importAll } from './threads.ts'
@@ -76,5 +77,6 @@ async function importPaths(
   const changed = ordered.filter(({ path }) => !byFile.has(path))
   const importing = (): Promise<ImportResult[]> => importAll(store, { id, isPrivate, pauses }, changed, onProgress)
   for (const result of changed.length > 0 ? await store.importing(importing) : []) addTo(byFile, result.file, result)
-  return [...results, ...[...new Set(ordered.map(({ path }) => path))].flatMap((path) => byFile.get(path) ?? [])]
+  const inOrder = [...new Set(ordered.map(({ path }) => path))].flatMap((path) => byFile.get(path) ?? [])
+  return withRemedies(store, [...results, ...inOrder])
 }

@@ -12,6 +12,7 @@ import { importTie } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
 import { markOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { bestOf, earlierImport, type Match, sameStart } from './compare.ts'
+import { UNREAD_LABEL, unreadBytes } from './edits.ts'
 import type { Placed } from './result.ts'
 
 /** `remark` is about where it went, and not about the file. */
@@ -51,8 +52,7 @@ async function write(writer: Writer, source: SourceSession, file: string, start?
   } catch (error) {
     throw located(error, { file, line })
   }
-  const unread = source.damage.bytes.flatMap((bytes) => [bytes, Buffer.from('\n')])
-  if (unread.length > 0) writer.setAside('source', Buffer.concat(unread))
+  if (source.damage.bytes.length > 0) writer.setAside(UNREAD_LABEL, unreadBytes(source))
   await writer.seal()
   return { added: writer.nextSeq - from, spawns }
 }
@@ -104,7 +104,14 @@ export class Placer {
     for (const [id, { meta }] of store.headers()) this.#remember(id, meta)
   }
 
-  async store(format: string, source: SourceSession, file: string, wantedId?: string): Promise<Placement> {
+  /** `siblings` are the sessions that the same file has given so far. The source is no new version of one of those. */
+  async store(
+    format: string,
+    source: SourceSession,
+    file: string,
+    siblings: string[],
+    wantedId?: string,
+  ): Promise<Placement> {
     const { context } = this.#store
     const earlier = this.#imports(format, source.id)
       .filter(({ origin }) => origin.edition === source.details.edition)
@@ -121,9 +128,13 @@ export class Placer {
     const placed = await this.#store.forking(() =>
       this.#create(id, format, source, file, best?.shared ? best : this.#parentOf(format, source)),
     )
-    return best?.shared
-      ? { ...placed, remark: `it differs from "${best.id}" from seq ${best.shared} on, and is stored as a fork of it` }
-      : placed
+    if (!best) return placed
+    const where = best.shared
+      ? `it differs from "${best.id}" from seq ${best.shared} on, and is stored as a fork of it`
+      : `it differs from "${best.id}", and is stored as "${id}"`
+    if (best.isUnedited || siblings.includes(best.id)) return best.shared ? { ...placed, remark: where } : placed
+    const remark = `${where}. "${best.id}" still holds the earlier text, with anything that was taken out of the file`
+    return { ...placed, differsFrom: best.id, remark }
   }
 
   async #create(

@@ -5,6 +5,7 @@ import type { Bookmark } from '../agents/chapters.ts'
 import { DEFERRED } from '../agents/pauses.ts'
 import type { Disk } from '../io/disk.ts'
 import { createXxh64, feed, hex, xxh64 } from '../io/hash.ts'
+import { addTo } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
 import type { Found } from './families.ts'
 import { STORED_WHOLE } from './placer.ts'
@@ -31,6 +32,9 @@ export interface Receipt {
 
 const OWNER = '_imports'
 
+/** Part of each key. Change it when an import would judge a file otherwise, so that earlier verdicts do not stand. */
+const REVISION = 2
+
 /** How coarse a file's times can be: by FAT's clock if they are whole seconds, and else by the kernel's tick. */
 const grainOf = (time: number): number => (time % 1000 === 0 ? 2000 : 20)
 
@@ -55,6 +59,14 @@ export function readPrefix(disk: Disk, path: string, before?: Prefix): { prefix:
     size += piece.length
   }
   return { prefix: { size, hash: hex(hasher.digest(), 16) }, hasOnlyGrown }
+}
+
+/** The files that each session was imported from, as far as the cache remembers them and they are still there. */
+export function filesBySession({ context: { cache, volume } }: Store): Map<string, string[]> {
+  const files = new Map<string, string[]>()
+  for (const { source, sessions } of cache.values<Receipt>(OWNER))
+    if (volume.disk.stat(source.path)) for (const { id } of sessions) addTo(files, id, resolve(source.path))
+  return files
 }
 
 /** Those of one store, for imports under one wanted id. */
@@ -100,12 +112,13 @@ export class Receipts {
     const isDeferred = results.some(({ notes }) => notes.includes(DEFERRED))
     this.#store.context.cache.set(OWNER, this.#keyOf(path), {
       ...rest,
+      source: { ...rest.source, path: resolve(path) },
       sessions,
       fileStamp: isDeferred ? undefined : stamp,
     })
   }
 
   #keyOf(path: string): string {
-    return xxh64(JSON.stringify([resolve(path), this.#id]))
+    return xxh64(JSON.stringify([resolve(path), this.#id, REVISION]))
   }
 }

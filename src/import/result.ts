@@ -8,6 +8,10 @@ export interface Placed {
   events: number
   /** Written by this import. */
   added: number
+  /** The earlier import of the same source, if that holds something which the source no longer has. */
+  differsFrom?: string
+  /** With `differsFrom`: a sentence that ends in the command which removes the earlier text from the store. */
+  remedy?: string
 }
 
 export type ImportResult =

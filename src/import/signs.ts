@@ -21,8 +21,8 @@ export function isFromRequest(event: SessionEvent): boolean {
 function blockSigns({ role, content, toolCallId }: Message, time: number | undefined): string[] {
   return content
     .map(fieldsOf)
-    .map(({ id, text, type }) =>
-      sha256(JSON.stringify([role, toolCallId, role !== 'assistant' && time, id ?? text ?? type])),
+    .map(({ id, text, type, arguments: args }) =>
+      sha256(JSON.stringify([role, toolCallId, role !== 'assistant' && time, id ?? text ?? type, args])),
     )
 }
 

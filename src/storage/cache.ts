@@ -2,7 +2,7 @@
 import { join } from 'node:path'
 import { writeFile } from '../io/durable.ts'
 import { randomHex } from '../io/hash.ts'
-import { rethrowIfBug } from '../model/errors.ts'
+import { orElse, rethrowIfBug } from '../model/errors.ts'
 import { isSessionId } from '../model/ids.ts'
 import { CACHE, MANIFEST, sessionDir, type Volume } from './layout.ts'
 import { checkSum, lineBytes } from './lines.ts'
@@ -18,6 +18,8 @@ export interface Cache {
   isShared: boolean
   get<T>(owner: string, key: string): T | undefined
   set(owner: string, key: string, value: unknown): void
+  /** All entries of one owner. */
+  values<T>(owner: string): T[]
 }
 
 /** Part of every entry's path. Change it with the shape or meaning of any cached value. */
@@ -27,11 +29,13 @@ const DAY_MS = 24 * 60 * 60 * 1000
 const MAX_AGE_MS = 30 * DAY_MS
 
 export function memoryCache(): Cache {
-  const values = new Map<string, unknown>()
+  const values = new Map<string, { owner: string; value: unknown }>()
   return {
     isShared: false,
-    get: <T>(_owner: string, key: string) => values.get(key) as T | undefined,
-    set: (_owner, key, value) => void values.set(key, value),
+    get: <T>(_owner: string, key: string) => values.get(key)?.value as T | undefined,
+    set: (owner, key, value) => void values.set(key, { owner, value }),
+    values: <T>(owner: string) =>
+      [...values.values()].filter((one) => one.owner === owner).map(({ value }) => value as T),
   }
 }
 
@@ -61,6 +65,10 @@ export function diskCache(volume: Volume): Cache {
       } catch (error) {
         rethrowIfBug(error)
       }
+    },
+    values<T>(owner: string) {
+      const keys = orElse(() => disk.list(join(root, CACHE, VERSION, owner)), [])
+      return keys.map((key) => this.get<T>(owner, key)).filter((value) => value !== undefined)
     },
   }
 }

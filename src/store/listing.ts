@@ -4,7 +4,9 @@ import { cachedFor } from '../log/stored-snapshot.ts'
 import { expected } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
+import { sessionDir } from '../storage/layout.ts'
 import { sessionIds } from '../storage/session-files.ts'
+import { isPrivate } from '../storage/withholding.ts'
 import { type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { chargedIn } from '../trajectory/parts.ts'
 import { type Headline, headlineOf, type Standing } from '../trajectory/standing.ts'
@@ -93,4 +95,9 @@ export function listSessions(context: StoreContext): SessionSummary[] {
 export function newestOf(sessions: SessionSummary[]): SessionSummary | undefined {
   const roots = sessions.filter(({ subagentOf, error }) => !subagentOf && !error)
   return roots.toSorted((a, b) => b.updatedAt! - a.updatedAt!)[0]
+}
+
+/** @internal Whether an import has kept the session out of git as one of the user's own conversations. */
+export function isPrivateSession({ volume }: StoreContext, id: string): boolean {
+  return isPrivate(sessionDir(volume, id))
 }

@@ -74,6 +74,7 @@ export const dsh: Importer = {
           start,
           header: omit(header, 'type', 'version', 'id', 'createdAt'),
         },
+        hasHeaderLine: true,
         inherits: count === undefined ? undefined : { id: parent, count },
         subagentOf: parent !== undefined && header.origin !== undefined ? { id: parent } : undefined,
         damage,

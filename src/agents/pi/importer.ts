@@ -57,6 +57,7 @@ export const pi: Importer = {
         id,
         createdAt,
         details,
+        hasHeaderLine: true,
         inherits: parent === undefined ? undefined : { id: parent },
         damage,
         isConverted: true,

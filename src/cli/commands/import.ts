@@ -15,9 +15,9 @@ import { withProgress } from '../progress.ts'
 import { exitOnSignals, interrupted } from '../signals.ts'
 import { table } from '../table.ts'
 
-type Args = Common & { paths: string[]; id?: string; watch?: boolean; isPrivate?: boolean }
+type Args = Common & { paths: string[]; id?: string; watch?: boolean; private?: boolean; isUsualHomes?: boolean }
 
-/** `said` holds the remarks that have been made, so that watching does not repeat them. */
+/** `said` holds the notes that have been printed, so that watching does not repeat them. */
 async function report(results: ImportResult[], json: boolean | undefined, said = new Set<string>()): Promise<void> {
   const rows = results.flatMap((result) =>
     result.status === 'failed'
@@ -30,18 +30,17 @@ async function report(results: ImportResult[], json: boolean | undefined, said =
       table(['SESSION', 'FORMAT', 'STATUS', 'EVENTS', 'ADDED', 'FROM'], rows).slice(said.has('headings') ? 1 : 0),
     )
   if (rows.length > 0) said.add('headings')
-  for (const result of results) {
-    const remarks =
-      result.status === 'failed' ? [result.error.message] : result.notes.map((note) => `${result.file}: ${note}.`)
-    const say = result.status === 'failed' ? complain : warn
-    for (const remark of remarks) {
-      if (!said.has(remark)) say(remark)
-      said.add(remark)
-    }
+  const placed = results.filter((result) => result.status !== 'failed')
+  const errors = results.flatMap((result) => (result.status === 'failed' ? result.error.message : []))
+  for (const message of new Set(errors)) complain(message)
+  for (const note of placed.flatMap(({ file, notes }) => notes.map((one) => `${file}: ${one}.`))) {
+    if (!said.has(note)) warn(note)
+    said.add(note)
   }
+  for (const remedy of new Set(placed.flatMap((result) => result.remedy ?? []))) tell(remedy)
 }
 
-async function watch(store: Store, { paths, id, isPrivate, json }: Args): Promise<number> {
+async function watch(store: Store, { paths, id, private: isPrivate, isUsualHomes, json }: Args): Promise<number> {
   const stop = new AbortController()
   const said = new Set<string>()
   void interrupted().then(() => stop.abort())
@@ -49,7 +48,7 @@ async function watch(store: Store, { paths, id, isPrivate, json }: Args): Promis
   // An agent's own directory may be empty or absent, which is no fault.
   for await (const results of watchFiles(store, paths, { id, isPrivate }, stop.signal)) {
     await report(
-      results.filter(({ status, file }) => status !== 'unchanged' && !(isPrivate && paths.includes(file))),
+      results.filter(({ status, file }) => status !== 'unchanged' && !(isUsualHomes && paths.includes(file))),
       json,
       said,
     )
@@ -75,14 +74,17 @@ function usualHomes(store: Store, isWatch = false): string[] {
 
 export async function run(given: Args): Promise<number> {
   const store = await storeOf(given)
-  const args = given.paths.length > 0 ? given : { ...given, paths: usualHomes(store, given.watch), isPrivate: true }
+  const args =
+    given.paths.length > 0
+      ? given
+      : { ...given, paths: usualHomes(store, given.watch), private: true, isUsualHomes: true }
   if (args.watch) return watch(store, args)
   exitOnSignals()
   const results = await withProgress('importing', (onProgress) =>
-    importFiles(store, args.paths, { id: args.id, isPrivate: args.isPrivate, onProgress }),
+    importFiles(store, args.paths, { id: args.id, isPrivate: args.private, onProgress }),
   )
   // A line for each of a year's logs would hide the few that have changed.
-  const isQuiet = args.isPrivate && !args.json
+  const isQuiet = args.isUsualHomes && !args.json
   await report(isQuiet ? results.filter(({ status }) => status !== 'unchanged') : results, args.json)
   const count = (status: string): number => results.filter((result) => result.status === status).length
   const counts = ['imported', 'extended', 'unchanged', 'failed'].flatMap((status) =>
