@@ -2,18 +2,16 @@
 import type { ActivePath } from '../fold/path.ts'
 import { stepName } from '../fold/turns.ts'
 import { ownPieces } from '../log/history.ts'
-import type { Snapshot } from '../log/snapshot.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
-import type { StepRef } from '../model/events.ts'
 import { notStream } from '../model/stream.ts'
-import { Ledger } from '../trajectory/ledger.ts'
 import { searchableTexts } from './search.ts'
 import { sieveFor } from './sieve.ts'
+import { StepFinder } from './step-finder.ts'
 
 export interface Hit {
   session: string
   seq: number
-  /** The step that the event lies in or, between steps, the next one. */
+  /** The step that the event belongs to or, between steps, the next one. */
   step?: string
   type: string
   deprecated?: true
@@ -22,28 +20,11 @@ export interface Hit {
   index: number
 }
 
-/** Gives the step that a seq lies in or, between steps, the next one. After the last step, that one serves. */
-function stepFinder({ marks }: Snapshot): (seq: number) => StepRef | undefined {
-  const ledger = new Ledger()
-  const stretches: { lastSeq: number; step: StepRef }[] = []
-  for (const mark of marks) {
-    const open = ledger.step
-    ledger.take(mark)
-    if (open) stretches.at(-1)!.lastSeq = mark.kind === 'step-end' ? mark.seq : mark.seq - 1
-    if (ledger.step && ledger.step !== open) stretches.push({ lastSeq: mark.seq, step: ledger.step })
-  }
-  let next = 0
-  return (seq) => {
-    while (next < stretches.length - 1 && stretches[next]!.lastSeq < seq) next++
-    return stretches[next]?.step
-  }
-}
-
 /** Each matching line of decoded text, from a seq on. */
 export function* grep(snapshot: StoredSnapshot, pattern: RegExp, from: number): Generator<Hit> {
   const { history } = snapshot
   const mayMatch = sieveFor(pattern)
-  let stepAt: ReturnType<typeof stepFinder> | undefined
+  let steps: StepFinder | undefined
   let path: ActivePath | undefined
   for (const piece of from < snapshot.firstOwnSeq ? history.pieces : ownPieces(history.files)) {
     if (!mayMatch(piece.load().bytes)) continue
@@ -52,7 +33,7 @@ export function* grep(snapshot: StoredSnapshot, pattern: RegExp, from: number): 
       for (const text of searchableTexts(event).flatMap((block) => block.split('\n'))) {
         const index = text.search(pattern)
         if (index < 0) continue
-        const step = (stepAt ??= stepFinder(snapshot))(seq)
+        const step = (steps ??= new StepFinder(snapshot)).stepOf(event)
         path ??= snapshot.activePath()
         yield {
           session: snapshot.id,
