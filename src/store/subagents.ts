@@ -91,7 +91,7 @@ export function ownSubagents(snapshot: () => StoredSnapshot, kin: Kin): Subagent
   }
 }
 
-function openIn(context: StoreContext, id: string): StoredSnapshot {
+export function openIn(context: StoreContext, id: string): StoredSnapshot {
   return new StoredSnapshot(context, sessionDir(context.volume, checkSessionId(id)))
 }
 
