@@ -8,7 +8,7 @@ import { claude, codex, pi } from './support/other-logs.js'
 
 /** Each text of the form `in-1.2` must be found in that step. */
 function expectSteps(store, id, count) {
-  const hits = [...grep(store.snapshot(id), /in-\d\.\d/, 0)]
+  const hits = [...grep(store.snapshot(id), /in-\d\.\d/)]
   expect(hits.map(({ step, text }) => text.replace(/in-\d\.\d/, `in-${step}`))).toEqual(hits.map(({ text }) => text))
   expect(hits).toHaveLength(count)
 }
@@ -111,10 +111,12 @@ testWithRealLogs.each(['v0.47-plain', 'v0.125-aborted.migrated-paginated'])(
   async (name) => {
     const store = await tempStore()
     const [{ id }] = await importFiles(store, [join(REAL_LOGS, 'codex', `${name}.jsonl`)])
-    // A path may also stand in the calls of other steps.
-    const hits = [...grep(store.snapshot(id), /^[^/]{30,}$/, 0)]
+    const snapshot = store.snapshot(id)
+    const hits = [...grep(snapshot, /.{30}/)]
+    const showsAnswer = ({ seq }) =>
+      /"type":"(agent_message|agent_reasoning|AgentMessage)"/.test(snapshot.row(seq).text)
     const stepsOf = (text) => hits.filter((one) => one.type === 'assistant/message' && one.text === text)
-    const shown = hits.filter(({ type, text }) => /^codex\/(agent_|item_)/.test(type) && stepsOf(text).length === 1)
+    const shown = hits.filter((hit) => showsAnswer(hit) && stepsOf(hit.text).length === 1)
     expect(shown.length).toBeGreaterThan(10)
     expect(shown.map(({ step }) => step)).toEqual(shown.map(({ text }) => stepsOf(text)[0].step))
   },

@@ -31,7 +31,7 @@ export interface Account {
 }
 
 /** Tells a copy of a response, in whatever session, from another response. docs/examples/usage.sql has the same rule. */
-function responseKey({ time }: Mark, { messageId = '', usage }: Charge): string {
+export function responseKey({ time }: Mark, { messageId = '', usage }: Charge): string {
   // Anthropic's own id is enough: Claude Code gives some copies a new time, and an import may have met only part of the output.
   const rest = /^msg_.{20}/.test(messageId) ? '' : `${time} ${usage.outputTokens}`
   return `${messageId} ${usage.inputTokens} ${usage.cacheReadTokens} ${usage.cacheWriteTokens} ${rest}`

@@ -1,7 +1,7 @@
 // Searches the decoded text of a session.
 import type { ActivePath } from '../fold/path.ts'
 import { stepName } from '../fold/turns.ts'
-import { ownPieces } from '../log/history.ts'
+import type { Piece } from '../log/history.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { notStream } from '../model/stream.ts'
 import { searchableTexts } from './search.ts'
@@ -20,15 +20,30 @@ export interface Hit {
   index: number
 }
 
-/** Each matching line of decoded text, from a seq on. */
-export function* grep(snapshot: StoredSnapshot, pattern: RegExp, from: number): Generator<Hit> {
-  const { history } = snapshot
+/**
+ * Returns a function that takes these sessions in turn, and gives the pieces to search in each. An inherited event is
+ * thus found once: in its owner if that is among them, and else in the first fork that has it.
+ */
+export function unsearchedIn(ids: string[]): (snapshot: StoredSnapshot) => Piece[] {
+  const searchedTo = new Map(ids.map((id) => [id, Infinity]))
+  return ({ id, history }) =>
+    history.pieces.flatMap((piece) => {
+      if (piece.owner.id === id) return piece
+      const firstSeq = Math.max(piece.firstSeq, (searchedTo.get(piece.owner.id) ?? -1) + 1)
+      if (firstSeq > piece.lastSeq) return []
+      searchedTo.set(piece.owner.id, piece.lastSeq)
+      return { ...piece, firstSeq }
+    })
+}
+
+/** Each matching line of decoded text in some pieces of a session. */
+export function* grep(snapshot: StoredSnapshot, pattern: RegExp, pieces = snapshot.history.pieces): Generator<Hit> {
   const mayMatch = sieveFor(pattern)
   let steps: StepFinder | undefined
   let path: ActivePath | undefined
-  for (const piece of from < snapshot.firstOwnSeq ? history.pieces : ownPieces(history.files)) {
+  for (const piece of pieces) {
     if (!mayMatch(piece.load().bytes)) continue
-    for (const event of snapshot.read(Math.max(from, piece.firstSeq), piece.lastSeq, notStream)) {
+    for (const event of snapshot.read(piece.firstSeq, piece.lastSeq, notStream)) {
       const { seq, type } = event
       for (const text of searchableTexts(event).flatMap((block) => block.split('\n'))) {
         const index = text.search(pattern)

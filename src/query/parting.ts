@@ -22,7 +22,7 @@ import {
 import { pathCost } from './prices.ts'
 
 export interface DiffSide extends Cost {
-  /** Along the active path, up to the position. */
+  /** Along the active path, up to the position. A whole run's figures include its linked sessions. */
   usage: Tokens
   /** The time in which the model or a tool was at work. */
   ms: number
@@ -30,13 +30,28 @@ export interface DiffSide extends Cost {
   divergence?: { step?: string; seq: number }
 }
 
+/** What differs first: what a model call was given, what it gave, or what came after the last one in common. */
+type Divergence = 'request' | 'answer' | 'end'
+
+/** A subagent or side call that differs from its counterpart in the other run, or has none. */
+export interface LinkedDiff {
+  /** A side is absent if that run has no such session. */
+  a?: { session: string } & Pick<DiffSide, 'divergence'>
+  b?: { session: string } & Pick<DiffSide, 'divergence'>
+  divergesIn?: Divergence
+  changes: Change[]
+}
+
 export interface Diff {
   same: boolean
   a: DiffSide
   b: DiffSide
-  /** What differs first: what a model call was given, what it gave, or what came after the last one in common. */
-  divergesIn?: 'request' | 'answer' | 'end'
+  /** `linked` if the two sessions are the same, and only their linked sessions differ. */
+  divergesIn?: Divergence | 'linked'
+  /** Those between the two sessions themselves. */
   changes: Change[]
+  /** For two whole runs: the linked sessions that differ, if any do. */
+  linked?: LinkedDiff[]
   /** For two positions: where the cacheable prefix breaks, or null if one request begins with the other. */
   cacheBreak?: CacheBreak | null
 }
@@ -45,7 +60,7 @@ export function sideOf(snapshot: Snapshot, { seq, usage = NO_TOKENS, ms = 0 }: T
   return { usage, ms, ...pathCost(snapshot, seq) }
 }
 
-function transcript(snapshot: Snapshot): Message[] {
+export function transcript(snapshot: Snapshot): Message[] {
   const messages: Message[] = []
   for (const event of snapshot.path()) if (isMessageEvent(event)) messages.push(messageOf(event))
   return messages
@@ -82,7 +97,7 @@ function* sideBySide(stagesA: Iterable<Stage>, stagesB: Iterator<Stage>): Genera
   }
 }
 
-function divergenceOf(a: Stage, b: Stage): Diff['divergesIn'] {
+function divergenceOf(a: Stage, b: Stage): Divergence | undefined {
   const isSameRequest =
     headerChanges(a.request, b.request).length === 0 &&
     sameJson(comparable(a.request.messages), comparable(b.request.messages))
@@ -92,7 +107,8 @@ function divergenceOf(a: Stage, b: Stage): Diff['divergesIn'] {
 }
 
 /** Where two runs part, and what to set side by side: their first headers that differ, and their messages. */
-export interface Parting extends Omit<Diff, 'changes'> {
+export interface Parting extends Pick<Diff, 'same' | 'a' | 'b'> {
+  divergesIn?: Divergence
   compared?: [Compared, Compared]
 }
 
@@ -100,7 +116,7 @@ export interface Parting extends Omit<Diff, 'changes'> {
 export function partingOf(snapshotA: Snapshot, snapshotB: Snapshot): Parting {
   const runA = snapshotA.trajectory()
   const runB = snapshotB.trajectory()
-  let first: { a: Stage; b: Stage; divergesIn: Diff['divergesIn'] } | undefined
+  let first: { a: Stage; b: Stage; divergesIn: Divergence } | undefined
   // The first change of the header is shown too, even if it comes after the runs have parted.
   let headers: ModelRequest[] = []
   for (const [a, b] of sideBySide(stagesOf(snapshotA, runA), stagesOf(snapshotB, runB))) {
@@ -133,10 +149,22 @@ const DIVERGENCES = {
   end: 'after the last model call that both made',
 }
 
-export function describeDivergence({ a, b, divergesIn, changes: [first], same }: Diff): string {
+function describePlaces({ a, b, divergesIn }: Pick<Parting, 'a' | 'b' | 'divergesIn'> | LinkedDiff): string {
+  const [placeA, placeB] = [a!.divergence!, b!.divergence!].map(({ step, seq }) =>
+    step ? `step ${step} (seq ${seq})` : 'the end',
+  )
+  return `${placeA} of A and ${placeB} of B, ${DIVERGENCES[divergesIn!]}`
+}
+
+export function describeDivergence({ a, b, divergesIn, changes: [first], same }: Omit<Diff, 'linked'>): string {
   if (same) return 'No differences.'
+  if (divergesIn === 'linked') return 'The runs differ only in their subagents or side calls.'
   if (!a.divergence) return `First divergence: ${`${PART_NAMES[first!.part].toLowerCase()} ${first!.path}`.trim()}.`
-  const place = ({ divergence }: DiffSide): string =>
-    divergence!.step ? `step ${divergence!.step} (seq ${divergence!.seq})` : 'the end'
-  return `First divergence: ${place(a)} of A and ${place(b)} of B, ${DIVERGENCES[divergesIn!]}.`
+  return `First divergence: ${describePlaces({ a, b, divergesIn })}.`
+}
+
+export function describeLinked(linked: LinkedDiff): string {
+  const { a, b } = linked
+  if (!a || !b) return `The linked session ${(a ?? b)!.session} is only in ${a ? 'A' : 'B'}.`
+  return `The linked sessions ${a.session} and ${b.session} diverge at ${describePlaces(linked)}.`
 }

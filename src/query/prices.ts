@@ -8,6 +8,8 @@ import { knownTime } from '../trajectory/parts.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import { contextTokens, totalTokens } from '../trajectory/usage.ts'
 
+type Charged = Expense & { kind: 'charge' }
+
 const PRICES = '@pydantic/genai-prices'
 const load = createRequire(import.meta.url)
 
@@ -18,7 +20,7 @@ export function pricesStamp(): string {
 }
 
 /** Of a charge that its own session paid. A price may depend on the size of the context, and on the date. */
-export function costOf({ charge, model, provider, mark }: Expense & { kind: 'charge' }): Cost {
+export function costOf({ charge, model, provider, mark }: Charged): Cost {
   const { usage, inherited, cacheWrite1hTokens = 0 } = charge
   if (inherited || totalTokens(usage) === 0) return {}
   const { calcPrice } = load(PRICES) as typeof import('@pydantic/genai-prices')
@@ -37,19 +39,26 @@ export function costOf({ charge, model, provider, mark }: Expense & { kind: 'cha
   return cost ? { cost } : { unpricedCalls: 1 }
 }
 
-function costOfThose({ marks }: Snapshot, counts: (seq: number) => boolean): Cost {
+function chargesOf({ marks }: Snapshot, counts: (seq: number) => boolean): Charged[] {
   const ledger = new Ledger()
-  const expenses = marks.flatMap((mark) => ledger.take(mark)).filter(({ mark }) => counts(mark.seq))
-  return expenses.flatMap((expense) => (expense.kind === 'charge' ? costOf(expense) : [])).reduce(addCosts, {})
+  const expenses = marks.flatMap((mark) => ledger.take(mark))
+  return expenses.filter((expense) => expense.kind === 'charge').filter(({ mark }) => counts(mark.seq))
+}
+
+/** The charges on the path to a seq, with those that it inherits. */
+export function pathCharges(snapshot: Snapshot, seq = snapshot.lastSeq): Charged[] {
+  const path = snapshot.activePath(seq)
+  return chargesOf(snapshot, (at) => path.has(at))
 }
 
 /** Of the path to a seq, with what it inherits. */
 export function pathCost(snapshot: Snapshot, seq: number): Cost {
-  const path = snapshot.activePath(seq)
-  return costOfThose(snapshot, (at) => path.has(at))
+  return pathCharges(snapshot, seq).map(costOf).reduce(addCosts, {})
 }
 
 /** Of a session's own calls, on all its branches. */
 export function ownCost(snapshot: Snapshot): Cost {
-  return costOfThose(snapshot, (seq) => seq >= snapshot.firstOwnSeq)
+  return chargesOf(snapshot, (seq) => seq >= snapshot.firstOwnSeq)
+    .map(costOf)
+    .reduce(addCosts, {})
 }

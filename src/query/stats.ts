@@ -1,17 +1,20 @@
 // Tokens, costs, calls, times and errors, added up over all branches of some sessions.
 import { expected } from '../model/errors.ts'
+import type { SessionHeader } from '../model/header.ts'
 import { checkSessionId } from '../model/ids.ts'
 import { dayOf } from '../model/words.ts'
 import type { Store } from '../store/store.ts'
+import { Kin } from '../store/subagents.ts'
 import { Traces } from '../store/traces.ts'
 import { knownTime } from '../trajectory/parts.ts'
 import { Accountant, type Entry, UNKNOWN } from './account.ts'
+import { withLinked } from './linked.ts'
 import { type Selection, selectorOf, startOf } from './selection.ts'
 import { addTally, type Stats, statsOf, type Tally } from './tally.ts'
 
 /** With `since`, only what was spent from then on counts, also in a session that began before. */
 export interface StatsOptions extends Selection {
-  /** Default: every session. */
+  /** These with their subagents and side calls. Default: every session. */
   sessions?: string[]
   by?: 'session' | 'model' | 'tool' | 'day' | 'project'
   /** Gets each session that cannot be read. Without it, the first one ends the count. */
@@ -19,8 +22,7 @@ export interface StatsOptions extends Selection {
 }
 
 /** Oldest first. A copy bears the time of its original, and comes after it. */
-function byAge(store: Store, ids: string[]): string[] {
-  const headers = store.headers()
+function byAge(headers: Map<string, SessionHeader>, ids: string[]): string[] {
   const createdAt = (id: string): number => headers.get(id)?.createdAt ?? 0
   const isCopy = (id: string): boolean => Boolean(headers.get(id)?.meta.copyOf || headers.get(id)?.meta.forkOf)
   return ids.toSorted((a, b) => createdAt(a) - createdAt(b) || Number(isCopy(a)) - Number(isCopy(b)))
@@ -28,7 +30,7 @@ function byAge(store: Store, ids: string[]): string[] {
 
 /** Each response counts once, for the oldest session that has it. */
 export async function stats(store: Store, options: StatsOptions = {}): Promise<{ rows: Stats[]; total: Stats }> {
-  const { sessions = store.ids(), by = 'session', project, agent, onError } = options
+  const { sessions, by = 'session', project, agent, onError } = options
   const since = startOf(options.since, store.context.now())
   const needsListing = by === 'project' || project !== undefined || agent !== undefined
   const listed = new Map((needsListing ? await store.list() : []).map((summary) => [summary.id, summary]))
@@ -44,7 +46,11 @@ export async function stats(store: Store, options: StatsOptions = {}): Promise<{
     if (!rows.has(name)) rows.set(name, {})
     addTally(rows.get(name)!, tally)
   }
-  for (const id of byAge(store, [...new Set(sessions)])) {
+  const headers = store.headers()
+  const ids = sessions
+    ? withLinked(store.context, sessions, 'own', new Kin(store.context.volume, headers))
+    : store.ids()
+  for (const id of byAge(headers, ids)) {
     const summary = listed.get(id)
     const ownRow = by === 'session' ? id : by === 'project' ? (summary?.project ?? UNKNOWN) : undefined
     const rowOf = ({ model, tool, time }: Entry): string | undefined =>

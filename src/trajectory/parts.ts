@@ -110,7 +110,7 @@ function paidFor(parts: readonly Paid[]): Paid {
 }
 
 /** How long at least one of these was going on. */
-function busyMs(parts: readonly Timed[]): number | undefined {
+export function busyMs(parts: readonly Timed[]): number | undefined {
   const timed = parts.filter(({ ms }) => ms !== undefined).toSorted((a, b) => a.startedAt! - b.startedAt!)
   let countedUntil = -Infinity
   const shares = timed.map(({ startedAt, endedAt }) => {

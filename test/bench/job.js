@@ -83,7 +83,7 @@ const JOBS = {
   async grep() {
     const [store, { grep }] = [await (await library()).openStore(dir), await import('../../dist/query/grep.js')]
     return {
-      hits: (await timed(() => store.ids().flatMap((id) => [...grep(store.snapshot(id), /nowhere/, 0)]))).length,
+      hits: (await timed(() => store.ids().flatMap((id) => [...grep(store.snapshot(id), /nowhere/)]))).length,
     }
   },
 

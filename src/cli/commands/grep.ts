@@ -1,7 +1,9 @@
 // `dsl grep`
+import { ownPieces } from '../../log/history.ts'
 import { expected } from '../../model/errors.ts'
 import { oneLine } from '../../model/inert.ts'
-import { grep, type Hit } from '../../query/grep.ts'
+import { grep, type Hit, unsearchedIn } from '../../query/grep.ts'
+import { withLinked } from '../../query/linked.ts'
 import { type Common, locateAll } from '../locate.ts'
 import { colour, complain, printJsonLines, printLines } from '../output.ts'
 import { preview, screenWidth } from '../table.ts'
@@ -24,15 +26,19 @@ export async function run(
     args.fixedStrings ? args.pattern.replace(/\W/g, '\\$&') : args.pattern,
     args.ignoreCase ? 'i' : '',
   )
-  const { store, ids } = await locateAll(args, args.sessions)
+  const { store, ids: named } = await locateAll(args, args.sessions)
+  const isWholeStore = args.sessions.length === 0
+  const ids = isWholeStore ? named : withLinked(store.context, named, 'inherited')
+  const unsearched = unsearchedIn(ids)
   let found = false
   let failed = false
   async function* hits<T>(format: (hit: Hit) => T): AsyncGenerator<T> {
     for (const id of ids) {
       try {
         const snapshot = store.snapshot(id)
-        // Across a whole store, an inherited event is found once, in the session that owns it.
-        for (const hit of grep(snapshot, pattern, args.sessions.length > 0 ? 0 : snapshot.firstOwnSeq)) {
+        // Across a whole store every ancestor is searched too, so a fork's lineage need not be read.
+        const pieces = isWholeStore ? ownPieces(snapshot.history.files) : unsearched(snapshot)
+        for (const hit of grep(snapshot, pattern, pieces)) {
           found = true
           yield format(hit)
         }

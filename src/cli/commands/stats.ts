@@ -40,7 +40,8 @@ export async function run(
     complain(error.message)
     exitCode = 1
   }
-  const { rows, total } = await stats(store, { ...args, sessions: ids, onError })
+  const sessions = args.sessions.length > 0 ? ids : undefined
+  const { rows, total } = await stats(store, { ...args, sessions, onError })
   const columns = [...(args.by === 'tool' ? [] : MODEL_COLUMNS), ...(args.by === 'model' ? [] : TOOL_COLUMNS)]
   const cells = [...rows, total].map((row) => [oneLine(row.name), ...columns.map(([, value]) => value(row))])
   const headings = [args.by.toUpperCase(), ...columns.map(([heading]) => heading)]

@@ -1,0 +1,109 @@
+// Compares two runs, each of which is a session together with its linked sessions.
+import { xxh64 } from '../io/hash.ts'
+import type { StoredSnapshot } from '../log/stored-snapshot.ts'
+import type { SessionEvent } from '../model/events.ts'
+import { addTo, defined, sortedJson } from '../model/json.ts'
+import { addCosts } from '../trajectory/cost.ts'
+import { busyMs, type Timed } from '../trajectory/parts.ts'
+import { addTokens } from '../trajectory/usage.ts'
+import { responseKey } from './account.ts'
+import { comparable, type Compared } from './changes.ts'
+import { linkedOnPath } from './linked.ts'
+import { type Diff, type DiffSide, type LinkedDiff, type Parting, partingOf, transcript } from './parting.ts'
+import { costOf, pathCharges } from './prices.ts'
+
+export type LinkedParting = Omit<LinkedDiff, 'changes'> & { compared?: [Compared, Compared] }
+
+export interface RunParting extends Omit<Parting, 'divergesIn'>, Pick<Diff, 'divergesIn'> {
+  linked: LinkedParting[]
+  /** All the sessions of each run, the named one first. */
+  sessions: [StoredSnapshot[], StoredSnapshot[]]
+}
+
+interface Candidate {
+  snapshot: StoredSnapshot
+  /** What a counterpart may have in common with it, the most telling first. */
+  keys: string[]
+}
+
+function candidateOf(snapshot: StoredSnapshot): Candidate {
+  const messages = comparable(transcript(snapshot))
+  const headers = [...snapshot.path(undefined, ({ type }) => type === 'request/header')].map((event) => {
+    const { system, tools, config } = (event as SessionEvent<'request/header'>).data.header
+    return { system, tools, model: config.model }
+  })
+  const kind = snapshot.header.meta.subagentOf?.side ? 'side call' : 'subagent'
+  const traits = [{ headers, messages }, { messages }, { task: messages[0] }, { kind, header: headers[0] }, { kind }]
+  return { snapshot, keys: traits.map((trait) => xxh64(sortedJson(trait))) }
+}
+
+/** Sessions that run at once may start in any order, so each is paired with the most similar one, and not by its place. */
+function paired(linkedA: StoredSnapshot[], linkedB: StoredSnapshot[]): [a?: StoredSnapshot, b?: StoredSnapshot][] {
+  const candidatesA = linkedA.map(candidateOf)
+  const unpaired = new Set(linkedB.map(candidateOf))
+  const partners = new Map<Candidate, Candidate>()
+  for (const level of candidatesA[0]?.keys.keys() ?? []) {
+    const byKey = new Map<string, Candidate[]>()
+    for (const b of unpaired) addTo(byKey, b.keys[level]!, b)
+    for (const a of candidatesA) {
+      const b = partners.has(a) ? undefined : byKey.get(a.keys[level]!)?.shift()
+      if (!b) continue
+      partners.set(a, b)
+      unpaired.delete(b)
+    }
+  }
+  return [
+    ...candidatesA.map((a): [StoredSnapshot, StoredSnapshot?] => [a.snapshot, partners.get(a)?.snapshot]),
+    ...[...unpaired].map((b): [undefined, StoredSnapshot] => [undefined, b.snapshot]),
+  ]
+}
+
+function linkedParting(a?: StoredSnapshot, b?: StoredSnapshot): LinkedParting | undefined {
+  if (!a || !b) return defined({ a: a && { session: a.id }, b: b && { session: b.id } })
+  const parting = partingOf(a, b)
+  if (parting.same) return undefined
+  return {
+    a: { session: a.id, divergence: parting.a.divergence },
+    b: { session: b.id, divergence: parting.b.divergence },
+    divergesIn: parting.divergesIn,
+    compared: parting.compared,
+  }
+}
+
+function timedParts(snapshot: StoredSnapshot): Timed[] {
+  const { attempts, toolRuns } = snapshot.trajectory()
+  return [...attempts, ...toolRuns]
+}
+
+/** Adds what the linked sessions spent. One may begin with a copy of its parent's responses, and run within its tool call. */
+function withLinkedTotals(side: DiffSide, main: StoredSnapshot, linked: StoredSnapshot[]): DiffSide {
+  if (linked.length === 0) return side
+  const counted = new Set(pathCharges(main).map(({ mark, charge }) => responseKey(mark, charge)))
+  let total = side
+  for (const expense of linked.flatMap((snapshot) => pathCharges(snapshot))) {
+    const key = responseKey(expense.mark, expense.charge)
+    if (expense.charge.inherited || counted.has(key)) continue
+    counted.add(key)
+    total = { ...total, ...addCosts(total, costOf(expense)), usage: addTokens(total.usage, expense.charge.usage) }
+  }
+  const own = timedParts(main)
+  const moreMs = (busyMs([...own, ...linked.flatMap(timedParts)]) ?? 0) - (busyMs(own) ?? 0)
+  return { ...total, ms: side.ms + moreMs }
+}
+
+export function runParting(mainA: StoredSnapshot, mainB: StoredSnapshot): RunParting {
+  const parting = partingOf(mainA, mainB)
+  const [linkedA, linkedB] = [linkedOnPath(mainA), linkedOnPath(mainB)]
+  const linked = paired(linkedA, linkedB).flatMap(([a, b]) => linkedParting(a, b) ?? [])
+  return {
+    ...parting,
+    ...(parting.same && linked.length > 0 && { same: false, divergesIn: 'linked' }),
+    a: withLinkedTotals(parting.a, mainA, linkedA),
+    b: withLinkedTotals(parting.b, mainB, linkedB),
+    linked,
+    sessions: [
+      [mainA, ...linkedA],
+      [mainB, ...linkedB],
+    ],
+  }
+}
