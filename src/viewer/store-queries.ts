@@ -5,8 +5,9 @@ import { verify } from '../integrity/verify.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { dataFault } from '../model/errors.ts'
-import { describeDivergence, type DiffSide, partingOf } from '../query/parting.ts'
+import { describeDivergence, type DiffSide } from '../query/parting.ts'
 import { ownCost } from '../query/prices.ts'
+import { runParting } from '../query/runs.ts'
 import { type TextChange, textChanges } from '../query/text-changes.ts'
 import type { Store } from '../store/store.ts'
 import { childrenOf } from '../store/subagents.ts'
@@ -65,7 +66,7 @@ export class StoreQueries extends Queries {
   }
 
   async compare(idA: string, idB: string): Promise<Comparison> {
-    const { compared, ...parting } = partingOf(this.#store.snapshot(idA), this.#store.snapshot(idB))
+    const { compared, ...parting } = runParting(this.#store.snapshot(idA), this.#store.snapshot(idB))
     return {
       verdict: describeDivergence({ ...parting, changes: [] }),
       a: parting.a,
