@@ -42,6 +42,7 @@ const selecting = {
     choices: ['claude', 'claude-code', 'codex', 'pi', 'opencode', 'dsh'],
   },
 }
+const redact = { ...flag('Mask credentials; --no-redact keeps them'), default: true }
 const port = text('The port to listen on. Default: any free one')
 const midTurn: Options = {
   ...text('Inside a turn: close it, leave it open, or fail'),
@@ -101,6 +102,7 @@ export const COMMANDS: Command[] = [
       type: texts('Only this type, or this family (tool). May be repeated'),
       from: text(`Start at ${POSITION}`),
       follow: { ...flag('Wait for new events'), alias: 'f' },
+      redact: { ...redact, describe: 'Mask credentials in the excerpts; --no-redact and --json keep them' },
     },
     examples: [['dsl log fix-login --type tool/call --json | jq -r .data.name', 'The tools that ran']],
     load: () => import('./commands/log.ts'),
@@ -263,7 +265,7 @@ export const COMMANDS: Command[] = [
   {
     usage: 'diff <a> <b>',
     summary: 'Show where two runs, or two positions, differ; exit 1 if they do',
-    options: { full: flag('Show every change, not the first ten of each kind') },
+    options: { full: flag('Show every change, not the first ten of each kind'), redact },
     examples: [
       ['dsl diff fix-login retry', 'Two runs'],
       ['dsl diff fix-login@2.3 fix-login@2.4', 'Two steps: what changed, and where the cacheable prefix broke'],
@@ -288,7 +290,7 @@ export const COMMANDS: Command[] = [
         choices: ['json', 'markdown', 'html', 'otlp', 'claude-code', 'codex', 'pi', 'dsh'],
         default: 'json',
       },
-      redact: { ...flag('Mask credentials; --no-redact keeps them'), default: true },
+      redact,
       at: text(`For an agent's file: ${POSITION}. Default: the end`),
       endpoint: text('For otlp: send the spans here instead'),
       content: flag('For otlp: include messages, arguments and results'),
@@ -319,6 +321,7 @@ export const COMMANDS: Command[] = [
     options: {
       'ignore-case': { ...flag('Any case'), alias: 'i' },
       'fixed-strings': { ...flag('The pattern is plain text, not a regular expression'), alias: 'F' },
+      redact,
     },
     examples: [[`dsl grep -i 'rm -rf'`, 'In every session']],
     load: () => import('./commands/grep.ts'),

@@ -32,9 +32,6 @@ export interface Receipt {
 
 const OWNER = '_imports'
 
-/** Part of each key. Change it when an import would judge a file otherwise, so that earlier verdicts do not stand. */
-const REVISION = 2
-
 /** How coarse a file's times can be: by FAT's clock if they are whole seconds, and else by the kernel's tick. */
 const grainOf = (time: number): number => (time % 1000 === 0 ? 2000 : 20)
 
@@ -119,6 +116,6 @@ export class Receipts {
   }
 
   #keyOf(path: string): string {
-    return xxh64(JSON.stringify([resolve(path), this.#id, REVISION]))
+    return xxh64(JSON.stringify([resolve(path), this.#id]))
   }
 }

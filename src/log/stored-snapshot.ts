@@ -15,6 +15,7 @@ import type { SessionDir } from '../storage/layout.ts'
 import { firstOwnSeq } from '../storage/manifest.ts'
 import { loadSessionFiles } from '../storage/session-files.ts'
 import { type Mark, marksOf, rewindsOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
+import { maskedTitle } from '../trajectory/titles.ts'
 import { catchUp, type StoreContext } from './context.ts'
 import { cacheFold, foldAt } from './fold-at.ts'
 import { History, type Piece } from './history.ts'
@@ -37,7 +38,7 @@ export function cachedFor<T>(pieces: Piece[], cache: Cache, name: string, workOu
 
 export function pieceMarks(piece: Piece, cache: Cache): Mark[] {
   return cachedFor([piece], cache, 'marks', () =>
-    marksOf((wanted) => piece.load().events(piece.firstSeq, piece.lastSeq, wanted)),
+    marksOf((wanted) => piece.load().events(piece.firstSeq, piece.lastSeq, wanted), maskedTitle),
   )
 }
 

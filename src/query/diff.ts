@@ -1,8 +1,13 @@
 // Where two runs, or two requests, differ.
 import type { ModelRequest } from '../fold/request.ts'
+import { fingerprint, secretsAround } from '../log/credentials.ts'
+import { FalseAlarms } from '../log/false-alarms.ts'
 import type { SessionLog } from '../log/log.ts'
 import type { Snapshot } from '../log/snapshot.ts'
+import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { defined } from '../model/json.ts'
+import { KnownSecrets } from '../secrets/known.ts'
+import { Masker } from '../secrets/masker.ts'
 import type { Position } from '../trajectory/position.ts'
 import { asRecorded, cacheBreak, type Change, type Compared, headerChanges, messageChanges } from './changes.ts'
 import { type Diff, type DiffSide, sideOf } from './parting.ts'
@@ -17,29 +22,75 @@ async function requestSide(snapshot: Snapshot, at?: Position): Promise<{ side: D
   return { side: sideOf(snapshot, snapshot.trajectory(seq)), request: asRecorded(await snapshot.request(seq)) }
 }
 
-/** Compares two whole runs with their linked sessions or, if a position is given for either, what the model saw at two positions. */
-export async function diff(
-  logA: SessionLog,
-  logB: SessionLog,
-  { atA, atB }: { atA?: Position; atB?: Position } = {},
-): Promise<Diff> {
-  if (atA === undefined && atB === undefined) {
-    const { same, a, b, divergesIn, compared, linked } = runParting(logA.snapshot(), logB.snapshot())
-    const changesOf = (pair?: [Compared, Compared]): Change[] => (pair ? requestChanges(...pair) : [])
-    const others = linked.map(({ compared: pair, ...rest }) => ({ ...rest, changes: changesOf(pair) }))
-    return defined({
-      same,
-      a,
-      b,
-      divergesIn,
-      changes: changesOf(compared),
-      linked: others.length > 0 ? others : undefined,
-    })
-  }
-  const a = await requestSide(logA.snapshot(), atA)
-  const b = await requestSide(logB.snapshot(), atB)
+export interface DiffOptions {
+  atA?: Position
+  atB?: Position
+  /** Default: true, which masks the credentials in the result. The comparison is of the text as it is. */
+  redact?: boolean
+}
+
+/** A diff, and the sessions of each side that it may quote. */
+type Unmasked = [diff: Diff, sessions: StoredSnapshot[][]]
+
+function runDiff(mainA: StoredSnapshot, mainB: StoredSnapshot): Unmasked {
+  const { same, a, b, divergesIn, compared, linked: partings, sessions } = runParting(mainA, mainB)
+  const changesOf = (pair?: [Compared, Compared]): Change[] => (pair ? requestChanges(...pair) : [])
+  const linked = partings.map(({ compared: pair, ...rest }) => ({ ...rest, changes: changesOf(pair) }))
+  return [defined({ same, a, b, divergesIn, changes: changesOf(compared), linked: linked[0] && linked }), sessions]
+}
+
+async function requestDiff(
+  snapshotA: StoredSnapshot,
+  snapshotB: StoredSnapshot,
+  { atA, atB }: DiffOptions,
+): Promise<Unmasked> {
+  const a = await requestSide(snapshotA, atA)
+  const b = await requestSide(snapshotB, atB)
   const changes = requestChanges(a.request, b.request)
   const same = changes.length === 0
   const divergesIn = same ? undefined : 'request'
-  return defined({ same, a: a.side, b: b.side, divergesIn, changes, cacheBreak: cacheBreak(a.request, b.request) })
+  const result: Diff = defined({
+    same,
+    a: a.side,
+    b: b.side,
+    divergesIn,
+    changes,
+    cacheBreak: cacheBreak(a.request, b.request),
+  })
+  return [result, [[snapshotA], [snapshotB]]]
+}
+
+/** One masker serves both sides, so that two credentials get the same placeholder only if they are the same. */
+function maskerFor(sides: StoredSnapshot[][]): Masker {
+  const known = new KnownSecrets()
+  for (const sessions of sides) known.addAll(secretsAround(sessions))
+  const falseAlarms = sides.map(([main]) => new FalseAlarms(main!.context))
+  return new Masker({ known, fingerprint, isAllowed: (secret) => falseAlarms.some(({ has }) => has(secret)) })
+}
+
+function maskedChange(change: Change, masker: Masker): Change {
+  // A value may be a credential only by the name that it stands under.
+  const [, name = ''] = /([\w-]+)"?\]?$/.exec(change.path) ?? []
+  const masked = (value: unknown): unknown => Object.values(masker.value({ [name]: value }, { freeForm: true }))[0]
+  return defined({ ...change, path: masker.text(change.path), a: masked(change.a), b: masked(change.b) })
+}
+
+function maskedDiff(result: Diff, masker: Masker): Diff {
+  const { linked, cacheBreak: broke } = result
+  const masked = ({ changes }: Pick<Diff, 'changes'>): Change[] => changes.map((one) => maskedChange(one, masker))
+  return defined({
+    ...result,
+    changes: masked(result),
+    linked: linked?.map((one) => ({ ...one, changes: masked(one) })),
+    cacheBreak: broke && { ...broke, path: masker.text(broke.path) },
+  })
+}
+
+/** Compares two whole runs with their linked sessions or, if a position is given for either, what the model saw at two positions. */
+export async function diff(logA: SessionLog, logB: SessionLog, options: DiffOptions = {}): Promise<Diff> {
+  const { atA, atB, redact = true } = options
+  const [a, b] = [logA.snapshot(), logB.snapshot()]
+  const [result, sessions] = atA === undefined && atB === undefined ? runDiff(a, b) : await requestDiff(a, b, options)
+  const quotesLog = !result.same || result.cacheBreak
+  return redact && quotesLog ? maskedDiff(result, maskerFor(sessions)) : result
 }

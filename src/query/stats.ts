@@ -7,6 +7,7 @@ import type { Store } from '../store/store.ts'
 import { Kin } from '../store/subagents.ts'
 import { Traces } from '../store/traces.ts'
 import { knownTime } from '../trajectory/parts.ts'
+import { maskedTitle } from '../trajectory/titles.ts'
 import { Accountant, type Entry, UNKNOWN } from './account.ts'
 import { withLinked } from './linked.ts'
 import { type Selection, selectorOf, startOf } from './selection.ts'
@@ -67,7 +68,7 @@ export async function stats(store: Store, options: StatsOptions = {}): Promise<{
       onError(expected(error))
     }
   }
-  const all = [...rows].map(([name, tally]) => statsOf(name, tally))
+  const all = [...rows].map(([name, tally]) => statsOf(by === 'session' ? name : maskedTitle(name), tally))
   return {
     rows: by === 'day' ? all.toSorted((a, b) => a.name.localeCompare(b.name)) : all,
     total: statsOf('total', total),

@@ -1,18 +1,22 @@
 // A summary of each session in a store.
+import { xxh64 } from '../io/hash.ts'
 import type { StoreContext } from '../log/context.ts'
+import type { Piece } from '../log/history.ts'
 import { cachedFor } from '../log/stored-snapshot.ts'
-import { expected } from '../model/errors.ts'
+import { expected, rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { sessionIds } from '../storage/session-files.ts'
 import { isPrivate } from '../storage/withholding.ts'
-import { type Spawn, spawnsOf } from '../trajectory/marks.ts'
+import { markOf, type MarkOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { chargedIn } from '../trajectory/parts.ts'
 import { type Headline, headlineOf, type Standing } from '../trajectory/standing.ts'
+import { maskedTitle } from '../trajectory/titles.ts'
 import { NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
 import type { Parent } from './kinship.ts'
-import { Kin } from './subagents.ts'
+import { FamilySecrets, mayHoldCredential } from './known-secrets.ts'
+import { Kin, openIn } from './subagents.ts'
 import { type Provenance, type Trace, Traces } from './traces.ts'
 
 export interface SessionSummary extends Headline, Provenance {
@@ -45,7 +49,13 @@ function digestOf({ ledger, marks, provenance }: Trace): Digest {
   return { standing, lastTime, usage: chargedIn(marks).usage ?? NO_TOKENS, spawns: spawnsOf(marks), provenance }
 }
 
-function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [SessionSummary, Parent] {
+/** A title that may hold a password which only another event shows to be one. */
+interface DoubtfulTitle {
+  seq: number
+  pieces: Piece[]
+}
+
+function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [SessionSummary, Parent, DoubtfulTitle?] {
   const session = traces.open(id)
   const { files, pieces, parent } = session
   const { header, fork, absentFrom } = files.manifest
@@ -64,7 +74,37 @@ function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [S
     events: files.lastSeq + 1,
     usage,
   })
-  return [summary, { id, header, spawns }]
+  const seq = (standing.title ?? standing.prompt)?.seq
+  const isDoubtful = seq !== undefined && mayHoldCredential(files, seq)
+  return [summary, { id, header, spawns }, isDoubtful ? { seq, pieces } : undefined]
+}
+
+/** Makes a title again from its event, and masks the credentials that the session and its relatives have shown. */
+function checkedTitle(context: StoreContext, secrets: FamilySecrets, id: string, seq: number): string {
+  const snapshot = openIn({ ...context, warn: () => {} }, id)
+  const known = secrets.at(snapshot, seq)
+  const mark = markOf(snapshot.event(seq), (text) => maskedTitle(text, known))
+  return (mark as MarkOf<'prompt' | 'title'>).text
+}
+
+function maskDoubtfulTitles(
+  context: StoreContext,
+  summaries: Map<string, SessionSummary>,
+  doubtful: Map<Parent, DoubtfulTitle>,
+): void {
+  const secrets = new FamilySecrets()
+  for (const [{ id, header, spawns }, { seq, pieces }] of doubtful) {
+    const summary = summaries.get(id)!
+    // A relative that has grown may have shown another credential.
+    const relatives = [header.meta.subagentOf?.session, summary.fork?.parent, ...spawns.map(({ session }) => session)]
+    const name = `title-${xxh64(relatives.map((one) => summaries.get(one!)?.events).join())}`
+    try {
+      summary.title = cachedFor(pieces, context.cache, name, () => checkedTitle(context, secrets, id, seq))
+    } catch (error) {
+      rethrowUnlessSessionFault(error)
+      delete summary.title
+    }
+  }
 }
 
 /** @internal */
@@ -72,16 +112,19 @@ export function listSessions(context: StoreContext): SessionSummary[] {
   const traces = new Traces(context)
   const summaries = new Map<string, SessionSummary>()
   const parents: Parent[] = []
+  const doubtful = new Map<Parent, DoubtfulTitle>()
   for (const id of sessionIds(context.volume)) {
     try {
-      const [summary, parent] = summarize(context, traces, id)
+      const [summary, parent, title] = summarize(context, traces, id)
       summaries.set(id, summary)
       parents.push(parent)
+      if (title) doubtful.set(parent, title)
     } catch (error) {
       const { code, message } = expected(error)
       if (code !== 'SESSION_NOT_FOUND') summaries.set(id, { id, status: 'damaged', error: { code, message } })
     }
   }
+  maskDoubtfulTitles(context, summaries, doubtful)
   const kin = new Kin(context.volume, new Map(parents.map(({ id, header }) => [id, header])))
   for (const parent of parents) {
     const { project, agent } = summaries.get(parent.id)!

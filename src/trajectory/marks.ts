@@ -5,7 +5,7 @@ import { isMessageEvent, type LoggedMessage, messageOf, type SessionEvent, type 
 import { asCount, asObject, asText, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import { chunksOf, deltaText, type EventFilter, notStream } from '../model/stream.ts'
-import { typedText } from './typed-text.ts'
+import { type TitleMask, typedText } from './typed-text.ts'
 import { type Tokens, usageOf } from './usage.ts'
 
 /** The tokens that one event counts. */
@@ -72,14 +72,14 @@ function modelName({ data: { header, wire } }: SessionEvent<'request/header'>): 
   return { model: text(header.config.model), provider: text(header.config.provider ?? recordedWith) }
 }
 
-function messageMeaning(event: LoggedMessage): Meaning | undefined {
+function messageMeaning(event: LoggedMessage, mask?: TitleMask): Meaning | undefined {
   if (event.surfaceOp === 'hold') return undefined
   if (event.surfaceOp !== 'append') {
     const isRewrite = event.type === 'tool/result' || event.type === 'system/message'
     return isRewrite ? undefined : { kind: 'compaction' }
   }
   if (event.type === 'user/message') {
-    const text = event.data.source.kind === 'user' && typedText(event.data.content)
+    const text = event.data.source.kind === 'user' && typedText(event.data.content, mask)
     return text ? { kind: 'prompt', text } : undefined
   }
   if (event.type === 'assistant/message') {
@@ -101,8 +101,8 @@ function messageMeaning(event: LoggedMessage): Meaning | undefined {
   return { kind: 'result', turn, step, callId: message.toolCallId!, error: message.isError ? cause : undefined }
 }
 
-function meaningOf(event: SessionEvent): Meaning | undefined {
-  if (isMessageEvent(event)) return messageMeaning(event)
+function meaningOf(event: SessionEvent, mask?: TitleMask): Meaning | undefined {
+  if (isMessageEvent(event)) return messageMeaning(event, mask)
   const { type, data } = event
   switch (type) {
     case 'assistant/chunk':
@@ -128,7 +128,7 @@ function meaningOf(event: SessionEvent): Meaning | undefined {
     case 'session/rewind':
       return { kind: 'rewind', to: data.to }
     case 'session/title':
-      return { kind: 'title', text: data.title }
+      return { kind: 'title', text: mask?.(data.title) ?? data.title }
     case 'session/end':
       return { kind: 'end' }
     case 'recording/surroundings':
@@ -157,21 +157,22 @@ function chargeOf(event: SessionEvent): Charge | undefined {
   return { ...charge, messageId: isMessageEvent(event) ? messageOf(event).id : undefined }
 }
 
-export function markOf(event: SessionEvent): Mark | undefined {
-  const meaning = meaningOf(event)
+/** `mask` is passed in because this file also runs in a page, where the rules for credentials do not. */
+export function markOf(event: SessionEvent, mask?: TitleMask): Mark | undefined {
+  const meaning = meaningOf(event, mask)
   const charge = chargeOf(event)
   if (!meaning && !charge) return undefined
   return { seq: event.seq, time: event.time, charge, ...(meaning ?? { kind: 'other' }) }
 }
 
 /** The marks of a stretch of log. Of each stream, only the first token is read. The last mark has the stretch's last time. */
-export function marksOf(read: (wanted: EventFilter) => Iterable<SessionEvent>): Mark[] {
+export function marksOf(read: (wanted: EventFilter) => Iterable<SessionEvent>, mask?: TitleMask): Mark[] {
   const marks: Mark[] = []
   const awaitsToken = (): boolean => marks.at(-1)?.kind !== 'token'
   let last: SessionEvent | undefined
   for (const event of read((row) => notStream(row) || (awaitsToken() && row.type !== 'response/wire'))) {
     if (!notStream(event) && !awaitsToken()) continue
-    const mark = markOf(event)
+    const mark = markOf(event, mask)
     if (mark) marks.push(mark)
     last = event
   }

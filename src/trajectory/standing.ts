@@ -2,12 +2,18 @@
 import { defined } from '../model/json.ts'
 import type { Mark, ModelName } from './marks.ts'
 
+/** A title or the start of a prompt, and the event that it is from. */
+interface Quote {
+  text: string
+  seq: number
+}
+
 export interface Standing extends ModelName {
   status: string
   /** The last one that was set, on any branch. */
-  title?: string
+  title?: Quote
   /** The first one on the path. */
-  prompt?: string
+  prompt?: Quote
 }
 
 export const NO_STANDING: Standing = { status: 'no-turns' }
@@ -23,9 +29,9 @@ export function nextStanding(standing: Standing, mark: Mark): Standing {
     case 'header':
       return { ...standing, model: mark.model, provider: mark.provider }
     case 'title':
-      return { ...standing, title: mark.text }
+      return { ...standing, title: { text: mark.text, seq: mark.seq } }
     case 'prompt':
-      return standing.prompt === undefined ? { ...standing, prompt: mark.text } : standing
+      return standing.prompt === undefined ? { ...standing, prompt: { text: mark.text, seq: mark.seq } } : standing
     default:
       return standing
   }
@@ -35,7 +41,7 @@ export function nextStanding(standing: Standing, mark: Mark): Standing {
 export interface Headline {
   /** `empty`, `no-turns`, the reason that the last turn ended with, or for an open turn `running` or `unfinished`. */
   status: string
-  /** The title that was set, or else the start of what the person first typed. */
+  /** The title that was set, or else the start of what the person first typed. Credentials in it are masked. */
   title?: string
   /** The model in force. */
   model?: string
@@ -53,5 +59,5 @@ export function headlineOf(
 ): Headline {
   if (seq < 0) return { status: 'empty' }
   const isStale = status === 'running' && Math.abs(now - lastTime!) > SILENCE_MS
-  return defined({ status: isStale ? 'unfinished' : status, title: title ?? prompt, model })
+  return defined({ status: isStale ? 'unfinished' : status, title: (title ?? prompt)?.text, model })
 }

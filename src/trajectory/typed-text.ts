@@ -3,6 +3,9 @@ import { type ContentBlock, textOf } from '../model/messages.ts'
 
 const TITLE_CHARS = 80
 
+/** A credential that starts within a title may be known for one only by its end, as a private key is. */
+const MASKED_CHARS = 16 * 1024
+
 /** Agents put their own notes before a prompt, in tags such as `<system-reminder>` and `<environment_context>`. */
 const LEADING_NOTE = /^\s*(?:# AGENTS\.md instructions[^]*?<\/INSTRUCTIONS>|<([a-z]+[-_][\w-]+)[^>]*>[^]*?<\/\1>)/
 
@@ -19,10 +22,11 @@ export function withoutNotes(content: readonly ContentBlock[]): string {
   return typed + rest
 }
 
+/** Rewrites a text before it is cut to a title. */
+export type TitleMask = (text: string) => string
+
 /** The start of what a person typed in a prompt, on one line. */
-export function typedText(content: readonly ContentBlock[]): string {
-  const start = withoutNotes(content)
-    .trimStart()
-    .slice(0, TITLE_CHARS * 5)
+export function typedText(content: readonly ContentBlock[], mask: TitleMask = (text) => text): string {
+  const start = mask(withoutNotes(content).trimStart().slice(0, MASKED_CHARS)).slice(0, TITLE_CHARS * 5)
   return start.replace(/\s+/g, ' ').trim().slice(0, TITLE_CHARS)
 }

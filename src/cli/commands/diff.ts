@@ -2,6 +2,7 @@
 import type { SessionLog } from '../../log/log.ts'
 import { excerpts } from '../../model/difference.ts'
 import { inert } from '../../model/inert.ts'
+import { sameJson } from '../../model/json.ts'
 import { counted } from '../../model/words.ts'
 import { type Change, describeCacheBreak, PART_NAMES } from '../../query/changes.ts'
 import { diff } from '../../query/diff.ts'
@@ -25,6 +26,7 @@ function changeLines({ path, a, b }: Change): string[] {
     ...(path ? [`  ${inert(path)}`] : []),
     ...(a === undefined ? [] : [colour.red(`    - ${before}`)]),
     ...(b === undefined ? [] : [colour.green(`    + ${after}`)]),
+    ...(sameJson(a, b) ? [colour.dim('    They differ inside a credential.')] : []),
   ]
 }
 
@@ -61,10 +63,10 @@ function totalsLines({ a, b }: Diff): string[] {
   return table(['', 'A', 'B', 'B - A'], [...rows, ...costs])
 }
 
-export async function run(args: Common & { a: string; b: string; full?: boolean }): Promise<number> {
+export async function run(args: Common & { a: string; b: string; full?: boolean; redact: boolean }): Promise<number> {
   const a = await side(args, args.a)
   const b = await side(args, args.b)
-  const result = await diff(a.log, b.log, { atA: a.at, atB: b.at })
+  const result = await diff(a.log, b.log, { atA: a.at, atB: b.at, redact: args.redact })
   const sections = sectionLines(result.changes, args.full)
   const linked = shortened(result.linked ?? [], 'more linked session', args.full, (one) => [
     '',

@@ -1,9 +1,13 @@
 // `dsl ls`
 import stringWidth from 'string-width'
+import { fingerprint } from '../../log/credentials.ts'
 import { sharedLength } from '../../model/difference.ts'
 import { type Selection, selectorOf, startOf } from '../../query/selection.ts'
 import { sessionTree } from '../../query/session-tree.ts'
+import { mayHoldSecret } from '../../secrets/find.ts'
+import { Masker } from '../../secrets/masker.ts'
 import type { SessionSummary } from '../../store/listing.ts'
+import { maskedTitle } from '../../trajectory/titles.ts'
 import { totalTokens } from '../../trajectory/usage.ts'
 import { type Common, storeOf } from '../locate.ts'
 import { colour, complain, printJsonLines, printLines, tell } from '../output.ts'
@@ -49,7 +53,10 @@ function rowsOf(sessions: SessionSummary[], names?: Map<string, string>): Row[] 
     const name = `${colour.dim(branch)}${names?.get(id) ?? id} ${colour.dim(link(session))}`
     if (error) return { cells: [name, colour.red(status)], title }
     const updated = localTime(updatedAt!).slice(0, 16)
-    return { cells: [name, preview(status, 16), events!, totalTokens(usage!), updated, preview(model, 28)], title }
+    return {
+      cells: [name, preview(status, 16), events!, totalTokens(usage!), updated, preview(maskedTitle(model), 28)],
+      title,
+    }
   })
 }
 
@@ -69,6 +76,14 @@ function fitted(rows: Row[], width: number): string[] {
   }
 }
 
+/** The store has masked the title. A credential may also stand in `meta`, or in the URL that names a model. */
+function masked(session: SessionSummary): SessionSummary {
+  const { meta, model, project } = session
+  if (!mayHoldSecret(JSON.stringify([meta, model, project]))) return session
+  const masker = new Masker({ fingerprint })
+  return { ...session, ...masker.value({ meta, model, project }) }
+}
+
 export async function run(args: Common & Selection): Promise<number> {
   const store = await storeOf(args)
   const since = startOf(args.since, Date.now())
@@ -76,7 +91,7 @@ export async function run(args: Common & Selection): Promise<number> {
   const isSelected = selectorOf(args)
   const sessions = all.filter((session) => session.error || (isSelected(session) && session.updatedAt! >= since))
   const width = process.stdout.columns
-  if (args.json) await printJsonLines(sessions)
+  if (args.json) await printJsonLines(sessions.map(masked))
   else if (all.length === 0) tell(`There are no sessions in ${store.dir}. Start with "dsl import" or "dsl append".`)
   else if (sessions.length === 0) tell('No session matches.')
   else if (width) await printLines(fitted(rowsOf(sessions, shortIds(all.map(({ id }) => id))), width))
