@@ -1,5 +1,6 @@
 // Imports one file, and reads as little of it as will do.
 import { type Bookmark, Chapters, ReachesBack } from '../agents/chapters.ts'
+import { DEFERRED } from '../agents/pauses.ts'
 import type { SourceSession } from '../agents/source.ts'
 import { type SourceFile, sourceFile } from '../io/records.ts'
 import { shareSecrets } from '../log/share-secrets.ts'
@@ -47,6 +48,15 @@ async function unlessReachingBack<T>(action: Promise<T>): Promise<T | undefined>
   })
 }
 
+/** A file whose end was cut off looks like an older copy of it. Only the receipt of the same path tells the two apart. */
+function withCutNoted(result: Imported, receipt: Receipt): Imported {
+  const { id, status, events, notes } = result
+  const earlier = receipt.sessions.find((session) => session.id === id)
+  if (status !== 'unchanged' || !earlier || earlier.events <= events || notes.includes(DEFERRED)) return result
+  const note = `it is shorter than at its last import. "${id}" still holds what was taken out of the file`
+  return { ...result, differsFrom: id, notes: [...notes, note] }
+}
+
 type Read = { results: Imported[] } & Pick<Receipt, 'bookmarks' | 'forgotten'>
 
 /** Works under the import lock. */
@@ -79,7 +89,7 @@ export class FileImporter {
     try {
       const stamp = fileStamp(disk, path)
       const isLong = (disk.stat(path)?.size ?? 0) > LONG_SEGMENTS * segmentBytes
-      const receipt = isLong ? this.#receipts.get(path) : undefined
+      const receipt = this.#receipts.get(path)
       const { prefix, hasOnlyGrown } = isLong
         ? readPrefix(disk, path, receipt?.prefix)
         : { hasOnlyGrown: false, prefix: undefined }
@@ -88,7 +98,8 @@ export class FileImporter {
         (isLong && (await unlessReachingBack(this.#read(file, new Chapters())))) ||
         (await this.#read(file))
       this.#receipts.set(path, results, { source, fileStamp: stamp, prefix, ...resumable })
-      return results.map(withRemark)
+      const hasShrunk = receipt !== undefined && source.size < receipt.source.size
+      return results.map(withRemark).map((result) => (hasShrunk ? withCutNoted(result, receipt) : result))
     } catch (error) {
       return [...this.#stored.map(withRemark), failure(path, error)]
     }

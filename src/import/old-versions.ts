@@ -93,7 +93,9 @@ export function withRemedies(store: Store, results: ImportResult[]): ImportResul
   const placed = results.filter((result) => result.status !== 'failed')
   const current = new Map(placed.map(({ id, file }) => [id, resolve(file)]))
   // Where another file of this import still has the earlier text, importing again would only bring that text back.
-  const changed = placed.filter(({ differsFrom }) => differsFrom !== undefined && !current.has(differsFrom))
+  const changed = placed.filter(
+    ({ id, differsFrom: earlier }) => earlier !== undefined && (earlier === id || !current.has(earlier)),
+  )
   if (changed.length === 0) return results
   const cleanup = new Cleanup(store)
   const groups = changed.map(({ id }) => cleanup.affectedBy(id)).toSorted((a, b) => b.length - a.length)

@@ -8,7 +8,7 @@ export interface Placed {
   events: number
   /** Written by this import. */
   added: number
-  /** The earlier import of the same source, if that holds something which the source no longer has. */
+  /** The earlier import of the same source, if that holds something which the source no longer has. It may be this session. */
   differsFrom?: string
   /** With `differsFrom`: a sentence that ends in the command which removes the earlier text from the store. */
   remedy?: string

@@ -193,3 +193,21 @@ test('no removal is offered while another file of the import still has the earli
   expect(results.map(({ status }) => status)).toEqual(['imported', 'imported'])
   expect(results.flatMap(({ remedy }) => remedy ?? [])).toEqual([])
 })
+
+test.each(['claude', 'codex', 'pi', 'dsh'])('a %s log whose end was cut off gets the same advice', async (agent) => {
+  const dir = tempDir()
+  const [sh, lines] = [shellIn(dir), LOGS[agent]()]
+  const file = writeLines(join(dir, 'log.jsonl'), lines)
+  sh('dsl import log.jsonl')
+  writeLines(
+    file,
+    lines.slice(
+      0,
+      lines.findIndex((line) => /Blue42Horse|"args"/.test(JSON.stringify(line))),
+    ),
+  )
+  const { stderr } = sh('dsl import log.jsonl')
+  expect(stderr).toContain('it is shorter than at its last import')
+  expect(sh(commandIn(stderr)).status).toBe(0)
+  expect(holders({ dir: join(dir, '.dsl') }, WORD)).toEqual([])
+})

@@ -17,6 +17,8 @@ import { table } from '../table.ts'
 
 type Args = Common & { paths: string[]; id?: string; watch?: boolean; private?: boolean; isUsualHomes?: boolean }
 
+const isNews = (result: ImportResult): boolean => result.status !== 'unchanged' || result.differsFrom !== undefined
+
 /** `said` holds the notes that have been printed, so that watching does not repeat them. */
 async function report(results: ImportResult[], json: boolean | undefined, said = new Set<string>()): Promise<void> {
   const rows = results.flatMap((result) =>
@@ -48,7 +50,7 @@ async function watch(store: Store, { paths, id, private: isPrivate, isUsualHomes
   // An agent's own directory may be empty or absent, which is no fault.
   for await (const results of watchFiles(store, paths, { id, isPrivate }, stop.signal)) {
     await report(
-      results.filter(({ status, file }) => status !== 'unchanged' && !(isUsualHomes && paths.includes(file))),
+      results.filter((result) => isNews(result) && !(isUsualHomes && paths.includes(result.file))),
       json,
       said,
     )
@@ -85,7 +87,7 @@ export async function run(given: Args): Promise<number> {
   )
   // A line for each of a year's logs would hide the few that have changed.
   const isQuiet = args.isUsualHomes && !args.json
-  await report(isQuiet ? results.filter(({ status }) => status !== 'unchanged') : results, args.json)
+  await report(isQuiet ? results.filter(isNews) : results, args.json)
   const count = (status: string): number => results.filter((result) => result.status === status).length
   const counts = ['imported', 'extended', 'unchanged', 'failed'].flatMap((status) =>
     count(status) > 0 ? [`${count(status)} ${status}`] : [],
