@@ -39,7 +39,7 @@ export type { GeminiResponse, ProviderResponse, ProviderStreamEvent, RequestBodi
 export type * from './providers/responses/body.ts'
 export type { CacheBreak, Change } from './query/changes.ts'
 export { diff, type DiffOptions } from './query/diff.ts'
-export type { Diff, DiffSide, LinkedDiff } from './query/parting.ts'
+export type { Diff, DiffSide, Divergence, LinkedDiff } from './query/parting.ts'
 export type { Selection } from './query/selection.ts'
 export type { Cost } from './trajectory/cost.ts'
 export { stats, type StatsOptions } from './query/stats.ts'

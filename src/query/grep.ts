@@ -52,8 +52,14 @@ export function* grep(snapshot: StoredSnapshot, pattern: RegExp, options: GrepOp
   let steps: StepFinder | undefined
   let path: ActivePath | undefined
   for (const piece of pieces) {
-    if (!mayMatch(piece.load().bytes)) continue
-    for (const event of snapshot.read(piece.firstSeq, piece.lastSeq, notStream)) {
+    const segment = piece.load()
+    if (!mayMatch(segment.bytes)) continue
+    const events = segment.events(
+      piece.firstSeq,
+      piece.lastSeq,
+      (row) => notStream(row) && mayMatch(segment.bytes.subarray(row.start, row.end)),
+    )
+    for (const event of events) {
       const { seq, type } = event
       for (const { text: whole, name } of namedTexts(event)) {
         const lines = whole.split('\n').map((text) => ({ text, index: text.search(pattern) }))

@@ -31,7 +31,7 @@ export interface DiffSide extends Cost {
 }
 
 /** What differs first: what a model call was given, what it gave, or what came after the last one in common. */
-type Divergence = 'request' | 'answer' | 'end'
+export type Divergence = 'request' | 'answer' | 'end'
 
 /** A subagent or side call that differs from its counterpart in the other run, or has none. */
 export interface LinkedDiff {

@@ -1,4 +1,4 @@
-// Tells from a segment's bytes that a pattern cannot match its text, so that the segment need not be parsed.
+// Tells from the bytes of a segment or a row that a pattern cannot match their text, so that they need not be parsed.
 
 /** JSON has these as they are, at any depth. No text that a search puts together has a word of its own. */
 const WORD = /\w+/g
