@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { diff, importFiles, stats } from '../src/index.ts'
-import { dsl, parseLines, segmentFiles, tempDir, tempStore, writeLines } from './support/index.js'
+import { dsl, parseLines, ROOT, segmentFiles, tempDir, tempStore, writeLines } from './support/index.js'
 import { claude } from './support/other-logs.js'
 
 function turn(session, prompt, answer, tick = () => {}) {
@@ -129,4 +129,15 @@ test('a damaged linked session fails each command', async () => {
   fs.writeFileSync(segment, fs.readFileSync(segment, 'utf8').replace('A name', 'A game'))
   for (const command of ['diff base other', 'grep done base', 'stats base'])
     expect(dsl(store, command.split(' '))).toMatchObject({ status: 1, stderr: expect.stringContaining('base-sub-1') })
+})
+
+test("a fixture's linked sessions count where it is named by its path, also in a copy of its folder", async () => {
+  const [store, dir] = [await tempStore(), tempDir()]
+  const [one, two] = ['one', 'two'].map((name) => join(dir, name))
+  for (const path of [one, two]) fs.cpSync(join(ROOT, 'fixtures/golden-fixtures/folder'), path, { recursive: true })
+  expect(dsl(store, ['diff', one, two]).status).toBe(0)
+  expect(parseLines(dsl(store, ['stats', one, '--json']).stdout).at(-1).modelCalls).toBe(5)
+  expect(dsl(store, ['grep', 'Done: The work', two]).stdout).toContain('two-sub-3@')
+  fs.rmSync(join(two, 'linked/sub-3'), { recursive: true })
+  expect(dsl(store, ['diff', one, two]).stdout).toContain('one-sub-3 is only in A')
 })

@@ -52,7 +52,8 @@ export function linkedOnPath(main: StoredSnapshot): StoredSnapshot[] {
       .filter(({ start }) => !start || start.by === 'time' || path.has(start.seq))
       .toSorted((a, b) => (a.start?.seq ?? snapshot.lastSeq) - (b.start?.seq ?? snapshot.lastSeq))
       .map(({ child }) => child)
-    for (const { session, seq } of kin.missingOf(snapshot))
+    const { header, spawns } = snapshot
+    for (const { session, seq } of kin.missingOf({ id: snapshot.id, header, spawns }))
       if (seq >= snapshot.firstOwnSeq && path.has(seq))
         context.warn(`"${snapshot.id}" started "${session}", which is not in the store and so is not compared.`)
     for (const id of childIds(snapshot, children, kin)) if (!run.has(id)) run.set(id, open(id))
