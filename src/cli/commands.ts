@@ -102,7 +102,6 @@ export const COMMANDS: Command[] = [
       type: texts('Only this type, or this family (tool). May be repeated'),
       from: text(`Start at ${POSITION}`),
       follow: { ...flag('Wait for new events'), alias: 'f' },
-      redact: { ...redact, describe: 'Mask credentials in the excerpts; --no-redact and --json keep them' },
     },
     examples: [['dsl log fix-login --type tool/call --json | jq -r .data.name', 'The tools that ran']],
     load: () => import('./commands/log.ts'),
@@ -321,7 +320,6 @@ export const COMMANDS: Command[] = [
     options: {
       'ignore-case': { ...flag('Any case'), alias: 'i' },
       'fixed-strings': { ...flag('The pattern is plain text, not a regular expression'), alias: 'F' },
-      redact,
     },
     examples: [[`dsl grep -i 'rm -rf'`, 'In every session']],
     load: () => import('./commands/grep.ts'),

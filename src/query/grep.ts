@@ -4,8 +4,7 @@ import { stepName } from '../fold/turns.ts'
 import type { Piece } from '../log/history.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { notStream } from '../model/stream.ts'
-import { type ExcerptMasker, maskedLines, type MatchedLine } from './excerpt-masker.ts'
-import { namedTexts } from './search.ts'
+import { searchableTexts } from './search.ts'
 import { sieveFor } from './sieve.ts'
 import { StepFinder } from './step-finder.ts'
 
@@ -37,18 +36,9 @@ export function unsearchedIn(ids: string[]): (snapshot: StoredSnapshot) => Piece
     })
 }
 
-export interface GrepOptions {
-  /** Default: the whole session, with what it inherits. */
-  pieces?: Piece[]
-  /** Masks the lines that are returned. The pattern is matched before that. */
-  masker?: ExcerptMasker
-}
-
-/** Each matching line of decoded text. */
-export function* grep(snapshot: StoredSnapshot, pattern: RegExp, options: GrepOptions = {}): Generator<Hit> {
-  const { pieces = snapshot.history.pieces, masker } = options
+/** Each matching line of decoded text in some pieces of a session. */
+export function* grep(snapshot: StoredSnapshot, pattern: RegExp, pieces = snapshot.history.pieces): Generator<Hit> {
   const mayMatch = sieveFor(pattern)
-  const isHit = ({ index }: MatchedLine): boolean => index >= 0
   let steps: StepFinder | undefined
   let path: ActivePath | undefined
   for (const piece of pieces) {
@@ -61,14 +51,12 @@ export function* grep(snapshot: StoredSnapshot, pattern: RegExp, options: GrepOp
     )
     for (const event of events) {
       const { seq, type } = event
-      for (const { text: whole, name } of namedTexts(event)) {
-        const lines = whole.split('\n').map((text) => ({ text, index: text.search(pattern) }))
-        if (!lines.some(isHit)) continue
+      for (const text of searchableTexts(event).flatMap((block) => block.split('\n'))) {
+        const index = text.search(pattern)
+        if (index < 0) continue
         const step = (steps ??= new StepFinder(snapshot)).stepOf(event)
         const deprecated = !(path ??= snapshot.activePath()).has(seq) || undefined
-        const shown = masker ? maskedLines(lines, masker.at(snapshot, seq), name) : lines
-        for (const line of shown.filter(isHit))
-          yield { session: snapshot.id, seq, step: step && stepName(step), type, deprecated, ...line }
+        yield { session: snapshot.id, seq, step: step && stepName(step), type, deprecated, text, index }
       }
     }
   }

@@ -1,6 +1,7 @@
 // A summary of each session in a store.
 import { xxh64 } from '../io/hash.ts'
 import type { StoreContext } from '../log/context.ts'
+import { secretsAround } from '../log/credentials.ts'
 import type { Piece } from '../log/history.ts'
 import { cachedFor } from '../log/stored-snapshot.ts'
 import { expected, rethrowUnlessSessionFault } from '../model/errors.ts'
@@ -15,7 +16,6 @@ import { type Headline, headlineOf, type Standing } from '../trajectory/standing
 import { maskedTitle } from '../trajectory/titles.ts'
 import { NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
 import type { Parent } from './kinship.ts'
-import { FamilySecrets, mayHoldCredential } from './known-secrets.ts'
 import { Kin, openIn } from './subagents.ts'
 import { type Provenance, type Trace, Traces } from './traces.ts'
 
@@ -75,14 +75,15 @@ function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [S
     usage,
   })
   const seq = (standing.title ?? standing.prompt)?.seq
-  const isDoubtful = seq !== undefined && mayHoldCredential(files, seq)
+  // A writer withholds a session from the first place of any known credential, so no event before that holds one.
+  const isDoubtful = seq !== undefined && seq >= (files.manifest.withheld?.firstSeq ?? Infinity)
   return [summary, { id, header, spawns }, isDoubtful ? { seq, pieces } : undefined]
 }
 
 /** Makes a title again from its event, and masks the credentials that the session and its relatives have shown. */
-function checkedTitle(context: StoreContext, secrets: FamilySecrets, id: string, seq: number): string {
+function checkedTitle(context: StoreContext, id: string, seq: number): string {
   const snapshot = openIn({ ...context, warn: () => {} }, id)
-  const known = secrets.at(snapshot, seq)
+  const known = secretsAround([snapshot])
   const mark = markOf(snapshot.event(seq), (text) => maskedTitle(text, known))
   return (mark as MarkOf<'prompt' | 'title'>).text
 }
@@ -92,14 +93,13 @@ function maskDoubtfulTitles(
   summaries: Map<string, SessionSummary>,
   doubtful: Map<Parent, DoubtfulTitle>,
 ): void {
-  const secrets = new FamilySecrets()
   for (const [{ id, header, spawns }, { seq, pieces }] of doubtful) {
     const summary = summaries.get(id)!
     // A relative that has grown may have shown another credential.
     const relatives = [header.meta.subagentOf?.session, summary.fork?.parent, ...spawns.map(({ session }) => session)]
     const name = `title-${xxh64(relatives.map((one) => summaries.get(one!)?.events).join())}`
     try {
-      summary.title = cachedFor(pieces, context.cache, name, () => checkedTitle(context, secrets, id, seq))
+      summary.title = cachedFor(pieces, context.cache, name, () => checkedTitle(context, id, seq))
     } catch (error) {
       rethrowUnlessSessionFault(error)
       delete summary.title

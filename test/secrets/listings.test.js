@@ -1,8 +1,8 @@
-// The commands that print titles and excerpts, which also run in CI.
+// The commands that print titles and differences, which also run in CI.
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { diff } from '../../src/index.ts'
-import { dsl, parseLines, tempStore, toolCall } from '../support/index.js'
+import { dsl, tempStore, toolCall } from '../support/index.js'
 import { noise, textUnder } from '../support/secrets.js'
 
 const keyOf = (seed) => `sk-ant-api03-${noise(60, seed)}`
@@ -66,7 +66,7 @@ test.each([
   expect(printed(store, 'diff', 'a', 'b', '--no-redact', '--json')).toContain(one)
 })
 
-test("diff, grep and ls mask a parent's password in its subagent", async () => {
+test("diff and ls mask a parent's password in its subagent", async () => {
   const store = await quietStore()
   for (const id of ['a', 'b']) {
     const session = await store.create(id)
@@ -76,58 +76,16 @@ test("diff, grep and ls mask a parent's password in its subagent", async () => {
     await session.joinSubagent(child)
     await session.close()
   }
-  for (const command of ['diff a b', 'diff a-sub b-sub', 'grep try a-sub', 'ls'])
+  for (const command of ['diff a b', 'diff a-sub b-sub', 'ls'])
     expect(printed(store, ...command.split(' '))).toMatch(/try \[REDACTED:[\w:]+\] on/)
 })
 
-test('grep matches the text as it is, and prints it masked', async () => {
+test('a model that is named by a URL is masked in ls and stats', async () => {
   const store = await quietStore()
-  const body = [1, 2, 3].map((line) => noise(64, `line ${line}`))
-  const pem = ['-----BEGIN PRIVATE KEY-----', ...body, '-----END PRIVATE KEY-----'].join('\n')
-  await run(store, 's', { prompt: `try ${PASSWORD}`, output: `${pem}\nDB_PASSWORD=${PASSWORD}\n${KEY} then more` })
-  const hits = (...args) => parseLines(dsl(store, ['grep', ...args, '--json']).stdout)
-  expect(hits(PASSWORD).map(({ text }) => text)).toEqual([
-    'try [REDACTED:password:1]',
-    'DB_PASSWORD=[REDACTED:password:1]',
-  ])
-  const [{ text, index }] = hits('then more')
-  expect(text.slice(index)).toBe('then more')
-  expect(hits(body[1])).toMatchObject([{ text: expect.stringMatching(/^\[REDACTED:private-key/), index: 0 }])
-  const all = printed(store, 'grep', '.')
-  for (const secret of [KEY, PASSWORD, ...body]) expect(all).not.toContain(secret.slice(-10))
-  expect(hits('try', '--no-redact')[0].text).toBe(`try ${PASSWORD}`)
-})
-
-test('grep masks a bare password in a long session, also from the cache, which does not hold it', async () => {
-  const store = await quietStore({ segmentBytes: 512 })
-  await run(store, 's', { output: `postgres://app:${PASSWORD}@db/x ${'x '.repeat(40_000)}` })
-  const session = await store.open('s')
-  session.append('note', { text: `try ${PASSWORD}` }, { ignorable: true })
-  await session.close()
-  for (const _ of ['cold', 'warm']) expect(printed(store, 'grep', 'try')).toContain('try [REDACTED:password:1]')
-  expect(textUnder(join(store.dir, '.cache'))).not.toContain(PASSWORD)
-})
-
-test('grep masks a value that only the name of its field shows to be a password', async () => {
-  const store = await quietStore()
-  await run(store, 's', { config: { model: 'm', password: 'qHzkWpLm' } })
-  expect(printed(store, 'grep', 'qHz')).toMatch(/request.header {2}\[REDACTED:password:1\]\n$/)
-})
-
-test("the excerpts of log and the names in stats are masked, and so is a stream's every piece", async () => {
-  const store = await quietStore()
-  const session = await store.create('s')
-  session.configure({ config: { model: `https://host/m?key=${KEY}` } })
-  session.startTurn(`try ${PASSWORD}`)
-  session.startStep()
-  const pieces = ['It is ', ...KEY.match(/.{1,16}/g), ` and DB_PASSWORD=${PASSWORD}\n`]
-  for (const text of pieces) session.chunk({ type: 'text-delta', index: 0, text })
-  session.reply(pieces.join(''), { usage: { inputTokens: 1, outputTokens: 1 } })
-  await session.close()
-  for (const command of ['log s', 'stats --by model', 'stats --by model --json', 'ls', 'ls --json']) {
+  await run(store, 's', { config: { model: `https://host/m?key=${KEY}` } })
+  for (const command of ['stats --by model', 'stats --by model --json', 'ls', 'ls --json']) {
     const output = printed(store, ...command.split(' '))
-    for (const secret of [PASSWORD, ...pieces.slice(2, -1)]) expect(output, command).not.toContain(secret)
+    expect(output, command).toContain('https://host/m')
+    expect(output, command).not.toContain(KEY.slice(13, 19))
   }
-  expect(printed(store, 'log', 's')).toContain('text-delta "It is "')
-  expect(printed(store, 'log', 's', '--json')).toContain(KEY)
 })

@@ -2,7 +2,6 @@
 import { ownPieces } from '../../log/history.ts'
 import { expected } from '../../model/errors.ts'
 import { oneLine } from '../../model/inert.ts'
-import { ExcerptMasker } from '../../query/excerpt-masker.ts'
 import { grep, type Hit, unsearchedIn } from '../../query/grep.ts'
 import { withLinked } from '../../query/linked.ts'
 import { type Common, locateAll } from '../locate.ts'
@@ -21,7 +20,7 @@ function hitLine({ session, seq, step, type, deprecated, text, index }: Hit): st
 }
 
 export async function run(
-  args: Common & { pattern: string; sessions: string[]; ignoreCase?: boolean; fixedStrings?: boolean; redact: boolean },
+  args: Common & { pattern: string; sessions: string[]; ignoreCase?: boolean; fixedStrings?: boolean },
 ): Promise<number> {
   const pattern = patternOf(
     args.fixedStrings ? args.pattern.replace(/\W/g, '\\$&') : args.pattern,
@@ -31,7 +30,6 @@ export async function run(
   const isWholeStore = args.sessions.length === 0
   const ids = isWholeStore ? named : withLinked(store.context, named, 'inherited')
   const unsearched = unsearchedIn(ids)
-  const masker = args.redact ? new ExcerptMasker(store.context) : undefined
   let found = false
   let failed = false
   async function* hits<T>(format: (hit: Hit) => T): AsyncGenerator<T> {
@@ -40,7 +38,7 @@ export async function run(
         const snapshot = store.snapshot(id)
         // Across a whole store every ancestor is searched too, so a fork's lineage need not be read.
         const pieces = isWholeStore ? ownPieces(snapshot.history.files) : unsearched(snapshot)
-        for (const hit of grep(snapshot, pattern, { pieces, masker })) {
+        for (const hit of grep(snapshot, pattern, pieces)) {
           found = true
           yield format(hit)
         }

@@ -1,18 +1,17 @@
 // `dsl log`
 import { gistOf } from '../../fold/gist.ts'
 import type { SessionEvent } from '../../model/events.ts'
-import { ExcerptMasker } from '../../query/excerpt-masker.ts'
 import { type OneSession, openLog } from '../locate.ts'
 import { colour, printJsonLines, printLines, readerGone } from '../output.ts'
 import { localTime, padded, preview, screenWidth } from '../table.ts'
 
 const TYPE_WIDTH = 22
 
-function eventLine(event: SessionEvent, said: string): string {
+function eventLine(event: SessionEvent): string {
   const { seq, time, type, surfaceOp, deprecated } = event
   const replaces = typeof surfaceOp === 'object' && surfaceOp ? `[replaces ${surfaceOp.start}..${surfaceOp.end}] ` : ''
   const gist = preview(
-    `${deprecated ? '[deprecated] ' : ''}${replaces}${said}`,
+    `${deprecated ? '[deprecated] ' : ''}${replaces}${gistOf(event)}`,
     Math.max(screenWidth() - TYPE_WIDTH - 25, 20),
   )
   const name = padded(preview(type, TYPE_WIDTH), TYPE_WIDTH)
@@ -26,9 +25,7 @@ function typeFilter(patterns: string[] = []): (type: string) => boolean {
   return (type) => names.length === 0 || names.some((name) => type === name || type.startsWith(`${name}/`))
 }
 
-export async function run(
-  args: OneSession & { type?: string[]; from?: string; follow?: boolean; redact: boolean },
-): Promise<void> {
+export async function run(args: OneSession & { type?: string[]; from?: string; follow?: boolean }): Promise<void> {
   const log = await openLog(args)
   const wanted = typeFilter(args.type)
   const from = args.from === undefined ? 0 : log.snapshot().resolveStart(args.from)
@@ -36,8 +33,5 @@ export async function run(
     for await (const event of log.events({ from, follow: args.follow, signal: readerGone }))
       if (wanted(event.type)) yield format(event)
   }
-  if (args.json) return printJsonLines(selected((event) => event))
-  const snapshot = log.snapshot()
-  const gist = args.redact ? new ExcerptMasker(snapshot.context).gists(snapshot) : gistOf
-  await printLines(selected((event) => eventLine(event, gist(event))))
+  await (args.json ? printJsonLines(selected((event) => event)) : printLines(selected(eventLine)))
 }
