@@ -8,12 +8,12 @@ import type { Store } from '../store/store.ts'
 import { checkSession } from './check-session.ts'
 import { checkContext } from './verify.ts'
 
-/** For credentials that no writer kept out of git: the rules did not know them then, or the `.gitignore` was deleted. */
-export async function withholdExposed(store: Store, session: SessionDir): Promise<void> {
+/** For credentials that no writer kept out of git: the rules did not know them then, or the `.gitignore` was deleted. Returns whether there were any. */
+export async function withholdExposed(store: Store, session: SessionDir): Promise<boolean> {
   const { findings, secrets, lastSeq } = await checkSession(checkContext(store), session)
   const exposed = findings.filter(({ code, file }) => code === 'CREDENTIAL' && !ignoresFile(session, file!))
   // Opening a writer puts back a `.gitignore` that the manifest calls for.
-  if (exposed.length === 0 && !findings.some(({ code }) => code === 'EXPOSED')) return
+  if (exposed.length === 0 && !findings.some(({ code }) => code === 'EXPOSED')) return false
   const writer = await openWriter(store.context, session.id)
   try {
     if (exposed.some(({ file }) => file === join(session.dir, MANIFEST))) ignore(session, 'all')
@@ -23,4 +23,5 @@ export async function withholdExposed(store: Store, session: SessionDir): Promis
     writer.release()
   }
   await shareSecrets(store.context, session.id)
+  return true
 }

@@ -14,6 +14,9 @@ const MAX_SHOWN = 50
 const MAX_EXCERPTS = 3
 const MAX_SUBJECT_CHARS = 200
 
+/** The URL of a call is compared as this field of its body. */
+export const URL_FIELD = '(url)'
+
 /** One way in which a replay differs from its recording. */
 export interface ReplayDifference {
   /**
@@ -45,8 +48,10 @@ function excerptOf(a: unknown, b: unknown): ReplayDifference['excerpts'][number]
 const excerptOfHunk = ({ before, a, b, after }: Hunk): ReplayDifference['excerpts'][number] =>
   excerptOf(before + a + after, before + b + after)
 
-function hunksIn({ a, b }: Pick<Difference, 'a' | 'b'>): Hunk[] {
-  return typeof a === 'string' && typeof b === 'string' && /[\s"]/.test(a + b) ? hunksOf(a, b) : []
+/** A text of one word differs as a whole. A URL does not, since a rule for all of it would let any call pass. */
+function hunksIn({ a, b, path }: Pick<Difference, 'a' | 'b'> & Partial<Difference>): Hunk[] {
+  if (typeof a !== 'string' || typeof b !== 'string') return []
+  return path?.[0] === URL_FIELD || /[\s"]/.test(a + b) ? hunksOf(a, b) : []
 }
 
 export function excerptsOf(a: unknown, b: unknown): ReplayDifference['excerpts'] {
@@ -57,7 +62,7 @@ export function excerptsOf(a: unknown, b: unknown): ReplayDifference['excerpts']
 /** `texts` are those of the recorded request. Without them no rule is suggested. */
 function inRequest(difference: Difference, texts: readonly string[] | undefined): ReplayDifference[] {
   const { path, a, b } = difference
-  const place = { kind: 'request', subject: formatPath(path) || 'the top' } as const
+  const place = { kind: 'request', subject: path[0] === URL_FIELD ? 'its URL' : formatPath(path) || 'the top' } as const
   const hunks = hunksIn(difference)
   if (hunks.length === 0) return [{ ...place, excerpts: [excerptOf(a, b)], rule: texts && suggestPath(path) }]
   return hunks.map((hunk) => ({

@@ -2,7 +2,7 @@
 import { maskerFor } from '../export/masking.ts'
 import { stepName } from '../fold/turns.ts'
 import type { Comparison } from '../matching/compare.ts'
-import { describeDifferences, missText, type ReplayDifference } from '../matching/miss.ts'
+import { describeDifferences, missText, type ReplayDifference, URL_FIELD } from '../matching/miss.ts'
 import type { Rule } from '../matching/rules.ts'
 import { spansOf } from '../matching/wire-items.ts'
 import { asObject, isObject, tryParseJson } from '../model/json.ts'
@@ -136,7 +136,7 @@ export class RequestMatcher {
       if (!urls) return []
       const isSameUrl = urls[0] === urls[1]
       const side = (url: string, body: unknown): unknown =>
-        isSameUrl ? body : { '(url)': url, ...(isObject(body) ? body : { body }) }
+        isSameUrl ? body : { [URL_FIELD]: url, ...(isObject(body) ? body : { body }) }
       const logged = (): unknown => (request ? tryParseJson(recorded.snapshot.blob(request).toString()) : json)
       const candidate: Candidate<typeof recorded> = {
         recorded,

@@ -65,7 +65,7 @@ test('a miss shows both URLs, and a rule or the date can cover the difference', 
   const { store } = await recorded((fetch) => fetch(`${API}/days/2031-03-04/paris?at=17`))
   moveTo({ date: '2032-05-06' })
   const missed = await (await replay(store, 'run')).fetch(`${API}/days/2032-05-06/oslo?at=17`)
-  expect((await missed.json()).error.message).toMatch(/\(url\)[^]*paris[^]*oslo/)
+  expect((await missed.json()).error.message).toMatch(/its URL[^]*paris[^]*oslo/)
   expect(await statusOf(store, `${API}/days/2032-05-06/paris?at=17`)).toBe(200)
   expect(await statusOf(store, `${API}/days/2032-05-06/paris?at=18`, { ignore: [/at=\d+/] })).toBe(200)
 })
@@ -144,4 +144,14 @@ test('through the proxy, all that the agent adds to its base URL is compared, an
   expect(Object.keys(headers[0]).filter((name) => name.includes('dsl'))).toEqual([])
   expect((await replayCommand(store, 'run', options('paris'))).status).toBe('passed')
   expect((await replayCommand(store, 'run', options('oslo'))).status).toBe('differed')
+})
+
+test('the rule that a miss suggests covers only the part of the URL that differs', async () => {
+  const { store } = await recorded((fetch) => fetch(`${API}/cities/paris/forecast?at=1700`))
+  const response = await (await replay(store, 'run')).fetch(`${API}/cities/paris/forecast?at=1800`)
+  const { message } = (await response.json()).error
+  expect(message).toContain('differs from the log at its URL')
+  const ignore = [new RegExp(/to allow: \/(.*)\//.exec(message)[1])]
+  expect(await statusOf(store, `${API}/cities/paris/forecast?at=1900`, { ignore })).toBe(200)
+  expect(await statusOf(store, `${API}/cities/oslo/forecast?at=1900`, { ignore })).toBe(400)
 })

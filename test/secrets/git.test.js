@@ -156,7 +156,7 @@ describe('a withheld part that has lost its .gitignore, as by cp -r fixture/* ot
   test('fails verify until it is repaired', async () => {
     const { store } = await copied((one) => scriptedSession(one, 's', ['one', KEY]))
     expect(dsl(store, ['verify'])).toMatchObject({ status: 1, stdout: expect.stringContaining('nothing keeps it out') })
-    await repair(store, 's')
+    expect(dsl(store, ['repair', 's']).stdout).toContain('it is now withheld from git')
     expect(dsl(store, ['verify']).status).toBe(0)
   })
 

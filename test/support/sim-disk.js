@@ -190,6 +190,7 @@ export class SimMachine {
       stream: step((path, from) => [this.find(path).data.subarray(from)]),
       list: step((path) => [...(this.find(path)?.entries?.keys() ?? [])]),
       stat: step((path) => stat(this.find(path))),
+      realPath: (path) => this.find(path) && path,
       sync: (path) => startPathSync(path)(),
       syncInBackground: (path) => inBackground(() => startPathSync(path)),
       remove: step((path) => this.find(path) && this.link([path, undefined])),

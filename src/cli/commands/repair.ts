@@ -14,8 +14,9 @@ const OUTCOMES = {
 
 function reportLines(report: RepairReport): string[] {
   return [
-    `${report.id}: ${OUTCOMES[report.outcome]}${report.events > 0 ? ` (${counted(report.events, 'event')})` : ''}`,
+    `${report.id}: ${report.withheld && report.outcome === 'sound' ? 'undamaged' : OUTCOMES[report.outcome]}${report.events > 0 ? ` (${counted(report.events, 'event')})` : ''}`,
     ...(report.fromBackup ? ["  its withheld part is back from the backup in git's directory"] : []),
+    ...(report.withheld ? ['  it is now withheld from git, from its first credential on'] : []),
     ...report.lost.map((loss) => `  lost: ${loss}`),
     ...report.altered.map((seq) => `  altered: seq ${seq} no longer names what was lost`),
     ...report.forks.map(

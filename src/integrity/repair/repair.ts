@@ -129,7 +129,7 @@ export async function repair(store: Store, id: string, dryRun: boolean): Promise
       const report = await repairOne(store, session, false).finally(() => lock.close())
       const outcome = report.outcome === 'sound' ? 'restored' : report.outcome
       reports.push(restored.includes(next) ? { ...report, outcome, fromBackup: true } : report)
-      await withholdExposed(store, session)
+      if (await withholdExposed(store, session)) reports.at(-1)!.withheld = true
       for (const one of [next, ...report.forks.map((fork) => fork.id)])
         backUp(sessionDir(volume, one), store.context.warn)
       // git follows a file into the branch that an earlier repair moved it to, so the conflict may be there too.

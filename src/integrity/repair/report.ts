@@ -16,6 +16,8 @@ export interface RepairReport {
   repinned?: true
   /** git had deleted its withheld part, which came back from the backup. A dry run does not count the events then. */
   fromBackup?: true
+  /** Nothing kept a credential in it out of git, so it was withheld from there on. */
+  withheld?: true
   /** Its readable text was written anew. */
   text?: true
   /** git has it marked as in conflict. */
