@@ -34,6 +34,15 @@ interface Gated {
   snapshot(): StoredSnapshot
 }
 
+/** The events of the log's last step, from the newest back. A writer may store a result whose call another one stored. */
+function* lastStep(snapshot: StoredSnapshot): Generator<SessionEvent> {
+  for (let seq = snapshot.lastSeq; seq >= 0; seq--) {
+    const event = snapshot.event(seq)
+    if (event.type === 'step/start') return
+    yield event
+  }
+}
+
 /** Everything that a writer stores passes here first. From the first credential on, the session is withheld from git. */
 export class Gate {
   readonly #writer: Gated
@@ -52,7 +61,7 @@ export class Gate {
   constructor(writer: Gated, appender: Appender, known?: KnownSecrets) {
     this.#writer = writer
     this.#appender = appender
-    this.#scanner = new Scanner(known)
+    this.#scanner = new Scanner(known, () => lastStep(writer.snapshot()))
     this.#falseAlarms = new FalseAlarms(writer.context)
   }
 

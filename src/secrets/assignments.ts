@@ -1,87 +1,204 @@
-// The ways in which env files, configuration and code give a name a value.
-import { isVariable, KEYWORD, KEYWORDS } from './names.ts'
-import type { Sign } from './signs.ts'
+// The ways in which env files, settings, code and prose give a name a value.
+import { lineAfter, lineBefore, linesAround, MARGIN, standsInCode } from './lines.ts'
+import { isVariable } from './names.ts'
+import { matchAt } from './rule.ts'
+import { isProse } from './values.ts'
 
 /**
- * How a value is written, which says how much doubt is left. After `NAME=` it is data; a `literal` is quoted, or ends a
- * line of YAML; and what is `bare` may well be code.
+ * Where a value stands, which says how much doubt is left:
+ *
+ * - `variable`: after `NAME=`, where it is data.
+ * - `setting`: in a line of a settings file, an option, an XML element or the like, where it is data or describes it.
+ * - `string`: in quotes, in code or in a sentence.
+ * - `mention`: without quotes, in a sentence or a line of a log.
+ * - `code`: without quotes, in code.
  */
-type Style = 'variable' | 'literal' | 'bare'
+export type Place = 'variable' | 'setting' | 'string' | 'mention' | 'code'
 
-export interface Assignment {
-  name: string
+export interface Assigned {
   value: string
   start: number
-  style: Style
-  /** The text ends before the value is known to. */
-  open: boolean
+  place: Place
+}
+
+/** A name where a text has it. */
+export interface Name {
+  name: string
+  start: number
+  end: number
 }
 
 export const SCHEME = '(?:(?:Bearer|Basic|Token) )?'
 
+const NEXT_LINE = String.raw`\r?\n${MARGIN}?[ \t]{0,40}`
 const TYPE = String.raw`(?:(?:: ?| )[\w&[\]<>|.' ]{1,40} (?==))?`
-const OPERATOR = String.raw`(?::-|:=|=>|[:=]|\|\||\?\?)`
+const OPERATOR = String.raw`(?::-|[:?]=|=>|===?(?= ?["'])|[:=]|(?<!["'] ?)(?:\|\||\?\?))`
 /** A YAML block, or a string that a formatter has moved down. Then a list's bracket, or a string's prefix. */
-const LEAD_IN = String.raw`(?:[>|][-+]?\r?\n[ \t]+|\r?\n[ \t]*(?=["'\x60])|\r?\n?[ \t]*$)?(?:\[\s{0,40}(?=["'])|[bru](?=["']))?`
+const LEAD_IN = String.raw`(?:[>|][-+]?${NEXT_LINE}|${NEXT_LINE}(?=["'\x60][^"'\n]*["'\x60](?!:))|\r?\n?[ \t]{0,40}$)?(?:\[\s{0,40}(?=["'])|[bruN@](?=["']))?`
 
-const SEPARATORS = [
-  String.raw`["']?,?\s{1,40}["']?value["']?[:=] ?`, // name: DB_PASSWORD, and after it, value: x
-  String.raw`["'\x60]?\]?${TYPE}[ \t]{0,40}${OPERATOR}[ \t]{0,40}${LEAD_IN}`,
-  String.raw`(?<=\(["'][\w-]{1,60})["'], ?(?=["'])`, // getenv("API_KEY", "x")
-  String.raw`>(?=[^<]{0,4096}(?:</|<?$))`, // <password>x</password>
-  String.raw`(?<=(?:--|ENV |#define )[\w-]{1,40}) +`, // --password x
-]
-const ASSIGNMENT = new RegExp(String.raw`${KEYWORD}[\w-]{0,30}(${SEPARATORS.join('|')})`, 'gi')
+/** What may stand between a name and its value, in the order in which it is tried. */
+const JOINS = Object.entries({
+  // name: DB_PASSWORD, and after it, value: x
+  field: String.raw`["']?,?(?:${NEXT_LINE}| {1,40})?(?<!\w)["']?(?:value|default)["']? ?[:=] ?`,
+  // <password>x</password>, <entry name="password">x</entry> and <key>Password</key><string>x</string>
+  element: String.raw`(?:"?|</(?:key|name)>(?:${NEXT_LINE})?<(?:string|value))>(?:<!\[CDATA\[)?(?=[^<]{0,4096}(?:</|<?$))`,
+  // password = x, and in Markdown, **Password** (staging): x
+  operator: String.raw`["'\x60]?\]?(?:\*\*)?(?: \([\w ]{1,30}\))?${TYPE}[ \t]{0,40}${OPERATOR}(?:\*\*(?= ))?[ \t]{0,40}${LEAD_IN}`,
+  // define('DB_PASSWORD', 'x') and ["--password", "x"]
+  argument: String.raw`["'],[ \t]{0,20}(?=["'])`,
+  // setPassword("x")
+  call: String.raw`\((?=["'])`,
+  // The password for staging is x
+  sentence: String.raw`(?:\*\*)?(?: (?:for|of|on|to) [\w .@/'\x60-]{1,40}?)?(?: (?:is|was|to)(?: now| set to)?:?|:) `,
+  space: String.raw`[ \t]{1,40}`,
+}).map(([join, source]) => [join as Join, new RegExp(source, 'iy')] as const)
+
+type Join = 'field' | 'element' | 'operator' | 'argument' | 'call' | 'sentence' | 'space'
 
 /** A quoted value may hold the other quotes, unless its own is never closed. */
-const QUOTED = new RegExp(String.raw`((["'\x60])${SCHEME})(?:((?:(?!\2)\S){1,200})(?=\2)|([^\n"'\x60]{0,4096}))`, 'iy')
-const BARE = new RegExp(String.raw`(${SCHEME})([^\s"'\x60]{0,4096})`, 'iy')
+const QUOTED = new RegExp(
+  String.raw`((["'\x60]|\*\*(?=\w))${SCHEME})(?:((?:(?!\2)[^\r\n]){0,200})(?=\2)|([^\r\n"'\x60]{0,4096}))`,
+  'iy',
+)
+const BARE = new RegExp(String.raw`(${SCHEME})((?:[\w+/.~-]{300,4096}|(?:[^\s"'\x60]|\b'\b){0,300})=*)`, 'iy')
 
-/** Found in any text, or any JSON of it, that holds an assignment. */
-export const ASSIGNMENT_SIGN: Sign = {
-  starts: KEYWORDS,
-  pattern: new RegExp(
-    String.raw`${KEYWORD}(?<!Token(?=s"))[\w-]{0,30}(?:[\\"'\x60\] \t]{0,50}[:=>|?,]| \w+ =|(?<=(?:--|ENV |#define )[\w-]{1,40}) |(?:\\+[nr"]|[\s"']){1,40}value)`,
-    'i',
-  ),
+/** What may stand before a name in a line that does nothing but give it a value. */
+const LINE_START =
+  /^[ \t]*(?:[-*#;>•] +|\/\/ *|#)?(?:export |set |ENV |ARG |\$env:|\$)?["'\x60*]{0,2}(?:(?:admin|root|db|database|wi-?fi|user|login|temporary|default|generated|master|client|ssh|smtp|sudo|staging|production|prod|aws|secret) ){0,2}$/i
+
+const CONNECTION_FIELD =
+  '(?:server|host|port|user(?: ?id|name)?|uid|database|dbname|data source|initial catalog|sslmode)='
+const AFTER_CONNECTION_FIELD = new RegExp(String.raw`\b${CONNECTION_FIELD}[^\s;(]*(?:; ?|[ ,])$|[?&]$`, 'i')
+const BEFORE_CONNECTION_FIELD = new RegExp(String.raw`^(?:; ?|[ ,&])${CONNECTION_FIELD}`, 'i')
+
+const SERVER_SETTING = /\b(?:host(?:name)?|server|port|database|dbname|ssid)["']? ?(?:=>|[:=]) ?["'\d]/i
+
+const OPTION = /(?:^|[\s"'[])--?$|--(?:set(?:-string)?|from-literal|env|build-arg|var)[ =]["']?$/
+const SETTING_COMMAND =
+  /(?:\bENV|#define|\bsetx|\bsetenv|\bset -\w+|\b(?:config|configure)(?: set)?(?: --?[\w-]+)*) (?:\S*[/:])?$/
+const SETTING_FUNCTION = /(?:define|env|ENV\.fetch|environ\.get|setdefault|Property|\.put|[._]set|config)\( ?["']$/i
+
+/** What follows `NAME=value` when that sets a variable for one command, and is not a value with spaces. */
+const COMMAND =
+  /^ +(?:\S*[=/\\$&|;<>]|(?:psql|pg_\w+|mysql\w*|npm|npx|node|yarn|pnpm|python3?|docker|make|go|cargo|bundle|rails|sh|bash|java|ssh|sshpass|sudo|restic|borg|pytest)\b)| -{1,2}\w/
+
+/** A value as it is written, with what stands around it. */
+interface Written {
+  name: string
+  join: Join
+  /** The text between the name and the value. */
+  joint: string
+  isQuoted: boolean
+  /** The line up to the name. */
+  before: string
+  /** The line after the value. */
+  after: string
 }
 
-function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at
-  return pattern.exec(text)
-}
+const isEnv = ({ name, joint, before }: Written): boolean =>
+  isVariable(name) && /^(?:=|:-)$/.test(joint) && !/[?&(,]$|, $/.test(before)
 
 /** Where a value without quotes ends depends on what it stands in: XML, a query, a connection string or a list. */
-function trimmed(value: string, name: string, separator: string, lead: string): string {
-  if (separator === '>') return value.split('<')[0]!
-  if (separator === ':-') return value.split('}')[0]!
-  if (separator === '=' && isVariable(name) && !/[?&;]/.test(lead))
-    return lead === '(' ? value.replace(/[,)].*/, '') : value
-  return (separator === '=' ? value.split(/[&;]/)[0]! : value).replace(/[,;)}\]]+$/, '')
+function trimmed(word: string, written: Written): string {
+  const { join, joint, before, after } = written
+  if (join === 'element') return (word + after).split(/<|\]\]>/)[0]!.trimEnd()
+  if (joint === ':-') return word.split('}')[0]!
+  if (isEnv(written) && !before.endsWith(';')) return word.replace(/[;,]$/, '')
+  const value = LINE_START.test(before) ? word : word.split(joint === '=' ? /[&;]|,(?=\w+=)/ : /,(?=\w+:)|\|/)[0]!
+  return value.replace(join === 'sentence' || join === 'space' ? /[,;)}\].]+$/ : /[,;)}\]]+$/, '')
 }
 
-function styleOf(name: string, separator: string, isQuoted: boolean, endsLine: boolean): Style {
-  if (isVariable(name) && (separator === '=' || separator === ':-')) return 'variable'
-  if (separator.includes(', ')) return 'bare'
-  const isData = isQuoted || /^(?:>| +)$/.test(separator) || (endsLine && /^(?::\s|=$)/.test(separator))
-  return isData ? 'literal' : 'bare'
+/** In a line of its own, a value without quotes runs on to the line's end or a comment. */
+function restOfValue(written: Written): string {
+  const { name, join, before, after } = written
+  const quote = /["']$/.exec(before)?.[0]
+  const isOwnLine = join === 'operator' && (LINE_START.test(before) || (quote !== undefined && isEnv(written)))
+  if (!isOwnLine || !after.startsWith(' ')) return ''
+  const rest = after.split(/\s[#;(]|\s\/\/|\s\s|["'\x60]/)[0]!.trimEnd()
+  return isVariable(name) && COMMAND.test(rest) ? '' : rest
 }
 
-/** Each assignment to a name that holds a keyword. */
-export function* assignmentsIn(text: string): Generator<Assignment> {
-  for (const { 0: found, 1: separator = '', index } of text.matchAll(ASSIGNMENT)) {
-    const at = index + found.length
-    const before = text.slice(Math.max(at - separator.length - 80, 0), at - separator.length)
-    // Parts of a placeholder, an ARN or a path of types read like a name and a value.
-    if (/(?:\[REDACTED:|\barn:\S*|::)[\w-]+$/.test(before) && /^["']?:/.test(separator)) continue
-    const [, lead = '', name = ''] = /([^\w.-]?)[.-]*(\w[\w.-]*)$/.exec(before) ?? []
-    const quoted = matchAt(QUOTED, text, at)
-    const match = quoted ?? matchAt(BARE, text, at)!
-    const written = match.slice(2).findLast((part) => part !== undefined)!
-    const value = quoted ? written : trimmed(written, name, separator, lead)
-    const end = at + match[0].length
-    const endsLine = value === written && /^[ \t]*(?:[\r\n"#]|$)/.test(text.slice(end, end + 8))
-    const style = styleOf(name, separator, quoted !== null, endsLine)
-    yield { name, value, start: at + match[1]!.length, style, open: end === text.length }
+const endsLine = (after: string): boolean => /^,?(?:\s*$|\s+(?:[#;(]|\/\/)|["'](?: >|$))/.test(after)
+
+function placeAfterSpace({ name, before, after, isQuoted }: Written, text: string, at: number): Place {
+  const isNetrc = (): boolean =>
+    name === 'password' &&
+    linesAround(text, at).some((line) =>
+      /^(?:machine \S+|default|login \S+|user +\S+)(?: login | password |$)/.test(line),
+    )
+  const isDirective = /^\s*$/.test(before) && endsLine(after) && /^[a-z]+[_.-]\w|^[a-z]+(?:pass|auth|pw)$/.test(name)
+  // A usage text has an option first in its line, and a sentence about one has grammar around it.
+  const isOption =
+    OPTION.test(before) && !/^\s*(?:-\w, )?--?$/.test(before) && !isProse(`${before}${after}`.replace(/\bset\b/, ''))
+  if (isOption || SETTING_COMMAND.test(before) || isNetrc() || (isDirective && !standsInCode(text, at)))
+    return 'setting'
+  return !isQuoted && standsInCode(text, at) ? 'code' : 'mention'
+}
+
+function placeAfterOperator(written: Written, text: string, at: number): Place {
+  const { name, joint, before, after, isQuoted } = written
+  if (isEnv(written)) return 'variable'
+  if (joint === '=' && (OPTION.test(before) || AFTER_CONNECTION_FIELD.test(before))) return 'setting'
+  if (joint === '=' && BEFORE_CONNECTION_FIELD.test(after)) return 'setting'
+  const isOwnLine = LINE_START.test(before) && endsLine(after)
+  if (isQuoted) {
+    // Tests pass made-up passwords to functions. JSON, constants and the settings of a connection hold real ones.
+    const isConstant = isVariable(name) || (/^ :?= $/.test(joint) && /^;?\s*$/.test(after))
+    const isData = /^["']: ?$/.test(joint) || isConstant || !standsInCode(text, at)
+    return isData || linesAround(text, at).some((line) => SERVER_SETTING.test(line)) ? 'setting' : 'string'
   }
+  if (after.startsWith(',') && isOwnLine) return 'code'
+  if (standsInCode(text, at)) return 'code'
+  return isOwnLine ? 'setting' : 'mention'
+}
+
+function placeOf(written: Written, text: string, at: number): Place | undefined {
+  const { join, before } = written
+  switch (join) {
+    case 'field':
+      if (!/(?:name|key|variable)["']? ?[:=]? ?["']?$/i.test(before)) return undefined
+      return written.isQuoted || !standsInCode(text, at) ? 'setting' : 'code'
+    case 'element':
+      return 'setting'
+    case 'operator':
+      return placeAfterOperator(written, text, at)
+    case 'argument':
+      if (SETTING_FUNCTION.test(before) || OPTION.test(before)) return 'setting'
+      return /\( ?["']#?$/.test(before) ? 'mention' : undefined
+    case 'call':
+    case 'sentence':
+      return 'mention'
+    case 'space':
+      return placeAfterSpace(written, text, at)
+  }
+}
+
+function joinAt(text: string, at: number): [Join, string] | undefined {
+  for (const [join, pattern] of JOINS) {
+    const match = matchAt(pattern, text, at)
+    if (match) return [join, match[0]]
+  }
+  return undefined
+}
+
+/** The value that a text gives to a name, if it gives one. */
+export function assignedTo({ name, start: nameStart, end }: Name, text: string): Assigned | undefined {
+  const [join, joint] = joinAt(text, end) ?? []
+  if (!join || joint === undefined) return undefined
+  const before = lineBefore(text, nameStart)
+  // Parts of a placeholder, an ARN or a path of types read like a name and a value. So does a test's verdict.
+  if (/^["']?:/.test(joint) && (/(?:\[REDACTED:|\barn:\S*|::)$/.test(before) || name === 'PASS')) return undefined
+  const at = end + joint.length
+  // In a shell, backticks run a command.
+  if (joint === '=' && text[at] === '`') return undefined
+  const quoted = join === 'element' ? null : matchAt(QUOTED, text, at)
+  const match = quoted ?? matchAt(BARE, text, at)!
+  const word = match.slice(2).findLast((part) => part !== undefined)!
+  const start = at + match[1]!.length
+  const after = lineAfter(text, start + word.length + (quoted?.[2]!.length ?? 0))
+  const written = { name, join, joint, isQuoted: quoted !== null, before, after }
+  const cut = quoted ? word : trimmed(word, written)
+  const value = !quoted && cut === word ? word + restOfValue(written) : cut
+  const place = placeOf(quoted ? written : { ...written, after: lineAfter(text, start + value.length) }, text, start)
+  return place && { value, start, place }
 }

@@ -1,21 +1,29 @@
 // All the rules together, over every reading of a text.
 import { isObject } from '../model/json.ts'
-import { ASSIGNMENT_SIGN } from './assignments.ts'
-import { findKeys, KEY_SIGN } from './keys.ts'
+import { COMMAND_RULES, endsInPipe } from './commands.ts'
+import { endsInKey, KEY_RULES } from './keys.ts'
 import type { KnownSecrets } from './known.ts'
-import { endsInLogin, findLogins, LOGIN_SIGN } from './logins.ts'
+import { endsInLogin, LOGIN_RULES } from './logins.ts'
 import { looksRandom } from './looks.ts'
-import { endsInValue, findInField, findNamed } from './named.ts'
+import { findInField, NAME_RULES } from './named.ts'
 import { DISGUISE, readingsOf, withoutHalfEscape } from './readings.ts'
+import { type Candidate, type Rule, secretsAmong } from './rule.ts'
 import type { Secret } from './secret.ts'
 import { Signs } from './signs.ts'
 import { NO_PIECES } from './streams.ts'
 
-const SIGNS = new Signs(KEY_SIGN, ASSIGNMENT_SIGN, LOGIN_SIGN, DISGUISE)
+const SIGNS = new Signs<Rule>(...KEY_RULES, ...NAME_RULES, ...LOGIN_RULES, ...COMMAND_RULES, {
+  ...DISGUISE,
+  find: () => [],
+})
 
 /** A quick look at a text, or at a whole row of JSON. If this is false, no rule finds anything in it. */
 export function mayHoldSecret(text: string): boolean {
   return SIGNS.areIn(text)
+}
+
+function candidatesIn(text: string, signs = SIGNS.positionsIn(text)): Candidate[] {
+  return [...signs].flatMap(([rule, positions]) => [...rule.find(text, positions)])
 }
 
 /** A known shape says most about a secret, and a value that is merely known least. */
@@ -32,30 +40,42 @@ function distinct(secrets: Secret[]): Secret[] {
   return kept
 }
 
+/** Most keys and many values of a row are one word that is shorter than any key. */
+const SHORT_WORD = /^\w{0,19}$/
+
 /** `key` is the name that the text stands under, if it is a field of an object. */
 export function findSecrets(text: string, known?: KnownSecrets, key = ''): Secret[] {
   const found = findInField(key, text)
-  const suspect = mayHoldSecret(text)
-  if (!suspect && !known?.size) return found
+  if (!known?.size && SHORT_WORD.test(text)) return found
+  const signs = SIGNS.positionsIn(text)
+  if (signs.size === 0 && !known?.size) return found
+  const byRules = (plain: string): Secret[] =>
+    secretsAmong(candidatesIn(plain, plain === text || signs.size === 0 ? signs : undefined))
   const inReadings = readingsOf(text).flatMap((reading) =>
-    [
-      ...(suspect ? [...findKeys(reading.text), ...findNamed(reading.text), ...findLogins(reading.text)] : []),
-      ...(known?.find(reading.text) ?? []),
-    ].map((secret) => ({ ...secret, ...reading.spelt(secret) })),
+    [...byRules(reading.text), ...(known?.find(reading.text) ?? [])].map((secret) => ({
+      ...secret,
+      ...reading.spelt(secret),
+    })),
   )
   // A known value may have a backslash or a percent sign of its own, which a reading would take for an escape.
   return distinct([...inReadings, ...found, ...(known?.find(text) ?? [])])
 }
 
 /** In every string and key of a JSON value, but for the pieces of a stream, which are judged together. */
-export function secretsIn(value: unknown, known?: KnownSecrets, isPiece = NO_PIECES, key = ''): Secret[] {
-  if (typeof value === 'string') return findSecrets(value, known, key)
-  if (Array.isArray(value))
-    return value.flatMap((item, index) => (isPiece(value, index) ? [] : secretsIn(item, known, isPiece, key)))
-  if (!isObject(value)) return []
-  return Object.entries(value).flatMap(([name, field]) =>
-    isPiece(value, name) ? [] : [...findSecrets(name, known), ...secretsIn(field, known, isPiece, nameOf(value, name))],
-  )
+export function secretsIn(value: unknown, known?: KnownSecrets, isPiece = NO_PIECES): Secret[] {
+  const found: Secret[] = []
+  const visit = (part: unknown, key: string): void => {
+    if (typeof part === 'string') for (const secret of findSecrets(part, known, key)) found.push(secret)
+    else if (Array.isArray(part)) part.forEach((item, index) => isPiece(part, index) || visit(item, key))
+    else if (isObject(part)) {
+      for (const name of Object.keys(part).filter((one) => !isPiece(part, one))) {
+        visit(name, '')
+        visit(part[name], nameOf(part, name))
+      }
+    }
+  }
+  visit(value, '')
+  return found
 }
 
 /** The name that a field's value stands under. In `{ name, value }` that is the other field. */
@@ -63,12 +83,15 @@ export function nameOf(holder: Record<string, unknown>, key: string): string {
   return key === 'value' && typeof holder.name === 'string' ? holder.name : key
 }
 
-const KEY_BEGUN = new RegExp(String.raw`${KEY_SIGN.pattern.source}[^\s"']*$`)
-
 /** Whether a text that is still coming ends in what may become a secret. */
 export function endsUnfinished(text: string, known: KnownSecrets): boolean {
   const cut = withoutHalfEscape(text)
   return endsInSecret(text, known) || (cut !== text && endsInSecret(cut, known))
+}
+
+/** Whether nothing but half a closing quote or tag, or a space that more words may follow, comes after a candidate. */
+function isOpen({ value, end }: Candidate, text: string): boolean {
+  return !value.startsWith('[REDACTED:') && /^\S{0,12}[ \t]{0,4}$/.test(text.slice(end, end + 20))
 }
 
 function endsInSecret(text: string, known: KnownSecrets): boolean {
@@ -76,9 +99,9 @@ function endsInSecret(text: string, known: KnownSecrets): boolean {
   // Some keys show what they are only halfway through.
   const [run = ''] = /[A-Za-z0-9]{10,}$/.exec(text.slice(-40)) ?? []
   if (run && looksRandom(run)) return true
-  if (known.size === 0 && !mayHoldSecret(text) && !/\/\\*\//.test(text)) return false
   return readingsOf(text).some(({ text: plain }) => {
     const pemOpen = plain.lastIndexOf('-----BEGIN') > plain.search(/-----END[^-]+-----(?![^]*-----END)/)
-    return pemOpen || KEY_BEGUN.test(plain) || endsInValue(plain) || endsInLogin(plain) || known.mayContinue(plain)
+    if (pemOpen || endsInKey(plain) || endsInLogin(plain) || endsInPipe(plain) || known.mayContinue(plain)) return true
+    return candidatesIn(plain).some((candidate) => isOpen(candidate, plain))
   })
 }

@@ -2,8 +2,14 @@
 import { addTo } from '../model/json.ts'
 import type { Secret } from './secret.ts'
 
-/** Shorter values turn up by chance. */
-const LEAST_CHARS = 6
+/** No shorter value is searched for. */
+const LEAST_CHARS = 4
+
+/** A short value, a plain word or a small number turns up by chance. */
+const isCommon = (value: string): boolean => value.length < 6 || /^(?:[A-Za-z]{0,11}|\d{0,9})$/.test(value)
+
+const standsAlone = (text: string, start: number, end: number): boolean =>
+  !/\w/.test(`${text[start - 1] ?? ''}${text[end] ?? ''}`)
 
 const pairAt = (text: string, at: number): number =>
   ((text.charCodeAt(at) & 0xff) << 8) | (text.charCodeAt(at + 1) & 0xff)
@@ -26,7 +32,12 @@ export class KnownSecrets {
 
   /** False if it is known already, or is a word that any text might hold. */
   add(value: string, kind: string): boolean {
-    if (this.#kinds.has(value) || value.length < LEAST_CHARS || /^(?:[A-Za-z]{0,11}|\d{0,9})$/.test(value)) return false
+    return !isCommon(value) && this.addEvenIfCommon(value, kind)
+  }
+
+  /** For a secret that no rule finds even where it first stands. A common value is found only as a word by itself. */
+  addEvenIfCommon(value: string, kind: string): boolean {
+    if (this.#kinds.has(value) || value.length < LEAST_CHARS) return false
     const start = value.slice(0, LEAST_CHARS)
     this.#kinds.set(value, kind)
     addTo(this.#byStart, start, value)
@@ -36,7 +47,7 @@ export class KnownSecrets {
   }
 
   addAll(others: KnownSecrets): void {
-    for (const [value, kind] of others.#kinds) this.add(value, kind)
+    for (const [value, kind] of others.#kinds) this.addEvenIfCommon(value, kind)
   }
 
   find(text: string): Secret[] {
@@ -46,6 +57,7 @@ export class KnownSecrets {
       if (!pairs[pairAt(text, start)]) continue
       for (const value of this.#byStart.get(text.slice(start, start + LEAST_CHARS)) ?? []) {
         if (!text.startsWith(value, start)) continue
+        if (isCommon(value) && !standsAlone(text, start, start + value.length)) continue
         found.push({
           kind: this.#kinds.get(value)!,
           value,

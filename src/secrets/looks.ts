@@ -11,8 +11,11 @@ const FOLLOWERS =
   abcdefglmnoprstvxz aeosu aeis adefilostuy abeimopsu acdefgiklnopstuvy abcdfgiklmnoprstuvwx aehiloprstu u
   acdegikmnoprstuvy acehiklopstuwy acehiloprstuy abceilmnprst aeio aehinor acept elmnops aeio`.split(/\s+/)
 
+const SHORT_WORD = /^(?:a[nst]|b[ey]|do|i[dfnst]|no|o[fknr]|to|up)$/
+
 /** A long word may be two, and have a rare pair where they meet. */
 function isWord(word: string): boolean {
+  if (SHORT_WORD.test(word)) return true
   const rare = word
     .slice(1)
     .split('')
@@ -39,15 +42,16 @@ export function looksGenerated(value: string): boolean {
 }
 
 /** A variable, or a blank to fill in. */
-const BLANK = /^\$(?:[A-Za-z_][\w.:]*|\d)$|^\$\(|[$#%]\{|\{\{|^\{[\w.]*\}$|^<.*>$|^\[|^%\w+%?$/
+const BLANK =
+  /^\$(?:[A-Za-z_][\w.:]*|\d)$|^\$\(|[$#%]\{|\{\{|^\{[\w.]*\}$|^<.*>$|^\[|^%\w+%?$|^%\(\w+\)s$|^[@_]\w+[@_]$/
 
 const TELLTALE =
   /\$\{[A-Za-z_]{2}|\.\.\.|…|\*\*\*|xxxx|•|example|placeholder|change.?(?:me|this|it)|replace|redacted|dummy|(?:^|[^a-z])(?:your|fake|sample)/i
 
 /** A value that is made of these alone is nobody's secret. */
 const FILLERS = new Set(
-  `a abc access admin an anthropic api app auth bar client db default demo dev empty fail failed failure false foo goes guest here invalid is key
-  local my mysql needed new nil no none not null old ollama openai optional pass passwd password postgres pw pwd
+  `a abc access admin an anthropic api app asdf auth bar client db default demo dev empty fail failed failure false foo goes guest here invalid is key
+  local my mysql needed new nil no none not null old ollama openai optional pass passwd password postgres pw pwd qwer
   real redis replay required root secret sk some str string strong success super test testing the todo token true undefined unset
   unused user username value wrong 1 2 12 123 1234 12345 123456 12345678`.split(/\s+/),
 )

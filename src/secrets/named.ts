@@ -1,52 +1,47 @@
 // Secrets without a shape of their own, which are known by the name that they stand under.
-import { type Assignment, assignmentsIn, SCHEME } from './assignments.ts'
+import { type Assigned, assignedTo, type Name, type Place, SCHEME } from './assignments.ts'
+import { standsInDocComment } from './lines.ts'
 import { isStandIn, looksGenerated, looksRandom } from './looks.ts'
-import { KEYWORD, type Meaning, meaningOf } from './names.ts'
+import { KEYWORD, KEYWORDS, type Meaning, meaningOf, NAME_ENDING } from './names.ts'
+import { type Candidate, candidate, matchesAt, type Rule, secretsAmong } from './rule.ts'
 import type { Secret } from './secret.ts'
+import { cellsUnder } from './tables.ts'
+import type { Demand } from './values.ts'
 
-const NOT_DATA = new RegExp(
-  [
-    /^[!&*-]?(?:[a-z_]+|[A-Za-z_]+(?:\??\.|::|->)[\w.?]*|[a-z]+(?:[A-Z][a-z\d]+)+|(?:[A-Z][a-z]+)+)[([<]/, // a call
-    /^\$?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?$/, // a member
-    /^[A-Z][a-z]+\d+[A-Z][a-z]+$/, // a type, such as Uint8Array
-    /^[A-Z]+(?:_[A-Z\d]+)+$/, // a constant
-    /^(?:~|\.{0,2})(?:\/[A-Za-z._-][\w.-]*)+\/?$|^[A-Z]:\\|\/.*\.[a-z]{2,4}$/, // a path
-    /^\w+:\/\//, // a URL
-    /^[~^<>=]*v?\d+\.\d+/, // a version
-    /^[([{]/, // an expression
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-)
+/** What each place demands of a value, by how much its name says. */
+const DEMANDS: Record<'password' | 'secret' | 'token' | 'vague', Record<Place, Demand>> = {
+  password: { variable: 'literal', setting: 'undescriptive', string: 'chosen', mention: 'chosen', code: 'chosen' },
+  secret: { variable: 'literal', setting: 'undescriptive', string: 'chosen', mention: 'random', code: 'long' },
+  token: { variable: 'chosen', setting: 'long', string: 'long', mention: 'long', code: 'long' },
+  vague: { variable: 'long', setting: 'long', string: 'long', mention: 'long', code: 'long' },
+}
 
-/** Letters, with a digit or a sign among them, as rules for passwords demand. */
-const CHOSEN = /^(?=.*[A-Za-z])[!-~]*(?:\d|\w[!@#$%^&*+?]+\w)[!-~]*$/
-
-function isSecret({ kind, isPlain }: Meaning, { name, value, style }: Omit<Assignment, 'open' | 'start'>): boolean {
-  if (value.length < 6 || /[\0-\x1f]/.test(value) || isStandIn(value)) return false
-  if (NOT_DATA.test(value) && (style === 'bare' || !looksGenerated(value))) return false
-  if (style === 'bare' && name.endsWith(value)) return false
-  if ((style === 'bare' || !isPlain) && !/^[\w+/=~.!@#$%^&*-]+$/.test(value)) return false
-  const isChosenHere = kind === 'password' || (style === 'variable' && name.endsWith('SECRET'))
-  if (isPlain && kind === 'password' && style === 'variable') return true
-  if ((isPlain || name.includes('PASSWORD')) && isChosenHere && style !== 'bare' && CHOSEN.test(value)) return true
-  const least = isPlain && (kind === 'password' || style === 'variable') ? 8 : 12
-  // Names full of abbreviations look random too, but have few numbers and one case.
-  const isMixed = /\d\D+\d/.test(value) || looksGenerated(value) || !/[_.-]/.test(value)
-  return value.length >= least && /^[!-~]+$/.test(value) && isMixed && looksRandom(value)
+function demandOf({ kind, isPlain, isExplicit }: Meaning, name: string, place: Place): Demand {
+  if (isExplicit) return DEMANDS[kind][place]
+  // `pass: 'x'` and `DB_PASSWORD_READONLY=x` hold a password more often than not.
+  if (kind === 'password' && place !== 'code' && place !== 'mention') return 'chosen'
+  return DEMANDS[isPlain && !/(?:KEYS?|SALT)$/.test(name) ? 'token' : 'vague'][place]
 }
 
 /** AWS issues these, so nobody chose them, and they can have a fingerprint like any key. */
 function isAwsSecret(name: string, value: string): boolean {
-  return /secret_?access_?key$/i.test(name) && /^[A-Za-z0-9+/]{40}$/.test(value) && !isStandIn(value)
+  return /secret[_ ]?access[_ ]?key$/i.test(name) && /^[A-Za-z0-9+/]{40}$/.test(value) && !isStandIn(value)
 }
 
-function secretIn(assignment: Omit<Assignment, 'open'>): Secret[] {
-  const { name, value, start } = assignment
-  const span = { value, start, end: start + value.length }
-  if (isAwsSecret(name, value)) return [{ ...span, kind: 'aws-secret-key', guessable: false }]
-  const meaning = meaningOf(name)
-  return meaning && isSecret(meaning, assignment) ? [{ ...span, kind: meaning.kind, guessable: true }] : []
+/** A member, a type such as `Uint8Array`, a constant, or more than one token of an expression. */
+const EXPRESSION =
+  /^\$?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)+!?$|^[A-Z][a-z]+\d+[A-Z][a-z]+$|^[A-Z]+(?:_[A-Z\d]+)+$|[^\w+/=~.!@#$%^&*-]/
+
+function isExpression(value: string): boolean {
+  return EXPRESSION.test(value) || (/^[!&*]?\w+!?$/.test(value) && !/\d{4}/.test(value) && !looksRandom(value))
+}
+
+function judged(name: string, meaning: Meaning, { value, start, place }: Assigned): Candidate {
+  const found = candidate(meaning.kind, value, start, demandOf(meaning, name, place))
+  if (isAwsSecret(name, value)) return { ...found, kind: 'aws-secret-key', guessable: false, counts: true }
+  // A setting that is a whole word of its name, or a variable of that name, only names the secret.
+  const isEcho = name.toLowerCase().endsWith(value.toLowerCase())
+  return { ...found, counts: found.counts && !isEcho && !(place === 'code' && isExpression(value)) }
 }
 
 const NAME = new RegExp(KEYWORD, 'i')
@@ -54,18 +49,60 @@ const LEADING_SCHEME = new RegExp(`^${SCHEME}`, 'i')
 
 /** The secret in a field of a JSON object, if its key says that it holds one. */
 export function findInField(key: string, text: string): Secret[] {
-  if (!NAME.test(key) || text.length > 4096) return []
+  const meaning = key !== '' && NAME.test(key) && text.length <= 4096 && meaningOf(key)
+  if (!meaning) return []
   const start = LEADING_SCHEME.exec(text)![0].length
-  return secretIn({ name: key, value: text.slice(start), start, style: 'literal' })
+  return secretsAmong([judged(key, meaning, { value: text.slice(start), start, place: 'setting' })])
 }
 
-export function findNamed(text: string): Secret[] {
-  return [...assignmentsIn(text)].flatMap(secretIn)
+const NAME_END = new RegExp(String.raw`${KEYWORD}[\w-]{0,30}`, 'iy')
+/** Prose and labels write a name as several words. */
+const NAME_START =
+  /(?:\b(?:api|access|secret(?: access)?|private|auth|bot|license|page) (?=(?:key|token)$))?(?:\w[\w.-]*)?$/i
+
+function nameAt(text: string, at: number, end: number): Name {
+  let start = at
+  while (start > at - 80 && /[\w.-]/.test(text[start - 1] ?? '')) start--
+  const lead = NAME_START.exec(text.slice(start === at ? Math.max(at - 20, 0) : start, end))![0]
+  return { name: lead, start: end - lead.length, end }
 }
 
-/** Whether a text that is still coming ends where a secret is being given. */
-export function endsInValue(text: string): boolean {
-  return [...assignmentsIn(text)].some(
-    ({ name, value, open }) => open && !value.startsWith('[REDACTED:') && meaningOf(name) !== undefined,
-  )
+function* findNamed(text: string, positions: number[]): Generator<Candidate> {
+  let tableEnd = 0
+  for (const { 0: found, index } of matchesAt(NAME_END, text, positions)) {
+    const name = nameAt(text, index, index + found.length)
+    const meaning = meaningOf(name.name)
+    if (!meaning) continue
+    const cells = cellsUnder(name, text, index >= tableEnd)
+    tableEnd = Math.max(tableEnd, cells?.at(-1)?.start ?? 0)
+    for (const assigned of cells ?? [assignedTo(name, text) ?? []].flat()) {
+      const one = judged(name.name, meaning, assigned)
+      const isExample = one.counts && !looksGenerated(one.value) && standsInDocComment(text, index)
+      yield isExample ? { ...one, counts: false } : one
+    }
+  }
 }
+
+/** What shows that a value may follow a name, in a text or in any JSON of it. */
+const JOIN_SIGN = [
+  String.raw`(?!":(?:[{\d]|null|true|false))[\\"'\x60*\] \t]{0,50}[:=>|│?,<]`, // an operator, or the end of a cell or an argument
+  String.raw` \w+ =|\*{0,2} \([\w ]{1,30}\)|\(\\*["']`, // a type, a remark or a call
+  String.raw`(?: is| was)?(?: |\\t|\t){1,40}[\\"'\x60*]{0,4}[\w+/.~-]{0,30}(?:\d|[^\s"]{16})`, // a value that may be random
+  String.raw`(?<=(?:[_.-]|api ?|access ?|auth|master|require|root|bind|smtp)(?:key|token|pass|auth|pw))(?:\s|\\+[nrt"]|")`, // a name of several words
+  String.raw`(?:\\+[nr"]|[\s"']){1,40}value`,
+].join('|')
+
+export const NAME_RULES: Rule[] = [
+  {
+    starts: KEYWORDS,
+    // A password is rare enough to be looked at wherever it is named.
+    pattern: new RegExp(String.raw`pass(?:w|phrase|code)|secret|${KEYWORD}${NAME_ENDING}(?:${JOIN_SIGN})`, 'i'),
+    find: findNamed,
+  },
+  {
+    // The name of a variable may go on with any words.
+    starts: KEYWORDS.map((keyword) => keyword.toUpperCase()),
+    pattern: new RegExp(String.raw`[A-Z_][A-Z]{2,10}_[A-Z\d_]{1,30}(?:${JOIN_SIGN})`),
+    find: findNamed,
+  },
+]

@@ -2,26 +2,41 @@
 import { wordsOf } from './looks.ts'
 
 /** Every name that can mean a secret holds one of these. */
-export const KEYWORDS = ['pass', 'pwd', 'secret', 'token', 'key', 'auth', 'credential', 'sig']
+export const KEYWORDS = ['pass', 'pwd', '_pw', 'psk', 'secret', 'token', 'key', 'auth', 'cred', 'sig', '_salt']
 /** `sig` counts only as a URL has it. */
 export const KEYWORD = `(?:${KEYWORDS.join('|')})(?<!sig(?!=))`
 
-const PASSWORD_WORD = /(?:password|passwd|passphrase)$|^(?:pass|pwd)$/
-const SECRET_WORD = /(?:secrets?|token|apikeys?)$|^(?:credentials?|auth|authorization|sig)$/
+const PASSWORD_WORD =
+  /(?:password|passwd|passphrase|passcode)$|^(?:require|store|key|db|root|admin|user|ssh)?(?:pass|pwd?)$|^(?:psk|(?:master|redis)auth|rootpw|bindpw)$/
+const SECRET_WORD = /(?:secret|apikey|accesskey|secretkey|authtoken|accesstoken)$/
+const TOKEN_WORD = /(?:secrets|token|apikeys)$|^(?:credentials?|creds|auth|authorization|sig)$/
 
 const words = (list: string): Set<string> => new Set(list.split(/\s+/))
 
-/** In code, most keys are those of maps. These are not. */
+/** In code, most keys are those of maps, and most tokens those of a parser. These are not. */
 const SECRET_KEYS =
-  words(`api access secret private auth signing encryption master account license subscription app client
-  service admin openai anthropic deepseek openrouter groq xai mistral cohere gemini google azure aws stripe sendgrid mailgun`)
+  words(`api access secret private auth signing encryption master account license subscription app application client preshared
+  shared service admin bot bearer refresh openai anthropic deepseek openrouter groq xai mistral cohere gemini google azure aws
+  stripe sendgrid mailgun`)
 
 /** Tokens and keys that are only handles. */
 const HANDLES = words(`page next prev continuation pagination cursor sync progress credit csrf xsrf cancel public pub
-  publishable cache idempotency partition sort foreign object storage gpg host site`)
+  publishable cache idempotency partition sort foreign object storage gpg host site bos eos pad unk existing tls pull`)
+
+/** What makes the name that of a switch or an action, as in `SHOW_PASSWORD`. */
+const VERBS = words(`use show hide has is no ask require allow enable disable forgot reset change confirm enter min max
+  invalid incorrect wrong missing remember save update check validate verify generate get`)
+
+/** What makes a pass one of a compiler or a test. */
+const OTHER_PASSES = words(
+  'first second third last single multi one two render shadow low high band by all test tests must should always compiler',
+)
 
 /** What may follow the telling word and leave it as telling, as in `SECRET_KEY_BASE` and `DB_PASSWORD_PROD`. */
 const STAGES = words('v base value prod production live staging dev test old new primary secondary backup')
+
+/** What may follow a keyword in a name that ends in a telling word. */
+export const NAME_ENDING = String.raw`(?:(?<!token)s|entials?|orization)?(?:[_-]?(?:${[...STAGES].join('|')}|\d{1,8})){0,3}_{0,2}`
 
 /** What makes the name one of something else, as in `API_KEY_ID`. */
 const ATTRIBUTES =
@@ -30,8 +45,10 @@ const ATTRIBUTES =
 
 export interface Meaning {
   kind: 'password' | 'secret'
-  /** Not if the telling word has other uses (`PASS:`), or more follows it. The value must then speak for itself. */
+  /** Not if the telling word has other uses (`pass:`), or more follows it. The value must then speak for itself. */
   isPlain: boolean
+  /** The name says password, secret or API key. A bare `token` or `credentials` is as often something else. */
+  isExplicit: boolean
 }
 
 /** In the style of an environment variable. */
@@ -39,22 +56,32 @@ export function isVariable(name: string): boolean {
   return /(?:^|\.)[A-Z][A-Z\d_]*$/.test(name)
 }
 
-function kindAt(name: string, all: string[], index: number): Meaning['kind'] | undefined {
+export function namesAttribute(name: string): boolean {
+  return ATTRIBUTES.has(wordsOf(name).at(-1) ?? '')
+}
+
+function meaningAt(name: string, all: string[], index: number): Meaning | undefined {
   const [word, before = ''] = [all[index]!, all[index - 1]]
-  if (PASSWORD_WORD.test(word)) return 'password'
+  const isPlain = all.length > 1 || !/^(?:pass|pwd?|auth|key)$/.test(word)
+  const isSwitch = VERBS.has(before) || VERBS.has(all[0]!)
+  if (word === 'pass' && OTHER_PASSES.has(before)) return undefined
+  if (PASSWORD_WORD.test(word)) return { kind: 'password', isPlain, isExplicit: isPlain && !isSwitch }
   if (HANDLES.has(before)) return undefined
-  const isKey = /^keys?$/.test(word) && (SECRET_KEYS.has(before) || (isVariable(name) && index === all.length - 1))
-  return isKey || SECRET_WORD.test(word) ? 'secret' : undefined
+  const isLastOfVariable = isVariable(name) && index === all.length - 1
+  const isQualified = SECRET_KEYS.has(before) || (word === 'token' && isLastOfVariable && index > 0)
+  if (SECRET_WORD.test(word) || (/^(?:key|token)$/.test(word) && isQualified))
+    return { kind: 'secret', isPlain, isExplicit: !isSwitch }
+  const isKey = /^(?:keys?|salt)$/.test(word) && (isQualified || isLastOfVariable)
+  return isKey || TOKEN_WORD.test(word) ? { kind: 'secret', isPlain, isExplicit: false } : undefined
 }
 
 export function meaningOf(name: string): Meaning | undefined {
   if (/^(?:OLD)?PWD$/.test(name)) return undefined
   const all = wordsOf(name).filter((word, index) => index === 0 || !(STAGES.has(word) || /\d/.test(word)))
   const last = all.length - 1
-  const kind = last < 0 ? undefined : kindAt(name, all, last)
-  if (kind) return { kind, isPlain: all.length > 1 || !/^(?:pass|pwd|auth|key)$/.test(all[0]!) }
+  const meaning = last < 0 ? undefined : meaningAt(name, all, last)
+  if (meaning || !isVariable(name) || ATTRIBUTES.has(all[last]!)) return meaning
   // A variable often says whose secret it is last: `API_KEY_OPENAI`.
-  const earlier = isVariable(name) && !ATTRIBUTES.has(all[last]!) ? all.map((_, index) => kindAt(name, all, index)) : []
-  const found = earlier.find(Boolean)
-  return found && { kind: found, isPlain: false }
+  const earlier = all.map((_, index) => meaningAt(name, all, index)).find(Boolean)
+  return earlier && { kind: earlier.kind, isPlain: false, isExplicit: false }
 }

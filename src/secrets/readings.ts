@@ -62,6 +62,7 @@ const PERCENT = /%(?:25)?[0-7][\dA-Fa-f]/g
 /** Percent signs are read both ways, since decoding them also breaks up a URL whose password has one. */
 export function readingsOf(text: string): Reading[] {
   const plain = decoded(asWritten(text), ESCAPE, (match) => (match.includes('[') ? '' : unescaped(match)))
+  if (!plain.text.includes('%')) return [plain]
   const unquoted = decoded(plain, PERCENT, (match) => String.fromCharCode(Number.parseInt(match.slice(-2), 16)))
   return unquoted === plain ? [plain] : [plain, unquoted]
 }
@@ -71,8 +72,10 @@ export function withoutHalfEscape(text: string): string {
   return text.replace(/(?:(?:\x1b|\\{1,8}u001[bB])(?:\[[\d;]{0,40})?|\\{1,8}(?:u[\dA-Fa-f]{0,3})?|%(?:25)?[0-7]?)$/, '')
 }
 
+const PERCENT_SIGNS = ['%20', '%25', '%2D', '%2F', '%3A', '%3D', '%3E', '%5F']
+
 /** Found in any text, or any JSON of it, whose readings can show a secret that the text itself does not. */
 export const DISGUISE: Sign = {
-  starts: ['\x1b', '\\u0', '%2', '%3', '%5'],
+  starts: ['\x1b[m', '\x1b[K', ...'0123456789;'.split('').map((next) => `\x1b[${next}`), '\\u00', ...PERCENT_SIGNS],
   pattern: /\x1b|\\u00[137]|%(?:25)?(?:2[0DF]|3[ADE]|5F)/i,
 }

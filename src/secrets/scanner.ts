@@ -1,6 +1,7 @@
 // Finds the secrets in a run of events.
 import type { SessionEvent } from '../model/events.ts'
 import { asObject } from '../model/json.ts'
+import { SecretCalls } from './calls.ts'
 import { endsUnfinished, findSecrets, secretsIn } from './find.ts'
 import { KnownSecrets } from './known.ts'
 import type { Secret } from './secret.ts'
@@ -24,9 +25,12 @@ export class Scanner {
   /** The values that it has added to `known`. Whoever looks back for them empties this. */
   readonly learned: string[] = []
   readonly #tails = new Map<unknown, Tail>()
+  readonly #calls: SecretCalls
 
-  constructor(known = new KnownSecrets()) {
+  /** `earlier` gives the events of a step that began before the first event that this scanner gets. */
+  constructor(known = new KnownSecrets(), earlier?: () => Iterable<SessionEvent>) {
     this.known = known
+    this.#calls = new SecretCalls(earlier)
   }
 
   /** A stream stands in the middle of what may be a secret. Half a key, or half a word of code, cannot be judged. */
@@ -53,6 +57,10 @@ export class Scanner {
   /** `suspect` may be false if `mayHoldSecret` says so of the event's row. */
   event(event: SessionEvent, suspect = true): Secret[] {
     const found = endsStream(event) && this.isInStream ? this.finish() : []
+    for (const secret of this.#calls.secretsIn(event)) {
+      if (this.known.addEvenIfCommon(secret.value, secret.kind)) this.learned.push(secret.value)
+      found.push(secret)
+    }
     const { chunk, stream } = asObject(event.data)
     const { text, argumentsDelta } = asObject(chunk)
     if (!suspect && !text && !argumentsDelta && !stream && this.known.size === 0) return found

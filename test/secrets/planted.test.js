@@ -23,6 +23,7 @@ import {
 } from '../support/index.js'
 import { claude, codex } from '../support/other-logs.js'
 import { completion, post } from '../support/provider.js'
+import { FORMS, LISTINGS, READS, VENDOR_KEYS } from '../support/secret-forms.js'
 import { CONTEXTS, KEYS, leaks, NAMED, repository, textUnder } from '../support/secrets.js'
 
 function cut(whole, random) {
@@ -149,14 +150,20 @@ async function exportsOf(store, id) {
   return textUnder(join(file, '..'))
 }
 
-const KINDS = [
-  ...Object.entries(NAMED),
-  ...Object.entries(KEYS).map(([name, make]) => [name, (seed) => [make(seed), make(seed)]]),
+const alone = (keys) => Object.entries(keys).map(([name, make]) => [name, (seed) => [make(seed), make(seed)]])
+const inAll = (kinds, contexts) => kinds.flatMap((kind) => Object.entries(contexts).map((context) => [kind, context]))
+/** The tests of the rules try these in every context. Here each gets one, in turn. */
+const inTurn = (kinds, contexts) =>
+  kinds.map((kind, index) => [kind, Object.entries(contexts)[index % Object.keys(contexts).length]])
+
+const CASES = [
+  ...inAll([...Object.entries(NAMED), ...alone(KEYS)], CONTEXTS),
+  ...inTurn(alone(VENDOR_KEYS), CONTEXTS),
+  ...inTurn(Object.entries(FORMS), LISTINGS),
 ]
-const CASES = KINDS.flatMap((kind) => Object.entries(CONTEXTS).map((context) => [kind, context]))
 
 // In full, every kind meets every context in every writer. The sample is a different one of these shares for each writer.
-const SHARES = 67
+const SHARES = 79
 const runs = Object.keys(WRITERS).flatMap((writer, turn) =>
   (LONG ? [...Array(SHARES).keys()] : [(turn * 7) % SHARES]).map((share) => [writer, share]),
 )
@@ -197,4 +204,82 @@ test.each(runs)(
         await eventsOf(store, `${id}-clean`),
       )
   },
+)
+
+/** A session in which a tool is called and gives a result. The model then repeats nothing. */
+const called = (name, input) =>
+  inStep((session, planted) =>
+    session.runTool(session.reply([toolCall('c', name, JSON.stringify(input))])[0], () => planted),
+  )
+
+/** Plants each `[label, writer, text, secret]` in a session of its own, and checks all the ways out of the store. */
+async function expectKeptIn(plantings) {
+  const { store, repo, clone } = await repository()
+  for (const [index, [label, write, text, secret]] of plantings.entries()) {
+    const id = `s${index}`
+    await write(store, id, text, { add: () => {} })
+    await redact(store, id, `${id}-clean`)
+    expect(leaks(textUnder(join(store.dir, id)), secret), `the log has ${label}`).toBe(true)
+    expect(leaks(await exportsOf(store, id), secret), `the exports have ${label}`).toBe(false)
+    expect(fs.existsSync(join(store.dir, `${id}-clean`, '.gitignore')), `the copy of ${label} is withheld`).toBe(false)
+  }
+  const cloned = await clone()
+  const committed = git(repo, 'log', '-p', '--text').stdout
+  expect(plantings.filter(([, , , secret]) => leaks(committed, secret)).map(([label]) => label)).toEqual([])
+  expect(await errorsOf(cloned)).toEqual([])
+}
+
+test('every form of secret in a file that a tool shows stays out of git, exports and a redacted copy', () =>
+  expectKeptIn(
+    inTurn(Object.entries(FORMS), LISTINGS).map(([[label, make], [, list]]) => {
+      const [text, secret] = make(label)
+      return [label, called('Read', { file_path: 'notes' }), list(text), secret]
+    }),
+  ))
+
+test('so does every secret that only the call gives away', () =>
+  expectKeptIn(
+    Object.entries(READS).map(([label, [name, input, make]]) => [label, called(name, input), ...make(label)]),
+  ))
+
+const [READ_TOOL, READ_INPUT, readSecret] = READS['a Docker secret']
+const readCall = toolCall('c', READ_TOOL, JSON.stringify(READ_INPUT))
+
+const CALLERS = {
+  'another writer stores the result': async (store, id, planted) => {
+    const first = await store.create(id)
+    first.startTurn('go')
+    first.startStep()
+    first.reply([readCall])
+    await first.close()
+    const second = await store.open(id)
+    await second.runTool(readCall, () => planted)
+    await second.close()
+  },
+  'the run is imported': imported((id, planted) => [
+    claude.user('u', null, 'go', { sessionId: id }),
+    claude.assistant('a', 'u', 'm', [{ type: 'tool_use', id: 'c', name: READ_TOOL, input: READ_INPUT }]),
+    claude.user('r', 'a', [{ type: 'tool_result', tool_use_id: 'c', content: planted }], {
+      toolUseResult: { stdout: planted },
+    }),
+  ]),
+  'the run is recorded': recorded(
+    '/chat/completions',
+    (planted) => ({
+      model: 'm',
+      messages: [
+        { role: 'user', content: 'go' },
+        {
+          role: 'assistant',
+          tool_calls: [{ id: 'c', type: 'function', function: { name: READ_TOOL, arguments: readCall.arguments } }],
+        },
+        { role: 'tool', tool_call_id: 'c', content: planted },
+      ],
+    }),
+    (planted) => completion({ content: `The file says ${planted}.` }),
+  ),
+}
+
+test.each(Object.keys(CALLERS))('a secret that only the call gives away is kept in when %s', (label) =>
+  expectKeptIn([[label, CALLERS[label], ...readSecret(label)]]),
 )

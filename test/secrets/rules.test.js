@@ -4,13 +4,16 @@ import { importFiles } from '../../src/index.ts'
 import { findSecrets, mayHoldSecret, secretsIn } from '../../src/secrets/find.ts'
 import { Scanner } from '../../src/secrets/scanner.ts'
 import { findingsOf, LONG, REAL_LOGS, tempStore, testWithRealLogs } from '../support/index.js'
+import { VENDOR_KEYS } from '../support/secret-forms.js'
 import { CONTEXTS, KEYS, NAMED, noise } from '../support/secrets.js'
 
 const values = (text) => findSecrets(text).map(({ value }) => value)
 const seeds = Array.from({ length: LONG ? 300 : 10 }, (_, seed) => seed)
 const samples = {
   ...NAMED,
-  ...Object.fromEntries(Object.entries(KEYS).map(([name, make]) => [name, (seed) => [make(seed), make(seed)]])),
+  ...Object.fromEntries(
+    Object.entries({ ...KEYS, ...VENDOR_KEYS }).map(([name, make]) => [name, (seed) => [make(seed), make(seed)]]),
+  ),
 }
 
 test.each(Object.keys(samples))('%s is found whole, in every spelling', (name) => {

@@ -7,8 +7,8 @@ import { commitAll, contents, git, tempDir, tempStore } from './index.js'
 
 const bytes = (seed) => createHash('shake256', { outputLength: 400 }).update(String(seed)).digest()
 export const noise = (length, seed = '') => bytes(seed).toString('base64').replace(/\W/g, '').slice(0, length)
-const hex = (length, seed) => bytes(seed).toString('hex').slice(0, length)
-const base32 = (length, seed) =>
+export const hex = (length, seed) => bytes(seed).toString('hex').slice(0, length)
+export const base32 = (length, seed) =>
   noise(300, seed)
     .replace(/[^A-Z2-7]/g, '')
     .slice(0, length)
@@ -120,7 +120,13 @@ export function leaks(haystack, secret) {
     /-----.*-----|^MC4C.{18}|^.*hooks.*\/|^bedrock.{38}|^eyJ\w+|^[\w.-]{0,32}[-_~]|^(?:GR1348941|Winter)/gm,
     '',
   )
-  const runs = random.match(/[A-Za-z0-9]{6,}/g)
+  // What a person has chosen has words that any text may have, so it is looked for by halves.
+  if (
+    (secret.length < 32 && !/[A-Za-z0-9]{16}|^Winter/.test(secret)) ||
+    (/ [a-z]/.test(secret) && !secret.startsWith('-'))
+  )
+    return [secret.slice(0, 9), secret.slice(-9)].some((part) => haystack.includes(part))
+  const runs = random.match(/[A-Za-z0-9]{6,}/g) ?? [secret]
   const parts = runs.flatMap((run) =>
     Array.from({ length: Math.max(run.length - 9, 1) }, (_, at) => run.slice(at, at + 10)),
   )

@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest'
+import { findSecrets, mayHoldSecret } from '../../src/secrets/find.ts'
+import { Scanner } from '../../src/secrets/scanner.ts'
+import { LONG } from '../support/index.js'
+import { FORMS, LISTINGS, LOOK_ALIKES, READS, VALUES } from '../support/secret-forms.js'
+
+const values = (text) => findSecrets(text).map(({ value }) => value)
+const seeds = Array.from({ length: LONG ? 100 : 4 }, (_, seed) => seed)
+
+test.each(Object.keys(FORMS))('%s: the secret is found whole, however a tool lists the text', (name) => {
+  for (const [text, secret] of seeds.map(FORMS[name])) {
+    for (const [listing, list] of Object.entries(LISTINGS)) {
+      expect(values(list(text)), `${listing}: ${list(text)}`).toEqual([secret])
+      expect(mayHoldSecret(JSON.stringify({ text: list(text) })), `the row of ${listing}`).toBe(true)
+    }
+  }
+})
+
+test.each(LOOK_ALIKES)('%j raises no alarm, however a tool lists it', (text) => {
+  for (const [listing, list] of Object.entries(LISTINGS)) expect(values(list(text)), listing).toEqual([])
+})
+
+function foundInResult(name, input, text, isError = false) {
+  const scanner = new Scanner()
+  const message = { toolCallId: 'c', content: [{ type: 'text', text }], isError }
+  const found = [
+    ...scanner.event({ seq: 0, type: 'tool/call', data: { callId: 'c', name, arguments: JSON.stringify(input) } }),
+    ...scanner.event({ seq: 1, type: 'tool/result', data: { message } }, mayHoldSecret(JSON.stringify(message))),
+  ]
+  return [...new Set(found.map(({ value }) => value))]
+}
+
+test.each(Object.keys(READS))('%s: the call shows that its result is a secret', (label) => {
+  const [name, input, make] = READS[label]
+  for (const [text, secret] of seeds.map(make)) expect(foundInResult(name, input, text), text).toEqual([secret])
+})
+
+test.each([
+  ['cat /run/secrets/db', 'cat: /run/secrets/db: No such file or directory'],
+  ['cat ~/.pgpass', '# hostname:port:database:username:password'],
+  ['ls /run/secrets', 'database\nbackup2024'],
+  ['wc -c config/master.key', '32 config/master.key'],
+  ['grep -c . ~/.vault-token', '1'],
+  ['cat ~/.vault-token | sha256sum | cut -c1-16', VALUES.hex(1).slice(0, 16)],
+  ['curl -H "Authorization: $(cat ~/.vault-token)" localhost/id', VALUES.hex(2)],
+  ['cat .vault_pass > /tmp/copy && echo copied', 'copied'],
+  ['cat ~/.ssh/id_ed25519.pub', `ssh-ed25519 ${VALUES.random(3)} app@host`],
+  ['cat src/secrets/index.ts', 'export\nsha256sum'],
+  ['cat /etc/passwd', 'root:x:0:0:root:/root:/bin/bash'],
+  ['grep -rn password src', 'done'],
+  ['echo ${DB_PASSWORD:+present}', 'present'],
+  ['echo $DB_PASSWORD', '(Bash completed with no output)'],
+  ['ls; cat .vault_pass', 'README.md\nfile2024.txt\nsrc\ncat: .vault_pass: Permission denied'],
+])('the result of %j raises no alarm', (command, text) => {
+  expect(foundInResult('Bash', { command }, text)).toEqual([])
+})
