@@ -2,6 +2,7 @@
 import { cookiesIn, NO_SECRET_ENTRY } from './logins.ts'
 import { meaningOf, namesAttribute } from './names.ts'
 import { type Candidate, candidate } from './rule.ts'
+import { PLACEHOLDER } from './secret.ts'
 import { isProse } from './values.ts'
 
 /** `isAll` says that the line is one of a few that are all that the file holds, and all that the call printed. */
@@ -101,6 +102,7 @@ const FEW_LINES = 2
 export function candidatesInFiles(formats: Format[], text: string, isAlone: boolean): Candidate[] {
   // A private key that shows its first line is found by its shape, and a public key is no secret.
   const lines = text
+    .replace(PLACEHOLDER, '***')
     .replace(/-----BEGIN[^]*?(?:-----END[^\n]*|$)/g, '')
     .split('\n')
     .map((line) => withoutNumber(line.slice(0, 8192)).trim())

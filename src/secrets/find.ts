@@ -12,10 +12,14 @@ import type { Secret } from './secret.ts'
 import { Signs } from './signs.ts'
 import { NO_PIECES } from './streams.ts'
 
-const SIGNS = new Signs<Rule>(...KEY_RULES, ...NAME_RULES, ...LOGIN_RULES, ...COMMAND_RULES, {
-  ...DISGUISE,
-  find: () => [],
-})
+export const RULES: Rule[] = [
+  ...KEY_RULES,
+  ...NAME_RULES,
+  ...LOGIN_RULES,
+  ...COMMAND_RULES,
+  { ...DISGUISE, find: () => [] },
+]
+const SIGNS = new Signs(...RULES)
 
 /** A quick look at a text, or at a whole row of JSON. If this is false, no rule finds anything in it. */
 export function mayHoldSecret(text: string): boolean {

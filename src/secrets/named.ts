@@ -102,7 +102,7 @@ export const NAME_RULES: Rule[] = [
   {
     // The name of a variable may go on with any words.
     starts: KEYWORDS.map((keyword) => keyword.toUpperCase()),
-    pattern: new RegExp(String.raw`[A-Z_][A-Z]{2,10}_[A-Z\d_]{1,30}(?:${JOIN_SIGN})`),
+    pattern: new RegExp(String.raw`(?:${KEYWORDS.join('|').toUpperCase()})[A-Z]{0,8}_[A-Z\d_]{1,30}(?:${JOIN_SIGN})`),
     find: findNamed,
   },
 ]

@@ -77,5 +77,5 @@ const PERCENT_SIGNS = ['%20', '%25', '%2D', '%2F', '%3A', '%3D', '%3E', '%5F']
 /** Found in any text, or any JSON of it, whose readings can show a secret that the text itself does not. */
 export const DISGUISE: Sign = {
   starts: ['\x1b[m', '\x1b[K', ...'0123456789;'.split('').map((next) => `\x1b[${next}`), '\\u00', ...PERCENT_SIGNS],
-  pattern: /\x1b|\\u00[137]|%(?:25)?(?:2[0DF]|3[ADE]|5F)/i,
+  pattern: /\x1b\[[\d;mK]|\\u00[137]|%(?:25)?(?:2[0DF]|3[ADE]|5F)/i,
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { findSecrets, mayHoldSecret } from '../../src/secrets/find.ts'
+import { Masker } from '../../src/secrets/masker.ts'
 import { Scanner } from '../../src/secrets/scanner.ts'
 import { LONG } from '../support/index.js'
 import { FORMS, LISTINGS, LOOK_ALIKES, READS, VALUES } from '../support/secret-forms.js'
@@ -14,6 +15,11 @@ test.each(Object.keys(FORMS))('%s: the secret is found whole, however a tool lis
       expect(mayHoldSecret(JSON.stringify({ text: list(text) })), `the row of ${listing}`).toBe(true)
     }
   }
+})
+
+test.each(Object.keys(FORMS))('%s: nothing is found once the secret is masked', (name) => {
+  const masker = new Masker({ fingerprint: () => '0123456789ab' })
+  for (const list of Object.values(LISTINGS)) expect(values(masker.text(list(FORMS[name](1)[0])))).toEqual([])
 })
 
 test.each(LOOK_ALIKES)('%j raises no alarm, however a tool lists it', (text) => {

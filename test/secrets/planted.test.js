@@ -252,13 +252,13 @@ const CALLERS = {
     first.startStep()
     first.reply([readCall])
     await first.close()
-    const second = await store.open(id)
+    const second = await store.open(id, { repair: false })
     await second.runTool(readCall, () => planted)
     await second.close()
   },
   'the run is imported': imported((id, planted) => [
     claude.user('u', null, 'go', { sessionId: id }),
-    claude.assistant('a', 'u', 'm', [{ type: 'tool_use', id: 'c', name: READ_TOOL, input: READ_INPUT }]),
+    claude.says('a', 'u', 'm', { type: 'tool_use', id: 'c', name: READ_TOOL, input: READ_INPUT }),
     claude.user('r', 'a', [{ type: 'tool_result', tool_use_id: 'c', content: planted }], {
       toolUseResult: { stdout: planted },
     }),

@@ -115,7 +115,9 @@ export const CONTEXTS = {
 }
 
 /** Whether a text has any ten characters of the random part of a secret. Streams cut it, and encodings change its signs. */
-export function leaks(haystack, secret) {
+export function leaks(text, secret) {
+  // A placeholder names the vendor, as some keys do.
+  const haystack = text.replaceAll(/REDACTED:[\w-]+/g, '')
   const random = secret.replace(
     /-----.*-----|^MC4C.{18}|^.*hooks.*\/|^bedrock.{38}|^eyJ\w+|^[\w.-]{0,32}[-_~]|^(?:GR1348941|Winter)/gm,
     '',
