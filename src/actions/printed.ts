@@ -2,6 +2,7 @@
 import { asObject, asText } from '../model/json.ts'
 import { actionOf, type Call, type ShellCommand } from './action.ts'
 import { operandsOf, pathIn, programOf, setOf } from './argv.ts'
+import { isInterpreter } from './outside.ts'
 import { argumentOf, inputOf } from './tools.ts'
 
 export interface Printed {
@@ -9,6 +10,10 @@ export interface Printed {
   files: string[]
   /** The other commands whose output the result may show, each as its words. */
   commands: string[][]
+  /** The names of the fields or variables whose values it cuts out of a file, as `jq -r .db.password` does. */
+  fields: string[]
+  /** The texts that the call itself gives to `echo`. */
+  echoed: string[]
 }
 
 /** These print the files among their operands, or else their input. */
@@ -53,11 +58,17 @@ function filesPrintedBy(words: string[]): string[] | undefined {
   return SELECTORS.has(program) && !onlyCounts ? operandsOf(args, VALUED_OPTIONS).slice(1) : undefined
 }
 
+function fieldCutBy([program, ...args]: string[], nextProgram = ''): string | undefined {
+  const [selector = ''] = operandsOf(args, VALUED_OPTIONS)
+  if (program === 'jq' || program === 'yq') return /^[\w.[\]]*\.(\w+)$/.exec(selector)?.[1]
+  return program === 'grep' && /^(?:cut|awk|sed)$/.test(nextProgram) ? /^\^?(\w+)=?$/.exec(selector)?.[1] : undefined
+}
+
 export function printedBy(call: Call): Printed {
   const { kind, subject, reads, commands } = actionOf(call)
-  if (kind === 'search') return { files: [asText(argumentOf(inputOf(call), 'path'))], commands: [['grep']] }
-  if (commands.length === 0) return { files: reads, commands: [] }
-  const printed: Printed = { files: [], commands: [] }
+  const printed: Printed = { files: [], commands: [], fields: [], echoed: [] }
+  if (kind === 'search') return { ...printed, files: [asText(argumentOf(inputOf(call), 'path'))], commands: [['grep']] }
+  if (commands.length === 0) return { ...printed, files: reads }
   for (const [index, command] of commands.entries()) {
     const words = remoteWords(command.words)
     const runsNext = words.includes('exec') && index + 1 < commands.length && /docker|podman/.test(words[0]!)
@@ -66,8 +77,14 @@ export function printedBy(call: Call): Printed {
     const redirected = reads.filter(
       (path) => command.text.includes('<') && command.text.includes(path.split('/').at(-1)!),
     )
-    if (files) printed.files.push(...files.map((file) => pathIn(command.dir, file)), ...redirected)
+    const field = fieldCutBy(words, commands[index + 1]?.words[0])
+    if (field) printed.fields.push(field)
+    if (words[0] === 'echo' && !/[$`]/.test(command.text)) printed.echoed.push(operandsOf(words.slice(1)).join(' '))
+    else if (files) printed.files.push(...files.map((file) => pathIn(command.dir, file)), ...redirected)
     else printed.commands.push(words)
+    // A line of code may print any file that it names.
+    const code = isInterpreter(words[0]!) ? words.filter((word) => /print|console\.log|puts/.test(word)) : []
+    printed.files.push(...code.flatMap((line) => [...line.matchAll(/["']([\w./~-]+)["']/g)].map(([, path]) => path!)))
   }
   return printed
 }

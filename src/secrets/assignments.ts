@@ -33,27 +33,30 @@ export const SCHEME = '(?:(?:Bearer|Basic|Token) )?'
 const NEXT_LINE = String.raw`\r?\n${MARGIN}?[ \t]{0,40}`
 const TYPE = String.raw`(?:(?:: ?| )[\w&[\]<>|.' ]{1,40} (?==))?`
 const OPERATOR = String.raw`(?::-|[:?]=|=>|===?(?= ?["'])|[:=]|(?<!["'] ?)(?:\|\||\?\?))`
-/** A YAML block, or a string that a formatter has moved down. Then a list's bracket, or a string's prefix. */
-const LEAD_IN = String.raw`(?:[>|][-+]?${NEXT_LINE}|${NEXT_LINE}(?=["'\x60][^"'\n]*["'\x60](?!:))|\r?\n?[ \t]{0,40}$)?(?:\[\s{0,40}(?=["'])|[bruN@](?=["']))?`
+/** A YAML block, or a string that a formatter has moved down. Then a YAML anchor, a list's bracket, or a string's prefix. */
+const LEAD_IN = String.raw`(?:[>|][-+]?${NEXT_LINE}|${NEXT_LINE}(?=["'\x60][^"'\n]*["'\x60](?!:))|\r?\n?[ \t]{0,40}$)?(?:&[\w-]{1,40} (?=\S)|\[\s{0,40}(?=["'])|[bruN@](?=["']))?`
 
 /** What may stand between a name and its value, in the order in which it is tried. */
 const JOINS = Object.entries({
-  // name: DB_PASSWORD, and after it, value: x
-  field: String.raw`["']?,?(?:${NEXT_LINE}| {1,40})?(?<!\w)["']?(?:value|default)["']? ?[:=] ?`,
+  // name: DB_PASSWORD, and after it, value: x. A variable of Terraform has a few other fields between.
+  field: String.raw`["']?(?:,| \{(?:${NEXT_LINE}(?:type|description|sensitive) [^\r\n]{1,200}){0,3})?(?:${NEXT_LINE}| {1,40})?(?<!\w)["']?(?:value|default)["']? ?[:=] ?`,
   // <password>x</password>, <entry name="password">x</entry> and <key>Password</key><string>x</string>
-  element: String.raw`(?:"?|</(?:key|name)>(?:${NEXT_LINE})?<(?:string|value))>(?:<!\[CDATA\[)?(?=[^<]{0,4096}(?:</|<?$))`,
+  element: String.raw`(?:"?|</(?:key|name)>(?:${NEXT_LINE})?<(?:string|value))>(?:<!\[CDATA\[)?(?=[^<]{0,4096}</|[^<\n]{0,300}<?$)`,
+  // Password in a cell of HTML or as a heading, and x in the next cell or line
+  label: String.raw`:?</t[dh]>(?:${NEXT_LINE})?<td[^>]{0,80}>(?:<code>)?|:?\*{0,2}(?:${NEXT_LINE}){1,2}(?:\x60{3}\w*${NEXT_LINE}|(?=\x60\w))`,
   // password = x, and in Markdown, **Password** (staging): x
-  operator: String.raw`["'\x60]?\]?(?:\*\*)?(?: \([\w ]{1,30}\))?${TYPE}[ \t]{0,40}${OPERATOR}(?:\*\*(?= ))?[ \t]{0,40}${LEAD_IN}`,
+  operator: String.raw`["'\x60]?\]?\*{0,2}(?: \([\w ]{1,30}\))?${TYPE}[ \t]{0,40}${OPERATOR}(?:\*{1,2}(?= ))?[ \t]{0,40}${LEAD_IN}`,
   // define('DB_PASSWORD', 'x') and ["--password", "x"]
   argument: String.raw`["'],[ \t]{0,20}(?=["'])`,
   // setPassword("x")
   call: String.raw`\((?=["'])`,
   // The password for staging is x
-  sentence: String.raw`(?:\*\*)?(?: (?:for|of|on|to) [\w .@/'\x60-]{1,40}?)?(?: (?:is|was|to)(?: now| set to)?:?|:) `,
-  space: String.raw`[ \t]{1,40}`,
+  sentence: String.raw`\*{0,2}(?:(?: is generated)? (?:for|of|on|to) [\w .@/'\x60-]{1,40}?)?(?: (?:is|was|to)(?: now| set to)?:?|:| [-–—]) `,
+  // password x. Network devices put a digit for the encoding between.
+  space: String.raw` [057] (?=\S+(?![^\r\n"]))|[ \t]{1,40}`,
 }).map(([join, source]) => [join as Join, new RegExp(source, 'iy')] as const)
 
-type Join = 'field' | 'element' | 'operator' | 'argument' | 'call' | 'sentence' | 'space'
+type Join = 'field' | 'element' | 'label' | 'operator' | 'argument' | 'call' | 'sentence' | 'space'
 
 /** A quoted value may hold the other quotes, unless its own is never closed. */
 const QUOTED = new RegExp(
@@ -71,11 +74,12 @@ const CONNECTION_FIELD =
 const AFTER_CONNECTION_FIELD = new RegExp(String.raw`\b${CONNECTION_FIELD}[^\s;(]*(?:; ?|[ ,])$|[?&]$`, 'i')
 const BEFORE_CONNECTION_FIELD = new RegExp(String.raw`^(?:; ?|[ ,&])${CONNECTION_FIELD}`, 'i')
 
-const SERVER_SETTING = /\b(?:host(?:name)?|server|port|database|dbname|ssid)["']? ?(?:=>|[:=]) ?["'\d]/i
+const SERVER_SETTING =
+  /\b(?:host(?:name)?|server|port|database|dbname|ssid)["']? ?(?:=>|[:=]) ?["'\d]|\bdb\.createUser/i
 
 const OPTION = /(?:^|[\s"'[])--?$|--(?:set(?:-string)?|from-literal|env|build-arg|var)[ =]["']?$/
 const SETTING_COMMAND =
-  /(?:\bENV|#define|\bsetx|\bsetenv|\bset -\w+|\b(?:config|configure)(?: set)?(?: --?[\w-]+)*) (?:\S*[/:])?$/
+  /(?:\bENV|\bsetx|\bsetenv|\bset -\w+|\bCONFIG SET|\b(?:config|configure)(?: set)?(?: --?[\w-]+)*|\bnmcli .*|^(?:enable|username \S+(?: privilege \d+)?)) (?:\S*[/:])?$/
 const SETTING_FUNCTION = /(?:define|env|ENV\.fetch|environ\.get|setdefault|Property|\.put|[._]set|config)\( ?["']$/i
 
 /** What follows `NAME=value` when that sets a variable for one command, and is not a value with spaces. */
@@ -88,6 +92,7 @@ interface Written {
   join: Join
   /** The text between the name and the value. */
   joint: string
+  value: string
   isQuoted: boolean
   /** The line up to the name. */
   before: string
@@ -99,10 +104,12 @@ const isEnv = ({ name, joint, before }: Written): boolean =>
   isVariable(name) && /^(?:=|:-)$/.test(joint) && !/[?&(,]$|, $/.test(before)
 
 /** Where a value without quotes ends depends on what it stands in: XML, a query, a connection string or a list. */
-function trimmed(word: string, written: Written): string {
-  const { join, joint, before, after } = written
+function trimmed(written: Written): string {
+  const { join, joint, value: word, before, after } = written
   if (join === 'element') return (word + after).split(/<|\]\]>/)[0]!.trimEnd()
+  if (join === 'label') return word.split('<')[0]!
   if (joint === ':-') return word.split('}')[0]!
+  if (/\bsed .*\bs\/.*\/$/.test(before)) return word.replace(/\/g?$/, '')
   if (isEnv(written) && !before.endsWith(';')) return word.replace(/[;,]$/, '')
   const value = LINE_START.test(before) ? word : word.split(joint === '=' ? /[&;]|,(?=\w+=)/ : /,(?=\w+:)|\|/)[0]!
   return value.replace(join === 'sentence' || join === 'space' ? /[,;)}\].]+$/ : /[,;)}\]]+$/, '')
@@ -110,29 +117,42 @@ function trimmed(word: string, written: Written): string {
 
 /** In a line of its own, a value without quotes runs on to the line's end or a comment. */
 function restOfValue(written: Written): string {
-  const { name, join, before, after } = written
+  const { name, join, joint, before, after } = written
   const quote = /["']$/.exec(before)?.[0]
   const isOwnLine = join === 'operator' && (LINE_START.test(before) || (quote !== undefined && isEnv(written)))
-  if (!isOwnLine || !after.startsWith(' ')) return ''
+  // After a label such as `Password:`, several words are a remark.
+  if (!isOwnLine || !after.startsWith(' ') || (/^[A-Z].*[a-z]$/.test(name) && joint.includes(':'))) return ''
   const rest = after.split(/\s[#;(]|\s\/\/|\s\s|["'\x60]/)[0]!.trimEnd()
   return isVariable(name) && COMMAND.test(rest) ? '' : rest
 }
 
 const endsLine = (after: string): boolean => /^,?(?:\s*$|\s+(?:[#;(]|\/\/)|["'](?: >|$))/.test(after)
 
-function placeAfterSpace({ name, before, after, isQuoted }: Written, text: string, at: number): Place {
-  const isNetrc = (): boolean =>
-    name === 'password' &&
-    linesAround(text, at).some((line) =>
-      /^(?:machine \S+|default|login \S+|user +\S+)(?: login | password |$)/.test(line),
-    )
-  const isDirective = /^\s*$/.test(before) && endsLine(after) && /^[a-z]+[_.-]\w|^[a-z]+(?:pass|auth|pw)$/.test(name)
+/** A line of `.netrc` or of a mail client's settings, or the header of a list of names and values. */
+const LOGIN_LINE = /^(?:machine \S+(?: login | password |$)|login \S+(?: password |$)|user(?:name)? +\S+$|Key +Value$)/
+const DIRECTIVE = /^[a-z]+[_.-]\w|^[a-z]+(?:pass|auth|pw)$/
+
+function placeAfterSpace(
+  { name, value, before, after, isQuoted }: Written,
+  text: string,
+  at: number,
+): Place | undefined {
+  // By custom, the password of an anonymous login is an e-mail address.
+  if (/\banonymous $/.test(before)) return undefined
+  if (/^--?[A-Za-z]/.test(value)) return undefined
+  if (/# *define $/.test(before)) return isQuoted ? 'setting' : 'code'
+  const isAlone = /^\s*$/.test(before) && (endsLine(after) || after === ';')
+  const isAmongLogins = (): boolean =>
+    (isAlone || /\b(?:login|machine) \S+ $/.test(before)) && linesAround(text, at).some((line) => LOGIN_LINE.test(line))
+  const isDirective = isAlone && (isQuoted || DIRECTIVE.test(name))
   // A usage text has an option first in its line, and a sentence about one has grammar around it.
   const isOption =
     OPTION.test(before) && !/^\s*(?:-\w, )?--?$/.test(before) && !isProse(`${before}${after}`.replace(/\bset\b/, ''))
-  if (isOption || SETTING_COMMAND.test(before) || isNetrc() || (isDirective && !standsInCode(text, at)))
-    return 'setting'
-  return !isQuoted && standsInCode(text, at) ? 'code' : 'mention'
+  if (isOption || SETTING_COMMAND.test(before) || isDirective || isAmongLogins()) return 'setting'
+  // The next word of a sentence may well end in a digit, or be the name of a stored secret.
+  return !isQuoted && (standsInCode(text, at) || /^[a-z]+\d$|^[a-z][a-z\d]*(?:[-/][a-z\d]+)+$|^v\d+$/.test(value))
+    ? 'code'
+    : 'mention'
 }
 
 function placeAfterOperator(written: Written, text: string, at: number): Place {
@@ -144,11 +164,14 @@ function placeAfterOperator(written: Written, text: string, at: number): Place {
   if (isQuoted) {
     // Tests pass made-up passwords to functions. JSON, constants and the settings of a connection hold real ones.
     const isConstant = isVariable(name) || (/^ :?= $/.test(joint) && /^;?\s*$/.test(after))
-    const isData = /^["']: ?$/.test(joint) || isConstant || !standsInCode(text, at)
+    const isSql = /\b(?:SET|WHERE|AND) $/.test(before)
+    const isData = isSql || /^["']: ?$/.test(joint) || isConstant || !standsInCode(text, at)
     return isData || linesAround(text, at).some((line) => SERVER_SETTING.test(line)) ? 'setting' : 'string'
   }
   if (after.startsWith(',') && isOwnLine) return 'code'
-  if (standsInCode(text, at)) return 'code'
+  // A member of an object or a class is indented.
+  const isTopLevel = before === '' && joint.startsWith(':')
+  if (!isTopLevel && standsInCode(text, at)) return 'code'
   return isOwnLine ? 'setting' : 'mention'
 }
 
@@ -159,12 +182,14 @@ function placeOf(written: Written, text: string, at: number): Place | undefined 
       if (!/(?:name|key|variable)["']? ?[:=]? ?["']?$/i.test(before)) return undefined
       return written.isQuoted || !standsInCode(text, at) ? 'setting' : 'code'
     case 'element':
-      return 'setting'
+      // In `Partial<Secret>`, the name is a type's argument.
+      return /\w<$/.test(before) ? undefined : 'setting'
     case 'operator':
       return placeAfterOperator(written, text, at)
     case 'argument':
       if (SETTING_FUNCTION.test(before) || OPTION.test(before)) return 'setting'
       return /\( ?["']#?$/.test(before) ? 'mention' : undefined
+    case 'label':
     case 'call':
     case 'sentence':
       return 'mention'
@@ -192,13 +217,21 @@ export function assignedTo({ name, start: nameStart, end }: Name, text: string):
   // In a shell, backticks run a command.
   if (joint === '=' && text[at] === '`') return undefined
   const quoted = join === 'element' ? null : matchAt(QUOTED, text, at)
+  // In `"password: " + given`, the quote closes a string and opens no value.
+  const quote = quoted?.[2]
+  if (quote && !joint.includes(quote) && before.split(quote).length % 2 === 0 && /^.[\s,;)+.]/.test(quoted[0]))
+    return undefined
   const match = quoted ?? matchAt(BARE, text, at)!
   const word = match.slice(2).findLast((part) => part !== undefined)!
   const start = at + match[1]!.length
-  const after = lineAfter(text, start + word.length + (quoted?.[2]!.length ?? 0))
-  const written = { name, join, joint, isQuoted: quoted !== null, before, after }
-  const cut = quoted ? word : trimmed(word, written)
+  const after = lineAfter(text, start + word.length + (quote?.length ?? 0))
+  const written = { name, join, joint, value: word, isQuoted: quoted !== null, before, after }
+  const cut = quoted ? word : trimmed(written)
   const value = !quoted && cut === word ? word + restOfValue(written) : cut
-  const place = placeOf(quoted ? written : { ...written, after: lineAfter(text, start + value.length) }, text, start)
+  const place = placeOf(
+    quoted ? written : { ...written, value, after: lineAfter(text, start + value.length) },
+    text,
+    start,
+  )
   return place && { value, start, place }
 }

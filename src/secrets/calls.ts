@@ -4,14 +4,14 @@ import { printedBy, writtenBy } from '../actions/printed.ts'
 import type { Call } from '../actions/tools.ts'
 import type { SessionEvent } from '../model/events.ts'
 import { asList, asObject, asText, type Fields } from '../model/json.ts'
-import { candidatesInFiles, formatOfCommand, formatOfFile } from './files.ts'
+import { candidatesInFiles, formatOfCommand, formatOfFile, formatOfName } from './files.ts'
 import { type Candidate, secretsAmong } from './rule.ts'
 import type { Secret } from './secret.ts'
 import { Signs } from './signs.ts'
 
 const HINTS =
   `pass secret token key cred netrc authinfo cookie id_rsa id_dsa id_ecdsa id_ed25519 service .docker kube hosts.yml
-  auth.json pypirc s3cfg .boto my.cnf rclone.conf vault with-decryption _pw`.split(/\s+/)
+  auth. pypirc s3cfg .boto my.cnf rclone.conf vault with-decryption _pw`.split(/\s+/)
 
 /** Each file and command that gives out credentials has one of these in its name. Reading a call takes far longer. */
 const HINT = new Signs({
@@ -35,13 +35,17 @@ function inArguments(call: Call): Candidate[] {
 }
 
 function inResult(call: Call, { content, isError }: Fields): Candidate[] {
-  const { files, commands } = printedBy(call)
-  const sources = [...files.map(formatOfFile), ...commands.map(formatOfCommand)]
+  const { files, commands, fields, echoed } = printedBy(call)
+  const named = fields.map(formatOfName).filter((format) => format !== undefined)
+  // What is cut out of a file by a secret's name is a secret, whatever else the file holds.
+  const fromFiles = files.map((file) => named[0] ?? formatOfFile(file))
+  const sources = [...fromFiles, ...commands.map(formatOfCommand), ...named]
   const formats = sources.filter((format) => format !== undefined)
   if (formats.length === 0) return []
   const text = asList(content).map((block) => asText(asObject(block).text))
   const { output, failed } = outcomeOf(call, { text: text.join('\n'), isError: isError === true })
-  return candidatesInFiles([...new Set(formats)], output, !failed && formats.length === sources.length)
+  const own = output.split('\n').filter((line) => !echoed.includes(line.trim()))
+  return candidatesInFiles([...new Set(formats)], own.join('\n'), !failed && formats.length === sources.length)
 }
 
 /** Pairs the results in a run of events with their calls. */

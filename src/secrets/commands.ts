@@ -1,7 +1,8 @@
 // Secrets that a command takes as an argument or as its input. Commands also stand in scripts, histories and prose, so
 // these rules read from a program's name on, and need no whole shell line.
+import { cookiesIn } from './cookies.ts'
 import { lineAfter, lineBefore, linesAfter, MARGIN } from './lines.ts'
-import { cookiesIn, NO_SECRET_ENTRY } from './logins.ts'
+import { namesAttribute } from './names.ts'
 import { type Candidate, candidate, matchAt, type Rule } from './rule.ts'
 import { isProse } from './values.ts'
 
@@ -15,7 +16,7 @@ const MAX_WORDS = 40
 
 /** Decoding the escapes of a call's arguments also takes the backslash from the end of a continued line. */
 const WORD = new RegExp(
-  String.raw`((?:[ \t]|\\\r?\n${MARGIN}?|(?<= )\n(?= +-)){1,100})((?:[^\s"'\x60|;&<>\\]|\\\S|"(?![,}])[^"\r\n]{0,1000}(?:"|$)|'[^'\r\n]{0,1000}(?:'|$)){1,1000})`,
+  String.raw`((?:[ \t]|\\\r?\n${MARGIN}?|(?<= )\n(?= +[-|])){1,100})((?:[^\s"'\x60|;&<>\\]|\\\S|"(?![,}])[^"\r\n]{0,1000}(?:"|$)|'[^'\r\n]{0,1000}(?:'|$)){1,1000})`,
   'y',
 )
 
@@ -74,7 +75,7 @@ const fromInput: Reader = (_, input) => passwords(input)
 /** `gh secret set NAME`, and the like in other tools. */
 const storedSecret: Reader = (words, input) => {
   const pairs = [...valuesOf(words, '--from-literal'), ...operandsOf(words)]
-  const entries = pairs.filter(({ value }) => !NO_SECRET_ENTRY.test(value.split('=')[0]!))
+  const entries = pairs.filter(({ value }) => !namesAttribute(value.split('=')[0]!))
   return secrets([
     ...valuesOf(words, '-b --body --value --secret-string'),
     ...entries.flatMap((word) => after(/^[\w.-]+=/, word)),
@@ -107,12 +108,22 @@ const READERS: Record<string, Reader> = {
         .slice(0, 1)
         .flatMap(({ value, start }) => after(/^\w+\//, { value: value.split('@')[0]!, start })),
     ),
-  openssl: (words) => passwords([...words.flatMap((word) => after(/^pass:/, word)), ...valuesOf(words, '-k')]),
-  htpasswd: (words, input) =>
+  openssl: (words) =>
+    passwords([
+      ...words.flatMap((word) => after(/^pass:/, word)),
+      ...words.filter((_, index) => words[index - 1]?.value === '-k'),
+    ]),
+  'htpasswd|mosquitto_passwd': (words, input) =>
     passwords(/^-\w*b/.test(words[0]?.value ?? '') && words.length > 2 ? words.slice(-1) : input),
-  'add_user|change_password|wpa_passphrase': (words) => passwords(words.slice(1, 2)),
-  // docker, podman, helm, az, oc and cf all log in so.
-  login: (words, input) => passwords([...valuesOf(words, '-p'), ...input]),
+  'add_user|change_password|wpa_passphrase|net user|user-secrets set': (words) => passwords(words.slice(1, 2)),
+  'mc alias set': (words) => passwords(words.slice(3, 4)),
+  encrypt_string: (words, input) => secrets([...words.slice(0, 1), ...input]),
+  'put-parameter': (words) =>
+    words.some(({ value }) => value === 'SecureString') ? secrets(valuesOf(words, '--value')) : [],
+  'http -a|https -a|http --auth|https --auth': (words) =>
+    passwords(words.slice(0, 1).flatMap((word) => after(/:/, word))),
+  'docker login|podman login|nerdctl login|buildah login|skopeo login|oras login|crane auth login|registry login|az login|acr login|oc login|cf login|gh auth login':
+    (words, input) => passwords([...valuesOf(words, '-p'), ...input]),
   'vault login': (words) =>
     secrets(
       operandsOf(words)
@@ -131,12 +142,21 @@ const READERS: Record<string, Reader> = {
 
 const PIPED = /\b(?:echo|printf)(?= [^|]*\|[^|;&]*$)/g
 
+/** `passwd` asks twice. By now the escaped line break between the answers has been decoded. */
+const PIPED_LINES = /\b((?:echo -e|printf) ["'])([^\s"'%]+\n[^\s"']+)\n?["'] ?\| ?(?:sudo )?$/
+
 /** What `echo` or `printf` pipes into the command whose name is at `at`. */
 function pipedInto(text: string, at: number): Word[] {
   const from = Math.max(at - 400, 0)
   const near = text.slice(from, at)
   if (!near.includes('|')) return []
-  const lineStart = near.replaceAll(/\\\r?\n|\|\r?\n/g, (joint) => ' '.repeat(joint.length)).lastIndexOf('\n') + 1
+  const lines = PIPED_LINES.exec(near)
+  if (lines) {
+    const start = from + lines.index + lines[1]!.length
+    return [...lines[2]!.matchAll(/.+/g)].map(({ 0: value, index }) => ({ value, start: start + index }))
+  }
+  const lineStart =
+    near.replaceAll(/[\\|]\r?\n| \n(?= +\|)/g, (joint) => ' '.repeat(joint.length)).lastIndexOf('\n') + 1
   const printer = [...near.slice(lineStart).matchAll(PIPED)].at(-1)
   if (!printer) return []
   const [words, end] = wordsAt(text, from + lineStart + printer.index + printer[0].length)
@@ -178,7 +198,21 @@ function ruleOf([programs, read]: [string, Reader]): Rule {
   return { starts: programs.split('|').map((program) => program.padEnd(3)), pattern: new RegExp(name.source), find }
 }
 
-export const COMMAND_RULES = Object.entries(READERS).map(ruleOf)
+/** Any program that takes `-u USER -p VALUE` is likely to take a password so. For MySQL's clients it is a database. */
+const USER_AND_PASSWORD: Rule = {
+  starts: [' -p '],
+  pattern: / -p \S/,
+  find: (text, positions) =>
+    positions.flatMap((at) => {
+      const before = lineBefore(text, at)
+      if (!/ (?:-u|--user(?:name)?) \S+$/.test(before) || /mysql|mariadb|docker (?:run|compose)/.test(before)) return []
+      return wordsAt(text, at + ' -p'.length)[0]
+        .slice(0, 1)
+        .map(({ value, start }) => candidate('password', value, start, 'chosen'))
+    }),
+}
+
+export const COMMAND_RULES = [...Object.entries(READERS).map(ruleOf), USER_AND_PASSWORD]
 
 /** Whether a text that is still coming ends in one word that `echo` may yet pipe into such a command. */
 export function endsInPipe(text: string): boolean {

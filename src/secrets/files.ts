@@ -1,11 +1,11 @@
 // The files and commands that give out nothing but credentials, and the credentials in their text.
-import { cookiesIn, NO_SECRET_ENTRY } from './logins.ts'
+import { cookie } from './cookies.ts'
 import { meaningOf, namesAttribute } from './names.ts'
 import { type Candidate, candidate } from './rule.ts'
 import { PLACEHOLDER } from './secret.ts'
 import { isProse } from './values.ts'
 
-/** `isAll` says that the line is one of a few that are all that the file holds, and all that the call printed. */
+/** `isAll` says that the text is a short list of values, and all that the call printed. */
 export type Format = (line: string, isAll: boolean) => Candidate[]
 
 const password = (value = ''): Candidate[] => [candidate('password', value, 0, 'literal')]
@@ -17,6 +17,8 @@ const MESSAGE = /: |^[([<]|\b(?:not|no|denied|empty|error|failed)\b/i
 const FILE_NAME = /\.[a-z]{1,5}$|\/$/
 
 const bareValue: Format = (line, isAll) => {
+  // A search of a folder with such a name gives paths.
+  if (/^[\w./-]+\/[\w.-]+\.[a-z]{1,5}(?::|$)/.test(line)) return []
   if (isAll && !/^[\w.-]+=[^=]|^[{}#]/.test(line) && !(line.includes(' ') && (MESSAGE.test(line) || isProse(line))))
     return [candidate('secret', line, 0, 'literal')]
   return FILE_NAME.test(line) || /^[\w.-]+[:=][^=]|^["{]/.test(line)
@@ -31,7 +33,8 @@ const settings: Format = (line) =>
   [...line.matchAll(ENTRY)].flatMap(({ 1: name = '', 2: double, 3: single, 4: bare }) => {
     const [value, meaning] = [double ?? single ?? bare!, meaningOf(name)]
     if (meaning) return [candidate(meaning.kind, value, 0, 'undescriptive')]
-    const isOther = namesAttribute(name) || NO_SECRET_ENTRY.test(name) || /cert|expir|uuid|refresh$/i.test(name)
+    if (/^(?:value|SecretString)$/i.test(name)) return [candidate('secret', value, 0, 'undescriptive')]
+    const isOther = namesAttribute(name) || /cert|expir|uuid|refresh$/i.test(name)
     return isOther || value.length < 20 ? [] : [candidate('secret', value, 0, 'long')]
   })
 
@@ -45,10 +48,8 @@ const netrc: Format = (line) =>
 const gitCredentials: Format = (line) => password(/^\w+:\/\/(?:[^:@/]*:)?(.+)@/.exec(line)?.[1])
 
 const cookieJar: Format = (line) => {
-  const [name, value] = line.split('\t').slice(5)
-  return value
-    ? [...cookiesIn(`${name}=${value}`, 0), ...(value.length >= 20 ? [candidate('secret', value, 0, 'long')] : [])]
-    : []
+  const [name = '', value = ''] = line.split('\t').slice(5)
+  return cookie(name, value, 0)
 }
 
 /** By a path with forward slashes, in lower case. */
@@ -61,7 +62,10 @@ const FILES: [RegExp, Format][] = [
     /(?:^|[/._-])(?:credentials(?:\.(?:json|toml|ya?ml|ini|tfrc\.json))?|secrets?\.(?:json|toml)|service[_-]?account[\w-]*\.json)$|\.docker\/config\.json$|\.kube\/config$|kubeconfig$|gh\/hosts\.yml$|(?:^|\/)auth\.json$|\.(?:pypirc|s3cfg|boto|my\.cnf)$|rclone\.conf$|\.azure\/\w*token\w*\.json$/,
     settings,
   ],
-  [/\.(?:key|token|secret|pass|passwd|password)$|(?:^|\/)id_(?:rsa|dsa|ecdsa|ed25519)\w*$|key\.pem$/, bareValue],
+  [
+    /\.(?:key|token|secret|pass|passwd|password|erlang\.cookie)$|vpn\/auth\.txt$|(?:^|\/)id_(?:rsa|dsa|ecdsa|ed25519)\w*$|key\.pem$/,
+    bareValue,
+  ],
   [/(?:^|\/)\.?secrets\/(?:[\w.-]+\/)*(?!readme|makefile|license|namespace)[\w*-]+(?:\.txt)?$/, bareValue],
   [
     /(?:^|[/._-])(?:password|(?<!etc\/)passwd|passphrase|secret|token|api[_-]?key|(?<=[._-])(?:pass|key))(?:[_-]?file)?(?:\.txt)?$/,
@@ -77,15 +81,30 @@ export function formatOfFile(path: string): Format | undefined {
   return CODE_FOLDER.test(plain) ? undefined : FILES.find(([pattern]) => pattern.test(plain))?.[1]
 }
 
-const PRINTS_SECRET =
-  /^(?:op read|op item get .*--(?:fields?|reveal)|(?:go)?pass (?:show )?\S+\/|(?:go)?pass show|bw get password|secret-tool lookup|security find-\w+-password .*-w|\w+ auth[ :](?:token|(?:application-default )?print-\w+-token)|gcloud secrets versions access|vault (?:kv get|read) .*-field|vault print token|aws .*(?:get-secret-value|get-login-password|--with-decryption)|az .*(?:secret show|get-access-token)|kubectl .*get secrets? .*(?:jsonpath|template)|doppler secrets get)/
+/** The commands of password managers and clouds that print a secret. */
+const PRINTS_SECRET = [
+  /^op (?:read|item get .*--(?:fields?|reveal))/,
+  /^(?:go)?pass (?:show |\S+\/)/,
+  /^(?:bw get password|secret-tool lookup|doppler secrets get|security find-\w+-password .*-w)/,
+  /^\w+ auth[ :](?:token|(?:application-default )?print-\w+-token)/,
+  /^gcloud secrets versions access/,
+  /^vault (?:(?:kv get|read) .*-field|print token)/,
+  /^aws .*(?:get-secret-value|get-login-password|--with-decryption)/,
+  /^az .*(?:secret show|get-access-token)/,
+  /^kubectl .*get secrets? .*\.data\b/,
+]
+
+/** For the name of a variable, a setting or a field whose value a command prints by itself. */
+export function formatOfName(name: string): Format | undefined {
+  return meaningOf(name)?.isExplicit ? bareValue : undefined
+}
 
 export function formatOfCommand(words: string[]): Format | undefined {
   const line = words.join(' ').slice(0, 1000)
   const variable =
     /^(?:(?:echo|printf)(?: -n| %s\S*)? \$\{?(\w+)\}?|(?:printenv|\w+ config(?:ure)?[ :]get) (\S+))$/.exec(line)
-  const printsVariable = variable !== null && meaningOf(variable[1] ?? variable[2]!)?.isExplicit
-  return printsVariable || PRINTS_SECRET.test(line) ? bareValue : undefined
+  if (variable) return formatOfName(variable[1] ?? variable[2]!)
+  return PRINTS_SECRET.some((pattern) => pattern.test(line)) ? bareValue : undefined
 }
 
 /** Takes off a line's number, and the path that grep gives. A line of `.pgpass` would pass for any other margin. */
@@ -94,9 +113,6 @@ function withoutNumber(line: string): string {
   const own = path && /[./]/.test(path) && formatOfFile(path) ? line.slice(path.length + 1) : line
   return own.replace(/^\ufeff|^ *\d{1,7}(?:[\t→]|[:|] ?)\ufeff?/, '')
 }
-
-/** A file that has more lines is no single secret. */
-const FEW_LINES = 2
 
 /** The candidates' positions say nothing. `isAlone` says that the text has no other source. */
 export function candidatesInFiles(formats: Format[], text: string, isAlone: boolean): Candidate[] {
@@ -107,5 +123,6 @@ export function candidatesInFiles(formats: Format[], text: string, isAlone: bool
     .split('\n')
     .map((line) => withoutNumber(line.slice(0, 8192)).trim())
     .filter((line) => line !== '' && !/^<\/?\w+>|^==> |^\(End of file|^-----END/.test(line))
-  return formats.flatMap((format) => lines.flatMap((line) => format(line, isAlone && lines.length <= FEW_LINES)))
+  const isList = lines.length <= 2 || (lines.length <= 20 && !lines.some((line) => line.includes(' ')))
+  return formats.flatMap((format) => lines.flatMap((line) => format(line, isAlone && isList)))
 }

@@ -1,8 +1,10 @@
 // All the rules together, over every reading of a text.
 import { isObject } from '../model/json.ts'
 import { COMMAND_RULES, endsInPipe } from './commands.ts'
+import { COOKIE_RULES } from './cookies.ts'
 import { endsInKey, KEY_RULES } from './keys.ts'
 import type { KnownSecrets } from './known.ts'
+import { KUBERNETES_RULE } from './kubernetes.ts'
 import { endsInLogin, LOGIN_RULES } from './logins.ts'
 import { looksRandom } from './looks.ts'
 import { findInField, NAME_RULES } from './named.ts'
@@ -16,6 +18,8 @@ export const RULES: Rule[] = [
   ...KEY_RULES,
   ...NAME_RULES,
   ...LOGIN_RULES,
+  ...COOKIE_RULES,
+  KUBERNETES_RULE,
   ...COMMAND_RULES,
   { ...DISGUISE, find: () => [] },
 ]

@@ -1,6 +1,5 @@
 // Passwords and tokens that are known by their place in a URL, a statement, a header or a file of logins.
-import { lineAfter, lineBefore, linesAfter } from './lines.ts'
-import { looksRandom } from './looks.ts'
+import { lineBefore } from './lines.ts'
 import { type Candidate, candidate, matchesAt, type Rule } from './rule.ts'
 import type { Demand } from './values.ts'
 
@@ -37,7 +36,7 @@ const URL_RULES = [
     /:\/\/(?<user>[^\s:/"'@[]{0,200}):(?<value>[^\s/"]{1,200}|[^\s"@]{1,200})@(?=[\w[$])/,
     PASSWORD,
     // `host:8080/a@b` has a port, not a password.
-    ({ user, value }) => value !== user && !/^\d{1,5}(?:[/?#]|$)|\\[ux]/.test(value!),
+    ({ user, value }) => value !== user && user !== 'anonymous' && !/^\d{1,5}(?:[/?#]|$)|\\[ux]/.test(value!),
   ),
   // git takes a token in the place of a user's name.
   rule(SCHEME_ENDS, /:\\*\/\\*\/[\w-]{20,200}@/, /:\/\/(?<value>[\w-]{20,200})@(?=\w)/, ['secret', 'long']),
@@ -97,6 +96,26 @@ const OTHER_RULES = [
     ['password', 'chosen'],
   ),
   rule(
+    'getConnection|mysqli',
+    /getConnection\(|mysqli(?:_connect)?\(/,
+    new RegExp(String.raw`\w+\([^,\n]{1,200}, ?["'][^"'\s]{1,100}["'], ?${QUOTED}`),
+    ['password', 'undescriptive'],
+  ),
+  // Login: admin / x
+  rule(
+    'login|cred',
+    /(?:login|cred(?:ential)?s)\*{0,2}:\*{0,2} /i,
+    /\S+ [`*]{0,2}[\w.@-]{1,60}[`*]{0,2} \/ [`*]{0,2}(?<value>[^\s`*"]{0,200}[^\s`*",.)])/,
+    ['password', 'chosen'],
+  ),
+  // A script for expect answers a prompt.
+  rule(
+    'assword:',
+    /assword: ?\\*"/,
+    /assword: ?"[^a-z]{1,60}(?:[\w./]{1,100}:\d+:)?send (?:-- )?"(?<value>[^"\r\n]{0,200})/,
+    PASSWORD,
+  ),
+  rule(
     'AUTH',
     /AUTH \S/,
     /AUTH (?:[a-z]\w{0,30} )?(?<value>[^\s"']{1,200})(?![^\r\n"'])/,
@@ -106,72 +125,25 @@ const OTHER_RULES = [
   rule('ConvertTo-Secure', /ConvertTo-SecureString /, new RegExp(String.raw`\S+ (?:-String )?${QUOTED}`), PASSWORD),
 ]
 
-/** Cookies that count visitors or guard a form let nobody in. */
-const HARMLESS_COOKIE = /^_(?:ga|gid|gat|gcl|fbp|_utm|_?cf|hj)|[cx]srf|^(?:path|domain|expires)$|consent/i
+const INSERT = /password["`]?(?:, ?["`]?\w+["`]?){0,30}\)\s{1,40}values\s{0,40}\(([^\n]{0,1000})/iy
 
-/** The cookies of a header or an option that starts at `at`, as far as they may be a session's. */
-export function cookiesIn(pairs: string, at: number): Candidate[] {
-  return [...pairs.matchAll(/(?<=^|; ?)([\w.$-]{1,80})=([^\s;"']*)/g)].flatMap(
-    ({ 1: name = '', 2: value = '', index }) => {
-      const isSession =
-        /sess|sid|auth|token|jwt|login|remember/i.test(name) || (value.length >= 24 && looksRandom(value))
-      return isSession && !HARMLESS_COOKIE.test(name)
-        ? [candidate('secret', value, at + index + name.length + 1, 'long')]
-        : []
-    },
-  )
-}
-
-const COOKIE_HEADER = /cookie["']?\]? ?[:=,] ?\[?["'`]?(?=[\w.$-]{1,80}=)/iy
-
-const COOKIE_RULE: Rule = {
-  starts: ['cookie'],
-  pattern: /cookie[\\"'\] ]{0,6}[:=,]/i,
+/** The first row of an `INSERT` that has a column for the password. */
+const INSERT_RULE: Rule = {
+  starts: ['password'],
+  pattern: /password[\\"`]{0,4}[,)]/i,
   *find(text, positions) {
-    let end = 0
-    for (const { 0: header, index } of matchesAt(COOKIE_HEADER, text, positions)) {
-      if (index < end) continue
-      const pairs = lineAfter(text, index + header.length, 8192).split(/["'`]/)[0]!
-      end = index + header.length + pairs.length
-      yield* cookiesIn(pairs, index + header.length)
+    for (const { 0: found, 1: row = '', index } of matchesAt(INSERT, text, positions)) {
+      const column = lineBefore(text, index).split('(').at(-1)!.split(',').length - 1
+      const cell = [...row.matchAll(/(?:'[^']*'|\([^)]*\)|[^,'(])+/g)][column]
+      const [, lead = '', value] = /^( ?')([^']*)/.exec(cell?.[0] ?? '') ?? []
+      const start = index + found.length - row.length + (cell?.index ?? 0) + lead.length
+      // A column of passwords mostly holds their hashes.
+      if (value && !value.startsWith('$')) yield candidate('password', value, start, 'chosen')
     }
   },
 }
 
-/** Entries that a secret holds beside the secret. */
-export const NO_SECRET_ENTRY =
-  /(?:^|[_.-])(?:user(?:name)?|host(?:name)?|port|database|db|name(?:space)?|region|type|url|email|crt|pub)$/i
-
-/** Every entry under `data` or `stringData` of a Kubernetes Secret. kubectl prints `data` before `kind`. */
-const KUBERNETES_RULE: Rule = {
-  starts: ['ata:'],
-  pattern: /ata:(?<!metadata:)(?:\\+[rn]|[\r\n])/,
-  *find(text, positions) {
-    for (const at of positions) {
-      const [, indent] = /^( *)(?:d|stringD)$/.exec(lineBefore(text, at)) ?? []
-      if (indent === undefined) continue
-      const entries: Candidate[] = []
-      let end = at
-      for (const line of linesAfter(text, at)) {
-        const [, lead = '', name = '', value = ''] = /^( +([\w.-]+): +["']?)([^"']*)/.exec(line.text) ?? []
-        if (!lead.startsWith(`${indent} `)) break
-        if (!NO_SECRET_ENTRY.test(name))
-          entries.push(candidate('secret', value.trimEnd(), line.start + lead.length, 'literal'))
-        end = line.start + line.text.length
-      }
-      const kindBefore = text
-        .slice(Math.max(at - 1000, 0), at)
-        .split('---')
-        .at(-1)!
-        .match(/\bkind: \w+/g)
-        ?.at(-1)
-      const kindAfter = /\bkind: \w+/.exec(text.slice(end, end + 200).split('---')[0]!)?.[0]
-      if ((kindAfter ?? kindBefore) === 'kind: Secret') yield* entries
-    }
-  },
-}
-
-export const LOGIN_RULES = [...URL_RULES, ...SQL_RULES, ...OTHER_RULES, COOKIE_RULE, KUBERNETES_RULE]
+export const LOGIN_RULES = [...URL_RULES, ...SQL_RULES, INSERT_RULE, ...OTHER_RULES]
 
 /** Whether a text that is still coming ends where a URL's login is being given. */
 export function endsInLogin(text: string): boolean {

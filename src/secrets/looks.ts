@@ -43,17 +43,17 @@ export function looksGenerated(value: string): boolean {
 
 /** A variable, or a blank to fill in. */
 const BLANK =
-  /^\$(?:[A-Za-z_][\w.:]*|\d)$|^\$\(|[$#%]\{|\{\{|^\{[\w.]*\}$|^<.*>$|^\[|^%\w+%?$|^%\(\w+\)s$|^[@_]\w+[@_]$/
+  /^\$(?:[A-Za-z_][\w.:]*|\d)$|^\$\(|[$#%]\{|\{\{|^\{[\w.]*\}$|^<.*>$|^\[|^%\w+%?$|^%\(\w+\)s$|^@[\w.]+@$|^__\w+__$/
 
 const TELLTALE =
-  /\$\{[A-Za-z_]{2}|\.\.\.|…|\*\*\*|xxxx|•|example|placeholder|change.?(?:me|this|it)|replace|redacted|dummy|(?:^|[^a-z])(?:your|fake|sample)/i
+  /\$\{[A-Za-z_]{2}|\.\.\.|…|\*\*\*|xxxx|^abcdef[a-z]*$|•|example|placeholder|change.?(?:me|this|it)|replace|redacted|dummy|(?:^|[^a-z])(?:your|fake|sample|(?:generate|insert|paste|put|fill|set)[ _-][a-z]{2})/i
 
 /** A value that is made of these alone is nobody's secret. */
 const FILLERS = new Set(
   `a abc access admin an anthropic api app asdf auth bar client db default demo dev empty fail failed failure false foo goes guest here invalid is key
-  local my mysql needed new nil no none not null old ollama openai optional pass passwd password postgres pw pwd qwer
-  real redis replay required root secret sk some str string strong success super test testing the todo token true undefined unset
-  unused user username value wrong 1 2 12 123 1234 12345 123456 12345678`.split(/\s+/),
+  local minio my mysql needed new nil no none not null old ollama openai optional pass passwd password postgres pw pwd qwer qwerty
+  real redis replay required root secret secure sk some str string strong success super test testing the todo token true undefined unset
+  unused user username valid value wrong 1 2 12 123 1234 12345 123456 12345678`.split(/\s+/),
 )
 const ONLY_FILLERS = new RegExp(`^(?:${[...FILLERS].filter((word) => word.length > 1).join('|')}){1,5}$`)
 

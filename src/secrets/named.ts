@@ -1,6 +1,6 @@
 // Secrets without a shape of their own, which are known by the name that they stand under.
 import { type Assigned, assignedTo, type Name, type Place, SCHEME } from './assignments.ts'
-import { standsInDocComment } from './lines.ts'
+import { linesAround, standsInDocComment } from './lines.ts'
 import { isStandIn, looksGenerated, looksRandom } from './looks.ts'
 import { KEYWORD, KEYWORDS, type Meaning, meaningOf, NAME_ENDING } from './names.ts'
 import { type Candidate, candidate, matchesAt, type Rule, secretsAmong } from './rule.ts'
@@ -9,9 +9,10 @@ import { cellsUnder } from './tables.ts'
 import type { Demand } from './values.ts'
 
 /** What each place demands of a value, by how much its name says. */
-const DEMANDS: Record<'password' | 'secret' | 'token' | 'vague', Record<Place, Demand>> = {
+const DEMANDS: Record<'password' | 'secret' | 'tokenVariable' | 'token' | 'vague', Record<Place, Demand>> = {
   password: { variable: 'literal', setting: 'undescriptive', string: 'chosen', mention: 'chosen', code: 'chosen' },
-  secret: { variable: 'literal', setting: 'undescriptive', string: 'chosen', mention: 'random', code: 'long' },
+  secret: { variable: 'literal', setting: 'undescriptive', string: 'chosen', mention: 'chosen', code: 'long' },
+  tokenVariable: { variable: 'undescriptive', setting: 'chosen', string: 'long', mention: 'long', code: 'long' },
   token: { variable: 'chosen', setting: 'long', string: 'long', mention: 'long', code: 'long' },
   vague: { variable: 'long', setting: 'long', string: 'long', mention: 'long', code: 'long' },
 }
@@ -20,6 +21,7 @@ function demandOf({ kind, isPlain, isExplicit }: Meaning, name: string, place: P
   if (isExplicit) return DEMANDS[kind][place]
   // `pass: 'x'` and `DB_PASSWORD_READONLY=x` hold a password more often than not.
   if (kind === 'password' && place !== 'code' && place !== 'mention') return 'chosen'
+  if (name.endsWith('_TOKEN')) return DEMANDS.tokenVariable[place]
   return DEMANDS[isPlain && !/(?:KEYS?|SALT)$/.test(name) ? 'token' : 'vague'][place]
 }
 
@@ -39,7 +41,7 @@ function isExpression(value: string): boolean {
 function judged(name: string, meaning: Meaning, { value, start, place }: Assigned): Candidate {
   const found = candidate(meaning.kind, value, start, demandOf(meaning, name, place))
   if (isAwsSecret(name, value)) return { ...found, kind: 'aws-secret-key', guessable: false, counts: true }
-  // A setting that is a whole word of its name, or a variable of that name, only names the secret.
+  // A value that repeats the end of its name is a label or a variable.
   const isEcho = name.toLowerCase().endsWith(value.toLowerCase())
   return { ...found, counts: found.counts && !isEcho && !(place === 'code' && isExpression(value)) }
 }
@@ -67,11 +69,19 @@ function nameAt(text: string, at: number, end: number): Name {
   return { name: lead, start: end - lead.length, end }
 }
 
+const USER_FIELD = /\b(?:user(?:name)?|uid|login)["']? ?(?:=>|[:=])/i
+
+/** `pass` and `pwd` have other uses, but not beside a user's name. */
+function meaningIn(text: string, { name, start }: Name): Meaning | undefined {
+  const isLogin = /^(?:[pP]ass|[pP]wd)$/.test(name) || (name === 'PWD' && text[start - 1] === ';')
+  return meaningOf(isLogin && linesAround(text, start).some((line) => USER_FIELD.test(line)) ? 'password' : name)
+}
+
 function* findNamed(text: string, positions: number[]): Generator<Candidate> {
   let tableEnd = 0
   for (const { 0: found, index } of matchesAt(NAME_END, text, positions)) {
     const name = nameAt(text, index, index + found.length)
-    const meaning = meaningOf(name.name)
+    const meaning = meaningIn(text, name)
     if (!meaning) continue
     const cells = cellsUnder(name, text, index >= tableEnd)
     tableEnd = Math.max(tableEnd, cells?.at(-1)?.start ?? 0)
@@ -87,7 +97,7 @@ function* findNamed(text: string, positions: number[]): Generator<Candidate> {
 const JOIN_SIGN = [
   String.raw`(?!":(?:[{\d]|null|true|false))[\\"'\x60*\] \t]{0,50}[:=>|│?,<]`, // an operator, or the end of a cell or an argument
   String.raw` \w+ =|\*{0,2} \([\w ]{1,30}\)|\(\\*["']`, // a type, a remark or a call
-  String.raw`(?: is| was)?(?: |\\t|\t){1,40}[\\"'\x60*]{0,4}[\w+/.~-]{0,30}(?:\d|[^\s"]{16})`, // a value that may be random
+  String.raw`(?: is| was| -)?(?: |\\t|\t){1,40}[\\"'\x60*]{0,4}${SCHEME}[\w+/.~-]{0,30}(?:\d|[^\s"]{16})`, // a value that may be random
   String.raw`(?<=(?:[_.-]|api ?|access ?|auth|master|require|root|bind|smtp)(?:key|token|pass|auth|pw))(?:\s|\\+[nrt"]|")`, // a name of several words
   String.raw`(?:\\+[nr"]|[\s"']){1,40}value`,
 ].join('|')

@@ -2,7 +2,21 @@
 import { wordsOf } from './looks.ts'
 
 /** Every name that can mean a secret holds one of these. */
-export const KEYWORDS = ['pass', 'pwd', '_pw', 'psk', 'secret', 'token', 'key', 'auth', 'cred', 'sig', '_salt']
+export const KEYWORDS = [
+  'pass',
+  'pwd',
+  '_pw',
+  'psk',
+  'secret',
+  'token',
+  'key',
+  'auth',
+  'cred',
+  'sig',
+  '_salt',
+  '_pin',
+  'mnemonic',
+]
 /** `sig` counts only as a URL has it. */
 export const KEYWORD = `(?:${KEYWORDS.join('|')})(?<!sig(?!=))`
 
@@ -29,8 +43,11 @@ const VERBS = words(`use show hide has is no ask require allow enable disable fo
 
 /** What makes a pass one of a compiler or a test. */
 const OTHER_PASSES = words(
-  'first second third last single multi one two render shadow low high band by all test tests must should always compiler',
+  'first second third last single multi one two render shadow low high band by all test tests must should always compiler debug depth',
 )
+
+/** Most pins are those of a chip. */
+const PINS = words('user admin card sim key keystore token hsm security so access')
 
 /** What may follow the telling word and leave it as telling, as in `SECRET_KEY_BASE` and `DB_PASSWORD_PROD`. */
 const STAGES = words('v base value prod production live staging dev test old new primary secondary backup')
@@ -56,8 +73,12 @@ export function isVariable(name: string): boolean {
   return /(?:^|\.)[A-Z][A-Z\d_]*$/.test(name)
 }
 
+const BESIDE_SECRETS = words('hostname port database db namespace region email crt pub')
+
+/** Whether an entry among secrets only says whose they are, or where they apply. */
 export function namesAttribute(name: string): boolean {
-  return ATTRIBUTES.has(wordsOf(name).at(-1) ?? '')
+  const last = wordsOf(name).at(-1) ?? ''
+  return ATTRIBUTES.has(last) || BESIDE_SECRETS.has(last)
 }
 
 function meaningAt(name: string, all: string[], index: number): Meaning | undefined {
@@ -66,9 +87,11 @@ function meaningAt(name: string, all: string[], index: number): Meaning | undefi
   const isSwitch = VERBS.has(before) || VERBS.has(all[0]!)
   if (word === 'pass' && OTHER_PASSES.has(before)) return undefined
   if (PASSWORD_WORD.test(word)) return { kind: 'password', isPlain, isExplicit: isPlain && !isSwitch }
+  if (word === 'mnemonic' && index > 0) return { kind: 'password', isPlain, isExplicit: isVariable(name) }
+  if (word === 'pin' && PINS.has(before)) return { kind: 'password', isPlain, isExplicit: true }
   if (HANDLES.has(before)) return undefined
   const isLastOfVariable = isVariable(name) && index === all.length - 1
-  const isQualified = SECRET_KEYS.has(before) || (word === 'token' && isLastOfVariable && index > 0)
+  const isQualified = SECRET_KEYS.has(before)
   if (SECRET_WORD.test(word) || (/^(?:key|token)$/.test(word) && isQualified))
     return { kind: 'secret', isPlain, isExplicit: !isSwitch }
   const isKey = /^(?:keys?|salt)$/.test(word) && (isQualified || isLastOfVariable)

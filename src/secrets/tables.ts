@@ -1,12 +1,17 @@
 // The values that a table gives to a name: in Markdown, as a database's client prints it, or as CSV.
 import type { Assigned, Name } from './assignments.ts'
 import { type Line, lineAfter, lineBefore, linesAfter } from './lines.ts'
+import { isVariable } from './names.ts'
 
 const RULED_LINE = /^[\s|:+=─┼├┤╪═-]*[-─=═]{2}[\s|:+=─┼├┤╪═-]*$/
 
+/** The delimiter of a table whose columns are lined up with spaces. */
+const GAP = '  '
+
 /** A quoted field of CSV may hold the delimiter. */
 function cellsOf({ text, start }: Line, delimiter: string): Line[] {
-  const cell = new RegExp(`(?<=^|[${delimiter}])(?:"[^"]*"|[^${delimiter}]*)`, 'g')
+  const cell =
+    delimiter === GAP ? /\S+(?: \S+)*/g : new RegExp(`(?<=^|[${delimiter}])(?:"[^"]*"|[^${delimiter}]*)`, 'g')
   return [...text.matchAll(cell)].map(({ 0: found, index }) => ({ text: found, start: start + index }))
 }
 
@@ -31,6 +36,17 @@ function column(text: string, at: number, delimiter: string, index: number, widt
   return values
 }
 
+/** Programs head such columns in capitals. Which cell is whose is a guess, so its value must look like a secret. */
+function linedUpBelow({ name, start, end }: Name, text: string): Assigned[] | undefined {
+  if (!/^[A-Z_ ]+$/.test(name)) return undefined
+  const before = lineBefore(text, start)
+  const header = before + name + lineAfter(text, end)
+  if (!/^ *[A-Z][A-Z_-]*(?: +[A-Z][A-Z_-]*)+ *$/.test(header) || !header.trim().includes(GAP)) return undefined
+  const count = (line: string): number => cellsOf({ text: line, start: 0 }, GAP).length
+  const values = column(text, end, GAP, count(before + name) - 1, count(header))
+  return values.length > 0 ? values.map((value) => ({ ...value, place: 'mention' })) : undefined
+}
+
 const CELL_END = /^["`*]{0,2} *(?:([|│](?!\|)|[,;\t](?=["\w]))|\r?\n)/
 const CELL_START = /([|│,;\t])[\w "`*]*$/
 
@@ -38,7 +54,11 @@ const CELL_START = /([|│,;\t])[\w "`*]*$/
  * The cell after a name that labels a row, or the cells below one that heads a column. Undefined if the name is in no
  * table. `mayHead` is false among the rows of a column that has been read already.
  */
-export function cellsUnder({ start, end }: Name, text: string, mayHead: boolean): Assigned[] | undefined {
+export function cellsUnder(name: Name, text: string, mayHead: boolean): Assigned[] | undefined {
+  return delimitedCells(name, text, mayHead) ?? (mayHead ? linedUpBelow(name, text) : undefined)
+}
+
+function delimitedCells({ name, start, end }: Name, text: string, mayHead: boolean): Assigned[] | undefined {
   const cellEnd = CELL_END.exec(text.slice(end, end + 60))
   if (!cellEnd) return undefined
   const [before, after] = [lineBefore(text, start), lineAfter(text, end)]
@@ -58,7 +78,8 @@ export function cellsUnder({ start, end }: Name, text: string, mayHead: boolean)
   const isBoxed = isRuled && /^\s*[+├└╞]/.test(nextLine.text)
   const isFirst = /^\s*[|│]?[\w "`*]*$/.test(before)
   const isRow =
-    cellEnd[1] !== undefined && (isFirst ? !/\w/.test(before) || countIn(before) > 0 : /^\s*[|│]/.test(before))
+    cellEnd[1] !== undefined &&
+    (isFirst ? (before === '' && !isVariable(name)) || countIn(before) > 0 : /^\s*[|│]/.test(before))
   const beside =
     isRow && (!isRuled || isBoxed) ? cellsOf({ text: after, start: end }, delimiter).slice(1, 2).map(valueIn) : []
   return [

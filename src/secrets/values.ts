@@ -22,16 +22,21 @@ const REFERENCE = anyOf(
   /^(?:~|\.{0,2}|\$\w+)(?:\/[A-Za-z._-][\w.-]*)+\/?$|^[A-Z]:\\/, // a path
   /^[\w./-]+\.(?:txt|json|ya?ml|toml|pem|key|crt|env|md|conf|ini|log|[jt]sx?|py|sh|html|p12|jks|gpg|enc)$/, // a file
   /^\w+:\/\/|^(?:arn|vault|file|env|ref|secret|projects)[:/+]/, // a URL, or an address in a store of secrets
+  /^(?:id|type|source)=/, // the options of a mount
   /^[~^<>=]*v?\d+\.\d+/, // a version
   /^[([{<]|^(?:!!?|[*&])[a-z_]+(?: |$)|^%[sv]\b|^--?[a-z]|^:\w+$|^\$\w+(?:[ /[-]|$)/, // an expression, a YAML tag, an option or a variable
   /^(?:process|os|self|this|settings|config|env|ENV|import|var|local|data|module|args|opts|options|req)\.\w/, // a member
 )
 
+/** A generated password may start like anything else, but it mixes the cases and has few words. */
+const isJumble = (value: string): boolean =>
+  value.length >= 8 && /[a-z]/.test(value) && /[A-Z]/.test(value) && looksRandom(value)
+
 /** The callee is a name and not random text, since a generated password may hold a bracket too. */
 function isCall(value: string): boolean {
   const [, callee] = /^[!&*@$-]?(?:new |await )?([A-Za-z_][\w.?:>$-]*)[([<]/.exec(value) ?? []
   if (callee === undefined) return false
-  return /^[a-z_.]{3,}$/.test(callee) || !looksGenerated(value) || (callee.length >= 6 && !looksRandom(callee))
+  return /^[a-z_.]{3,}$/.test(callee) || (callee.length >= 6 && !looksRandom(callee)) || !isJumble(value)
 }
 
 /** What a setting or a report says in the place of a secret. */
@@ -43,10 +48,10 @@ const STATES = wordSet(
 
 /** The digits in the names of algorithms and types are no sign of a password. */
 const TECHNICAL =
-  /(?:sha|md|utf|base|b|u?int|float|aes|[ehpr]s|rsa|ed|x|pkcs|oauth|argon|pbkdf|bcrypt|http|tls|ssl|ipv|v)-?(?:25519|509|1024|2048|4096|128|256|384|512|1[0-6]|32|64|[1-8])(?!\d)|\b(?:s3|ec2|k8s|i18n|2fa|auth0|neo4j)\b|^\d+-?(?:bytes?|bits?|char\w*|digits?)$/gi
+  /(?:sha|utf|base|u?int|float|aes|rsa|pkcs|oauth|argon|pbkdf|bcrypt|http|tls|ssl|ipv|(?<![a-z])(?:md|[ehpr]s|ed|[bvx]))-?(?:25519|509|1024|2048|4096|128|256|384|512|1[0-6]|32|64|[1-8])(?!\d)|\b(?:s3|ec2|k8s|i18n|2fa|auth0|neo4j)\b|^\d+-?(?:bytes?|bits?|char\w*|digits?)$/gi
 
 const SECRET_WORDS =
-  /pass(?:w|e\b|ph|code|\b)|pwd|\bpw\b|secret|token|\bkeys?\b|apikey|cred|\bauth|hash|kennwort|wachtwoord|senha|contrase/
+  /pass(?:w|e\b|ph|code|\b)|pwd|\bpw\b|secret|token|\bkeys?\b|apikey|cred|\bauth|hash|geheim|kennwort|wachtwoord|senha|contrase/
 
 const TYPES = wordSet(
   `str string text bytes byte char varchar number int integer bool boolean object any void array buffer list dict map
@@ -64,6 +69,8 @@ export function isProse(text: string): boolean {
 }
 
 function looksChosen(value: string): boolean {
+  // Tests add a sign to a stand-in, to get it past a check of its strength.
+  if (isStandIn(value.replace(/[!@#$?]{1,2}$/, ''))) return false
   const rest = value.replace(TECHNICAL, '')
   return value.length >= 6 && /^(?=.*[A-Za-z])[!-~]+$/.test(value) && /\d|\w[!@#$%^&*+?]+\w/.test(rest)
 }
@@ -72,8 +79,11 @@ function looksChosen(value: string): boolean {
 function isDescriptive(value: string): boolean {
   const words = wordsOf(value)
   if (value.includes(' ') && (isProse(value) || /^[A-Z][a-z]+ [a-z]|[.?:]$|[,|=(]|[^ -~]/.test(value))) return true
+  if (/^(?:[a-z]+ )?[a-z]{3,}(?:[^e]ed|ly|tion)$/.test(value)) return true
   if (/^[a-z\d-]+$/.test(value) && /\b(?:certs?|tls)\b/.test(value)) return true
-  if (/\d\d/.test(value.replace(TECHNICAL, '')) || (value.length >= 12 && looksGenerated(value))) return false
+  const untechnical = value.replace(TECHNICAL, '')
+  if (untechnical === '') return true
+  if (/\d\d/.test(untechnical) || (value.length >= 12 && looksGenerated(value))) return false
   const isName = /^[\p{L}\p{M}\w .:/?*[\]-]+$/u.test(value)
   const isForeign = /^[\p{L}\p{M} ]+$/u.test(value) && /[^ -~]/.test(value)
   return isForeign || (isName && (SECRET_WORDS.test(words.join(' ')) || TYPES.has(words.at(-1) ?? '')))
@@ -82,7 +92,8 @@ function isDescriptive(value: string): boolean {
 function isRandom(value: string, least: number): boolean {
   // Names full of abbreviations look random too, but have few numbers and one case.
   const isMixed = /\d\D+\d/.test(value) || looksGenerated(value) || !/[_.-]/.test(value)
-  return value.length >= least && /^[!-~]+$/.test(value) && isMixed && looksRandom(value)
+  const isNumbered = /^[A-Za-z]{0,2}[\d.:-]+$/.test(value)
+  return value.length >= least && /^[!-~]+$/.test(value) && !isNumbered && isMixed && looksRandom(value)
 }
 
 /** Generators of salts draw on all the printable characters, the space too. */
@@ -99,13 +110,18 @@ function isSalt(value: string): boolean {
   )
 }
 
+const NO_SECRET = anyOf(
+  /[\0-\x1f]|^\s|^[ -/:-@[-`{-~]+$/, // no text, or signs alone
+  /^\d{1,5}$|^0[xX][\da-fA-F]{1,16}[ulUL]{0,3}$/, // a small number, or a constant of C
+  /^ENC[[(]|^\.\*\//, // what sops or Jasypt has encrypted, or a pattern of sed
+)
+
 function isLiteral(value: string): boolean {
-  if (value.length < 4 || /[\0-\x1f]|^\d{0,5}$|^[^\p{L}\d]+$|^[\s,;)+]/u.test(value.replace(/^\+(?=\w{12})/, '')))
-    return false
+  if (value.length < 4 || NO_SECRET.test(value)) return false
   if (STATES.has(value.toLowerCase()) || isStandIn(value) || isCall(value)) return false
   // A variable that is named for a secret is a reference to one.
   if (/^[A-Z]+(?:_[A-Z]+)+$/.test(value) && isDescriptive(value)) return false
-  return !REFERENCE.test(value) || (looksGenerated(value) && !/^\w+:\/\/|\/.*\.[a-z]{2,4}$/.test(value))
+  return !REFERENCE.test(value) || (isJumble(value) && !/^\w+:\/\/|\/.*\.[a-z]{2,4}$/.test(value))
 }
 
 export function meets(demand: Demand, whole: string): boolean {

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import { findSecrets, mayHoldSecret } from '../../src/secrets/find.ts'
 import { Masker } from '../../src/secrets/masker.ts'
 import { Scanner } from '../../src/secrets/scanner.ts'
-import { LONG } from '../support/index.js'
+import { LONG, seededRandom } from '../support/index.js'
 import { FORMS, LISTINGS, LOOK_ALIKES, READS, VALUES } from '../support/secret-forms.js'
 
 const values = (text) => findSecrets(text).map(({ value }) => value)
@@ -25,6 +25,28 @@ test.each(Object.keys(FORMS))('%s: nothing is found once the secret is masked', 
 test.each(LOOK_ALIKES)('%j raises no alarm, however a tool lists it', (text) => {
   for (const [listing, list] of Object.entries(LISTINGS)) expect(values(list(text)), listing).toEqual([])
 })
+
+test('a password that is piped in twice is found twice', () => {
+  const secret = VALUES.word(1)
+  expect(values(`echo -e '${secret}\\n${secret}' | passwd app`)).toEqual([secret, secret])
+})
+
+test.each(['DB_PASSWORD=§', 'password: "§"', 'connect({ apiKey: "§" })'])(
+  'in %s, at least 98 of 100 generated passwords with signs are found',
+  (template) => {
+    const characters = Array.from({ length: 94 }, (_, at) => String.fromCharCode(33 + at)).filter(
+      (one) => !/["'`\\]/.test(one),
+    )
+    const random = seededRandom(1)
+    const passwords = Array.from({ length: 1000 }, () =>
+      Array.from({ length: 16 }, () => characters[random(90)]).join(''),
+    )
+    // A last semicolon or comma may be the shell's.
+    const isFound = (password) =>
+      values(`${template.split('§').join(password)}\n`).some((value) => value.startsWith(password.slice(0, -1)))
+    expect(passwords.filter(isFound).length).toBeGreaterThanOrEqual(980)
+  },
+)
 
 function foundInResult(name, input, text, isError = false) {
   const scanner = new Scanner()
