@@ -149,6 +149,8 @@ function placeAfterSpace(
   const isOption =
     OPTION.test(before) && !/^\s*(?:-\w, )?--?$/.test(before) && !isProse(`${before}${after}`.replace(/\bset\b/, ''))
   if (isOption || SETTING_COMMAND.test(before) || isDirective || isAmongLogins()) return 'setting'
+  // After a file's name comes another argument.
+  if (/[./]$/.test(before)) return undefined
   // The next word of a sentence may well end in a digit, or be the name of a stored secret.
   return !isQuoted && (standsInCode(text, at) || /^[a-z]+\d$|^[a-z][a-z\d]*(?:[-/][a-z\d]+)+$|^v\d+$/.test(value))
     ? 'code'

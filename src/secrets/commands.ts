@@ -87,7 +87,7 @@ const storedSecret: Reader = (words, input) => {
 const READERS: Record<string, Reader> = {
   sshpass: (words) => passwords(valuesOf(words.slice(0, words[0]?.value === '-p' ? 2 : 1), '-p')),
   // These clients ask for the password if a space follows the option.
-  'mysql|mysqldump|mysqladmin|mariadb|mariadb-dump|7z|7za|unrar': (words) =>
+  'mysql|mysqldump|mysqladmin|mariadb|mariadb-dump|7z a|7z e|7z x|7za|unrar': (words) =>
     passwords(words.flatMap((word) => after(/^-p(?=.)/, word))),
   'mongo|mongosh|mongodump|mongorestore|mongoexport|mongoimport|cqlsh|cypher-shell': option('-p'),
   'redis-cli|valkey-cli': option('-a'),
@@ -195,7 +195,7 @@ function ruleOf([programs, read]: [string, Reader]): Rule {
       yield* found.filter((one) => !isInSentence(one))
     }
   }
-  return { starts: programs.split('|').map((program) => program.padEnd(3)), pattern: new RegExp(name.source), find }
+  return { starts: programs.split('|'), pattern: new RegExp(name.source), find }
 }
 
 /** Any program that takes `-u USER -p VALUE` is likely to take a password so. For MySQL's clients it is a database. */

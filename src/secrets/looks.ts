@@ -46,7 +46,7 @@ const BLANK =
   /^\$(?:[A-Za-z_][\w.:]*|\d)$|^\$\(|[$#%]\{|\{\{|^\{[\w.]*\}$|^<.*>$|^\[|^%\w+%?$|^%\(\w+\)s$|^@[\w.]+@$|^__\w+__$/
 
 const TELLTALE =
-  /\$\{[A-Za-z_]{2}|\.\.\.|…|\*\*\*|xxxx|^abcdef[a-z]*$|•|example|placeholder|change.?(?:me|this|it)|replace|redacted|dummy|(?:^|[^a-z])(?:your|fake|sample|(?:generate|insert|paste|put|fill|set)[ _-][a-z]{2})/i
+  /\$\{[A-Za-z_]{2}|\.\.\.|…|\*\*\*|xxxx|^abcdef[a-z]*$|•|example|placeholder|change.?(?:me|this|it)|replace|redacted|dummy|(?:^|[^a-z])(?:your|fake|mock(?!ing)|sample|(?:generate|insert|paste|put|fill|set)[ _-][a-z]{2})/i
 
 /** A value that is made of these alone is nobody's secret. */
 const FILLERS = new Set(

@@ -98,6 +98,9 @@ function meaningAt(name: string, all: string[], index: number): Meaning | undefi
   return isKey || TOKEN_WORD.test(word) ? { kind: 'secret', isPlain, isExplicit: false } : undefined
 }
 
+/** In the middle of a name, these are parts of a cipher suite or a chip's register. */
+const AMBIGUOUS = /^(?:psk|pw|pin|salt|mnemonic)$/
+
 export function meaningOf(name: string): Meaning | undefined {
   if (/^(?:OLD)?PWD$/.test(name)) return undefined
   const all = wordsOf(name).filter((word, index) => index === 0 || !(STAGES.has(word) || /\d/.test(word)))
@@ -105,6 +108,8 @@ export function meaningOf(name: string): Meaning | undefined {
   const meaning = last < 0 ? undefined : meaningAt(name, all, last)
   if (meaning || !isVariable(name) || ATTRIBUTES.has(all[last]!)) return meaning
   // A variable often says whose secret it is last: `API_KEY_OPENAI`.
-  const earlier = all.map((_, index) => meaningAt(name, all, index)).find(Boolean)
+  const earlier = all
+    .map((word, index) => (AMBIGUOUS.test(word) ? undefined : meaningAt(name, all, index)))
+    .find(Boolean)
   return earlier && { kind: earlier.kind, isPlain: false, isExplicit: false }
 }

@@ -83,7 +83,10 @@ function isDescriptive(value: string): boolean {
   if (/^[a-z\d-]+$/.test(value) && /\b(?:certs?|tls)\b/.test(value)) return true
   const untechnical = value.replace(TECHNICAL, '')
   if (untechnical === '') return true
-  if (/\d\d/.test(untechnical) || (value.length >= 12 && looksGenerated(value))) return false
+  // Tests number their values, as in `access-token-12` and `refreshed-1`.
+  if (/^[a-z]+(?:[-_][a-z]+)*[-_]\d$/.test(value)) return true
+  const isNumberedName = /^[a-z]+(?:[-_][a-z]+)*[-_]\d{2,3}$/.test(value)
+  if ((/\d\d/.test(untechnical) && !isNumberedName) || (value.length >= 12 && looksGenerated(value))) return false
   const isName = /^[\p{L}\p{M}\w .:/?*[\]-]+$/u.test(value)
   const isForeign = /^[\p{L}\p{M} ]+$/u.test(value) && /[^ -~]/.test(value)
   return isForeign || (isName && (SECRET_WORDS.test(words.join(' ')) || TYPES.has(words.at(-1) ?? '')))
@@ -113,6 +116,7 @@ function isSalt(value: string): boolean {
 const NO_SECRET = anyOf(
   /[\0-\x1f]|^\s|^[ -/:-@[-`{-~]+$/, // no text, or signs alone
   /^\d{1,5}$|^0[xX][\da-fA-F]{1,16}[ulUL]{0,3}$/, // a small number, or a constant of C
+  /^\$[A-Z]+_[A-Z_]+\b|^\d?>[&/]/, // a variable with more after it, or a redirection
   /^ENC[[(]|^\.\*\//, // what sops or Jasypt has encrypted, or a pattern of sed
 )
 

@@ -163,7 +163,7 @@ const CASES = [
 ]
 
 // In full, every kind meets every context in every writer. The sample is a different one of these shares for each writer.
-const SHARES = 79
+const SHARES = 101
 const runs = Object.keys(WRITERS).flatMap((writer, turn) =>
   (LONG ? [...Array(SHARES).keys()] : [(turn * 7) % SHARES]).map((share) => [writer, share]),
 )
@@ -206,7 +206,7 @@ test.each(runs)(
   },
 )
 
-/** A session in which a tool is called and gives a result. The model then repeats nothing. */
+/** A session in which a tool is called and gives a result. */
 const called = (name, input) =>
   inStep((session, planted) =>
     session.runTool(session.reply([toolCall('c', name, JSON.stringify(input))])[0], () => planted),
@@ -229,12 +229,14 @@ async function expectKeptIn(plantings) {
   expect(await errorsOf(cloned)).toEqual([])
 }
 
-test('every form of secret in a file that a tool shows stays out of git, exports and a redacted copy', () =>
+test('a secret of any form, in a file that a tool shows, stays out of git, exports and a redacted copy', () =>
   expectKeptIn(
-    inTurn(Object.entries(FORMS), LISTINGS).map(([[label, make], [, list]]) => {
-      const [text, secret] = make(label)
-      return [label, called('Read', { file_path: 'notes' }), list(text), secret]
-    }),
+    inTurn(Object.entries(FORMS), LISTINGS)
+      .filter((_, index) => LONG || index % 5 === 0)
+      .map(([[label, make], [, list]]) => {
+        const [text, secret] = make(label)
+        return [label, called('Read', { file_path: 'notes' }), list(text), secret]
+      }),
   ))
 
 test('so does every secret that only the call gives away', () =>

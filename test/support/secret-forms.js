@@ -456,6 +456,8 @@ export const LOOK_ALIKES = [
   '#define GL_POINT_TOKEN 0x0701\n#define OBJ_challengePassword OBJ_pkcs9,7L\nU_UNEXPECTED_TOKEN=0x10100',
   "dsl record fixtures/login -- claude -p 'Fix the test'; openssl req -x509 -keyout key.pem",
   'const token = isWork(parsed) ? (parsed as Partial<WorkSecret>).sessions_token : undefined',
+  'return &TokenSet{AccessToken: "renewed-2"}, nil\n{"access_token": "first-token-123", "client_secret": "mock-client"}',
+  'cp .secret backup2024; cat config/password 2>/dev/null',
   'src/db.js:5432:const:a:b\n12:30:45:123:456',
   '/**\n * @example\n * basicAuth({\n *   password: "acoolproject",\n * })\n */',
   `pattern-${hex(32, 1)} cache-key-${hex(32, 2)} TASK${hex(32, 3)} ${hex(20, 4)}4b1d${hex(40, 5)}`,
