@@ -151,14 +151,17 @@ export class Masker {
   }
 
   #key(name: string): string {
-    return this.text(name, OWN_KEYS.has(name) || STRUCTURE.test(name))
+    return OWN_KEYS.has(name) || STRUCTURE.test(name) ? name : this.text(name)
   }
 
   #string(text: string, { key, opaque, freeForm }: Spot): string {
     if (opaque) return this.text(text, true) === text ? text : ''
     // A reference follows the keys that it names.
     if (TEMPLATE_REF.test(text)) return text.replace(/(?<=\.)[A-Za-z_]\w*/g, (name) => this.#key(name))
-    return this.text(text, (STRUCTURE.test(key) && !freeForm) || ENCODED.test(text), key)
+    const isStructure = STRUCTURE.test(key) && !freeForm
+    // A role or a type is a plain word, which a password may happen to be too.
+    if (isStructure && /^[a-z-]{1,12}$/.test(text)) return text
+    return this.text(text, isStructure || ENCODED.test(text), key)
   }
 
   #number(series: 'pattern' | 'secret', found: string): number {
