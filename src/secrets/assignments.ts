@@ -147,7 +147,9 @@ function placeAfterSpace(
   const isDirective = isAlone && (isQuoted || DIRECTIVE.test(name))
   // A usage text has an option first in its line, and a sentence about one has grammar around it.
   const isOption =
-    OPTION.test(before) && !/^\s*(?:-\w, )?--?$/.test(before) && !isProse(`${before}${after}`.replace(/\bset\b/, ''))
+    OPTION.test(before) &&
+    !/^\s*(?:-\w, )?--?$/.test(before) &&
+    !isProse(`${before} ${isQuoted ? '' : value}${after}`.replace(/\bset\b/, ''))
   if (isOption || SETTING_COMMAND.test(before) || isDirective || isAmongLogins()) return 'setting'
   // After a file's name comes another argument.
   if (/[./]$/.test(before)) return undefined

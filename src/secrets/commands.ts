@@ -14,9 +14,12 @@ interface Word {
 
 const MAX_WORDS = 40
 
+/** A quote at the end of a word closes the string that the whole command stands in. */
+const QUOTED = String.raw`(?<=\W|\s-\w)(?:"(?![,}])[^"\r\n]{0,1000}(?:"|$)|'[^'\r\n]{0,1000}(?:'|$))`
+
 /** Decoding the escapes of a call's arguments also takes the backslash from the end of a continued line. */
 const WORD = new RegExp(
-  String.raw`((?:[ \t]|\\\r?\n${MARGIN}?|(?<= )\n(?= +[-|])){1,100})((?:[^\s"'\x60|;&<>\\]|\\\S|"(?![,}])[^"\r\n]{0,1000}(?:"|$)|'[^'\r\n]{0,1000}(?:'|$)){1,1000})`,
+  String.raw`((?:[ \t]|\\\r?\n${MARGIN}?|(?<= )\n(?= +[-|])){1,100})((?:[^\s"'\x60|;&<>\\]|\\\S|${QUOTED}){1,1000})`,
   'y',
 )
 
@@ -216,5 +219,8 @@ export const COMMAND_RULES = [...Object.entries(READERS).map(ruleOf), USER_AND_P
 
 /** Whether a text that is still coming ends in one word that `echo` may yet pipe into such a command. */
 export function endsInPipe(text: string): boolean {
-  return /\b(?:echo|printf) (?:-\w+ |\S{0,2}%s\S{0,3} )?\S+ ?(?:\|[^\n|;&]{0,100})?$/.test(text.slice(-400))
+  if (!text.includes('echo ') && !text.includes('printf ')) return false
+  return /\b(?:echo|printf) (?:-\w+ |\S{0,2}%s\S{0,3} )?\S+ ?(?:\\\s{0,2}(?:\S{0,100}\s{1,40})?)?(?:\|[^\n|;&]{0,100})?$/.test(
+    text.slice(-400),
+  )
 }

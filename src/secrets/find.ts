@@ -104,11 +104,12 @@ function isOpen({ value, end }: Candidate, text: string): boolean {
 
 function endsInSecret(text: string, known: KnownSecrets): boolean {
   if (known.mayContinue(text)) return true
-  // Some keys show what they are only halfway through.
-  const [run = ''] = /[A-Za-z0-9]{10,}$/.exec(text.slice(-40)) ?? []
-  if (run && looksRandom(run)) return true
+  // Some keys show what they are only halfway through, or in a suffix.
+  const [, run] = /([A-Za-z0-9]{10,})(?:[-_.:][\w.-]{0,8})?$/.exec(text.slice(-50)) ?? []
+  if (run && (looksRandom(run) || /^[\da-f]+$/.test(run))) return true
   return readingsOf(text).some(({ text: plain }) => {
-    const pemOpen = plain.lastIndexOf('-----BEGIN') > plain.search(/-----END[^-]+-----(?![^]*-----END)/)
+    const pemStart = plain.lastIndexOf('-----BEGIN')
+    const pemOpen = pemStart >= 0 && !/-----END[^-]+-----/.test(plain.slice(pemStart))
     if (pemOpen || endsInKey(plain) || endsInLogin(plain) || endsInPipe(plain) || known.mayContinue(plain)) return true
     return candidatesIn(plain).some((candidate) => isOpen(candidate, plain))
   })

@@ -1,5 +1,6 @@
 // Credentials whose shape leaves little doubt.
 import { literal } from '../model/inert.ts'
+import { lastWord } from './lines.ts'
 import { type Candidate, matchesAt, type Rule } from './rule.ts'
 import { FAINT_SHAPES, type Shape, SHAPES } from './vendors.ts'
 
@@ -47,13 +48,15 @@ export const KEY_RULES = [
   ...FAINT_SHAPES.map((shape) => ruleOf(shape, true)),
 ]
 
-const prefixesOf = (shapes: Shape[]): string => oneOf(shapes.map(([, prefixes]) => prefixes).join(' '))
+const prefixesOf = (shapes: Shape[]): string[] => shapes.flatMap(([, prefixes]) => prefixes.split(' '))
 
-const KEY_BEGUN = new RegExp(String.raw`${prefixesOf(SHAPES)}|\b${prefixesOf(FAINT_SHAPES)}[\w.-]{0,12}\d`)
+/** The other faint prefixes run on into the key's random part, which shows by itself. */
+const SET_OFF = prefixesOf(FAINT_SHAPES).filter((prefix) => /\W$|^:/.test(prefix))
+const KEY_BEGUN = new RegExp(
+  String.raw`${oneOf(prefixesOf(SHAPES).join(' '))}|\b${oneOf(SET_OFF.join(' '))}[\w.-]{0,12}[A-Z\d]`,
+)
 
 /** Whether a text that is still coming ends in a word in which a key has begun. */
 export function endsInKey(text: string): boolean {
-  let start = text.length
-  while (start > 0 && !/[\s"']/.test(text[start - 1]!)) start--
-  return KEY_BEGUN.test(text.slice(start))
+  return KEY_BEGUN.test(lastWord(text).split(/["']/).at(-1)!)
 }

@@ -26,6 +26,13 @@ export function lineAfter(text: string, at: number, reach = REACH): string {
   return end < 0 ? near : near.slice(0, end)
 }
 
+/** What follows the last space or line break. */
+export function lastWord(text: string): string {
+  let start = text.length
+  while (start > 0 && text.charCodeAt(start - 1) > 0x20) start--
+  return text.slice(start)
+}
+
 export interface Line {
   text: string
   start: number

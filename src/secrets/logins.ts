@@ -1,6 +1,7 @@
 // Passwords and tokens that are known by their place in a URL, a statement, a header or a file of logins.
-import { lineBefore } from './lines.ts'
+import { lastWord, lineBefore } from './lines.ts'
 import { type Candidate, candidate, matchesAt, type Rule } from './rule.ts'
+import { PLACEHOLDER } from './secret.ts'
 import type { Demand } from './values.ts'
 
 /**
@@ -134,7 +135,7 @@ const INSERT_RULE: Rule = {
   *find(text, positions) {
     for (const { 0: found, 1: row = '', index } of matchesAt(INSERT, text, positions)) {
       const column = lineBefore(text, index).split('(').at(-1)!.split(',').length - 1
-      const cell = [...row.matchAll(/(?:'[^']*'|\([^)]*\)|[^,'(])+/g)][column]
+      const cell = [...row.matchAll(/(?:'[^']*'?|\([^)]*\)|[^,'(])+/g)][column]
       const [, lead = '', value] = /^( ?')([^']*)/.exec(cell?.[0] ?? '') ?? []
       const start = index + found.length - row.length + (cell?.index ?? 0) + lead.length
       // A column of passwords mostly holds their hashes.
@@ -145,7 +146,12 @@ const INSERT_RULE: Rule = {
 
 export const LOGIN_RULES = [...URL_RULES, ...SQL_RULES, INSERT_RULE, ...OTHER_RULES]
 
-/** Whether a text that is still coming ends where a URL's login is being given. */
+const URL_BEGUN = /:\/\/[\w-]{10,}@?$|:\/\/[^\s:/"'@]*:(?!\d+\/)[^\s"]*$/
+/** Only the `@tcp(` after it shows the login of a Go program for what it is. */
+const LOGIN_BEGUN = /\b[a-z]\w*:[A-Za-z][^\s:/"]*\d[^\s:/"]*$/
+
+/** Whether a text that is still coming ends where a login is being given. */
 export function endsInLogin(text: string): boolean {
-  return /:\/\/[\w-]{10,}@?$|:\/\/[^\s:/"'@]*:(?!\d+\/)[^\s"]*$/.test(text.slice(-500))
+  if (!lastWord(text).includes(':')) return false
+  return URL_BEGUN.test(text.slice(-500)) || LOGIN_BEGUN.test(text.slice(-60).replace(PLACEHOLDER, ''))
 }

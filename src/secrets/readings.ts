@@ -61,7 +61,9 @@ const PERCENT = /%(?:25)?[0-7][\dA-Fa-f]/g
 
 /** Percent signs are read both ways, since decoding them also breaks up a URL whose password has one. */
 export function readingsOf(text: string): Reading[] {
-  const plain = decoded(asWritten(text), ESCAPE, (match) => (match.includes('[') ? '' : unescaped(match)))
+  const decode = (match: string): string => (match.includes('[') ? '' : unescaped(match))
+  const plain =
+    text.includes('\\') || text.includes('\x1b') ? decoded(asWritten(text), ESCAPE, decode) : asWritten(text)
   if (!plain.text.includes('%')) return [plain]
   const unquoted = decoded(plain, PERCENT, (match) => String.fromCharCode(Number.parseInt(match.slice(-2), 16)))
   return unquoted === plain ? [plain] : [plain, unquoted]

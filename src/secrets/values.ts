@@ -103,7 +103,7 @@ function isRandom(value: string, least: number): boolean {
 function isSalt(value: string): boolean {
   const packed = value.replaceAll(' ', '')
   const words = wordsOf(value)
-  const hasShortRuns = words.join('').length < 2.6 * words.length
+  const hasShortRuns = words.join('').length < 3.2 * words.length
   return (
     value.length >= 40 &&
     packed.length > 0.9 * value.length &&

@@ -26,6 +26,23 @@ test.each(LOOK_ALIKES)('%j raises no alarm, however a tool lists it', (text) => 
   for (const [listing, list] of Object.entries(LISTINGS)) expect(values(list(text)), listing).toEqual([])
 })
 
+function foundInStream(text, seed) {
+  const [scanner, random, found] = [new Scanner(), seededRandom(seed), []]
+  for (let at = 0, length; at < text.length; at += length) {
+    length = 1 + random(9)
+    found.push(...scanner.deltas(0, text.slice(at, at + length)))
+  }
+  return [...found, ...scanner.finish()].map(({ value }) => value)
+}
+
+test.each(seeds)('a stream has the same secrets as its whole text, wherever it is cut (seed %i)', (seed) => {
+  const missed = Object.entries(FORMS).filter(
+    ([, make]) => !foundInStream(`${make(seed)[0]}\n`, seed).includes(make(seed)[1]),
+  )
+  expect(missed.map(([name]) => name)).toEqual([])
+  expect(LOOK_ALIKES.flatMap((text) => foundInStream(`${text}\n`, seed))).toEqual([])
+})
+
 test('a password that is piped in twice is found twice', () => {
   const secret = VALUES.word(1)
   expect(values(`echo -e '${secret}\\n${secret}' | passwd app`)).toEqual([secret, secret])

@@ -285,3 +285,15 @@ const CALLERS = {
 test.each(Object.keys(CALLERS))('a secret that only the call gives away is kept in when %s', (label) =>
   expectKeptIn([[label, CALLERS[label], ...readSecret(label)]]),
 )
+
+test.each(['message', 'assistant'])(
+  'a secret that is the word %j leaves the fields of a redacted copy alone',
+  async (word) => {
+    const { store } = await repository()
+    await called(READ_TOOL, READ_INPUT)(store, 's', `${word}\n`, { add: () => {} })
+    await redact(store, 's', 'clean')
+    const result = (await eventsOf(store, 'clean')).findLast(({ type }) => type === 'tool/result')
+    expect(result.data.message.content[0].text).toBe('[REDACTED:secret:1]\n')
+    expect(await errorsOf(store)).toEqual([])
+  },
+)

@@ -107,6 +107,7 @@ export const FORMS = {
   'Set-Cookie': form(VALUES.hex, '< set-cookie: connect.sid=§; Path=/; HttpOnly'),
   'curl -b': form(random, 'curl -b "PHPSESSID=§" localhost'),
   sshpass: form(word, 'sshpass -p § ssh -p 2222 app@host'),
+  'a command in a string': form(word, 'ssh host "redis-cli -a §" && echo "done"'),
   'sshpass, quoted': form(phrase, "sshpass -p '§' scp a app@host:"),
   'docker login': form(likeType, 'docker login -u app -p § registry.test'),
   'az login, on several lines': form(likeMember, 'az login --service-principal \\\n  -u app \\\n  -p §'),

@@ -119,7 +119,7 @@ export function leaks(text, secret) {
   // A placeholder names the vendor, as some keys do.
   const haystack = text.replaceAll(/REDACTED:[\w-]+/g, '')
   const random = secret.replace(
-    /-----.*-----|^MC4C.{18}|^.*hooks.*\/|^bedrock.{38}|^eyJ\w+|^[\w.-]{0,32}[-_~]|^(?:GR1348941|Winter)/gm,
+    /-----.*-----|^MC4C.{18}|^.*hook(?:s.*|b2)\/|^bedrock.{38}|^eyJ\w+|^[\w.-]{0,32}[-_~]|^(?:GR1348941|Winter)/gm,
     '',
   )
   // What a person has chosen has words that any text may have, so it is looked for by halves.

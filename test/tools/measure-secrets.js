@@ -1,16 +1,16 @@
 // Measures the rules for credentials. docs/credentials.md gives the results and explains each figure.
 //
-//   node test/tools/measure-secrets.js forms            how many of the test forms are found
+//   node test/tools/measure-secrets.js forms            how many of the test forms are found, and of their look-alikes
 //   node test/tools/measure-secrets.js logs DIR         which of the agents' logs in DIR are withheld
 //   node test/tools/measure-secrets.js sources DIR...   how many source files raise an alarm
 //   node test/tools/measure-secrets.js speed DIR        the scanner's CPU time on the rows of the logs in DIR
 //
-// DSL_DIST names another build to measure. With SHOW=1, each miss or alarm is printed with its text.
+// DSL_DIST names another build to measure. With SHOW=1, each miss or alarm is printed, and in a source file its text too.
 import fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
-import { FORMS, READS, VENDOR_KEYS } from '../support/secret-forms.js'
+import { FORMS, LOOK_ALIKES, READS, VENDOR_KEYS } from '../support/secret-forms.js'
 
 const dist = process.env.DSL_DIST
   ? `${pathToFileURL(resolve(process.env.DSL_DIST))}/`
@@ -46,6 +46,8 @@ function forms() {
     console.log(`${title}: ${names.length - missed.length} of ${names.length} found whole`)
     for (const name of missed) show(`  missed: ${name}`)
   }
+  const alarms = LOOK_ALIKES.filter((text) => findSecrets(`${text}\n`).length > 0)
+  console.log(`look-alikes: ${alarms.length} of ${LOOK_ALIKES.length} raise an alarm`)
 }
 
 async function withImported(logs, act) {
