@@ -13,7 +13,7 @@ export interface Printed {
   /** The names of the fields or variables whose values it cuts out of a file, as `jq -r .db.password` does. */
   fields: string[]
   /** The texts that the call itself gives to `echo`. */
-  echoed: string[]
+  echoed: Set<string>
 }
 
 /** These print the files among their operands, or else their input. */
@@ -26,6 +26,9 @@ const VALUED_OPTIONS = setOf('-A -B -C -m -F')
 
 /** These print nothing, or only what a command that the line lists too prints. */
 const SILENT = setOf('cd pushd set export true test [ chmod')
+
+/** Tracing a command's output takes a search of the whole line. Any later command counts as printing. */
+const MAX_TRACED_COMMANDS = 200
 
 /** The command that `ssh`, `kubectl exec` or `git show` stands for. */
 function remoteWords(words: string[]): string[] {
@@ -58,28 +61,31 @@ function filesPrintedBy(words: string[]): string[] | undefined {
   return SELECTORS.has(program) && !onlyCounts ? operandsOf(args, VALUED_OPTIONS).slice(1) : undefined
 }
 
-function fieldCutBy([program, ...args]: string[], nextProgram = ''): string | undefined {
+function fieldCutBy([program, ...args]: string[], next: string[] = []): string | undefined {
   const [selector = ''] = operandsOf(args, VALUED_OPTIONS)
   if (program === 'jq' || program === 'yq') return /^[\w.[\]]*\.(\w+)$/.exec(selector)?.[1]
-  return program === 'grep' && /^(?:cut|awk|sed)$/.test(nextProgram) ? /^\^?(\w+)=?$/.exec(selector)?.[1] : undefined
+  const cutsAtSign = /^(?:cut .*-d|awk .*-F) ?=/.test(next.join(' '))
+  return program === 'grep' && cutsAtSign ? /^\^?(\w+)=?$/.exec(selector)?.[1] : undefined
 }
 
 export function printedBy(call: Call): Printed {
   const { kind, subject, reads, commands } = actionOf(call)
-  const printed: Printed = { files: [], commands: [], fields: [], echoed: [] }
+  const printed: Printed = { files: [], commands: [], fields: [], echoed: new Set() }
   if (kind === 'search') return { ...printed, files: [asText(argumentOf(inputOf(call), 'path'))], commands: [['grep']] }
   if (commands.length === 0) return { ...printed, files: reads }
   for (const [index, command] of commands.entries()) {
     const words = remoteWords(command.words)
     const runsNext = words.includes('exec') && index + 1 < commands.length && /docker|podman/.test(words[0]!)
-    if (SILENT.has(words[0]!) || runsNext || !reachesResult(command, subject)) continue
+    if (SILENT.has(words[0]!) || runsNext) continue
+    const isTraced = index < MAX_TRACED_COMMANDS
+    if (isTraced && !reachesResult(command, subject)) continue
     const files = filesPrintedBy(words)
-    const redirected = reads.filter(
-      (path) => command.text.includes('<') && command.text.includes(path.split('/').at(-1)!),
+    const redirected = (isTraced && command.text.includes('<') ? reads : []).filter((path) =>
+      command.text.includes(path.split('/').at(-1)!),
     )
-    const field = fieldCutBy(words, commands[index + 1]?.words[0])
+    const field = fieldCutBy(words, commands[index + 1]?.words)
     if (field) printed.fields.push(field)
-    if (words[0] === 'echo' && !/[$`]/.test(command.text)) printed.echoed.push(operandsOf(words.slice(1)).join(' '))
+    if (words[0] === 'echo' && !/[$`]/.test(command.text)) printed.echoed.add(operandsOf(words.slice(1)).join(' '))
     else if (files) printed.files.push(...files.map((file) => pathIn(command.dir, file)), ...redirected)
     else printed.commands.push(words)
     // A line of code may print any file that it names.

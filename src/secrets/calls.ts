@@ -3,21 +3,20 @@ import { outcomeOf } from '../actions/outcome.ts'
 import { printedBy, writtenBy } from '../actions/printed.ts'
 import type { Call } from '../actions/tools.ts'
 import type { SessionEvent } from '../model/events.ts'
+import { literal } from '../model/inert.ts'
 import { asList, asObject, asText, type Fields } from '../model/json.ts'
 import { candidatesInFiles, formatOfCommand, formatOfFile, formatOfName } from './files.ts'
 import { type Candidate, secretsAmong } from './rule.ts'
 import type { Secret } from './secret.ts'
 import { Signs } from './signs.ts'
 
-const HINTS =
+const HINTS = ['op read', 'op item'].concat(
   `pass secret token key cred netrc authinfo cookie id_rsa id_dsa id_ecdsa id_ed25519 service .docker kube hosts.yml
-  auth. pypirc s3cfg .boto my.cnf rclone.conf vault with-decryption _pw`.split(/\s+/)
+  auth. pypirc s3cfg .boto my.cnf rclone.conf vault with-decryption _pw`.split(/\s+/),
+)
 
 /** Each file and command that gives out credentials has one of these in its name. Reading a call takes far longer. */
-const HINT = new Signs({
-  starts: [...HINTS, 'op read', 'op item'],
-  pattern: new RegExp([...HINTS, 'op read', 'op item'].join('|'), 'i'),
-})
+const HINT = new Signs({ starts: HINTS, pattern: new RegExp(HINTS.map(literal).join('|'), 'i') })
 
 /** Imported events may have any shape, so no field is taken on trust. */
 function callsIn({ type, data }: SessionEvent): [id: unknown, call: Call][] {
@@ -44,7 +43,7 @@ function inResult(call: Call, { content, isError }: Fields): Candidate[] {
   if (formats.length === 0) return []
   const text = asList(content).map((block) => asText(asObject(block).text))
   const { output, failed } = outcomeOf(call, { text: text.join('\n'), isError: isError === true })
-  const own = output.split('\n').filter((line) => !echoed.includes(line.trim()))
+  const own = output.split('\n').filter((line) => !echoed.has(line.trim()))
   return candidatesInFiles([...new Set(formats)], own.join('\n'), !failed && formats.length === sources.length)
 }
 

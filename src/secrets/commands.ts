@@ -219,8 +219,7 @@ export const COMMAND_RULES = [...Object.entries(READERS).map(ruleOf), USER_AND_P
 
 /** Whether a text that is still coming ends in one word that `echo` may yet pipe into such a command. */
 export function endsInPipe(text: string): boolean {
-  if (!text.includes('echo ') && !text.includes('printf ')) return false
   return /\b(?:echo|printf) (?:-\w+ |\S{0,2}%s\S{0,3} )?\S+ ?(?:\\\s{0,2}(?:\S{0,100}\s{1,40})?)?(?:\|[^\n|;&]{0,100})?$/.test(
-    text.slice(-400),
+    text.slice(-200),
   )
 }

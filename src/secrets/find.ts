@@ -2,9 +2,10 @@
 import { isObject } from '../model/json.ts'
 import { COMMAND_RULES, endsInPipe } from './commands.ts'
 import { COOKIE_RULES } from './cookies.ts'
-import { endsInKey, KEY_RULES } from './keys.ts'
+import { endsInKey, endsInPem, KEY_RULES } from './keys.ts'
 import type { KnownSecrets } from './known.ts'
 import { KUBERNETES_RULE } from './kubernetes.ts'
+import { lastWord } from './lines.ts'
 import { endsInLogin, LOGIN_RULES } from './logins.ts'
 import { looksRandom } from './looks.ts'
 import { findInField, NAME_RULES } from './named.ts'
@@ -105,12 +106,12 @@ function isOpen({ value, end }: Candidate, text: string): boolean {
 function endsInSecret(text: string, known: KnownSecrets): boolean {
   if (known.mayContinue(text)) return true
   // Some keys show what they are only halfway through, or in a suffix.
-  const [, run] = /([A-Za-z0-9]{10,})(?:[-_.:][\w.-]{0,8})?$/.exec(text.slice(-50)) ?? []
+  const [, run] = /([A-Za-z0-9]{10,})(?:[-_.:][\w.-]{0,8})?$/.exec(lastWord(text).slice(-50)) ?? []
   if (run && (looksRandom(run) || /^[\da-f]+$/.test(run))) return true
   return readingsOf(text).some(({ text: plain }) => {
-    const pemStart = plain.lastIndexOf('-----BEGIN')
-    const pemOpen = pemStart >= 0 && !/-----END[^-]+-----/.test(plain.slice(pemStart))
-    if (pemOpen || endsInKey(plain) || endsInLogin(plain) || endsInPipe(plain) || known.mayContinue(plain)) return true
-    return candidatesIn(plain).some((candidate) => isOpen(candidate, plain))
+    if (endsInKey(plain) || endsInLogin(plain) || endsInPipe(plain) || known.mayContinue(plain)) return true
+    const signs = SIGNS.positionsIn(plain)
+    if (signs.size === 0) return false
+    return endsInPem(plain) || candidatesIn(plain, signs).some((one) => isOpen(one, plain))
   })
 }

@@ -60,3 +60,8 @@ const KEY_BEGUN = new RegExp(
 export function endsInKey(text: string): boolean {
   return KEY_BEGUN.test(lastWord(text).split(/["']/).at(-1)!)
 }
+
+export function endsInPem(text: string): boolean {
+  const start = text.lastIndexOf('-----BEGIN')
+  return start >= 0 && !/-----END[^-]+-----/.test(text.slice(start))
+}

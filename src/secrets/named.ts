@@ -19,7 +19,7 @@ const DEMANDS: Record<'password' | 'secret' | 'tokenVariable' | 'token' | 'vague
 
 function demandOf({ kind, isPlain, isExplicit }: Meaning, name: string, place: Place): Demand {
   // A person chooses a secret, but an API key or an access token is issued, and one that is chosen in code is a test's.
-  if (kind === 'secret' && place === 'string' && !/secret/i.test(name)) return 'long'
+  if (kind === 'secret' && place === 'string' && !/secret/i.test(name)) return 'random'
   if (isExplicit) return DEMANDS[kind][place]
   // `pass: 'x'` and `DB_PASSWORD_READONLY=x` hold a password more often than not.
   if (kind === 'password' && place !== 'code' && place !== 'mention') return 'chosen'

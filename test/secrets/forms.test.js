@@ -80,6 +80,21 @@ test.each(Object.keys(READS))('%s: the call shows that its result is a secret', 
   for (const [text, secret] of seeds.map(make)) expect(foundInResult(name, input, text), text).toEqual([secret])
 })
 
+test('a call that writes such a file shows its own text to be a secret', () => {
+  const secret = VALUES.word(1)
+  expect(foundInResult('Write', { file_path: 'secrets/db', content: `${secret}\n` }, 'Done')).toEqual([secret])
+  expect(foundInResult('Bash', { command: `echo ${secret} > .vault_pass` }, '')).toEqual([secret])
+  expect(foundInResult('Bash', { command: `echo ${secret} > notes; ls secrets` }, '')).toEqual([])
+})
+
+test('a result that comes late is judged by its call too', () => {
+  const [scanner, secret] = [new Scanner(), VALUES.word(1)]
+  const call = { callId: 'c', name: 'Bash', arguments: JSON.stringify({ command: 'cat /run/secrets/db' }) }
+  scanner.event({ seq: 4, type: 'tool/call', data: call })
+  const data = { callSeq: 4, content: [{ type: 'text', text: secret }], isError: false }
+  expect(scanner.event({ seq: 9, type: 'tool/late-result', data })[0].value).toBe(secret)
+})
+
 test.each([
   ['cat /run/secrets/db', 'cat: /run/secrets/db: No such file or directory'],
   ['cat ~/.pgpass', '# hostname:port:database:username:password'],
@@ -93,6 +108,7 @@ test.each([
   ['cat src/secrets/index.ts', 'export\nsha256sum'],
   ['cat /etc/passwd', 'root:x:0:0:root:/root:/bin/bash'],
   ['grep -rn password src', 'done'],
+  ['grep -n password app.py | cut -c1-200', '12:password = given.strip()'],
   ['echo ${DB_PASSWORD:+present}', 'present'],
   ['echo $DB_PASSWORD', '(Bash completed with no output)'],
   ['ls; cat .vault_pass', 'README.md\nfile2024.txt\nsrc\ncat: .vault_pass: Permission denied'],
