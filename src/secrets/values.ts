@@ -108,6 +108,7 @@ function isSalt(value: string): boolean {
     value.length >= 40 &&
     packed.length > 0.9 * value.length &&
     hasShortRuns &&
+    !value.includes('://') &&
     looksGenerated(packed) &&
     !isStandIn(value)
   )

@@ -459,6 +459,7 @@ export const LOOK_ALIKES = [
   'const token = isWork(parsed) ? (parsed as Partial<WorkSecret>).sessions_token : undefined',
   'return &TokenSet{AccessToken: "renewed-2"}, nil\n{"access_token": "first-token-123", "client_secret": "mock-client"}',
   'cp .secret backup2024; cat config/password 2>/dev/null',
+  `[![ci](https://ci.test/badge.svg?token=${noise(10, 1)})](https://ci.test/gh/a/b/x/y/z)`,
   'src/db.js:5432:const:a:b\n12:30:45:123:456',
   '/**\n * @example\n * basicAuth({\n *   password: "acoolproject",\n * })\n */',
   `pattern-${hex(32, 1)} cache-key-${hex(32, 2)} TASK${hex(32, 3)} ${hex(20, 4)}4b1d${hex(40, 5)}`,
