@@ -1,6 +1,6 @@
 // Keeps a second copy of each withheld session in git's common directory. git ignores the withheld part, so no commit
 // has it, and `git clean -X` and `git worktree remove` delete it without asking. Neither reaches the common directory.
-import { dirname, join, relative, sep } from 'node:path'
+import { basename, dirname, join, relative, sep } from 'node:path'
 import type { Disk } from '../io/disk.ts'
 import { replaceFile, writeFile } from '../io/durable.ts'
 import { checkoutOf, commonDirOf } from '../io/git.ts'
@@ -43,13 +43,31 @@ function placeOf({ volume: { disk, root, isStandIn }, dir }: SessionDir): (Origi
   return { checkout, path, backups: join(commonDirOf(disk, checkout), 'dsl', 'withheld') }
 }
 
-/** A backup is named for the session's header, which stays the same when the session is renamed or merged. */
-function backupByHeader(session: SessionDir): string | undefined {
+function originOf(disk: Disk, backup: string): Origin {
+  const { checkout, path } = asObject(tryParseJson(String(disk.read(join(backup, ORIGIN)))))
+  return { checkout: asText(checkout), path: asText(path) }
+}
+
+/**
+ * A backup is named for the session's header, by which it is found after a rename or a merge. It is also named for the
+ * session's place, since a copy of the folder has the same header.
+ */
+function ownBackup(session: SessionDir): string | undefined {
   const place = placeOf(session)
   const path = join(session.dir, MANIFEST)
   if (!place || !session.volume.disk.stat(path)?.size) return undefined
   const [start = Buffer.alloc(0)] = session.volume.disk.stream(path)
-  return join(place.backups, sha256(start.subarray(0, start.indexOf(LF))).slice(0, 32))
+  const header = sha256(start.subarray(0, start.indexOf(LF))).slice(0, 32)
+  return join(place.backups, `${header}-${sha256(join(place.checkout, place.path)).slice(0, 8)}`)
+}
+
+/** Returns the backups of all the sessions with this one's header. Its own is first. */
+function backupsByHeader(session: SessionDir): string[] {
+  const own = ownBackup(session)
+  if (!own) return []
+  const [header] = basename(own).split('-')
+  const names = session.volume.disk.list(dirname(own)).filter((name) => name.startsWith(`${header}-`))
+  return names.map((name) => join(dirname(own), name)).toSorted((a, b) => Number(b === own) - Number(a === own))
 }
 
 /** Returns the backups of the sessions that were at this path or in its folder, in any worktree. The newest is first. */
@@ -61,8 +79,7 @@ function backupsByPath(session: SessionDir): (Origin & { dir: string; isHere: bo
   return orElse(() => disk.list(place.backups), [])
     .map((name) => join(place.backups, name))
     .flatMap((dir) => {
-      const origin = asObject(tryParseJson(String(disk.read(join(dir, ORIGIN)))))
-      const [checkout, path] = [asText(origin.checkout), asText(origin.path)]
+      const { checkout, path } = originOf(disk, dir)
       const linkedName = dirname(path) === join(place.path, LINKED) ? path.split(sep).at(-1) : undefined
       return path === place.path || linkedName
         ? { checkout, path, dir, isHere: checkout === place.checkout, linkedName }
@@ -98,7 +115,7 @@ export function backUp(session: SessionDir, warn: (message: string) => void, don
   try {
     // A session that is still being built may be abandoned. A private one is an import, whose source remains.
     if (dir !== sessionDir(volume, id).dir || ignoredExtent(session) === undefined || isPrivate(session)) return
-    const backup = backupByHeader(session)
+    const backup = ownBackup(session)
     if (!backup) return
     if (done.size === 0) {
       const { checkout, path } = placeOf(session)!
@@ -137,12 +154,10 @@ interface Restoration {
 }
 
 /** Works out what a backup has that the session lacks. Without a manifest, that is the whole session. */
-function restorationOf(session: SessionDir): Restoration | undefined {
+function restorationFrom(backup: string, session: SessionDir, isWhole: boolean): Restoration | undefined {
   const { disk } = session.volume
-  const isWhole = !disk.stat(join(session.dir, MANIFEST))
-  const backup = isWhole ? backupsByPath(session).find(({ linkedName }) => !linkedName)?.dir : backupByHeader(session)
-  const manifest = backup && disk.stat(backup) ? manifestIn(disk, isWhole ? backup : session.dir) : undefined
-  if (!backup || !manifest?.withheld) return undefined
+  const manifest = manifestIn(disk, isWhole ? backup : session.dir)
+  if (!manifest?.withheld) return undefined
   const isIn = (dir: string, name: string): boolean => disk.stat(join(dir, name)) !== undefined
   const open = manifest.hasOpen ? [{ firstSeq: firstOpenSeq(manifest), file: segmentName(firstOpenSeq(manifest)) }] : []
   const segments = [...manifest.sealed, ...open]
@@ -164,6 +179,14 @@ function restorationOf(session: SessionDir): Restoration | undefined {
   return { backup, names: [...others, ...segments, ...(isWhole ? [MANIFEST] : [])], ignoredFrom }
 }
 
+function restorationOf(session: SessionDir): Restoration | undefined {
+  const isWhole = !session.volume.disk.stat(join(session.dir, MANIFEST))
+  const backups = isWhole
+    ? backupsByPath(session).flatMap(({ dir, linkedName }) => (linkedName ? [] : dir))
+    : backupsByHeader(session)
+  return backups.map((backup) => restorationFrom(backup, session, isWhole)).find(Boolean)
+}
+
 export function canRestore(session: SessionDir): boolean {
   return orElse(() => restorationOf(session) !== undefined, false)
 }
@@ -181,10 +204,16 @@ export function restore(session: SessionDir): boolean {
   return true
 }
 
-/** Removes the backup of this one session. Call while its manifest is still there. */
+/**
+ * Removes the backup of this one session, and those from where it was before a move. A copy that is still there keeps
+ * its own. Call while the session's manifest is still there.
+ */
 export function removeBackup(session: SessionDir): void {
-  const backup = orElse(() => backupByHeader(session), undefined)
-  if (backup) session.volume.disk.remove(backup)
+  const { disk } = session.volume
+  for (const backup of orElse(() => backupsByHeader(session), [])) {
+    const { checkout, path } = originOf(disk, backup)
+    if (backup === ownBackup(session) || !disk.stat(join(checkout, path, MANIFEST))) disk.remove(backup)
+  }
 }
 
 /**

@@ -203,6 +203,22 @@ describe('a withheld part that git deletes', () => {
     expect(textUnder((await clone()).dir)).not.toContain(KEY)
   })
 
+  test('comes back although a copy of its folder has been removed, and although it was renamed', async () => {
+    const { store, repo } = await repository()
+    await recordAs(store, talk(['one', KEY]))
+    const before = await eventsOf(store, 'run')
+    fs.cpSync(join(store.dir, 'run'), join(store.dir, 'twin'), { recursive: true })
+    await repair(store, 'twin')
+    await store.remove('twin')
+    fs.renameSync(join(store.dir, 'run'), join(store.dir, 'moved'))
+    commitAll(repo)
+    git(repo, 'clean', '-fdX')
+    await repair(store, 'moved')
+    expect(await eventsOf(store, 'moved')).toEqual(before)
+    await store.remove('moved')
+    expect(holders(repo, KEY)).toEqual([])
+  })
+
   test('with its worktree comes back in another, also if its writer never closed it', async () => {
     const { store, repo } = await repository()
     git(repo, 'commit', '--allow-empty', '-m', 'Start')
