@@ -17,7 +17,10 @@ export function ruleChecker(snapshots: StoredSnapshot[], context: StoreContext):
   const falseAlarms = new FalseAlarms(context)
   return (line) => {
     const source = /^\s*\/(.+)\/[a-z]*\s*$/.exec(line)?.[1] ?? line
-    const secrets = findSecrets(source.replace(/\\(\W)/g, '$1'), known).filter((secret) => !falseAlarms.has(secret))
+    const text = source.replace(/\\(\W)/g, '$1')
+    // In `mysql -pPASSWORD*`, the star stands for the rest of the command.
+    const readings = [text, text.replace(/(?<=\w{4})\.?\*/g, ' ')]
+    const secrets = readings.flatMap((one) => findSecrets(one, known)).filter((secret) => !falseAlarms.has(secret))
     return secrets.find(({ value, guessable }) => !guessable || !WILDCARD.test(value) || known.find(value)[0])?.kind
   }
 }

@@ -3,7 +3,7 @@ import { inheritedWithholding } from '../log/branching.ts'
 import { descendantsOf } from '../log/dependents.ts'
 import { openWriter } from '../log/lifecycle.ts'
 import type { Writer } from '../log/writer.ts'
-import { DslError, expected } from '../model/errors.ts'
+import { DslError, expected, orElse } from '../model/errors.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { ignoredExtent, isPrivate } from '../storage/withholding.ts'
 import type { Store } from '../store/store.ts'
@@ -53,8 +53,20 @@ async function letIntoGit(store: Store, writer: Writer): Promise<boolean> {
 }
 
 /**
+ * Adds the sessions that are linked with one, unless any of them still holds a credential. They may be withheld only
+ * because they could quote one another.
+ */
+async function withLinked(store: Store, id: string, kin: string[]): Promise<string[]> {
+  const context = checkContext(store)
+  const linked = orElse(() => [...store.family(store.ownerOf(id)).values()].map((snapshot) => snapshot.id), [])
+  const checks = await Promise.all(linked.map((one) => checkSession(context, sessionDir(store.context.volume, one))))
+  const holdsAny = checks.some(({ findings }) => findings.some(({ code }) => code === 'CREDENTIAL'))
+  return holdsAny ? kin : [...new Set([...kin, ...linked])]
+}
+
+/**
  * Marks credentials that `verify` finds in a session as false alarms, for the whole store: those given, or all of them.
- * Then lets the session, its parents and their forks back into git, as far as they hold no other.
+ * Then lets the session, its parents, their forks and its linked sessions back into git, as far as they hold no other.
  */
 export async function allow(
   store: Store,
@@ -67,7 +79,8 @@ export async function allow(
     root: writer.lineage.at(-1)!.id,
   }))
   const released: string[] = []
-  for (const member of [root, ...descendantsOf(volume, root)]) {
+  const kin = [root, ...descendantsOf(volume, root)]
+  for (const member of await withLinked(store, id, kin)) {
     if (ignoredExtent(sessionDir(volume, member)) === undefined) continue
     try {
       const isClean = await asWriter(store, member, (writer) => letIntoGit(store, writer))

@@ -126,6 +126,12 @@ export class Gate {
     if (this.#appender.withheldFrom !== before) withholdForks(this.#writer.context, this.#writer.session)
   }
 
+  /** Withholds all that comes from now on, with no warning: another session has had that, and this one may quote it. */
+  withholdRest(): void {
+    this.#inDoubt = false
+    this.#appender.withhold(this.#appender.nextSeq)
+  }
+
   /** Call when the writer is done. */
   close(): void {
     if (this.#inDoubt) this.#warn('ends in a stream that stopped in what may be a credential')

@@ -354,6 +354,8 @@ export class Session {
     await this.flush()
     const known = this.writer.knownSecrets()
     const child = new Session(await createWriter(this.writer.context, id, { meta, known, isLinked: dslFixture }))
+    // The child's task may quote what this session withholds.
+    if (this.writer.isWithheld) child.writer.withholdRest()
     this.append('agent/subagent-spawned', { session: id, ...link })
     return child
   }

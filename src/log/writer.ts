@@ -168,6 +168,16 @@ export class Writer {
     this.#io(() => this.#gate.withholdFrom(seq, kind))
   }
 
+  /** Whether git is kept from the end of the session for good, and not only while a stream is in doubt. */
+  get isWithheld(): boolean {
+    return this.#appender.withheldFrom !== undefined && !this.#gate.isInDoubt
+  }
+
+  withholdRest(): void {
+    this.write()
+    this.#io(() => this.#gate.withholdRest())
+  }
+
   letIntoGit(): void {
     this.#io(() => this.#appender.letIntoGit())
     removeBackup(this.session)
@@ -308,8 +318,7 @@ export class Writer {
 
   /** A stream is often withheld for a moment only, which is not worth a backup. */
   #backUp(): void {
-    if (this.#appender.withheldFrom !== undefined && !this.#gate.isInDoubt && this.#state !== 'released')
-      backUp(this.session, this.context.warn, this.#backedUp)
+    if (this.isWithheld && this.#state !== 'released') backUp(this.session, this.context.warn, this.#backedUp)
   }
 
   /** The first failure is final: after it, nobody knows what the files hold. */

@@ -4,7 +4,14 @@ import { sha256 } from '../io/hash.ts'
 import { VENDORS } from '../providers/providers.ts'
 import { findSecrets } from '../secrets/find.ts'
 import { looksRandom } from '../secrets/looks.ts'
-import { credentialsIn, isCredentialParameter, isRealCredential, NOT_STORED, scrubbed } from './never-stored.ts'
+import {
+  credentialsIn,
+  isCredentialParameter,
+  isRealCredential,
+  mayBeCredential,
+  NOT_STORED,
+  scrubbed,
+} from './never-stored.ts'
 
 /** In this header the proxy tells the recorder and the replayer the base URL that it put before the agent's path. */
 export const BASE_HEADER = 'x-dsl-base'
@@ -24,11 +31,14 @@ export interface CallUrl {
 
 /** Only providers have these resources, so whatever stands before one is a base URL. */
 const PROVIDERS_ONLY =
-  /^\/(?:chat\/completions|completions|embeddings|fine_tuning|moderations|vector_stores|messages\/(?:count_tokens|batches)|responses\/(?:compact|input_tokens)|deployments\/[^/]+\/(?:audio|chat|completions|embeddings|images)|models\/[^/]+:\w+|model\/[^/]+\/(?:converse|invoke)[\w-]*)(?:\/|$)/
+  /^\/(?:chat\/completions|messages\/(?:count_tokens|batches)|responses\/(?:compact|input_tokens)|deployments\/[^/]+\/(?:audio|chat|completions|embeddings|images)|models\/[^/]+:\w+|model\/[^/]+\/(?:converse|invoke)[\w-]*)(?:\/|$)/
 
 /** Providers have these resources, and so do other services. */
 const COMMON =
-  /^\/(?:assistants|audio|batches|chat|completion|containers|conversations|deployments|evals|files|images|messages|models|oauth|organizations?|realtime|responses|skills|threads|uploads|videos)(?:\/|$)/
+  /^\/(?:assistants|audio|batches|chat|completions?|containers|conversations|deployments|embeddings|evals|files|fine_tuning|images|messages|models|moderations|oauth|organizations?|realtime|responses|skills|threads|uploads|vector_stores|videos)(?:\/|$)/
+
+/** Programs call these with a bare `fetch` too, at any gateway. */
+const BARE_CALL = /(?<=\/v1)\/(?:embeddings|moderations|completions)$/
 
 const VERSION = /\/v\d+(?:(?:alpha|beta)\d*)?(?=\/|$)/
 const ENDS_AS_BASE = new RegExp(String.raw`(?:${VERSION.source}|/(?:openai|anthropic|compat|codex))$`)
@@ -45,28 +55,38 @@ function knownBase(url: URL, headers: Headers, env: NodeJS.ProcessEnv): URL | un
     .find((base) => base.origin === url.origin && url.pathname.startsWith(`${pathOf(base)}/`))
 }
 
-/** Returns where a provider's resource starts in a path, or undefined if the path may be any service's. */
+/**
+ * Returns where a provider's resource starts in a path, or undefined if the path may be any service's. A common resource
+ * is a provider's only behind a known base URL, or in a call from a provider's SDK.
+ */
 function resourceStart(path: string, isAfterBase: boolean, isFromSdk: boolean): number | undefined {
   const mayBeBase = (prefix: string): boolean =>
-    ENDS_AS_BASE.test(prefix) || (isAfterBase ? prefix === '' : isFromSdk && !VERSION.test(prefix))
+    isAfterBase
+      ? prefix === '' || ENDS_AS_BASE.test(prefix)
+      : isFromSdk && (ENDS_AS_BASE.test(prefix) || !VERSION.test(prefix))
+  const bareCall = BARE_CALL.exec(path)
+  if (bareCall) return bareCall.index
   return [...path.matchAll(/\//g)]
     .map(({ index }) => index)
     .find((at) => PROVIDERS_ONLY.test(path.slice(at)) || (COMMON.test(path.slice(at)) && mayBeBase(path.slice(0, at))))
 }
+
+const hashOf = (word: string): string => `[sha256:${sha256(word).slice(0, 12)}]`
 
 /**
  * A long random word in another service's URL may be an id, which must be compared, or a key, which must not be stored.
  * Its hash serves in both cases.
  */
 function withRandomWordsHashed(text: string): string {
-  return text.replace(/[\w-]{20,}/g, (word) => (looksRandom(word) ? `[sha256:${sha256(word).slice(0, 12)}]` : word))
+  return text.replace(/[\w-]{20,}/g, (word) => (looksRandom(word) ? hashOf(word) : word))
 }
 
 function withQuery(path: string, parameters: [name: string, value: string][]): string {
-  const query = new URLSearchParams(parameters).toString()
-  return query
-    ? `${path}?${query.replaceAll(new URLSearchParams({ '': NOT_STORED }).toString(), `=${NOT_STORED}`)}`
-    : path
+  // The placeholders stay readable.
+  const query = new URLSearchParams(parameters)
+    .toString()
+    .replace(/(?<==)%5B(?:not\+stored|sha256%3A\w+)%5D/g, (found) => decodeURIComponent(found.replace('+', ' ')))
+  return query ? `${path}?${query}` : path
 }
 
 /**
@@ -104,9 +124,11 @@ export function describeUrl(
       ...ofBase,
     }
   const own = parameters.filter(([name]) => !isOfBase(name))
+  const stored = ([name, value]: [string, string]): string =>
+    isKey([name, value]) ? NOT_STORED : mayBeCredential(name, value) ? hashOf(value) : value
   const whole = withQuery(
     path,
-    own.map((one) => (isKey(one) ? [one[0], NOT_STORED] : one)),
+    own.map((one) => [one[0], stored(one)]),
   )
   const host = base || LOOPBACK.test(url.hostname) ? '' : url.host
   // A webhook's token is known by its host. The rules for names are not asked, since `isKey` has judged the names.

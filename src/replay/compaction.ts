@@ -46,8 +46,17 @@ export function quotesWork(messages: readonly Said[], fold: Fold): boolean {
     .some((start) => start.length >= TELLING_CHARS && said.includes(start))
 }
 
-/** Whether a request has a conversation's tools and system prompt. The agent may have added a summary to the prompt. */
+/** Whether two prompts have the same first and last line, as those from one template with a slot for a summary do. */
+function differsInSlot(before: string, after: string): boolean {
+  const [old, now] = [before, after].map((text) => text.trim().split('\n')) as [string[], string[]]
+  // A slot may also be the rest of the last line, after its label.
+  const labelOf = (lines: string[]): string => lines.at(-1)!.split(':')[0]!
+  return old.length > 1 && old[0] === now[0] && labelOf(old) === labelOf(now)
+}
+
+/** Whether a request has a conversation's tools and system prompt. The agent may have put a summary into the prompt. */
 export function hasRoleOf({ header }: DecodedRequest, { system, tools }: RequestHeader): boolean {
   if (!sameJson(tools, header.tools)) return false
-  return system || tools ? (header.system ?? '').includes(system ?? '') : !header.system
+  const [before, after] = [system ?? '', header.system ?? '']
+  return system || tools ? after.includes(before) || differsInSlot(before, after) : !after
 }

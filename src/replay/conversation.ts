@@ -88,6 +88,13 @@ export class Conversation {
     return this.session.fold
   }
 
+  /** Whether the request offers one tool and makes the model call it, which is how programs get structured output. */
+  get isStructured(): boolean {
+    const { tools, config } = this.session.requestHeader ?? {}
+    const choice = JSON.stringify(config?.tool_choice ?? config?.toolConfig ?? '')
+    return tools?.length === 1 && /"(?:name|required|any|ANY)"/.test(choice)
+  }
+
   /** Whether this is a side call, by what its agent says or by how it was linked. */
   get isSideCall(): boolean {
     return this.isAside || this.session.header.meta.subagentOf?.side === true
@@ -148,7 +155,7 @@ export class Conversation {
     // recorder cannot see when.
     for (const call of this.session.addAnswer(answer)) {
       this.#builder.startCall(call)
-      this.workHeader = this.session.requestHeader
+      if (!this.isStructured) this.workHeader = this.session.requestHeader
       this.toolsSince ??= Date.now()
     }
   }

@@ -23,7 +23,7 @@ export class Conversations {
   readonly #linked = new Map<Conversation, Conversation>()
   /** The linked conversations whose sessions are open. The one that was used last comes last. */
   readonly #open = new Set<Conversation>()
-  /** The newest answer comes first. An answer with a tool call has no `text` here, since it is no summary. */
+  /** The newest answer comes first. An answer with a tool call is no summary and has no `text` here, unless it is structured output. */
   #recentAnswers: { by: Conversation; text: string }[] = []
   #hasBegun = false
 
@@ -37,7 +37,9 @@ export class Conversations {
   }
 
   answered(by: Conversation, content: readonly ContentBlock[]): void {
-    const text = toolCallsOf({ role: 'assistant', content }).length > 0 ? '' : textOf(content)
+    const calls = toolCallsOf({ role: 'assistant', content })
+    const output = by.isStructured ? calls.map((call) => call.arguments).join('\n') : ''
+    const text = calls.length > 0 ? output : textOf(content)
     this.#recentAnswers = [{ by, text }, ...this.#recentAnswers].slice(0, RECENT_ANSWERS)
   }
 
@@ -62,6 +64,9 @@ export class Conversations {
     }
     const conversation = this.#continued(request, hints) ?? (await this.#start(request, hints))
     await this.#use(conversation)
+    // A request may quote any other conversation, with a secret in it that no rule finds.
+    if (this.all.some(({ session }) => session.writer.isWithheld))
+      for (const { session } of [this.main, conversation]) session.writer.withholdRest()
     return conversation
   }
 

@@ -20,10 +20,19 @@ function mayNameCredential(name: string): boolean {
 /** A name with none of these words, such as `key` or `fromToken`, is as often that of a thing that is looked up. */
 const ONLY_FOR_CREDENTIALS = /pass|pwd|secret|api|access|auth|sig|credential|cookie|subscription/i
 
+/** Many services take their key under one of these names. A random value there is one, unless it is a wallet's address. */
+const USUAL_FOR_KEYS = /^(?:(?:app|client|private|user)[_-]?)?(?:key|token)$/i
+
 /** Whether a URL's parameter holds a credential. Without `value` the name decides, as it does at a provider. */
 export function isCredentialParameter(name: string, value?: string): boolean {
   if (!mayNameCredential(name)) return false
-  return value === undefined || ONLY_FOR_CREDENTIALS.test(name) || (value.length >= 12 && looksRandom(value))
+  if (value === undefined || ONLY_FOR_CREDENTIALS.test(name)) return true
+  return USUAL_FOR_KEYS.test(name) && mayBeCredential(name, value) && !/^0x[\da-f]{40}$/i.test(value)
+}
+
+/** Whether a parameter is a random value under a name such as `startKey`, which may be an id as well as a key. */
+export function mayBeCredential(name: string, value: string): boolean {
+  return mayNameCredential(name) && value.length >= 12 && looksRandom(value)
 }
 
 /** Matches names that look like a credential's, but whose values the body may repeat or are valid for a single call. */

@@ -13,6 +13,7 @@ import {
   FIXTURE_FILES,
   LINKED,
   MANIFEST,
+  ownerOf,
   segmentName,
   SEGMENTS,
   type SessionDir,
@@ -114,7 +115,9 @@ export function backUp(session: SessionDir, warn: (message: string) => void, don
   const { disk } = volume
   try {
     // A session that is still being built may be abandoned. A private one is an import, whose source remains.
-    if (dir !== sessionDir(volume, id).dir || ignoredExtent(session) === undefined || isPrivate(session)) return
+    if (dir !== sessionDir(volume, id).dir || isPrivate(session)) return
+    // A withheld fixture comes back whole only with the other sessions in its folder.
+    if ([id, ownerOf(session) ?? id].every((one) => ignoredExtent(sessionDir(volume, one)) === undefined)) return
     const backup = ownBackup(session)
     if (!backup) return
     if (done.size === 0) {
@@ -157,7 +160,7 @@ interface Restoration {
 function restorationFrom(backup: string, session: SessionDir, isWhole: boolean): Restoration | undefined {
   const { disk } = session.volume
   const manifest = manifestIn(disk, isWhole ? backup : session.dir)
-  if (!manifest?.withheld) return undefined
+  if (!manifest || !(isWhole || manifest.withheld)) return undefined
   const isIn = (dir: string, name: string): boolean => disk.stat(join(dir, name)) !== undefined
   const open = manifest.hasOpen ? [{ firstSeq: firstOpenSeq(manifest), file: segmentName(firstOpenSeq(manifest)) }] : []
   const segments = [...manifest.sealed, ...open]
@@ -175,7 +178,7 @@ function restorationFrom(backup: string, session: SessionDir, isWhole: boolean):
     return name === WITHHELD_COMMAND || (isWhole && ![MANIFEST, FIXTURE_FILES.text].includes(name))
   }
   const others = filesIn(disk, backup).filter((name) => isWanted(name) && !isIn(session.dir, name))
-  const ignoredFrom = ignoredExtent({ ...session, dir: backup }) ?? manifest.withheld.firstSeq
+  const ignoredFrom = ignoredExtent({ ...session, dir: backup }) ?? manifest.withheld?.firstSeq
   return { backup, names: [...others, ...segments, ...(isWhole ? [MANIFEST] : [])], ignoredFrom }
 }
 
@@ -198,7 +201,9 @@ export function restore(session: SessionDir): boolean {
   if (!restoration) return false
   const { backup, names, ignoredFrom } = restoration
   // git must ignore the files before they are there.
-  if (ignoredExtent(session) === undefined) ignore(session, ignoredFrom)
+  const present = ignoredExtent(session)
+  const coversLess = typeof present === 'number' && (ignoredFrom === 'all' || (ignoredFrom ?? Infinity) < present)
+  if (ignoredFrom !== undefined && (present === undefined || coversLess)) ignore(session, ignoredFrom)
   for (const name of names)
     replaceFile(disk, join(session.dir, name), disk.read(join(backup, name))!, temporaryPath(session, 'restored'))
   return true

@@ -5,10 +5,10 @@ import { type ForkLink, forkLinks } from '../log/dependents.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { DslError } from '../model/errors.ts'
 import { checkSessionId } from '../model/ids.ts'
-import { removeBackup, removeBackupsByPath } from '../storage/backups.ts'
+import { hasBackupByPath, removeBackup, removeBackupsByPath } from '../storage/backups.ts'
 import { removeText } from '../storage/fixture-files.ts'
 import { ownerOf, type SessionDir, sessionDir, temporaryPath, type Volume } from '../storage/layout.ts'
-import { hasRemains } from '../storage/left-over.ts'
+import { hasRemains, isInSomeCommit } from '../storage/left-over.ts'
 import { lockSession, withLock } from '../storage/lock.ts'
 import type { OpenFile } from '../storage/open-file.ts'
 import { replace } from '../storage/replacing.ts'
@@ -48,7 +48,8 @@ function discardAll(volume: Volume, ids: string[], links: ForkLink[], successor?
       .map((id) => sessionDir(volume, id))
     const replaced = successor ? sessions.find(({ id }) => id === ids[0]) : undefined
     for (const session of sessions) {
-      removeBackup(session)
+      // git can bring a committed recording back after it is replaced, and that then needs its withheld part.
+      if (!successor || !hasBackupByPath(session) || !isInSomeCommit(session)) removeBackup(session)
       if (!successor) removeBackupsByPath(session)
     }
     if (replaced) replace(replaced, successor!)

@@ -276,7 +276,11 @@ export class Store {
     return {
       path: fixturePath(session, file),
       read: () => readFixtureFile(session, file),
-      write: (text) => writeFixtureFile(session, file, text).then(() => backUp(session, this.context.warn)),
+      write: async (text) => {
+        await writeFixtureFile(session, file, text)
+        const { volume, warn } = this.context
+        for (const one of [id, ...linkedIds(volume, id)]) backUp(sessionDir(volume, one), warn)
+      },
     }
   }
 

@@ -6,7 +6,7 @@ import { chat, recordRun, user } from '../support/replaying.js'
 
 const tools = [{ type: 'function', function: { name: 'run' } }]
 const system = (content) => ({ role: 'system', content })
-const RULES = 'You fix failing builds in small steps.'
+const RULES = 'You fix failing builds in small steps.\nMemory: none\nBe brief.'
 const TASK = 'Find out why the nightly build fails.'
 const ASK = 'Summarise the work so far.'
 const SUMMARY = '<summary>\nThe linker lacks zlib on the runner. The compiler flags were checked twice.\n</summary>\n'
@@ -20,6 +20,11 @@ const ASKING = {
   }),
   'the same prompt and no tools': (history) => chat(...history, ASK),
   'the same prompt and tools': (history) => ({ ...chat(...history, ASK), tools }),
+  'a tool that must be called': (history) => ({
+    ...chat(...history, ASK),
+    tools: [{ type: 'function', function: { name: 'summary' } }],
+    tool_choice: { type: 'function', function: { name: 'summary' } },
+  }),
   'the history as one text': (history) => chat(`${ASK}\n${JSON.stringify(history.slice(1))}`),
   'only the results': (history) =>
     chat([ASK, ...history.filter(({ role }) => role === 'tool').map(({ content }) => content)].join('\n')),
@@ -33,13 +38,18 @@ const GOING_ON = {
   'out of its tags, after the task': (summary) => [system(RULES), user(TASK), user(`So far: ${untagged(summary)}`)],
   'cut short, in capitals': (summary) => [system(RULES), user(untagged(summary).slice(0, 40).toUpperCase())],
   'in the system prompt': (summary) => [system(`${RULES}\nSo far: ${untagged(summary)}`), user('Go on.')],
+  'in a slot of the system prompt': (summary) => [system(RULES.replace('none', untagged(summary))), user('Go on.')],
   'as an answer': (summary) => [system(RULES), { role: 'assistant', content: untagged(summary) }, user('Go on.')],
   'in other words': () => [system(RULES), user('Progress: one library is missing.')],
 }
 
 function provider() {
   let step = 0
-  return ({ messages }) => {
+  return ({ messages, tool_choice: choice }) => {
+    if (choice)
+      return {
+        tool_calls: [{ ...chatCall('s'), function: { name: 'summary', arguments: JSON.stringify({ text: SUMMARY }) } }],
+      }
     if (JSON.stringify(messages).includes(ASK)) return { content: SUMMARY }
     return ++step < 6
       ? { tool_calls: [chatCall(`call-${step}`, `{"command":"make step-${step}"}`)] }
@@ -57,7 +67,9 @@ async function loop(ask, asking, goingOn) {
       content: `The output of build step number ${step}.`,
     }))
     history.push(answer, ...results)
-    if (step === 2 || step === 4) history = goingOn((await ask(asking(history))).content)
+    if (step !== 2 && step !== 4) continue
+    const { content, tool_calls: calls } = await ask(asking(history))
+    history = goingOn(calls ? JSON.parse(calls[0].function.arguments).text : content)
   }
 }
 

@@ -30,6 +30,12 @@ test.each([
   ['/users/1/messages', '/users/2/messages'],
   ['/functions/add/invoke', '/functions/drop/invoke'],
   ['/v1/forecast', '/v2/forecast'],
+  ['/repos/one/src/embeddings/index.ts', '/repos/two/src/embeddings/index.ts'],
+  ['/users/alice/completions', '/users/bob/completions'],
+  ['/v3/messages?to=al', '/v1/messages?to=al'],
+  ['/v1/files?key=a.pdf', '/v1/files?key=b.pdf'],
+  [`/items?startKey=${noise(13)}`, `/items?startKey=${noise(13, 1)}`],
+  [`/price?token=0x${'6B17a9F0e3'.repeat(4)}`, `/price?token=0x${'6B17a9F0e4'.repeat(4)}`],
   ['/forecast', '/v1/cities/oslo/forecast'],
   ['/v1/cities/oslo/forecast', '/forecast'],
   ['/v1/files/a/content', '/v1/files/b/files/a/content'],
@@ -154,4 +160,10 @@ test('the rule that a miss suggests covers only the part of the URL that differs
   const ignore = [new RegExp(/to allow: \/(.*)\//.exec(message)[1])]
   expect(await statusOf(store, `${API}/cities/paris/forecast?at=1900`, { ignore })).toBe(200)
   expect(await statusOf(store, `${API}/cities/oslo/forecast?at=1900`, { ignore })).toBe(400)
+})
+
+test("another service's call to a path that providers have too is not served for another host", async () => {
+  const { store } = await recorded((fetch) => fetch('https://staging.test/v1/files/7'))
+  expect(await statusOf(store, 'https://staging.test/v1/files/7')).toBe(200)
+  expect(await statusOf(store, 'https://prod.test/v1/files/7')).toBe(400)
 })

@@ -219,6 +219,31 @@ describe('a withheld part that git deletes', () => {
     expect(holders(repo, KEY)).toEqual([])
   })
 
+  test('comes back on its branch after the fixture was recorded again on another', async () => {
+    const { store, repo } = await repository()
+    const versions = {}
+    for (const [branch, prompts] of Object.entries({ first: [KEY, 'old'], second: ['one', 'two', KEY, 'new'] })) {
+      git(repo, 'checkout', '-b', branch)
+      await recordAs(store, talk(prompts))
+      versions[branch] = await eventsOf(store, 'run')
+      commitAll(repo)
+    }
+    for (const branch of ['first', 'second']) {
+      git(repo, 'checkout', branch)
+      await repair(store, 'run')
+      expect(await eventsOf(store, 'run')).toEqual(versions[branch])
+      commitAll(repo)
+    }
+    expect(history(repo)).not.toContain(KEY)
+  })
+
+  test('leaves no copy after a new recording, if no commit has the old one', async () => {
+    const { store, repo } = await repository()
+    await recordAs(store, talk([KEY]))
+    await recordAs(store, talk(['two']))
+    expect(holders(repo, KEY)).toEqual([])
+  })
+
   test('with its worktree comes back in another, also if its writer never closed it', async () => {
     const { store, repo } = await repository()
     git(repo, 'commit', '--allow-empty', '-m', 'Start')
@@ -253,7 +278,7 @@ describe('a withheld part that git deletes', () => {
     ['rm', (store) => dsl(store, ['rm', 'run'])],
     ['rm after git clean -X', (store) => (git(dirname(store.dir), 'clean', '-fdX'), dsl(store, ['rm', 'run']))],
     ['rm after rm -r', (store) => (fs.rmSync(join(store.dir, 'run'), { recursive: true }), dsl(store, ['rm', 'run']))],
-    ['a new recording', (store) => recordAs(store, talk(['two']))],
+    ['a new recording and rm', async (store) => (await recordAs(store, talk(['two'])), dsl(store, ['rm', 'run']))],
   ])('leaves no copy after %s', async (_how, remove) => {
     const { store, repo } = await repository()
     await recordAs(store, talk([KEY], KEY))
@@ -273,6 +298,15 @@ describe('after git clean -fd, an uncommitted fixture that is withheld', () => {
     git(world.repo, 'clean', '-fd')
     return { ...world, before }
   }
+
+  test('comes back with a side call that was not withheld', async () => {
+    const { store } = await cleaned(async (fetchOfRun) => {
+      await talk(['one'], 'A title, please.')(fetchOfRun)
+      await talk(['one', KEY])(fetchOfRun)
+    })
+    await repair(store, 'run')
+    expect(JSON.stringify(await eventsOf(store, 'run-sub-1'))).toContain('A title, please.')
+  })
 
   test('blames no commit, and comes back with repair', async () => {
     const { store, before } = await cleaned(talk(['one', KEY]))
@@ -295,3 +329,23 @@ describe('after git clean -fd, an uncommitted fixture that is withheld', () => {
     expect(holders(repo, KEY)).toEqual([])
   })
 })
+
+test('a side call that quotes a withheld part is withheld too, until the alarm is found false', async () => {
+  const { store, repo } = await repository()
+  await recordAs(store, talk(['one', KEY, MISSED], `Sum up: ${MISSED}`))
+  commitAll(repo)
+  expect(history(repo)).not.toContain(MISSED)
+  expect(dsl(store, ['allow', 'run']).status).toBe(0)
+  commitAll(repo)
+  expect(git(repo, 'grep', '-la', MISSED).stdout).toContain('linked/sub-1/segments')
+})
+
+test.each(['skip: sshpass -p Blue44Horse*', 'skip: PGPASSWORD=Blue45Horse*', 'output: mysql -uroot -pBlue42Horse*'])(
+  'the rule "%s" fails verify',
+  async (rule) => {
+    const { store } = await repository()
+    await recordAs(store, talk(['one']))
+    fs.writeFileSync(join(store.dir, 'run/ignore.txt'), `${rule}\n`)
+    expect(await errorsOf(store)).toMatchObject([{ code: 'CREDENTIAL', line: 1 }])
+  },
+)
