@@ -88,11 +88,15 @@ export class Conversation {
     return this.session.fold
   }
 
-  /** Whether the request offers one tool and makes the model call it, which is how programs get structured output. */
+  /**
+   * Whether the request asks for structured output. It then offers a single tool, and forces that tool, is a side call,
+   * or lacks the tools that the conversation works with.
+   */
   get isStructured(): boolean {
     const { tools, config } = this.session.requestHeader ?? {}
-    const choice = JSON.stringify(config?.tool_choice ?? config?.toolConfig ?? '')
-    return tools?.length === 1 && /"(?:name|required|any|ANY)"/.test(choice)
+    const isForced = /"(?:name|required|any|ANY)"/.test(JSON.stringify(config?.tool_choice ?? config?.toolConfig ?? ''))
+    const isOtherTool = this.workHeader?.tools?.every(({ name }) => name !== tools?.[0]?.name) ?? false
+    return tools?.length === 1 && (isForced || this.isSideCall || isOtherTool)
   }
 
   /** Whether this is a side call, by what its agent says or by how it was linked. */

@@ -25,6 +25,10 @@ const ASKING = {
     tools: [{ type: 'function', function: { name: 'summary' } }],
     tool_choice: { type: 'function', function: { name: 'summary' } },
   }),
+  'a tool that may be called': (history) => ({
+    ...chat(...history, ASK),
+    tools: [{ type: 'function', function: { name: 'summary' } }],
+  }),
   'the history as one text': (history) => chat(`${ASK}\n${JSON.stringify(history.slice(1))}`),
   'only the results': (history) =>
     chat([ASK, ...history.filter(({ role }) => role === 'tool').map(({ content }) => content)].join('\n')),
@@ -45,8 +49,8 @@ const GOING_ON = {
 
 function provider() {
   let step = 0
-  return ({ messages, tool_choice: choice }) => {
-    if (choice)
+  return ({ messages, tools: offered }) => {
+    if (offered?.[0].function.name === 'summary')
       return {
         tool_calls: [{ ...chatCall('s'), function: { name: 'summary', arguments: JSON.stringify({ text: SUMMARY }) } }],
       }
