@@ -1,11 +1,11 @@
-// The first half runs real programs twice. The samples in the second half are written by hand, in each program's format.
+// The first half runs real programs twice. The samples in the second half are model-written, in each program's format.
 import { execFile, spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { describe, expect, test } from 'vitest'
 import { withoutNoise } from '../../src/matching/noise.ts'
-import { ROOT, tempDir } from '../support/index.js'
+import { hasProgram, ROOT, tempDir } from '../support/index.js'
 import { rawServer } from '../support/provider.js'
 
 const UNCAPTURED = new Set(['node_modules', '.env', 'fixtures', 'src/gen'])
@@ -35,8 +35,6 @@ function expectDifference(line, before, now) {
   const result = withoutNoise(before, now, contextOf(line))
   expect(result.present).not.toBe(result.recorded)
 }
-
-const isInstalled = (program) => spawnSync('sh', ['-c', `command -v ${program}`]).status === 0
 
 /** Runs a line in bash in a new directory with these files, and labels the directory as a replay does. */
 function outputOf(line, { files = {}, prepare = 'true', env } = {}) {
@@ -80,7 +78,7 @@ test('adds', () => expect(${value}).toBe(30))`,
     ['time python3 -m unittest | tail -3', pythonTest],
     [`${ROOT}node_modules/.bin/vitest run --globals --reporter=verbose`, vitestTest],
   ])('%s: durations are noise, and a result or a value is not', ([line, project], { skip }) => {
-    skip(line.includes('python3') && !isInstalled('python3'))
+    skip(line.includes('python3') && !hasProgram('python3'))
     const [failing, slower, other, passing] = [
       [31, 1],
       [31, 90],
@@ -187,7 +185,7 @@ test('adds', () => expect(${value}).toBe(30))`,
   test.for(['grep -rn one', 'grep -r -C1 -n one', 'rg -n -C1 one', 'rg --heading -n one', 'rg -l one'])(
     '%s: the order of the files is noise, and the hits are not',
     (search, { skip }) => {
-      skip(!isInstalled(search.split(' ')[0]))
+      skip(!hasProgram(search.split(' ')[0]))
       const files = { 'a-1-b.txt': 'one\nx: y\n\n\n\none more\n', 'b/c.txt': 'zero\none\n', 'd.txt': 'one\n' }
       const searched = (order, changed) =>
         outputOf(`${search.replace('rg', 'rg -j1')} ${order}`, { files: { ...files, ...changed } })
@@ -206,7 +204,7 @@ test('adds', () => expect(${value}).toBe(30))`,
   })
 
   test('curl: the date and the meter are noise, wherever the response lands in the meter', async ({ skip }) => {
-    skip(!isInstalled('curl'))
+    skip(!hasProgram('curl'))
     const url = await rawServer(({ response }) => response.end('{"total":900}'))
     const { stdout, stderr } = await promisify(execFile)('curl', ['--noproxy', '*', '-i', url])
     const later = stdout.replace(/\d{4} \d\d:/, '1999 00:')
