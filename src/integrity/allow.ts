@@ -56,7 +56,7 @@ async function letIntoGit(store: Store, writer: Writer): Promise<boolean> {
  * Adds the sessions that are linked with one, unless any of them still holds a credential. They may be withheld only
  * because they could quote one another.
  */
-async function withLinked(store: Store, id: string, kin: string[]): Promise<string[]> {
+async function releasableWith(store: Store, id: string, kin: string[]): Promise<string[]> {
   const context = checkContext(store)
   const linked = orElse(() => [...store.family(store.ownerOf(id)).values()].map((snapshot) => snapshot.id), [])
   const checks = await Promise.all(linked.map((one) => checkSession(context, sessionDir(store.context.volume, one))))
@@ -80,7 +80,7 @@ export async function allow(
   }))
   const released: string[] = []
   const kin = [root, ...descendantsOf(volume, root)]
-  for (const member of await withLinked(store, id, kin)) {
+  for (const member of await releasableWith(store, id, kin)) {
     if (ignoredExtent(sessionDir(volume, member)) === undefined) continue
     try {
       const isClean = await asWriter(store, member, (writer) => letIntoGit(store, writer))

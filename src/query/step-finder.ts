@@ -9,7 +9,7 @@ import type { Mark } from '../trajectory/marks.ts'
 import { usageOf } from '../trajectory/usage.ts'
 
 /** A step, with the events between it and the step before. */
-interface Stretch {
+interface StepRange {
   step: StepRef
   firstSeq: number
   lastSeq: number
@@ -20,7 +20,7 @@ interface Stretch {
 
 export class StepFinder {
   readonly #snapshot: Snapshot
-  readonly #stretches: Stretch[] = []
+  readonly #ranges: StepRange[] = []
   /** The seqs of the answers that have each id, as their own or as a tool call's. Some models use an id many times. */
   readonly #answersById = new Map<string, number[]>()
 
@@ -29,30 +29,30 @@ export class StepFinder {
     const ledger = new Ledger()
     for (const mark of snapshot.marks) {
       const open = ledger.step
-      const last = this.#stretches.at(-1)
+      const last = this.#ranges.at(-1)
       ledger.take(mark)
       if (open) this.#extend(last!, mark)
       if (ledger.step && ledger.step !== open)
-        this.#stretches.push({ step: ledger.step, firstSeq: (last?.lastSeq ?? -1) + 1, lastSeq: mark.seq })
+        this.#ranges.push({ step: ledger.step, firstSeq: (last?.lastSeq ?? -1) + 1, lastSeq: mark.seq })
     }
   }
 
   stepOf(event: SessionEvent): StepRef | undefined {
-    return this.#stretches.length > 0 ? this.#stretches[this.#indexOf(event)]!.step : undefined
+    return this.#ranges.length > 0 ? this.#ranges[this.#indexOf(event)]!.step : undefined
   }
 
-  #extend(stretch: Stretch, mark: Mark): void {
-    stretch.lastSeq = mark.kind === 'step-end' ? mark.seq : mark.seq - 1
-    if (mark.kind === 'answer' || mark.kind === 'result') stretch.lastWork = mark
+  #extend(range: StepRange, mark: Mark): void {
+    range.lastSeq = mark.kind === 'step-end' ? mark.seq : mark.seq - 1
+    if (mark.kind === 'answer' || mark.kind === 'result') range.lastWork = mark
     if (mark.kind !== 'answer') return
-    stretch.answer = mark
+    range.answer = mark
     for (const id of [mark.charge?.messageId, ...mark.calls.map((call) => call.id)])
       if (id) addTo(this.#answersById, id, mark.seq)
   }
 
   /** The step that a seq lies in or, between steps, the next one. After the last step, that one serves. */
   #indexAt(seq: number): number {
-    return lastAtOrBefore(this.#stretches, seq, ({ firstSeq }) => firstSeq)
+    return lastAtOrBefore(this.#ranges, seq, ({ firstSeq }) => firstSeq)
   }
 
   #indexOf(event: SessionEvent): number {
@@ -88,7 +88,7 @@ export class StepFinder {
   /** Marks have no uuids, so only the answers around the line are read. */
   #indexOfUuid(uuid: string, here: number): number | undefined {
     return [here, here + 1, here - 1].find((index) => {
-      const mark = this.#stretches[index]?.answer
+      const mark = this.#ranges[index]?.answer
       const answer = mark && this.#snapshot.event(mark.seq)
       return answer && isMessageEvent(answer) && asList(messageOf(answer).source.uuids).includes(uuid)
     })
@@ -96,8 +96,8 @@ export class StepFinder {
 
   /** An import ends a step only when the next answer comes, so what follows the step's work leads up to that answer. */
   #hereOrNext(here: number, event: SessionEvent): number {
-    const { step, answer, lastWork } = this.#stretches[here]!
-    const next = this.#stretches[here + 1]?.step
+    const { step, answer, lastWork } = this.#ranges[here]!
+    const next = this.#ranges[here + 1]?.step
     if (!answer || !lastWork || next?.turn !== step.turn || next.step <= step.step) return here
     // Claude Code's results are stored with the request that sends them, behind lines that came later in its file.
     const isLaterInFile = event.time >= lastWork.time && lastWork.time > answer.time

@@ -9,7 +9,7 @@ const LEADING_MARGIN = new RegExp(`^${MARGIN}`)
 /** In a call's arguments or an `echo`, a file's first line starts after a quote. */
 const STRING_START = /^.*(?:"(?!password|name|key)\w+": ?"|\b(?:echo|printf) (?:-\w+ )?["'])/
 
-export function withoutMargin(line: string): string {
+function withoutMargin(line: string): string {
   return line.replace(LEADING_MARGIN, '')
 }
 

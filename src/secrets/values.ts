@@ -1,4 +1,5 @@
 // Whether a value counts as a secret. The more its place says, the less the value itself has to show.
+import { setOf } from '../actions/argv.ts'
 import { isStandIn, looksGenerated, looksRandom, wordsOf } from './looks.ts'
 
 /**
@@ -13,7 +14,6 @@ import { isStandIn, looksGenerated, looksRandom, wordsOf } from './looks.ts'
 export type Demand = 'literal' | 'undescriptive' | 'chosen' | 'random' | 'long'
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'))
-const wordSet = (list: string): Set<string> => new Set(list.split(/\s+/))
 
 /** The start of a value tells its form, and a longer look would cost time on long lines. */
 const TELLING_CHARS = 200
@@ -40,7 +40,7 @@ function isCall(value: string): boolean {
 }
 
 /** What a setting or a report says in the place of a secret. */
-const STATES = wordSet(
+const STATES = setOf(
   `yes off never always auto prompt ask enabled disabled hidden masked missing present omitted unknown incorrect correct
   expired changed unchanged updated generated encrypted hashed configured provided inherit sensitive stdin blank found
   exists skipped passed valid error denied n/a tbd fixme include omit same-origin lm-studio`,
@@ -53,13 +53,13 @@ const TECHNICAL =
 const SECRET_WORDS =
   /pass(?:w|e\b|ph|code|\b)|pwd|\bpw\b|secret|token|\bkeys?\b|apikey|cred|\bauth|hash|geheim|kennwort|wachtwoord|senha|contrase/
 
-const TYPES = wordSet(
+const TYPES = setOf(
   `str string text bytes byte char varchar number int integer bool boolean object any void array buffer list dict map
   optional nullable function callable type field input files compat systemd sss nis`,
 )
 
 /** Words that a sentence has and a passphrase seldom does. */
-const GRAMMAR = wordSet(
+const GRAMMAR = setOf(
   `a an the to of for in on at by as or and if is are was be not no with from that this it its when must should will can
   use used using see set your you via than then instead option flag argument parameter required only`,
 )
