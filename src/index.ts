@@ -31,7 +31,7 @@ export type {
   ToolMessage,
   UserMessage,
 } from './model/messages.ts'
-export type { FileSource } from './model/workspace.ts'
+export type { ChangedFile, ChangingCall, FileChange, FileLabel, FileSource, StepChanges } from './model/workspace.ts'
 export type * from './providers/anthropic/body.ts'
 export type * from './providers/openai/body.ts'
 export type { GeminiBody, GeminiPart } from './providers/gemini/body.ts'

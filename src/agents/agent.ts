@@ -18,9 +18,15 @@ export interface Machine {
   list(dir: string): string[]
 }
 
+/** The place in the user's own checkout that stands for the one in a new checkout. */
+export interface Original {
+  cwd: string
+  repository: string
+}
+
 export interface Replay {
-  /** The user's own checkout, if the agent starts in a scratch checkout. `Host.cwd` and `Host.repository` are then the scratch one's. */
-  original?: { cwd: string; repository: string }
+  /** Set if the agent starts in a scratch checkout. `Host.cwd` and `Host.repository` are then the scratch one's. */
+  original?: Original
   /** An empty directory outside the checkout, which lasts as long as the run. */
   dir: string
 }

@@ -9,9 +9,6 @@ import { abstract, refsOf } from '../providers/template.ts'
 /** Its `lines` are `[nth, template]`, and their holder is the next message. */
 export const LINES_TYPE: string = 'import/lines'
 
-/** From here on a fork has the lines of a file that dsl wrote for it: those of session `id` after the first `records`. */
-export const CONTINUED_TYPE: string = 'import/continued'
-
 /** A shorter passage is cheaper to repeat than to refer to. */
 const MIN_PASSAGE_CHARS = 80
 

@@ -2,9 +2,10 @@
 import { Fold } from '../fold/fold.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import { asCount, asList, asObject, type Fields, isCount } from '../model/json.ts'
+import { CONTINUED_TYPE } from '../model/recording.ts'
 import type { BlobReader } from '../providers/provider.ts'
 import { fill } from '../providers/template.ts'
-import { CONTINUED_TYPE, LINES_TYPE, requestHolder } from './kept-lines.ts'
+import { LINES_TYPE, requestHolder } from './kept-lines.ts'
 import type { KeptLine } from './writer.ts'
 
 const kept = (nth: unknown, line: unknown): KeptLine => ({ nth: asCount(nth), line: asObject(line) })

@@ -2,7 +2,7 @@
 import type { Fields } from '../model/json.ts'
 import type { ContentBlock, Message } from '../model/messages.ts'
 import type { BlobReader } from '../providers/provider.ts'
-import type { Agent, Machine } from './agent.ts'
+import type { Agent, Machine, Original } from './agent.ts'
 import type { Importer } from './source.ts'
 
 /** A file that is about to be written. Whatever is no part of the conversation comes from `machine`, and never from a log. */
@@ -68,6 +68,8 @@ export interface Resumer extends Writer {
   agent: Agent
   /** Where its model calls would go from this machine, as `destinationOf` names it. Undefined if that is in doubt. */
   destination(machine: Machine): string | undefined
+  /** The options that give a new worktree the trust of the user's checkout, where the agent does not see to that itself. */
+  trustOptions?(machine: Machine, original: Original): string[]
   path(target: Target): string
   launch(target: Target, start: Start): Launch
   /** Where the files of its subagents may lie. `ids` are theirs. */

@@ -29,11 +29,11 @@ const rules = {
   ignore: texts('A path in the request that may differ in a replay, such as metadata.user_id'),
   'ignore-text': texts('A regular expression for text that may differ in a replay, such as a time'),
 }
-const scratch = {
-  with: texts('A file or directory that the scratch checkout takes from this one, and not from the log'),
-  link: texts('An ignored directory, such as node_modules, that the scratch checkout shares and does not copy'),
-  keep: flag('Keep the scratch checkout, and print its path'),
+const newCheckout = {
+  with: texts('A file or directory that the new checkout takes from this one, and not from the log'),
+  link: texts('An ignored directory, such as node_modules, that the new checkout shares and does not copy'),
 }
+const scratch = { ...newCheckout, keep: flag('Keep the scratch checkout, and print its path') }
 const selecting = {
   since: text('From this day on: a date (2026-12-31), days back (7d), or today'),
   project: text('Only sessions that ran in this directory, or below it'),
@@ -128,6 +128,44 @@ export const COMMANDS: Command[] = [
     load: () => import('./commands/request.ts'),
   },
   {
+    usage: 'changes <session>',
+    summary: 'List the files that each step changed, and the call that changed them',
+    options: {
+      from: text(`Start at ${POSITION}. Default: the start`),
+      to: text('End at this position, so before this step has acted. Default: the end'),
+      patch: flag('Print one diff, which git apply takes'),
+    },
+    examples: [
+      ['dsl changes fix-login -- src/tax.js', 'The steps that changed one file'],
+      ['dsl changes fix-login --from 1.9 --to 1.10 --patch', 'What step 1.9 did'],
+    ],
+    load: () => import('./commands/changes.ts'),
+  },
+  {
+    usage: 'checkout <session> <dir>',
+    summary: 'Write the files of a position into a new directory',
+    options: { at, ...newCheckout },
+    examples: [['dsl checkout fix-login ../before --at 1.9', 'The files that step 1.9 started from']],
+    load: () => import('./commands/checkout.ts'),
+  },
+  {
+    usage: 'bisect <session>',
+    summary: 'Find the first step after which a command fails; calls no model',
+    options: {
+      good: text(`Where the command passes: ${POSITION}. Default: the start`),
+      bad: text('Where it fails. Default: the end'),
+      ...newCheckout,
+    },
+    examples: [
+      ['dsl bisect fix-login -- npm test', 'Exit codes mean what they do in git bisect run'],
+      [
+        'dsl bisect fix-login --with test/tax.test.js -- node --test test/tax.test.js',
+        'With a test that you wrote afterwards',
+      ],
+    ],
+    load: () => import('./commands/bisect.ts'),
+  },
+  {
     usage: 'fork <session> [child]',
     summary: 'Start a new session from a position of another; copies nothing',
     options: { at, 'mid-turn': midTurn },
@@ -136,16 +174,18 @@ export const COMMANDS: Command[] = [
   },
   {
     usage: 'continue <session> [child]',
-    summary: 'Fork at a position, and go on from there in Claude Code, Codex or pi',
+    summary: 'Go on from a position, with the files of that time, in Claude Code, Codex or pi',
     options: {
       at,
       in: { ...text('The agent. Default: the one that the session came from'), choices: ['claude', 'codex', 'pi'] },
       prompt: text("Run this one prompt, and exit with the agent's code"),
+      here: flag('Take only the conversation back, and work on the files in this directory'),
+      ...newCheckout,
       'dry-run': flag('Say what would be written and run'),
       redact: { ...flag('Mask credentials if the provider is another; --no-redact keeps them'), default: true },
     },
     examples: [
-      ['dsl continue fix-login retry --at 2.3', 'Try that step again, in this terminal'],
+      ['dsl continue fix-login retry --at 2.3', 'Try that step again in this terminal, in a worktree of its own'],
       [
         `dsl continue fix-login --at 2.3 --in codex --prompt 'Run the tests first' -- -s workspace-write`,
         'In another agent. Its own arguments come after --',

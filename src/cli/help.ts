@@ -4,8 +4,8 @@ import { type Command, commandNamed } from './command.ts'
 const JOBS = {
   'Get sessions': ['import', 'record', 'append'],
   'Find one': ['ls', 'grep', 'stats'],
-  'Read it': ['show', 'view', 'messages', 'request', 'log'],
-  'Try again, and test': ['continue', 'fork', 'rewind', 'checkpoint', 'diff', 'replay', 'test'],
+  'Read it': ['show', 'view', 'changes', 'checkout', 'messages', 'request', 'log'],
+  'Try again, and test': ['bisect', 'continue', 'fork', 'rewind', 'checkpoint', 'diff', 'replay', 'test'],
   'Share it': ['export', 'copy', 'redact', 'allow'],
   'Keep the store sound': ['verify', 'repair', 'seal', 'rm'],
   'Set up': ['completion'],

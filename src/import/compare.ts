@@ -1,11 +1,12 @@
 // Finds how much of a source an earlier import has.
-import { CONTINUED_TYPE, LINES_TYPE } from '../agents/kept-lines.ts'
+import { LINES_TYPE } from '../agents/kept-lines.ts'
 import { PAUSE_TYPE } from '../agents/pauses.ts'
 import type { SourceEvent, SourceSession } from '../agents/source.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { SessionEvent } from '../model/events.ts'
 import { asCount, asObject, defined, isObject, omit, sameJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
+import { CONTINUED_TYPE } from '../model/recording.ts'
 import { compareLines, firstOwnLineSeq, isEditedOutsideEvents } from './edits.ts'
 import { grafted } from './graft.ts'
 import { overlapOf, type Start } from './overlap.ts'

@@ -80,6 +80,11 @@ function search(stored: Iterable<SessionEvent>, { places, times, written }: Inde
   const result: Search = { found: new Map(), shared, paid: NO_TOKENS, later: new Map() }
   let isUsers = false
   for (const event of stored) {
+    // `continue` adds its snapshots after what it has imported, and a later import goes on after those.
+    if (event.type === 'workspace/snapshot' && result.shared === event.seq) {
+      result.shared++
+      continue
+    }
     const signs = signsOf(event).filter((sign) => !written.has(sign))
     if (result.later.size > 0 || !signs.every((sign) => places.has(sign))) {
       for (const sign of signs) result.later.set(sign, isFromRequest(event))

@@ -1,4 +1,4 @@
-// The data that a recording stores besides its calls. Both events are ignorable, so a reader validates their data at
+// The data that a recorded or continued run stores besides its calls. These events are ignorable, so a reader validates their data at
 // the point of use.
 
 /** The values that differ from one run of an agent to the next and may appear in the agent's requests. */
@@ -39,3 +39,9 @@ export interface ToolValue {
   threw?: true
   isAsync: boolean
 }
+
+/**
+ * From here on a fork has the lines of a file that dsl wrote for it: those of session `id` after the first `records`.
+ * `cwd`, `repository` and `branch` say where the agent was started.
+ */
+export const CONTINUED_TYPE: string = 'import/continued'

@@ -96,6 +96,7 @@ export interface WorkspaceSnapshot {
  * - `configuration`, `instructions`, `with`: from the present checkout, and it differs from the recorded file.
  * - `written-by-run`: from the log, since the present version is one that the run wrote.
  * - `changed-by-run`: configuration from the present checkout, although the run wrote that version.
+ * - `logged-configuration`: configuration from the log, which differs from that of the present checkout.
  * - `ignored`, `submodule`, `name-only`: copied from the present checkout, since the log has only its name.
  * - `linked`: a link to the present checkout.
  * - `empty`: the log has only its name, and the present checkout lacks it.
@@ -110,6 +111,7 @@ export type FileSource =
   | 'with'
   | 'written-by-run'
   | 'changed-by-run'
+  | 'logged-configuration'
   | 'ignored'
   | 'submodule'
   | 'name-only'
@@ -119,3 +121,56 @@ export type FileSource =
   | 'credentials'
   | 'refused'
   | 'lost-ref'
+
+/**
+ * How far a rebuilt file can be trusted.
+ * - `confirmed`: the logged edits lead exactly from one full copy of the file to the next.
+ * - `unconfirmed`: rebuilt, with nothing to check it against.
+ * - `unknown`: it changed in a way that the log does not explain, as by a shell command.
+ */
+export type FileLabel = 'confirmed' | 'unconfirmed' | 'unknown'
+
+/** How one file differs between two moments. */
+export interface FileChange {
+  path: string
+  status: 'added' | 'modified' | 'deleted' | 'renamed'
+  /** The earlier path of a renamed file. */
+  from?: string
+  /** How many lines were added and removed. Absent for a binary file, and where the log lacks the content. */
+  added?: number
+  removed?: number
+  binary?: true
+  /** Why the log lacks the content. */
+  omitted?: Omission
+  /** How far the content can be trusted, in a session without snapshots. */
+  label?: FileLabel
+}
+
+/** A tool call that changed a file, or may have. */
+export interface ChangingCall {
+  id: string
+  /** The tool's name. */
+  name: string
+  /** The shell command that it ran, if it ran one. */
+  command?: string
+  /** The subagent that made the call, and the step there. */
+  subagent?: { session: string; step: string }
+}
+
+export interface ChangedFile extends FileChange {
+  /** The call that changed it. There are several if the log does not show which one did. */
+  calls: ChangingCall[]
+}
+
+/** The files that one step changed, or that changed between two steps. */
+export interface StepChanges {
+  /** The step whose calls made the changes, such as `1.9`. */
+  step?: string
+  /** For changes that no step made: the step that came next. Absent at the end of the session. */
+  before?: string
+  /** The changes were made while no tool ran, so they are the person's own. */
+  byUser?: true
+  files: ChangedFile[]
+  /** In a session without snapshots: the step's calls that may have written files which the log does not show. */
+  mayHaveWritten?: ChangingCall[]
+}

@@ -20,6 +20,8 @@ export interface FileRecording {
   cwd: string
   /** A person sits at the agent, and may change files before the first prompt and after the last answer. */
   isInteractive: boolean
+  /** Is told of a snapshot that was left out. By default, the store's listener for warnings is. */
+  warn?: (message: string) => void
 }
 
 export class FileRecorder {
@@ -41,7 +43,7 @@ export class FileRecorder {
     this.#conversations = conversations
     this.#recordingId = recordingId
     this.#activity = new ActivityTracker(options.root, options.cwd)
-    this.#warn = warn
+    this.#warn = options.warn ?? warn
   }
 
   /** Call when a request has been logged. The answer must wait for this, since its tools would change the files. */

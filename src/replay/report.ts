@@ -29,6 +29,8 @@ const SOURCES: Record<FileSource, string> = {
   with: 'Taken from this checkout by --with',
   'written-by-run': 'From the log, since the run wrote the version in this checkout',
   'changed-by-run': 'Configuration from this checkout that already has the change which the run makes',
+  'logged-configuration':
+    'Configuration from the log, which differs from yours and can run code if an agent starts there',
   ignored: 'Ignored entries copied from this checkout',
   submodule: 'Submodules copied from this checkout',
   'name-only': 'From this checkout, since the log has only their names',
@@ -55,11 +57,16 @@ function servedLine({ step, session, calls, unrun }: ServedStep, id: string): st
   return `Served from the log, and not run: step ${step}${session === id ? '' : ` of ${session}`}, ${quoted(calls)}.${others}`
 }
 
+/** Says where the files of a new checkout came from. */
+export function sourceLines(files: NonNullable<ReplayReport['files']>): string[] {
+  const sources = (Object.keys(SOURCES) as FileSource[]).filter((source) => files[source])
+  return sources.map((source) => `${SOURCES[source]}: ${listed(files[source]!)}.`)
+}
+
 /** `id` is the session that was replayed. */
 export function reportLines({ translated, passedOver, served = [], files = {} }: ReplayReport, id: string): string[] {
-  const sources = (Object.keys(SOURCES) as FileSource[]).filter((source) => files[source])
   return [
-    ...sources.map((source) => `${SOURCES[source]}: ${listed(files[source]!)}.`),
+    ...sourceLines(files),
     ...served.map((step) => servedLine(step, id)),
     ...(translated.length > 0 ? [`Translated: ${translated.join('; ')}.`] : []),
     ...(passedOver.length > 0 ? [`Passed over: ${passedOver.join('; ')}.`] : []),

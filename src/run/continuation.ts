@@ -1,6 +1,5 @@
 // The stored side of going on in a coding agent: a fork, the agent's own file for it, and what the agent adds.
 import { hasOption, type Machine } from '../agents/agent.ts'
-import { CONTINUED_TYPE } from '../agents/kept-lines.ts'
 import type { Resumer } from '../agents/writer.ts'
 import { type AgentFile, agentFile, lineText } from '../export/agent-file.ts'
 import { masked, maskerFor } from '../export/masking.ts'
@@ -8,20 +7,24 @@ import { importEnded } from '../import/import-files.ts'
 import { EventSnapshot, type Snapshot } from '../log/snapshot.ts'
 import { DslError } from '../model/errors.ts'
 import { isMessageEvent, type LoggedMessage } from '../model/events.ts'
+import { defined } from '../model/json.ts'
+import { CONTINUED_TYPE } from '../model/recording.ts'
 import { isVendor } from '../agents/destination.ts'
 import type { Store } from '../store/store.ts'
-import type { Position } from '../trajectory/position.ts'
+import { movedHistory } from './moved-history.ts'
 import { type Origin, originOf } from './origin.ts'
+import type { Workplace } from './workplace.ts'
 
 interface PlanOptions {
-  child?: string
-  at?: Position
+  child: string
+  seq: number
   /** By default, the one that the session came from. */
   agent?: Resumer
   /** With false, credentials go to another provider as they are. */
   redact: boolean
   isInteractive: boolean
   machine: Machine
+  place: Workplace
 }
 
 /** All that is decided before anything is written. */
@@ -35,8 +38,7 @@ export interface Continuation {
   text: string
   /** A credential was masked in it. */
   isMasked: boolean
-  /** What git was at when the agent last said. */
-  commit?: string
+  place: Workplace
 }
 
 /** A gateway picks the vendor by the model. So there, another agent or another model is another destination. */
@@ -46,31 +48,33 @@ function goesWhereItWent({ destination, agent: own }: Origin, agent: Resumer, ma
 }
 
 export async function planContinuation(store: Store, parent: string, options: PlanOptions): Promise<Continuation> {
-  const { at, child = store.freeId(parent, 'fork-'), redact, machine, isInteractive } = options
+  const { seq, child, redact, machine, isInteractive, place } = options
   const stored = store.snapshot(parent)
-  const seq = stored.resolveBoundary(at)
   const origin = originOf(stored, seq)
   const agent = options.agent ?? origin.agent
   if (!agent)
     throw new DslError('USAGE', `"${parent}" did not come from Claude Code, Codex or pi`, {
       remedy: 'Name one with --in claude, --in codex or --in pi.',
     })
-  store.checkFree(child)
   const masker =
     redact && !goesWhereItWent(origin, agent, machine)
       ? maskerFor([...store.family(parent).values()], store.context)
       : undefined
-  const snapshot: Snapshot = masker ? new EventSnapshot(masked(stored.standalone(), masker), stored.options) : stored
+  const elsewhere = place.logged.filter((dir) => dir !== place.repository)
+  let events = stored.standalone()
+  if (masker) events = masked(events, masker)
+  if (elsewhere.length > 0) events = movedHistory(events, elsewhere, place.repository!, machine.home)
+  const snapshot: Snapshot = masker || elsewhere.length > 0 ? new EventSnapshot(events, stored.options) : stored
   const file = await agentFile(snapshot, seq, agent, machine, isInteractive)
   const text = file.lines.map(lineText).join('')
   const isMasked = [...(masker?.used ?? [])].some((placeholder) => text.includes(placeholder))
-  return { parent, seq, child, agent, file, path: agent.path(file.target), text, isMasked, commit: origin.commit }
+  return { parent, seq, child, agent, file, path: agent.path(file.target), text, isMasked, place }
 }
 
 /** The fork is there first, so that an import knows the agent's file even if dsl is killed. Returns its last seq. */
 export async function fork(
   store: Store,
-  { parent, seq, child, agent, file }: Continuation,
+  { parent, seq, child, agent, file, place }: Continuation,
   retries: boolean,
 ): Promise<number> {
   const { id } = file.target
@@ -80,7 +84,9 @@ export async function fork(
     meta: { import: { format: agent.importer.format, id } },
   })
   try {
-    return session.add({ type: CONTINUED_TYPE, data: { id, records: file.lines.length }, ignorable: true }).seq
+    const { cwd, repository, worktree } = place
+    const data = defined({ id, records: file.lines.length, cwd, repository, branch: worktree?.branch })
+    return session.add({ type: CONTINUED_TYPE, data, ignorable: true }).seq
   } finally {
     await session.close()
   }

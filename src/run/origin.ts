@@ -1,11 +1,9 @@
-// Where a session came from, as far as going on needs it: its agent, where its calls went, and its git commit.
+// Where a session came from, as far as going on needs it: its agent, and where its calls went.
 import { RESUMERS } from '../agents/writers.ts'
 import type { Resumer } from '../agents/writer.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
-import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
-import { asObject, asText, valueAt } from '../model/json.ts'
-import { textOf } from '../model/messages.ts'
+import { asObject, asText } from '../model/json.ts'
 import { makerOf } from '../providers/models.ts'
 import type { Store } from '../store/store.ts'
 
@@ -13,22 +11,10 @@ export interface Origin {
   agent?: Resumer
   /** Where its model calls went, as `destinationOf` names it. */
   destination?: string
-  commit?: string
 }
 
 const named = (name: unknown): Resumer | undefined =>
   RESUMERS.find(({ agent, importer }) => name === agent.name || name === importer.format)
-
-/** Codex notes it in its header, and Claude Code in its report on git. */
-function commitIn(event: SessionEvent): unknown {
-  const text =
-    event.type === 'request/header'
-      ? event.data.header.system
-      : isMessageEvent(event) && event.type !== 'tool/result' && textOf(messageOf(event).content)
-  return (
-    /\bRecent commits:\n(\w+) /.exec(text || '')?.[1] ?? valueAt(event.data, ['line', 'payload', 'git', 'commit_hash'])
-  )
-}
 
 /** A cloud's name for a vendor's model has a prefix, a version after a colon or a date after an at sign. */
 const HOSTED_MODEL = /[/:@]|^(?:\w+\.)?anthropic\./
@@ -65,13 +51,7 @@ function agentAt(snapshot: StoredSnapshot, seq: number): Resumer | undefined {
 }
 
 export function originOf(snapshot: StoredSnapshot, seq: number): Origin {
-  let commit = valueAt(importAt(snapshot, seq), ['header', 'git', 'commit_hash'])
-  for (const event of snapshot.path(seq)) commit = commitIn(event) ?? commit
-  return {
-    agent: agentAt(snapshot, seq),
-    destination: destinationAt(snapshot, seq),
-    commit: /^[0-9a-f]{7,64}$/.exec(asText(commit))?.[0],
-  }
+  return { agent: agentAt(snapshot, seq), destination: destinationAt(snapshot, seq) }
 }
 
 /** The command that goes on from the end of a session, from any directory. */

@@ -2,54 +2,24 @@
 import { basename, dirname, join, relative, sep } from 'node:path'
 import { PassThrough, type Readable } from 'node:stream'
 import { nodeDisk } from '../io/node-disk.ts'
-import { homeOf, pendingDirOf } from '../io/user-dirs.ts'
-import { dataFault, DslError, orElse } from '../model/errors.ts'
+import { pendingDirOf } from '../io/user-dirs.ts'
+import { DslError, orElse } from '../model/errors.ts'
 import { type LoggedMessage, messageOf } from '../model/events.ts'
 import { addTo, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import type { Omission } from '../model/workspace.ts'
-import { repositoryOf } from '../replay/environment.ts'
 import type { FileRecording } from '../replay/file-recorder.ts'
 import { startProxy } from '../replay/proxy.ts'
 import { Recording } from '../replay/recorder.ts'
 import { listed } from '../replay/report.ts'
 import { checkSavable, saveRules } from '../replay/saved-rules.ts'
 import type { Store } from '../store/store.ts'
-import { findBase, operationUnderWay } from '../workspace/base.ts'
-import { Capture } from '../workspace/capture.ts'
-import { Git } from '../workspace/git.ts'
 import { OMISSIONS } from '../workspace/limits.ts'
-import { agentArgsOf, type Command, resolveCommand } from './invocation.ts'
+import { fileRecordingOf } from './file-recording.ts'
+import { type Command, resolveCommand } from './invocation.ts'
 import type { RecordCommandOptions, RecordResult, RunOutput } from './types.ts'
 import { saveCommand } from './saved-command.ts'
 import { failureText, type Setup, setUp } from './setup.ts'
-
-/** Returns how to capture the files, or the reason why that cannot be done. */
-async function fileRecordingOf(command: Command): Promise<FileRecording | string> {
-  const { cwd, env, known } = command
-  const root = repositoryOf(cwd)
-  if (!root) return 'this is no git checkout'
-  // A repository of dotfiles would have all of a home directory for its untracked files.
-  if (root === nodeDisk.realPath(homeOf(env))) return 'the checkout is the home directory'
-  const git = new Git(root, env)
-  try {
-    const base = await findBase(git)
-    if (!base) return 'the checkout has no commit yet'
-    const operation = await operationUnderWay(git)
-    if (operation)
-      command.onNotice?.(
-        `The state of the ${operation} that is under way is not recorded, so a replay cannot go on with it.`,
-      )
-    return {
-      capture: new Capture(git, base),
-      root,
-      cwd,
-      isInteractive: known?.agent.isInteractive(agentArgsOf(command)) ?? true,
-    }
-  } catch (error) {
-    return dataFault(error).problem
-  }
-}
 
 /** Where a directory is, or will be once it is made, through any links. */
 function realDir(dir: string): string {

@@ -12,9 +12,10 @@ import { FileHistory } from '../workspace/history.ts'
 import { isStoreDir } from '../workspace/stores.ts'
 import { type Answering, startAnswering } from './answering.ts'
 import { agentArgsOf, type Command, resolveCommand } from './invocation.ts'
+import { pathIn } from './new-checkout.ts'
 import type { AnswerOptions, CommandOptions, ReplayCommandOptions, ReplayResult } from './types.ts'
 import { savedCommand } from './saved-command.ts'
-import { pathIn, Scratch } from './scratch.ts'
+import { Scratch } from './scratch.ts'
 
 /** After a miss, an agent gets this long to print its error and exit by itself. */
 const GRACE_MS = 2000
@@ -89,15 +90,10 @@ async function inScratch(
       },
     )
   const [recorded = { cwd: present }] = environmentsOf(store.snapshot(id))
-  const scratch = new Scratch(history, command.env, {
-    present,
-    recorded,
-    with: options.with ?? [],
-    link: options.link ?? [],
-  })
+  const scratch = new Scratch(history, command.env, { present, recorded, with: options.with, link: options.link })
   let isKept = false
   try {
-    const checkout = await scratch.write(command)
+    const checkout = await scratch.write(command, 0, 'replay')
     const files = new ReplayedFiles(id, history, checkout)
     const result = await answer(
       store,

@@ -1,20 +1,16 @@
-// The scratch checkout of a replay: a temporary repository with the recording's starting files, in which the agent runs.
-import { basename, delimiter, join, relative, resolve, sep } from 'node:path'
+// A scratch checkout: a temporary repository with a session's files, in which a replayed agent or a trial of `bisect` runs.
+import { basename, delimiter, join } from 'node:path'
 import fs from 'fs-extra'
-import { AGENTS } from '../agents/agents.ts'
 import { randomHex } from '../io/hash.ts'
 import { tmpOf } from '../io/user-dirs.ts'
-import { DslError } from '../model/errors.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
-import { linkedDirsOf } from '../replay/environment.ts'
 import type { FileRecording } from '../replay/file-recorder.ts'
 import { Capture } from '../workspace/capture.ts'
 import { Checkout } from '../workspace/checkout.ts'
-import { relocated } from '../workspace/copy-tree.ts'
-import { withoutGitLocation } from '../workspace/git.ts'
 import type { FileHistory } from '../workspace/history.ts'
-import { isInside, isReachable, isWithin } from '../workspace/paths.ts'
-import { agentArgsOf, type Command } from './invocation.ts'
+import { isInside } from '../workspace/paths.ts'
+import type { Command } from './invocation.ts'
+import { checkoutOptionsFor, ensureSubdirectory, movedCommand, namesOf, pathIn } from './new-checkout.ts'
 import { endStrays, RUN_VARIABLE } from './strays.ts'
 
 export interface ScratchOptions {
@@ -23,23 +19,9 @@ export interface ScratchOptions {
   /** Where the recorded agent ran. */
   recorded: Pick<RecordedEnvironment, 'cwd' | 'repository' | 'link' | 'shell'>
   /** Paths as the user gave them. */
-  with: readonly string[]
-  link: readonly string[]
+  with?: readonly string[]
+  link?: readonly string[]
 }
-
-/** A path from the top of a checkout, with forward slashes. The top itself is empty. Undefined if it lies outside. */
-export function pathIn(root: string, path: string): string | undefined {
-  const inCheckout = relative(root, path).replaceAll(sep, '/')
-  return inCheckout === '' || isInside(inCheckout) ? inCheckout : undefined
-}
-
-/** One agent reads another's files, as opencode reads `.claude`, so those of all agents come from the present checkout. */
-const isInstructions = (path: string): boolean =>
-  AGENTS.some(({ projectFiles }) => projectFiles.instructions.test(path))
-
-/** A file that is one agent's instructions by its name may be another's subagent or skill by its place. */
-const isConfiguration = (path: string): boolean =>
-  AGENTS.some(({ projectFiles }) => projectFiles.configuration.test(path) && !projectFiles.instructions.test(path))
 
 /** Nothing can be removed from a directory that a tool has made read-only, as Go does with its modules. */
 function unlock(dir: string): void {
@@ -85,61 +67,31 @@ export class Scratch {
     return { cwd: join(this.#options.present, this.#subdirectory), repository: this.#options.present }
   }
 
-  async write(command: Command): Promise<Checkout> {
-    const { cwd, env, signal, known } = command
-    const { present } = this.#options
-    // A script that starts the agent is part of the set-up, as are the files that the agent's arguments name.
-    const wrapper = command.command
-      .slice(0, known!.argsAt)
-      .filter((word) => fs.statSync(resolve(cwd, word.slice(0, 255)), { throwIfNoEntry: false })?.isFile())
-    const named = [...wrapper, ...known!.agent.configurationIn(agentArgsOf(command))].flatMap(
-      (path) => pathIn(present, resolve(this.original.cwd, path)) || [],
-    )
-    const checkout = await Checkout.write(this.#history, 0, this.dir, {
-      present,
-      env,
-      signal,
-      with: this.#options.with.map((path) => this.#given('--with', path, cwd)),
-      link: this.#options.link.map((path) => this.#given('--link', path, cwd)),
-      isConfiguration: (path) => isConfiguration(path) || named.some((dir) => isWithin(path, dir)),
-      isInstructions,
-    })
-    if (isReachable(this.dir, `${this.#subdirectory || '.'}/.`)) await fs.ensureDir(this.cwd)
+  async write(command: Command, position: number, use: 'replay' | 'inspect'): Promise<Checkout> {
+    const options = checkoutOptionsFor(command, { ...this.#options, subdirectory: this.#subdirectory })
+    const checkout = await Checkout.write(this.#history, position, this.dir, { ...options, purpose: { use } })
+    await ensureSubdirectory(this.dir, this.#subdirectory)
     return checkout
   }
 
-  /** The same command in the scratch checkout. No argument or variable may lead the agent back into the user's. */
+  /** The same command in the scratch checkout. */
   enter(command: Command): Command {
     const { present, recorded } = this.#options
-    const here = linkedDirsOf({ cwd: command.cwd, repository: present, link: command.linkedCwd })
-    const names = [present, ...(here?.repository ? [here.repository] : [])]
-    const recordedNames = [recorded.repository, linkedDirsOf(recorded)?.repository].flatMap((name) => name || [])
-    const moved = (text: string): string => relocated(text, names, this.dir)
-    // A program that the scratch checkout lacks, as in a `node_modules/.bin` that is new, must still be found.
-    const movedIfThere = (path: string): string => (fs.existsSync(moved(path)) ? moved(path) : path)
-    const variables = Object.entries(withoutGitLocation(command.env)).map(([name, value]) => {
-      if (value === undefined || name === 'HOME' || name === 'TMPDIR') return [name, value]
-      return [name, /^path$/i.test(name) ? value.split(delimiter).map(movedIfThere).join(delimiter) : moved(value)]
-    })
-    const words = command.command.map((word) => relocated(word, [...names, ...recordedNames], this.dir))
+    const moved = movedCommand(command, { present, logged: namesOf(recorded), dir: this.dir, cwd: this.cwd })
     return {
-      ...command,
-      command: [movedIfThere(command.command[0]!), ...words.slice(1)],
-      cwd: this.cwd,
-      linkedCwd: undefined,
-      env: {
-        ...Object.fromEntries(variables),
-        SHELL: shellFor(recorded.shell, command.env),
-        [RUN_VARIABLE]: this.#token,
-      },
+      ...moved,
+      env: { ...moved.env, SHELL: shellFor(recorded.shell, command.env), [RUN_VARIABLE]: this.#token },
     }
   }
 
   /** How a fork that goes live logs these files. Its first snapshot starts from the same base. */
   fileRecording(checkout: Checkout, isInteractive: boolean): FileRecording {
     const history = this.#history
-    const inLog = [...history.revisions].filter(([, all]) => all.some(({ entry }) => entry?.blob)).map(([path]) => path)
-    const capture = new Capture(checkout.repository.git, { start: history.base, defaultRefs: [] }, inLog)
+    const capture = new Capture(
+      checkout.repository.git,
+      { start: history.base, defaultRefs: [] },
+      history.pathsWithContent,
+    )
     return { capture, root: this.dir, cwd: this.cwd, isInteractive }
   }
 
@@ -151,15 +103,5 @@ export class Scratch {
   async remove(): Promise<void> {
     unlock(this.#holder)
     await fs.remove(this.#holder)
-  }
-
-  /** A path that the user gave, from the top of the checkout. */
-  #given(option: string, given: string, cwd: string): string {
-    const { present } = this.#options
-    const path = pathIn(present, resolve(cwd, given))
-    if (path !== undefined && fs.lstatSync(join(present, path), { throwIfNoEntry: false })) return path
-    throw new DslError('USAGE', `${option} ${given} names nothing in ${present}`, {
-      remedy: 'Give the path of a file or a directory of this checkout.',
-    })
   }
 }

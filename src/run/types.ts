@@ -1,10 +1,12 @@
 // What the public functions of this folder take and return. These types need none of Node's, which a user may not have installed.
 import type { ReplayDifference } from '../matching/miss.ts'
 import type { Rule } from '../matching/rules.ts'
-import type { Omission } from '../model/workspace.ts'
+import type { Omission, StepChanges } from '../model/workspace.ts'
 import type { ReplayOptions } from '../replay/options.ts'
 import type { ReplayReport } from '../replay/report.ts'
 import type { Position } from '../trajectory/position.ts'
+import type { Changes, NewCheckoutOptions, WrittenFiles } from './file-types.ts'
+import type { SearchStatus, Verdict } from './search.ts'
 
 /** A readable stream of Node's. */
 export interface InputStream {
@@ -110,13 +112,9 @@ export interface ReplayOutcome {
   rulesFile?: string
 }
 
-export interface ReplayCommandOptions extends CommandOptions, AnswerOptions {
+export interface ReplayCommandOptions extends CommandOptions, AnswerOptions, NewCheckoutOptions {
   /** Run in `cwd` itself, although the fixture has files. The agent's tools then change the files there. */
   here?: boolean
-  /** Files and directories that the scratch checkout takes from the present one, and not from the log. */
-  with?: readonly string[]
-  /** Ignored directories, such as `node_modules`, that the scratch checkout shares through a link, and does not copy. */
-  link?: readonly string[]
   /** Keep the scratch checkout. Its path is the result's `dir`. */
   keep?: boolean
   /** Gets the miss that ends a replay in place, before the program sees it and prints an error of its own. */
@@ -163,7 +161,33 @@ export interface FixtureResult {
   ms: number
 }
 
-export interface ContinueOptions extends RunOptions {
+export interface BisectOptions extends Omit<RunOptions, 'stdin' | 'onNotice'>, NewCheckoutOptions {
+  /** The check and its arguments. No shell reads them. It exits with 0 if the files are good, and with 125 if it cannot tell. */
+  command: readonly string[]
+  /** Positions at which the command passes and fails. By default, the start and the end. */
+  good?: Position
+  bad?: Position
+  /** Gets each trial as soon as it has ended. */
+  onTrial?: (trial: Trial) => void
+}
+
+/** One run of the command, on the files after a step or after the person's changes. */
+export interface Trial extends RunOutput, WrittenFiles, Pick<StepChanges, 'step' | 'before' | 'byUser'> {
+  /** Set for the trials at the two ends. */
+  end?: 'good' | 'bad'
+  verdict: Verdict
+}
+
+export interface BisectResult extends Omit<Changes, 'steps'> {
+  status: SearchStatus
+  /** The first step after which the command fails. If trials were skipped, each step that may be that one. */
+  steps: StepChanges[]
+  /** How many steps changed files between the two ends. */
+  candidates: number
+  trials: Trial[]
+}
+
+export interface ContinueOptions extends RunOptions, NewCheckoutOptions {
   /** The id of the fork. By default, `SESSION-fork-1` or the next that is free. */
   child?: string
   /** The position to go on from. By default, the end. */
@@ -178,6 +202,8 @@ export interface ContinueOptions extends RunOptions {
   interactive?: boolean
   /** With `false`, credentials go to another provider as they are. */
   redact?: boolean
+  /** Take only the conversation back: the agent works in `cwd`, on the files as they are, and no snapshots are taken. */
+  here?: boolean
   /** Only say what would be written and run. */
   dryRun?: boolean
 }
@@ -193,6 +219,12 @@ export interface ContinueResult extends RunOutput {
   /** The agent's own session file, and how many lines of history dsl writes into it. */
   file: string
   lines: number
+  /** The directory in which the agent starts. */
+  cwd: string
+  /** The worktree in which the agent works, if dsl has made one for this try or for the one that it goes on from. */
+  worktree?: { dir: string; branch: string }
+  /** Where the files of a new worktree came from. */
+  files?: WrittenFiles
   /** How the agent is started, and the variables that it gets besides those that were given. */
   command: string[]
   env?: Record<string, string>

@@ -23,7 +23,7 @@ export interface Base {
 const withoutLogin = (url: string): string => url.replace(/^(https?:\/\/)[^/]*@/i, '$1')
 
 /** `origin` comes first, since that is what others clone. */
-async function remotesOf(git: Git): Promise<WorkspaceStart['remotes']> {
+export async function remotesOf(git: Git): Promise<WorkspaceStart['remotes']> {
   const urls = new Map((await git.config('^remote\\..*\\.url$')).map(([key, url]) => [key.slice(7, -4), url]))
   const remotes = [...urls].map(async ([name, url]) => {
     const prefix = `refs/remotes/${name}/`

@@ -1,5 +1,4 @@
-// Writes the files of a position of a recording into a new directory, as a git checkout of its own.
-// The user's checkout is only read.
+// Writes the files of a position into a new directory, as a git checkout. The user's checkout is only read.
 import { dirname, join } from 'node:path'
 import fs from 'fs-extra'
 import { DslError } from '../model/errors.ts'
@@ -10,13 +9,22 @@ import type { FileHistory, WorkspaceState } from './history.ts'
 import { MODES, readVersions, sizesOf } from './objects.ts'
 import { Overlay } from './overlay.ts'
 import { isReachable, isWithin, parentsOf } from './paths.ts'
-import { Repository, type Setting } from './repository.ts'
+import { checkFetched, Repository, type Setting } from './repository.ts'
 import { gitHookTest, type Selection, selectFiles } from './selection.ts'
 import { readStatus } from './status.ts'
 import { digestOf, readVersion, statIn, toVersion, type Version } from './versions.ts'
 import { writeVersion } from './write-version.ts'
 
+/**
+ * What a new checkout is for.
+ * - `replay`: an agent repeats its run with the present set-up, and git hides from it what differs from the recording.
+ * - `continue`: an agent works on with the present set-up and the user's credentials, in a worktree on a new branch.
+ * - `inspect`: no agent starts, so configuration and instructions are as logged too.
+ */
+export type Purpose = { use: 'replay' | 'inspect' } | { use: 'continue'; branch: string }
+
 export interface CheckoutOptions extends Selection {
+  purpose: Purpose
   /** The top of the user's checkout, which has the base. */
   present: string
   env: NodeJS.ProcessEnv
@@ -115,19 +123,25 @@ export class Checkout {
 
   async #write({ files, commits, refs, head, index, ignored }: WorkspaceState): Promise<void> {
     const { repository } = this
-    await repository.create(this.#present, commits)
-    await repository.configure(identityIn(this.#history))
+    const { purpose } = this.#options
+    await checkFetched(this.#present, this.#history.base, commits)
+    if (purpose.use === 'continue') await repository.addWorktree(this.#present)
+    else {
+      await repository.create(this.#present)
+      await repository.configure(identityIn(this.#history))
+      await repository.copyHooks(this.#present)
+    }
     await repository.addCommits(commits)
     await this.#writeFiles(await this.#versionsOf(files))
     for (const dir of this.#history.base.directories)
       if (isReachable(this.#dir, `${dir}/.`)) await fs.ensureDir(join(this.#dir, dir))
-    await this.#setRefs(refs)
-    await repository.setHead(head)
+    if (purpose.use === 'continue') await repository.git.run(['branch', purpose.branch, repository.idOf(head.id)])
+    else await this.#setRefs(refs)
+    await repository.setHead(purpose.use === 'continue' ? { ...head, branch: purpose.branch } : head)
     await this.#setIndex(index)
     await this.#copyUntracked(ignored)
     // With the files' times in the index, the agent's first `git status` need not read them all.
     await repository.git.lookUp(['update-index', '-q', '--refresh'])
-    await repository.copyHooks(this.#present)
   }
 
   async #setRefs(refs: WorkspaceState['refs']): Promise<void> {
@@ -152,14 +166,15 @@ export class Checkout {
     const inGit = entries.flatMap(({ path, kind, id }) => (id ? { path, mode: MODES[kind], id } : []))
     const committed = await readVersions(this.repository.git, inGit, 'checked-out')
     const contents = new Map(committed.map(({ path, bytes }) => [path, bytes]))
-    return entries.map((entry) => {
+    const { use } = this.#options.purpose
+    return entries.flatMap((entry): Version | [] => {
       const { path, kind, omitted } = entry
       if (!omitted || kind === 'repository') return toVersion(entry, this.#history.readBlob)
       if (contents.get(path)) return { path, kind, bytes: contents.get(path) }
-      // A store's files stand in by name, so that `git status` lists what it did.
-      if (omitted === 'store') return { path, kind, omitted }
+      // In a replay a store's files stand in by name, so that `git status` lists what it did.
+      if (omitted === 'store') return use === 'replay' ? { path, kind, omitted } : []
       const present = readVersion(this.#present.dir, path)
-      const isWithheld = present.bytes !== undefined && isCredentialFile(path)
+      const isWithheld = present.bytes !== undefined && isCredentialFile(path) && use !== 'continue'
       const isTaken = present.bytes !== undefined && !isWithheld
       this.#note(isTaken ? 'name-only' : isWithheld ? 'credentials' : 'empty', path)
       return isTaken ? present : { path, kind: kind === 'link' ? 'file' : kind, omitted }
@@ -186,21 +201,25 @@ export class Checkout {
     const paths = [...inBase, ...history.revisions.keys()]
     const taken: Version[] = []
     this.#recordedDirs = new Set(paths.flatMap(parentsOf))
-    for (const [path, { version, reason, isRunsOwn }] of await selectFiles(
-      this.#present,
-      paths,
-      history,
-      this.#options,
-    )) {
+    const { use } = this.#options.purpose
+    for (const [path, selected] of await selectFiles(this.#present, paths, history, this.#options)) {
+      const { version } = selected
       const before = recorded.get(path) ?? readVersion(this.#dir, path)
       const isSame = digestOf(before) === digestOf(version)
+      // Only a replay must start from the files that the run did. Elsewhere, `--with` takes even what the run wrote.
+      const isAsked = use !== 'replay' && this.#options.with.some((dir) => isWithin(path, dir))
+      const { reason, isRunsOwn } = isAsked ? { reason: 'with' as const, isRunsOwn: false } : selected
+      if (use === 'inspect' && reason !== 'with') {
+        if (reason === 'configuration' && !isSame && before.kind !== 'absent') this.#note('logged-configuration', path)
+        continue
+      }
       if (reason === 'configuration') this.#configuration.add(path)
       if (!isSame) this.#note(isRunsOwn ? RUNS_OWN[reason] : reason, path)
       if (isRunsOwn && reason !== 'configuration') continue
       if (version.kind !== 'absent') for (const dir of parentsOf(path)) this.#heldDirs.add(dir)
       recorded.delete(path)
       taken.push(version)
-      if (!isSame)
+      if (!isSame && use === 'replay')
         await this.overlay.add({ present: version, recorded: before, hasChanges: history.revisions.has(path) })
     }
     // The user's own link may lead anywhere, as to settings that several projects share.
@@ -215,9 +234,10 @@ export class Checkout {
 
   /** Copies what git does not track: submodules, the entries that were ignored at that position, and what the user asks for. */
   async #copyUntracked(ignored: readonly string[]): Promise<void> {
-    const { with: asked, link, isConfiguration, isInstructions, signal } = this.#options
+    const { with: asked, link, isConfiguration, isInstructions, signal, purpose } = this.#options
     const copier = new TreeCopier(this.#present.dir, this.#dir, signal)
-    const isSetUp = (path: string): boolean => isConfiguration(path) || isInstructions(path)
+    const isSetUp = (path: string): boolean =>
+      purpose.use !== 'inspect' && (isConfiguration(path) || isInstructions(path))
     const { ignored: ignoredNow } = await readStatus(this.#present)
     const isIgnoredNow = (path: string): boolean => ignoredNow.some((entry) => isWithin(path, entry))
     for (const path of link) await this.#link(path, isIgnoredNow(path))
@@ -227,7 +247,7 @@ export class Checkout {
       if (isCopied) this.#note(asked.includes(path) ? 'with' : 'ignored', path)
     }
     for (const path of ignored.filter((one) => !wanted.includes(one) && !link.includes(one))) {
-      const isCopied = await copier.copy(path)
+      const isCopied = await copier.copy(path, { withCredentials: purpose.use === 'continue' })
       if (!copier.withheld.includes(path)) this.#note(isCopied ? 'ignored' : 'missing', path)
     }
     const staged = fieldsOf(await this.repository.git.run(['ls-files', '-z', '--stage']))
@@ -236,6 +256,8 @@ export class Checkout {
       if (await copier.copy(path, { isSubmodule: true })) this.#note('submodule', path)
     }
     for (const path of copier.withheld) this.#note('credentials', path)
+    // A worktree shares the user's own list of what git ignores.
+    if (purpose.use === 'continue') return
     // A name that git showed at some time of the run was ignored only by a rule that the run itself changes.
     const shown = new Set([...this.#history.revisions.keys()].flatMap((path) => [...parentsOf(path), path]))
     await this.repository.exclude([...this.#history.everIgnored, ...wanted, ...link].filter((path) => !shown.has(path)))
@@ -246,8 +268,13 @@ export class Checkout {
       throw new DslError('USAGE', `${path} cannot be linked, since it is no ignored entry of ${this.#present.dir}`, {
         remedy: 'Link only what git ignores, such as node_modules. For a tracked file, use --with.',
       })
-    await fs.ensureDir(dirname(join(this.#dir, path)))
-    await fs.symlink(join(this.#present.dir, path), join(this.#dir, path), 'junction')
+    // A rule such as `node_modules/` does not match a link, and a worktree can have no rule of its own.
+    const linksEntries = this.#options.purpose.use === 'continue' && statIn(this.#present.dir, path)!.isDirectory()
+    const paths = linksEntries ? fs.readdirSync(join(this.#present.dir, path)).map((name) => join(path, name)) : [path]
+    for (const one of paths) {
+      await fs.ensureDir(dirname(join(this.#dir, one)))
+      await fs.symlink(join(this.#present.dir, one), join(this.#dir, one), 'junction')
+    }
     this.#note('linked', path)
   }
 }

@@ -28,7 +28,7 @@ const MAX_TEXT_BYTES = 1024 * 1024
 export function relocated(text: string, from: readonly string[], to: string): string {
   const paths = from.toSorted((a, b) => b.length - a.length).map(literal)
   return text.replace(
-    new RegExp(String.raw`(?=[/\\]|\w:|\[)(?<!/[\w.@+-]{1,255})(?:${paths.join('|')})(?![\w-]|\.\w)`, 'g'),
+    new RegExp(String.raw`(?=[/\\[~$]|\w:)(?<!/[\w.@+-]{1,255})(?:${paths.join('|')})(?![\w-]|\.\w)`, 'g'),
     () => to,
   )
 }
@@ -76,7 +76,8 @@ export class TreeCopier {
     if (!withCredentials && isCredentialFile(path)) return void this.withheld.push(path)
     if (stats.isSymbolicLink()) return fs.symlink(this.#linkTarget(source), target)
     if (stats.isFile()) return this.#limit(() => this.#copyFile(path, stats))
-    if (!stats.isDirectory() || isStoreDir(source)) return
+    // The new checkout may itself lie in an ignored directory.
+    if (!stats.isDirectory() || isStoreDir(source) || source === this.#to) return
     const names = fs.readdirSync(source)
     // In a worktree, `.git` is a file that leads back to the user's repository. A submodule's does so too, and is left out.
     const hasGitFile = names.includes('.git') && !fs.lstatSync(join(source, '.git')).isDirectory()

@@ -2,6 +2,7 @@
 import { join } from 'node:path'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { located } from '../model/errors.ts'
+import type { SessionEvent } from '../model/events.ts'
 import { addTo } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
 import type {
@@ -37,16 +38,20 @@ export interface Revision {
   entry?: FileEntry
 }
 
+export function checkedSnapshot(log: StoredSnapshot, event: SessionEvent<'workspace/snapshot'>): LoggedSnapshot {
+  try {
+    return { ...snapshotIn(event), seq: event.seq, time: event.time }
+  } catch (error) {
+    const { file, line } = log.row(event.seq)
+    throw located(error, { file: join(log.context.volume.root, file!), line })
+  }
+}
+
 /** The snapshots on a session's active path, checked. A position is an index into them. */
 export function snapshotsOf(log: StoredSnapshot): LoggedSnapshot[] {
-  return [...log.path(undefined, ({ type }) => type === 'workspace/snapshot')].flatMap((event) => {
-    try {
-      return event.type === 'workspace/snapshot' ? { ...snapshotIn(event), seq: event.seq, time: event.time } : []
-    } catch (error) {
-      const { file, line } = log.row(event.seq)
-      throw located(error, { file: join(log.context.volume.root, file!), line })
-    }
-  })
+  return [...log.path(undefined, ({ type }) => type === 'workspace/snapshot')].flatMap((event) =>
+    event.type === 'workspace/snapshot' ? checkedSnapshot(log, event) : [],
+  )
 }
 
 export class FileHistory {
@@ -57,6 +62,7 @@ export class FileHistory {
   readonly revisions = new Map<string, Revision[]>()
   /** The refs that the log began to follow during the run, as they had been since its start. */
   readonly #laterRefs: RefEntry[] = []
+  readonly #baseFiles = new Map<string, FileEntry>()
 
   /** Undefined for a session without files. */
   static of(log: StoredSnapshot): FileHistory | undefined {
@@ -64,14 +70,16 @@ export class FileHistory {
     return snapshots[0]?.base && new FileHistory(snapshots, (ref) => log.blob(ref))
   }
 
-  private constructor(snapshots: LoggedSnapshot[], readBlob: (ref: BlobRef) => Buffer) {
+  /** The first snapshot must have a base. */
+  constructor(snapshots: LoggedSnapshot[], readBlob: (ref: BlobRef) => Buffer) {
     this.snapshots = snapshots
     this.base = snapshots[0]!.base!
     this.readBlob = readBlob
     for (const [position, { base, files = [], before = {} }] of snapshots.entries()) {
       for (const entry of before.files ?? []) {
         const last = this.revisions.get(entry.path)?.at(-1)
-        if (last?.entry?.omitted === 'private') last.entry = entry
+        if (!last) this.#baseFiles.set(entry.path, entry)
+        else if (last.entry?.omitted === 'private') last.entry = entry
       }
       // A fork that went live starts its own snapshots from the base again.
       if (base) for (const revisions of this.revisions.values()) revisions.push({ position })
@@ -85,10 +93,27 @@ export class FileHistory {
     return this.revisions.get(path)?.findLast((revision) => revision.position <= position)?.entry
   }
 
+  /** A file as the base has it. Undefined unless the run was the first to change the file, so that the log has that version. */
+  baseFile(path: string): FileEntry | undefined {
+    const [first] = this.revisions.get(path) ?? []
+    if (!first || first.position === 0) return undefined
+    return this.#baseFiles.get(path) ?? { path, kind: 'absent' }
+  }
+
+  /** Whether the snapshot at a position lists a file as changed. */
+  isListedAt(path: string, position: number): boolean {
+    return this.revisions.get(path)?.some((revision) => revision.position === position) ?? false
+  }
+
   /** The versions of a file that the run itself wrote. */
   writtenByRun(path: string): FileEntry[] {
     const isRuns = ({ position }: Revision): boolean => position > 0 && !this.snapshots[position]!.byUser
     return (this.revisions.get(path) ?? []).filter(isRuns).flatMap(({ entry }) => entry ?? [])
+  }
+
+  /** The paths of which the log has some content, and not only the name. */
+  get pathsWithContent(): string[] {
+    return [...this.revisions].filter(([, all]) => all.some(({ entry }) => entry?.blob)).map(([path]) => path)
   }
 
   /** Every name that git ignored at any time of the run. */

@@ -2,7 +2,7 @@
 // So `git status` and `git diff` print what they did in the recording, and only a change that matters shows in a replay.
 import fs from 'fs-extra'
 import { fieldsOf } from './git.ts'
-import { quoted, type Repository } from './repository.ts'
+import { attributesPattern, type Repository } from './repository.ts'
 import type { Version } from './versions.ts'
 
 /** A git filter. It applies the change from the file `$1` to the file `$2` to its input. */
@@ -61,8 +61,7 @@ export class Overlay {
       [`filter.${name}.clean`, merging('present', 'recorded')],
       [`filter.${name}.smudge`, merging('recorded', 'present')],
     ])
-    const pattern = quoted(`/${path.replace(/[\\*?[]/g, '\\$&')}`)
-    await fs.outputFile(repository.own('info/attributes'), `${pattern} filter=${name}\n`, { flag: 'a' })
+    await fs.outputFile(repository.own('info/attributes'), `${attributesPattern(path)} filter=${name}\n`, { flag: 'a' })
   }
 
   /** Call whenever the index has been rewritten. */

@@ -1,4 +1,5 @@
-// The git repository of a new checkout: its own refs, index and config, on top of the objects of the user's repository.
+// The git repository of a new checkout. It is one of its own on top of the objects of the user's repository, or a
+// worktree of the user's repository.
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import fs from 'fs-extra'
 import { DslError } from '../model/errors.ts'
@@ -17,7 +18,8 @@ const NO_TRANSPORT = ['', 'file.', 'git.', 'ssh.', 'http.', 'https.', 'ext.'].ma
 /** The settings of the user's repository that decide what a checkout and a commit hold. */
 const CARRIED_OVER = '^(core\\.(autocrlf|eol|hookspath)|user\\.(name|email))$'
 
-const SCRATCH_REF = 'refs/dsl/import'
+/** Each worktree has its own refs under `refs/worktree`, so the user's repository never shows this one. */
+const SCRATCH_REF = 'refs/worktree/dsl-import'
 
 export type Setting = [name: string, value: string]
 
@@ -26,8 +28,19 @@ export function quoted(text: string): string {
   return `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
 }
 
+/** The pattern that matches just this path in a file of git attributes. */
+export function attributesPattern(path: string): string {
+  return quoted(`/${path.replace(/[\\*?[]/g, '\\$&')}`)
+}
+
 /** Throws unless the user's repository has these commits, which the log builds on and does not hold. */
-async function checkFetched(present: Git, ids: readonly string[], { remotes }: WorkspaceStart): Promise<void> {
+export async function checkFetched(
+  present: Git,
+  { id: base, remotes }: WorkspaceStart,
+  commits: readonly CommitEntry[],
+): Promise<void> {
+  const inLog = new Set(commits.map((commit) => commit.id))
+  const ids = [base, ...commits.flatMap((commit) => commit.parents).filter((parent) => !inLog.has(parent))]
   const sizes = await sizesOf(present, ids)
   const id = ids.find((one) => !sizes.has(one))
   if (id === undefined) return
@@ -49,27 +62,30 @@ export class Repository {
   readonly commitIds = new Map<string, string>()
   readonly #base: WorkspaceStart
   readonly #readBlob: (ref: BlobRef) => Buffer
+  #gitDir: string
 
   constructor(git: Git, base: WorkspaceStart, readBlob: (ref: BlobRef) => Buffer) {
     this.git = git
+    this.#gitDir = join(git.dir, '.git')
     this.#base = base
     this.#readBlob = readBlob
   }
 
   /** The path of a file in `.git`. */
   own(...names: string[]): string {
-    return join(this.git.dir, '.git', ...names)
+    return join(this.#gitDir, ...names)
   }
 
-  /**
-   * Makes the repository, and writes the files of the base. Nothing can be pushed from it, or fetched into it. `commits`
-   * are those that will be added.
-   */
-  async create(present: Git, commits: readonly CommitEntry[]): Promise<void> {
+  /** Makes a worktree of the user's repository, and writes the files of the base. Its config and its refs are the user's. */
+  async addWorktree(present: Git): Promise<void> {
+    await present.run(['worktree', 'add', '-q', '--detach', '--no-checkout', this.git.dir, this.#base.id])
+    this.#gitDir = await this.git.text(['rev-parse', '--absolute-git-dir'])
+    await this.#writeBase()
+  }
+
+  /** Makes a repository of its own, and writes the files of the base. Nothing can be pushed from it, or fetched into it. */
+  async create(present: Git): Promise<void> {
     const { id, abbrev, remotes } = this.#base
-    const inLog = new Set(commits.map((commit) => commit.id))
-    const parents = commits.flatMap((commit) => commit.parents).filter((parent) => !inLog.has(parent))
-    await checkFetched(present, [id, ...parents], this.#base)
     const common = resolve(present.dir, await present.text(['rev-parse', '--git-common-dir']))
     await this.git.run(['init', '-q', '--template=', ...(id.length === 64 ? ['--object-format=sha256'] : [])])
     await fs.outputFile(this.own('objects/info/alternates'), `${join(common, 'objects')}\n`)
@@ -92,9 +108,13 @@ export class Repository {
       ['maintenance.auto', 'false'],
       ['lfs.storage', join(common, 'lfs')],
     ])
-    await this.git.run(['read-tree', '--reset', '-u', '--no-recurse-submodules', id])
+    await this.#writeBase()
     for (const { name, branch } of remotes)
       if (branch) await this.git.run(['symbolic-ref', `refs/remotes/${name}/HEAD`, `refs/remotes/${name}/${branch}`])
+  }
+
+  async #writeBase(): Promise<void> {
+    await this.git.run(['read-tree', '--reset', '-u', '--no-recurse-submodules', this.#base.id])
   }
 
   /** Copies the hooks in the user's `.git`. Those of a `core.hooksPath` in the checkout are configuration like an agent's. */

@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 // A small coding agent that stands in for Claude Code in the quick tests. It has its command name and its tools' names.
-// Without -p it reads more prompts from stdin, one a line. test/agents runs the real agents.
+// Without -p it reads more prompts from stdin, one a line. With --resume it goes on from a transcript, and adds to that.
+// test/agents runs the real agents.
 import { spawn, spawnSync } from 'node:child_process'
 import fs from 'node:fs'
+import { basename } from 'node:path'
 import { createInterface } from 'node:readline'
 
 const args = process.argv.slice(2)
@@ -34,6 +36,19 @@ async function resultOf({ id, name, input }) {
   }
 }
 
+const transcript = args.includes('--resume') && args[args.indexOf('--resume') + 1]
+const lines = transcript ? fs.readFileSync(transcript, 'utf8').trim().split('\n').map(JSON.parse) : []
+
+function add(messages, message) {
+  messages.push(message)
+  if (!transcript || messages !== main) return
+  const uuid = crypto.randomUUID()
+  const more = message.role === 'assistant' && { id: `msg_${uuid}`, model: 'script-1' }
+  const place = { uuid, parentUuid: lines.at(-1).uuid, sessionId: basename(transcript, '.jsonl'), cwd: process.cwd() }
+  lines.push({ type: message.role, ...place, timestamp: new Date(), message: { ...message, ...more } })
+  fs.appendFileSync(transcript, `${JSON.stringify(lines.at(-1))}\n`)
+}
+
 async function converse(messages, headers) {
   for (;;) {
     const tools = Object.keys(TOOLS).map((name) => ({ name, input_schema: { type: 'object' } }))
@@ -44,17 +59,20 @@ async function converse(messages, headers) {
     })
     const { content, error } = await response.json()
     if (error) throw new Error(error.message)
-    messages.push({ role: 'assistant', content })
+    add(messages, { role: 'assistant', content })
     const results = []
     for (const call of content.filter(({ type }) => type === 'tool_use')) results.push(await resultOf(call))
     if (results.length === 0) return content[0].text
-    messages.push({ role: 'user', content: results })
+    add(messages, { role: 'user', content: results })
   }
 }
 
-const messages = [{ role: 'user', content: args.at(-1) }]
-console.log(await converse(messages))
+const main = lines.flatMap(({ message }) => (message ? { role: message.role, content: message.content } : []))
+const isRetry = args.includes('--output-format=stream-json')
+if (!isRetry) add(main, { role: 'user', content: args.at(-1) })
+const result = await converse(main)
+console.log(isRetry ? JSON.stringify({ type: 'result', result }) : result)
 for await (const line of args.includes('-p') ? [] : createInterface({ input: process.stdin })) {
-  messages.push({ role: 'user', content: line })
-  console.log(await converse(messages))
+  add(main, { role: 'user', content: line })
+  console.log(await converse(main))
 }

@@ -19,6 +19,25 @@ export function writeFiles(dir, files) {
   }
 }
 
+/** Each file under a directory with its kind and content, without `.git` and the fixtures. */
+export function treeOf(dir, below = '') {
+  const entries = fs.readdirSync(join(dir, below), { withFileTypes: true }).flatMap((entry) => {
+    const path = join(below, entry.name)
+    const file = join(dir, path)
+    if (/^(\.git|fixtures)$/.test(path)) return []
+    if (entry.isDirectory()) return Object.entries(treeOf(dir, path))
+    if (entry.isSymbolicLink()) return [[path, `link to ${fs.readlinkSync(file)}`]]
+    return [[path, `${fs.statSync(file).mode & 0o100 ? 'executable ' : ''}${fs.readFileSync(file, 'latin1')}`]]
+  })
+  return Object.fromEntries(entries)
+}
+
+/** A checkout's files, and what git says of it. */
+export function stateOf(host, dir) {
+  const script = 'git rev-parse HEAD; git branch --show-current; git ls-files --stage; git status --short -uall'
+  return { files: treeOf(dir), git: host.sh(`cd ${dir}; export GIT_OPTIONAL_LOCKS=0; ${script}`) }
+}
+
 /**
  * A step is a shell command, a list of calls, or a function that gives either from the request's text. A function that
  * gives nothing ends the turn.
@@ -108,6 +127,17 @@ export async function project(files = { 'a.txt': 'one\n' }) {
     remote,
     script,
     requests,
+    /** A step whose command lasts until this process has run an action. */
+    whileRunning(action) {
+      const [started, done] = ['started', 'done'].map((name) => join(root, `${name}-${script.calls}`))
+      const timer = setInterval(() => {
+        if (!fs.existsSync(started)) return
+        clearInterval(timer)
+        action()
+        fs.writeFileSync(done, '')
+      }, 5)
+      return `touch ${started}; until [ -e ${done} ]; do sleep 0.01; done`
+    },
     async record(steps, { id = 'work', ...options } = {}) {
       script.steps = steps
       const { cwd, env } = host

@@ -69,7 +69,7 @@ function overrideOf(option: string): unknown {
 export const homeOf = ({ env, home }: Machine): string => env.CODEX_HOME || join(home, '.codex')
 
 /** Later ones win. A project's own config may not name a provider. */
-function layersOf(machine: Machine): Config[] {
+export function layersOf(machine: Machine): Config[] {
   const { args, read } = machine
   const dir = homeOf(machine)
   const profile = optionsIn(args, 'profile', 'p').at(-1)?.value
@@ -154,7 +154,7 @@ function plan(host: Host): Plan {
       const urlFor = (base: string | undefined, index: number): string =>
         base === undefined && host.upstream ? env.OPENAI_BASE_URL! : `${url}/codex${index}`
       const ours = [...bases].flatMap(([key, base], index) => ['-c', `${key}=${JSON.stringify(urlFor(base, index))}`])
-      return { args: args.toSpliced(at, 0, ...ours, ...trustOptions(host, layers)) }
+      return { args: args.toSpliced(at, 0, ...ours, ...trustOptions(host, host.replay?.original, layers)) }
     },
   }
 }

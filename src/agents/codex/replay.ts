@@ -1,6 +1,6 @@
-// Keeps a replay out of Codex's history, and gives a scratch checkout the trust that the user gave the original.
+// Keeps a replay out of Codex's history, and gives a new checkout the trust that the user gave the original.
 import { rethrowIfBug } from '../../model/errors.ts'
-import { hasOption, type Host, type Plan } from '../agent.ts'
+import { hasOption, type Host, type Machine, type Original, type Plan } from '../agent.ts'
 import { mainCheckoutOf, movedEntries } from '../original.ts'
 import { isInteractive, subcommandIn } from './project.ts'
 
@@ -47,8 +47,7 @@ function inlineToml(value: unknown): string {
 }
 
 /** A hook's trust is a hash of its definition, so a hook that changed since the user approved it stays untrusted. */
-export function trustOptions(host: Host, layers: readonly Trust[]): string[] {
-  const original = host.replay?.original
+export function trustOptions(host: Machine, original: Original | undefined, layers: readonly Trust[]): string[] {
   if (!original) return []
   const scratch = host.repository ?? host.cwd
   // A linked worktree's own entries win over those of its main checkout.

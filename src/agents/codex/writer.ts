@@ -7,9 +7,10 @@ import type { BlobReader } from '../../providers/provider.ts'
 import { responses } from '../../providers/responses/provider.ts'
 import { isImage } from '../portable.ts'
 import { type History, type Resumer, stamp, type Target, timedUuid } from '../writer.ts'
-import { codex as agent, destinationOn, homeOf } from './agent.ts'
+import { codex as agent, destinationOn, homeOf, layersOf } from './agent.ts'
 import { codex as importer } from './importer.ts'
 import { headerLine, ownLines } from './own-lines.ts'
+import { trustOptions } from './replay.ts'
 import { neighbours } from './rollout.ts'
 
 type Line = [type: string, payload: Fields, metadata?: Fields]
@@ -76,6 +77,7 @@ export const codexWriter: Resumer = {
   title: 'Codex',
   newId: timedUuid,
   destination: destinationOn,
+  trustOptions: (machine, original) => trustOptions(machine, original, layersOf(machine)),
   keeps(block, { role, source }) {
     if (block.type === 'item')
       return /^(compaction|web_search_call|tool_search_(call|output))$/.test(String(block.item.type))

@@ -1,16 +1,25 @@
 // Running pi.
 import { join } from 'node:path'
 import { defined } from '../../model/json.ts'
-import { type Agent, asksForTitle, cannotPoint, hasOption, type Host, OTHER_PROVIDER, type Plan } from '../agent.ts'
+import {
+  type Agent,
+  asksForTitle,
+  cannotPoint,
+  hasOption,
+  type Host,
+  type Machine,
+  type Original,
+  OTHER_PROVIDER,
+  type Plan,
+} from '../agent.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
 import { given, savedTrust, settingsOf, trustsByDefault } from './settings.ts'
 
 /** Its extension refuses any other model with such an API, which only pi can tell. */
 const OTHER_APIS = /^(google-vertex|amazon-bedrock)$/
 
-/** The option that gives a scratch checkout the trust of the original, and no more. */
-function trustOptions(host: Host): string[] {
-  const original = host.replay?.original
+/** The option that gives a new checkout the trust of the original, and no more. */
+export function trustOptions(host: Machine, original: Original | undefined): string[] {
   if (!original || hasOption(host.args, '--approve', '-a', '--no-approve', '-na')) return []
   const saved = savedTrust(host, original.cwd)
   // Where neither has a decision, pi treats both alike by itself.
@@ -35,7 +44,7 @@ function plan(host: Host): Plan {
   const provider = given(host, 'provider') ?? given(host, 'model')?.split('/')[0] ?? defaultProvider ?? ''
   if (OTHER_APIS.test(provider)) throw cannotPoint('pi', `its provider is ${provider}`, OTHER_PROVIDER)
   const history = withoutHistory(host)
-  const ours = [...trustOptions(host), ...(history.args ?? [])]
+  const ours = [...trustOptions(host, host.replay?.original), ...(history.args ?? [])]
   return {
     configured: defined({ HTTP_PROXY: env.HTTP_PROXY ?? httpProxy, HTTPS_PROXY: env.HTTPS_PROXY ?? httpProxy }),
     intercepts: /(^|[\\/])pi$|pi-coding-agent[\\/]dist[\\/]/,

@@ -7,7 +7,7 @@ import type { BlobReader } from '../../providers/provider.ts'
 import { mediaOf } from '../../providers/rendering.ts'
 import { isImage } from '../portable.ts'
 import { type History, type KeptLine, type Resumer, stamp, type Target, timedUuid } from '../writer.ts'
-import { pi as agent } from './agent.ts'
+import { pi as agent, trustOptions } from './agent.ts'
 import { pi as importer } from './importer.ts'
 import { agentDir, barredTools, destinationOn, given, providerOf, settingsOf } from './settings.ts'
 
@@ -128,6 +128,7 @@ export const piWriter: Resumer = {
   title: 'pi',
   newId: timedUuid,
   destination: destinationOn,
+  trustOptions,
   keeps(block, message, { machine }) {
     if (message.role !== 'assistant') return isImage(block)
     return (

@@ -1,0 +1,76 @@
+// Changed files and patches, as text for a terminal.
+import stringWidth from 'string-width'
+import type { ChangedFile, ChangingCall, FileChange, StepChanges } from '../index.ts'
+import { inert, oneLine } from '../model/inert.ts'
+import { colour } from './output.ts'
+import { padded, preview, screenWidth } from './table.ts'
+
+const LETTERS = { added: 'A', modified: 'M', deleted: 'D', renamed: 'R' }
+const MAX_PATH_COLUMN = 44
+const MIN_CALL_COLUMN = 24
+
+const pathText = (path: string): string => inert(path).replaceAll('\n', '\\n').replaceAll('\t', '\\t')
+
+export function nameText({ status, path, from }: FileChange): string {
+  return `${LETTERS[status]} ${from ? `${pathText(from)} -> ` : ''}${pathText(path)}`
+}
+
+export function countsText({ added, removed, binary, label }: FileChange): string {
+  const lines = added === undefined && removed === undefined ? '?' : `+${added ?? '?'} -${removed ?? '?'}`
+  return `${binary ? 'binary' : lines}${label === 'unknown' ? ' (unknown)' : ''}`
+}
+
+/** Where a change stands, as in `step 1.9` or `your changes before step 2.1`. */
+export function placeText({ step, before, byUser }: Pick<StepChanges, 'step' | 'before' | 'byUser'>): string {
+  if (step) return `step ${step}`
+  return `${byUser ? 'your changes' : 'the changes'} ${before ? `before step ${before}` : 'at the end'}`
+}
+
+function callText({ name, command, subagent }: ChangingCall): string {
+  return `${subagent ? "a subagent's " : ''}${name}${command ? `: ${command}` : ''}`
+}
+
+interface Row {
+  step: string
+  name: string
+  counts: string
+  cause: string
+}
+
+function rowsOf({ step, before, byUser, files, mayHaveWritten = [] }: StepChanges): Row[] {
+  const causeOf = ({ calls }: ChangedFile): string => {
+    if (calls.length > 0) return calls.map(callText).join(', or ')
+    return `${byUser ? 'you' : 'no call'}, ${before ? `before step ${before}` : 'at the end'}`
+  }
+  const unseen = mayHaveWritten.map((call) => ({ name: '? may have written files', counts: '', cause: callText(call) }))
+  return [
+    ...files.map((file) => ({ name: nameText(file), counts: countsText(file), cause: causeOf(file) })),
+    ...unseen,
+  ].map((row, index) => ({ ...row, step: index === 0 ? (step ?? '-') : '' }))
+}
+
+/** One row for each file. */
+export function changeLines(steps: readonly StepChanges[]): string[] {
+  const rows = steps.flatMap(rowsOf)
+  const widthOf = (key: keyof Row): number => rows.reduce((most, row) => Math.max(most, stringWidth(row[key])), 0)
+  const [stepWidth, nameWidth, countsWidth] = [
+    widthOf('step'),
+    Math.min(widthOf('name'), MAX_PATH_COLUMN),
+    widthOf('counts'),
+  ]
+  return rows.map(({ step, name, counts, cause }) => {
+    const start = `${padded(step, stepWidth)}  ${padded(name, nameWidth)}  ${padded(counts, countsWidth)}  `
+    return start + colour.dim(preview(oneLine(cause), Math.max(screenWidth() - stringWidth(start), MIN_CALL_COLUMN)))
+  })
+}
+
+/** A patch for a person to read. Its control characters are escaped, so `git apply` may not take it. */
+export function patchLines(patch: string): string[] {
+  const paint = (line: string): string => {
+    if (/^(diff --git|--- |\+\+\+ )/.test(line)) return colour.bold(line)
+    if (line.startsWith('@@')) return colour.cyan(line)
+    return line.startsWith('+') ? colour.green(line) : line.startsWith('-') ? colour.red(line) : line
+  }
+  const readable = patch.replace(/^GIT binary patch\n(?:(?!diff --git ).*\n)*/gm, 'Binary files differ\n')
+  return inert(readable).split('\n').slice(0, -1).map(paint)
+}
