@@ -101,6 +101,7 @@ describe('a shell line', () => {
     expect(bash('x; A=1 sudo ls "a b" > out').commands[1]).toEqual({
       words: ['ls', 'a b'],
       text: 'A=1 sudo ls "a b" > out',
+      output: { path: 'out', appends: false },
       reachesOutside: false,
     })
   })

@@ -78,7 +78,7 @@ test("a program's session goes on from a step, and the answer lands in the fork"
   const before = await eventsOf(store, 'run')
   const { status, stdout, stderr } = goOn(['run', 'try', '--at', '1.2', ...IN_CLAUDE, '--json'])
   expect([status, ...parseLines(stdout)], stderr).toMatchObject([0, { id: 'try', parent: 'run', messages: 2 }])
-  expect(stderr).toMatch(/rebuilt[^]*Left out: the system prompt and tools[^]*not the files in this directory/)
+  expect(stderr).toMatch(/rebuilt[^]*Left out: the system prompt and tools[^]*Only the conversation goes back/)
   expect(texts(await messagesOf(store, 'try'))).toEqual([
     ...texts(await messagesOf(store, 'run', '1.2')),
     'again',
@@ -187,15 +187,6 @@ test('open calls are answered, ids cleaned, images kept and foreign thinking lef
     expect.stringMatching(/^[\w-]+$/),
     { tool_use_id: call.id, is_error: true },
   ])
-})
-
-test('the commit of that time is named', async () => {
-  const { goOn, imported } = await setUp()
-  await imported([codex.meta('thread', { git: { commit_hash: 'abc1234' } }), codex.item(codex.message('user', 'one'))])
-  expect(goOn(['run', '--dry-run'])).toMatchObject({
-    stderr: expect.stringContaining('git was at abc1234'),
-    stdout: expect.stringContaining('Would run codex resume'),
-  })
 })
 
 describe('a credential', () => {

@@ -21,6 +21,8 @@ export interface Action {
    */
   subject: string
   commands: ShellCommand[]
+  /** The directory that a command line ends in, if a `cd` or the tool's arguments say. */
+  dir?: string
   /** The files that a read tool or a `<` reads. After a `cd` or with a `workdir`, that directory leads the path. */
   reads: string[]
   /** The files that an edit tool, a patch or a `>` writes, with paths as in `reads`. */

@@ -1,5 +1,6 @@
 // Reads a shell line, without running it: its simple commands, and the files that it redirects.
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode } from 'unbash'
+import { defined } from '../model/json.ts'
 import { lineOf, operandsOf, pathIn, programOf } from './argv.ts'
 import { isLocalAddress } from './hosts.ts'
 import { callsOutside, linesIn } from './inline-code.ts'
@@ -16,10 +17,22 @@ export interface ShellCommand {
   /** Where it runs, if a `cd` or the tool's arguments say. The path may be relative. */
   dir?: string
   reachesOutside: boolean
+  /** The text of its here-document, if the shell expands nothing in that. */
+  input?: string
+  /** The file that its standard output goes to. */
+  output?: { path: string; appends: boolean }
+  /** It stands in a branch, a loop or a function, so the line may succeed without running it. */
+  mayBeSkipped?: boolean
+  /** The line may exit with 0 although this command fails, as before `| tail`, `;` or `|| true`. */
+  hidesFailure?: boolean
 }
+
+type Standing = Pick<ShellCommand, 'mayBeSkipped' | 'hidesFailure'>
 
 export interface ShellLine {
   commands: ShellCommand[]
+  /** The directory that the line ends in, if a `cd` or the tool's arguments say. */
+  dir?: string
   reads: string[]
   edits: string[]
   reachesOutside: boolean
@@ -41,6 +54,8 @@ const MAX_DEPTH = 12
 /** A line can multiply its text through variables and scripts. Past this many characters more than its own, reading stops. */
 const MAX_GROWTH = 1 << 20
 
+const HIDDEN = { hidesFailure: true }
+
 const VARIABLE = /\$(?:(\w+)|\{(\w+)\})/g
 
 function unwrap(words: string[]): string[] {
@@ -59,6 +74,26 @@ function wordsOf({ name, args }: Command): string[] {
 function hereText({ redirects }: Command): string | undefined {
   const here = redirects.findLast(({ type }) => type !== 'Redirect')
   return here?.type === 'HereDoc' ? here.body.text : here?.target?.value
+}
+
+function literalInput({ redirects }: Command): string | undefined {
+  const here = redirects.findLast(({ type }) => type !== 'Redirect')
+  if (here?.type !== 'HereDoc' || here.operator !== '<<') return undefined
+  return here.delimiter?.quoted || !/[$`\\]/.test(here.body.text) ? here.body.text : undefined
+}
+
+/** How a part of a list or a compound command stands in the line. */
+function standingOf(parent: SyntaxNode, child: SyntaxNode, outer: Standing): Standing {
+  if (/^(?:If|For|While|Case|Function|Select|ArithmeticFor|CommandExpansion|ProcessSubstitution)$/.test(parent.type))
+    return { mayBeSkipped: true, hidesFailure: true }
+  const index = 'commands' in parent ? (parent.commands as readonly SyntaxNode[]).indexOf(child) : -1
+  if (parent.type === 'AndOr') {
+    const [before, after] = [parent.operators.slice(0, index), parent.operators.slice(index)]
+    return { ...outer, ...(before.includes('||') && { mayBeSkipped: true }), ...(after.includes('||') && HIDDEN) }
+  }
+  const isFollowed = 'commands' in parent && index < parent.commands.length - 1
+  const isDetached = parent.type === 'Negation' || (parent.type === 'Statement' && parent.background)
+  return isFollowed || isDetached ? { ...outer, ...HIDDEN } : outer
 }
 
 /** What a command prints, where the line itself holds that text. */
@@ -82,9 +117,11 @@ class LineReader {
     this.charactersLeft = MAX_DEPTH * length + MAX_GROWTH
   }
 
-  read(source: string, dir: string | undefined, depth: number): void {
+  read(source: string, dir: string | undefined, depth: number, standing: Standing = {}): void {
     if (depth > MAX_DEPTH) throw new RangeError('too many levels of quoting')
-    this.visit(parse(this.spend(source)), { source, dir, depth })
+    const scope = { source, dir, depth }
+    this.visit(parse(this.spend(source)), scope, standing)
+    if (depth === 0 && scope.dir !== undefined) this.line.dir = scope.dir
   }
 
   private spend(text: string): string {
@@ -93,7 +130,7 @@ class LineReader {
     return text
   }
 
-  private visit(node: SyntaxNode, outer: Scope): void {
+  private visit(node: SyntaxNode, outer: Scope, standing: Standing): void {
     const scope = /^(?:Subshell|CommandExpansion|ProcessSubstitution)$/.test(node.type) ? { ...outer } : outer
     if (node.type === 'Script') {
       scope.source = node.source ?? scope.source
@@ -103,19 +140,19 @@ class LineReader {
     if (node.type === 'Pipeline' && node.commands.length > 1) {
       let stdin: string | undefined
       for (const command of node.commands) {
-        this.visit(command, { ...scope, stdin })
+        this.visit(command, { ...scope, stdin }, standingOf(node, command, standing))
         stdin = printedBy(command) ?? stdin
       }
       return
     }
     if (node.type === 'For') for (const word of node.wordlist ?? []) this.assign(node.name.value, word.value)
-    forEachChild(node, (child) => this.visit(child, scope))
+    forEachChild(node, (child) => this.visit(child, scope, standingOf(node, child, standing)))
     if (node.type === 'Assignment') {
       const words = node.value.type === 'Word' ? [node.value] : node.value.elements
       this.assign(node.name, words.map(({ value }) => value).join(' '))
     }
     if (node.type === 'Redirected') for (const redirect of node.redirects) this.redirect(redirect, scope)
-    if (node.type === 'Command') this.command(node, scope)
+    if (node.type === 'Command') this.command(node, scope, standing)
   }
 
   private assign(name: string, value: string): void {
@@ -140,21 +177,24 @@ class LineReader {
     return [...this.variables.get(name)!].map((value) => words.map((word) => fill(this.spend(word), value)))
   }
 
-  private redirect(redirect: Redirection, { dir }: Scope, content?: string): void {
-    if (redirect.type !== 'Redirect' || !redirect.target) return
+  /** Returns the file, if it is the standard output that goes there. */
+  private redirect(redirect: Redirection, { dir, source }: Scope, content?: string): ShellCommand['output'] {
+    if (redirect.type !== 'Redirect' || !redirect.target) return undefined
     const path = redirect.target.value
     const [, host] = /^\/dev\/(?:tcp|udp)\/([^/]*)/.exec(path) ?? []
     if (host !== undefined && !isLocalAddress(host)) this.line.reachesOutside = true
     const isDescriptor = redirect.operator.endsWith('&') && /^\d*-?$/.test(path)
-    if (isDescriptor || /^(?:\/dev\/|[<>]\()/.test(path)) return
+    if (isDescriptor || /^(?:\/dev\/|[<>]\()/.test(path)) return undefined
     const files = redirect.operator.includes('>') ? this.line.edits : this.line.reads
     files.push(this.spend(pathIn(dir, this.expand(path))))
     if (content !== undefined) this.written.set(programOf(path), content)
+    const isOutput = files === this.line.edits && !/^[2-9]/.test(source.slice(redirect.pos))
+    return isOutput ? { path: files.at(-1)!, appends: redirect.operator.includes('>>') } : undefined
   }
 
-  private command(node: Command, scope: Scope): void {
+  private command(node: Command, scope: Scope, standing: Standing): void {
     const printed = printedBy(node)
-    for (const redirect of node.redirects) this.redirect(redirect, scope, printed)
+    const output = node.redirects.flatMap((redirect) => this.redirect(redirect, scope, printed) ?? []).at(-1)
     const allWords = wordsOf(node)
     const words = unwrap(allWords)
     if (words.length === 0) return
@@ -162,14 +202,15 @@ class LineReader {
     const stdin = hereText(node) ?? scope.stdin
 
     const inner = lineGivenTo(words) ?? (runsItsInput(words) ? stdin : undefined)
-    if (inner !== undefined) return this.read(inner, dir, depth + 1)
+    if (inner !== undefined) return this.read(inner, dir, depth + 1, standing)
 
     const added = addsArguments(allWords.slice(0, -words.length)) ? ['$arguments'] : []
     const isOutside = this.judge([...words, ...added], stdin, depth)
     const text = scope.source.slice(node.pos, node.end)
-    this.line.commands.push({ words, text, ...(dir !== undefined && { dir }), reachesOutside: isOutside })
+    const input = literalInput(node)
+    this.line.commands.push(defined({ words, text, dir, reachesOutside: isOutside, input, output, ...standing }))
     this.line.reachesOutside ||= isOutside
-    for (const line of linesRunBy(words)) this.read(line, dir, depth + 1)
+    for (const line of linesRunBy(words)) this.read(line, dir, depth + 1, { mayBeSkipped: true, ...HIDDEN })
 
     const [program, ...args] = words
     if (program === 'cd' || program === 'pushd') {

@@ -10,7 +10,10 @@ export interface FilesOptions {
 }
 
 /** For a session without snapshots: the paths of the rebuilt files, by how far they can be trusted. */
-export type Labels = Record<FileLabel, string[]>
+export interface Labels extends Record<FileLabel, string[]> {
+  /** The commit that all other files come from, if that is only a guess, since neither the log nor the reflog names it. */
+  guessedCommit?: string
+}
 
 export interface ChangesOptions extends FilesOptions {
   /** By default, the start and the end. A step means the files that its model call started from. */

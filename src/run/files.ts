@@ -54,7 +54,8 @@ export function labelsOf(
     const label = (['unknown', 'unconfirmed'] as const).find((one) => all.some((each) => each.get(path) === one))
     labels[label ?? 'confirmed'].push(path)
   }
-  return all.length > 0 ? labels : undefined
+  const guessedCommit = states.find(({ files }) => files.rebuilt?.isBaseGuessed)?.files.history.base.id
+  return all.length > 0 ? defined({ ...labels, guessedCommit }) : undefined
 }
 
 export function writtenFiles({ sources }: Checkout, state: FileState): WrittenFiles {

@@ -59,7 +59,9 @@ async function hasFilesOf(present: Git, state: FileState): Promise<boolean> {
 function conversationOnly(session: SessionFiles, { seq, cwd, here }: Wish, state?: FileState): Workplace {
   const repository = repositoryOf(cwd)
   const { run } = session.runAt(seq) ?? {}
-  const head = state && !state.files.rebuilt && state.files.history.stateAt(state.position).head
+  const { rebuilt, present, history } = state?.files ?? {}
+  const isHeadKnown = !rebuilt || (present && !rebuilt.isBaseGuessed)
+  const head = isHeadKnown && history?.stateAt(state!.position).head
   const ranIn = run?.repository ?? run?.cwd
   const reason = ranIn ? `this is no git checkout of the project that it ran in, ${ranIn}` : 'the log names no project'
   const notice = here
@@ -79,8 +81,7 @@ function conversationOnly(session: SessionFiles, { seq, cwd, here }: Wish, state
 export async function workplaceFor(store: Store, id: string, wish: Wish): Promise<Workplace> {
   const { seq, child, cwd, env, here } = wish
   const session = new SessionFiles(store, id, { cwd, env, startsAgent: true })
-  // Rebuilding files takes time, and is of no use here.
-  const state = here && session.runAt(seq)?.run.snapshots.length === 0 ? undefined : await session.at(seq)
+  const state = await session.at(seq)
   if (here || !state?.files.present) return conversationOnly(session, wish, state)
   const { run, present, root = present.dir } = state.files
   const subdirectory = pathIn(root, run.cwd ?? root) ?? ''

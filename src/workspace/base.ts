@@ -33,6 +33,20 @@ export async function remotesOf(git: Git): Promise<WorkspaceStart['remotes']> {
   return (await Promise.all(remotes)).toSorted((a, b) => Number(b.name === 'origin') - Number(a.name === 'origin'))
 }
 
+/** The same for the ssh, HTTP and file addresses of one repository. */
+function repositoryAt(url: string): string {
+  const bare = url.replace(/^[\w+]+:\/\//, '').replace(/^[^/]*@/, '')
+  return bare
+    .replace(/^([^/:]+):(?:\d+\/)?/, '$1/')
+    .replace(/(?:\.git)?\/?$/, '')
+    .toLowerCase()
+}
+
+/** Whether one of a checkout's remotes is one of these repositories. */
+export async function hasRemote(git: Git, urls: readonly string[]): Promise<boolean> {
+  return (await remotesOf(git)).some(({ url }) => urls.map(repositoryAt).includes(repositoryAt(url)))
+}
+
 async function emptyDirectories(git: Git): Promise<string[]> {
   const untracked = fieldsOf(await git.run(['ls-files', '-z', '--others', '--directory', '--exclude-standard']))
   const emptyUnder = (dir: string): string[] => {

@@ -1,7 +1,7 @@
 // Finds the step, and the tool calls in it, that changed a file.
 import { posix } from 'node:path'
 import { type Action, actionOf } from '../actions/action.ts'
-import { mayWriteUnseen } from '../actions/writes.ts'
+import { mayWrite } from '../actions/writes.ts'
 import { stepName } from '../fold/turns.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { type LoggedMessage, messageOf } from '../model/events.ts'
@@ -66,7 +66,7 @@ function editsFile({ edits }: Action, path: string): boolean {
  * none names the file, all of those are returned.
  */
 export function callsChanging(paths: readonly string[], calls: readonly Call[]): ChangingCall[] {
-  const writing = calls.filter(({ action }) => mayWriteUnseen(action))
+  const writing = calls.filter(({ action }) => mayWrite(action))
   const groups = [
     calls.filter(({ action }) => paths.some((path) => editsFile(action, path))),
     writing.filter(({ action }) => paths.some((path) => action.subject.includes(posix.basename(path)))),

@@ -6,7 +6,7 @@ import type { ChangedFile, StepChanges } from '../model/workspace.ts'
 import { type Answer, callsChanging } from './causes.ts'
 import { compareStates, type FilePair } from './compare-states.ts'
 import { countChanges } from './git-diff.ts'
-import type { LoggedEdit } from './rebuilt-files.ts'
+import type { LoggedEdit } from './rebuild/rebuilt-files.ts'
 import type { FileState, RunFiles, SessionFiles } from './session-files.ts'
 import { type FileStep, FileSteps } from './steps.ts'
 

@@ -1,8 +1,8 @@
 // Finds the files that differ between two states of the working files, of one run or of two.
 import type { FileEntry } from '../model/workspace.ts'
-import { fieldsOf, type Git } from './git.ts'
+import type { Git } from './git.ts'
 import { Budget } from './limits.ts'
-import { changesBetween, readVersions, sizesOf } from './objects.ts'
+import { changesBetween, readVersions, sizesOf, treeOf } from './objects.ts'
 import { isInside } from './paths.ts'
 import type { FileState } from './session-files.ts'
 import { storeTest } from './stores.ts'
@@ -41,9 +41,7 @@ function withinRun(a: FileState, b: FileState): FilePair[] {
 async function committedVersions(git: Git, commit: string, paths: readonly string[]): Promise<Map<string, Version>> {
   if (paths.length === 0) return new Map()
   const wanted = new Set(paths)
-  const entries = fieldsOf(await git.run(['ls-tree', '-r', '-z', commit]))
-    .map((line) => /^(\d+) \w+ (\w+)\t(.*)$/s.exec(line)!)
-    .flatMap(([, mode, id, path]) => (wanted.has(path!) ? { path: path!, mode: mode!, id: id! } : []))
+  const entries = (await treeOf(git, commit)).filter(({ path }) => wanted.has(path))
   const versions = [...paths.map(absent), ...(await readVersions(git, entries, 'checked-out', new Budget()))]
   return new Map(versions.map((version) => [version.path, version]))
 }

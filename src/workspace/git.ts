@@ -31,6 +31,11 @@ export class Git {
     this.#env = { ...withoutGitLocation(env), GIT_OPTIONAL_LOCKS: '0', GIT_NO_LAZY_FETCH: '1' }
   }
 
+  /** git in another checkout, with the same environment. */
+  in(dir: string): Git {
+    return new Git(dir, this.#env, this.#options)
+  }
+
   /** Returns what the command prints. Throws `GIT_FAILED` unless it exits with 0. */
   run(args: readonly string[], input?: Uint8Array | string): Promise<Buffer> {
     return new Promise((resolve, reject) => {

@@ -19,6 +19,13 @@ function kindOf(mode: string): FileEntry['kind'] {
   return (Object.keys(MODES) as FileEntry['kind'][]).find((kind) => MODES[kind] === mode) ?? 'file'
 }
 
+/** The files of a commit. */
+export async function treeOf(git: Git, commit: string): Promise<TreeEntry[]> {
+  return fieldsOf(await git.run(['ls-tree', '-r', '-z', commit]))
+    .map((line) => /^(\d+) \w+ (\w+)\t(.*)$/s.exec(line)!)
+    .map(([, mode, id, path]) => ({ path: path!, mode: mode!, id: id! }))
+}
+
 /** The size of each of these objects that the repository has. */
 export async function sizesOf(git: Git, ids: readonly string[]): Promise<Map<string, number>> {
   if (ids.length === 0) return new Map()

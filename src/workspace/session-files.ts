@@ -5,12 +5,12 @@ import { nodeDisk } from '../io/node-disk.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { orElse } from '../model/errors.ts'
 import type { Store } from '../store/store.ts'
-import { remotesOf } from './base.ts'
+import { hasRemote } from './base.ts'
 import { Git } from './git.ts'
 import { FileHistory } from './history.ts'
 import { sizesOf } from './objects.ts'
-import { isRepositoryOf, rebuildFiles } from './rebuild.ts'
-import type { RebuildSource, RebuiltFiles } from './rebuilt-files.ts'
+import { Rebuilder } from './rebuild/rebuild.ts'
+import type { RebuiltFiles } from './rebuild/rebuilt-files.ts'
 import { effectiveSeqs, type InheritedRun, type Run, runsOf } from './runs.ts'
 
 /** Where on this machine to look for a session's repository. */
@@ -45,7 +45,10 @@ export interface FileState {
 async function isRecordedIn({ snapshots, repository }: Run, git: Git): Promise<boolean> {
   const { id, remotes } = snapshots[0]!.base!
   if (git.dir === repository || (await sizesOf(git, [id])).has(id)) return true
-  return (await remotesOf(git)).some(({ url }) => remotes.some((remote) => remote.url === url))
+  return hasRemote(
+    git,
+    remotes.map(({ url }) => url),
+  )
 }
 
 export class SessionFiles {
@@ -117,9 +120,9 @@ export class SessionFiles {
       const present = await this.#findCheckout(run, (git) => isRecordedIn(run, git))
       return { run, history, seqs: effectiveSeqs(run), root: run.repository ?? run.cwd, present }
     }
-    const source: RebuildSource = { ...run, subagents: this.subagentsOf(run) }
-    const present = await this.#findCheckout(run, (git) => isRepositoryOf(source, git))
-    const rebuilt = await rebuildFiles(source, present)
+    const rebuilder = new Rebuilder({ ...run, subagents: this.subagentsOf(run) })
+    const present = await this.#findCheckout(run, (git) => rebuilder.accept(git))
+    const rebuilt = await rebuilder.rebuild()
     const { history, root } = rebuilt
     return { run, history, seqs: history.snapshots.map(({ seq }) => seq), rebuilt, root, present }
   }

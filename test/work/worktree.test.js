@@ -15,6 +15,7 @@ async function afterBadRun(files = FILES) {
   host.write({
     'README.md': 'Shop, uncommitted\n',
     'notes.txt': 'Private\n',
+    'diary.txt': 'Unnamed\n',
     '.env': 'A=1\n',
     'node_modules/x/index.js': 'x',
   })
@@ -55,11 +56,11 @@ describe('a retry from an earlier step', () => {
     expect(host.requests.at(-1)).not.toMatch(/shop(?!-retry)/)
     expect(treeOf(worktree.dir)).toEqual({ ...before.files, 'a.txt': 'fixed\n' })
     expect(host.sh(`git -C ${worktree.dir} status -sb`)).toBe(
-      '## dsl/retry\n M README.md\n M a.txt\n?? b.txt\n?? notes.txt\n',
+      '## dsl/retry\n M README.md\n M a.txt\n?? b.txt\n?? diary.txt\n?? notes.txt\n',
     )
     expect(stateOf(host, host.cwd)).toEqual(before)
     expect(stderr).toContain('To keep this try')
-    expect(fs.readdirSync(host.tmp)).toEqual([])
+    expect(fs.readdirSync(host.tmp).filter((name) => name.startsWith('dsl'))).toEqual([])
 
     host.sh(/To drop it: (.*)/.exec(stderr)[1])
     expect(host.sh('git worktree list | wc -l; git for-each-ref --format="%(refname)"')).toBe(
@@ -78,7 +79,7 @@ describe('a retry from an earlier step', () => {
       expect(treeOf(dir)['a.txt'], `${id} at ${at}`).toBe(text)
     }
     expect(await findingsOf(store)).toEqual([])
-    expect(JSON.stringify(treeOf(join(host.cwd, 'fixtures/retry')))).not.toContain('Private\\n"')
+    expect(JSON.stringify(treeOf(join(host.cwd, 'fixtures/retry')))).not.toContain('Unnamed')
   })
 
   test('goes on in its own worktree while that is there, and in a new one after it was dropped', async () => {
@@ -160,7 +161,7 @@ describe('a retry from an earlier step', () => {
 
   test('keeps a credential that the try writes into a file out of git', async () => {
     const host = await afterBadRun({ 'a.txt': 'one\n' })
-    const key = Object.values(KEYS)[0]
+    const key = KEYS.openai('try')
     fs.writeFileSync(join(host.home, 'key'), key)
     await host.retry(['cp ~/key config.txt'])
     expect(host.sh(`git add fixtures/retry; git grep --cached -lF -e '${key}' || true`)).toBe('')

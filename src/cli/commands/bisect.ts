@@ -82,10 +82,13 @@ export async function run(args: Args): Promise<number> {
       if (args.json) await printJsonLines([result])
       else if (!problem) await printLines(answerLines(result, store, id))
       if (problem) complain(problem)
-      const { unconfirmed = [], unknown = [] } = result.labels ?? {}
+      const { unconfirmed = [], unknown = [], guessedCommit } = result.labels ?? {}
       const doubtful = [
         ...unconfirmed.map((path) => `${path} (unconfirmed)`),
         ...unknown.map((path) => `${path} (unknown)`),
+        ...(guessedCommit
+          ? [`all those of ${guessedCommit.slice(0, 7)} (a guess at the commit that the run started from)`]
+          : []),
       ]
       if (doubtful.length > 0)
         warn(`this answer rests on rebuilt files that are not confirmed: ${doubtful.join(', ')}.`)

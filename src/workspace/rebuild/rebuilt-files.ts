@@ -1,7 +1,7 @@
 // What is known of the working files of a run that has no snapshots, such as an imported one.
-import type { StoredSnapshot } from '../log/stored-snapshot.ts'
-import type { FileLabel } from '../model/workspace.ts'
-import type { FileHistory } from './history.ts'
+import type { StoredSnapshot } from '../../log/stored-snapshot.ts'
+import type { FileLabel } from '../../model/workspace.ts'
+import type { FileHistory } from '../history.ts'
 
 /** The part of a log whose files are to be rebuilt. */
 export interface RebuildSource {
@@ -41,6 +41,8 @@ export interface RebuiltFiles {
   history: FileHistory
   /** The top of the checkout on the machine where the run was made. */
   root?: string
+  /** Neither the log nor the reflog names the commit that the run started from. */
+  isBaseGuessed: boolean
   edits: LoggedEdit[]
   /** The label of each file that matters at a position. Every other file is as the commit of that time has it. */
   labelsAt(position: number): Map<string, FileLabel>
