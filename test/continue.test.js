@@ -116,7 +116,7 @@ test.each([
   ['the agent refuses to start', IN_CLAUDE, { ACT: 'refuse' }, 2, 'no fork is kept'],
   ['no agent is known', ['--prompt', 'x'], {}, 1, 'Name one with --in'],
   ['there is nothing to retry and no terminal', ['--in', 'claude'], {}, 1, 'Give --prompt'],
-  ['nothing has been said', ['--at', '0', ...IN_CLAUDE], {}, 1, 'nothing has been said'],
+  ['nothing has been said', ['--at', '0', '--in', 'claude'], {}, 1, 'nothing has been said'],
   ["the fork's name is taken", ['run', ...IN_CLAUDE], {}, 1, '"run"'],
 ])('nothing is left behind if %s', async (_, args, env, code, message) => {
   const { store, home, goOn } = await withScripted()

@@ -13,10 +13,13 @@ import {
 import { fitCalls, pairCalls } from '../providers/mending.ts'
 import type { CallRules } from '../providers/provider.ts'
 import { PLACEHOLDER } from '../secrets/secret.ts'
+import { withoutSetUp } from './own-notes.ts'
 import type { Timed } from './writer.ts'
 
 /** What every provider of these agents takes. */
 const CALL_RULES: CallRules = { longestId: 64, notInId: /[^\w-]/g, hasUniqueIds: true }
+
+const OWN_INSTRUCTIONS = "the agent's own instructions"
 
 export function isImage(block: ContentBlock): boolean {
   return (
@@ -53,10 +56,14 @@ export interface Portable {
   openCalls: number
 }
 
-/** The instructions at the start were for another agent's tools. Later ones become the user's text. */
+/**
+ * The instructions at the start were for another agent's tools. A program's later ones become the user's text, and a coding
+ * agent's notes on its set-up are left out wherever they stand.
+ */
 export function portable(
   nodes: readonly SurfaceNode[],
   keeps: (block: ContentBlock, message: Message) => boolean,
+  isOfCodingAgent: boolean,
 ): Portable {
   const leftOut = new Map<string, number>()
   const leave = (name: string): void => void leftOut.set(name, (leftOut.get(name) ?? 0) + 1)
@@ -65,10 +72,14 @@ export function portable(
   const kept: Message[] = []
   for (const { message, event } of nodes.filter((node) => isSent(node.message))) {
     if ('unsent' in message && message.unsent) leave('failed answers')
-    else if (isInstruction(message) && kept.length === 0) leave("the agent's own instructions")
+    else if (isInstruction(message) && kept.length === 0 && !isOfCodingAgent) leave(OWN_INSTRUCTIONS)
     else {
       const content = message.content.flatMap((block): readonly ContentBlock[] => {
-        if (block.type === 'text') return block.text.trim() ? toBlocks(block.text) : []
+        if (block.type === 'text') {
+          const text = isOfCodingAgent ? withoutSetUp(block.text, message.role) : block.text
+          if (text !== block.text) leave(OWN_INSTRUCTIONS)
+          return text.trim() ? toBlocks(text) : []
+        }
         if (block.type === 'tool-call' && message.role === 'assistant') return [block]
         if (!hasBrokenSeal(block) && keeps(block, message)) return [block]
         if (fieldsOf(block).type !== 'compaction') leave(nameOf(block))

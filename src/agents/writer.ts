@@ -34,6 +34,8 @@ export interface Start {
   prompt?: string
   /** The model is to answer the history as it stands. */
   retries: boolean
+  /** There is no history. */
+  isEmpty: boolean
   /** The path of a file that is shipped in `bin/`. */
   shipped(name: string): string
 }

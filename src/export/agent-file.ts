@@ -9,7 +9,6 @@ import type { Fold } from '../fold/fold.ts'
 import { isSent } from '../fold/surface.ts'
 import { nodeDisk } from '../io/node-disk.ts'
 import type { Snapshot } from '../log/snapshot.ts'
-import { DslError } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import { asList, type Fields, mapStrings, stringify } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
@@ -20,6 +19,8 @@ export interface AgentFile {
   lines: Fields[]
   /** They are the agent's own, and not rebuilt from messages. */
   isOwn: boolean
+  /** Nothing has been said yet. */
+  isEmpty: boolean
   /** The model has the next word. */
   awaitsAnswer: boolean
   /** What did not carry over. */
@@ -77,6 +78,12 @@ function ownLines(
   return lines.length > 0 && giveContext(contextOf(writer, lines), fold) ? lines : undefined
 }
 
+/** Every import is of a coding agent's log. */
+function isOfCodingAgent(snapshot: Snapshot, seq: number): boolean {
+  const isRecorded = snapshot.marks.some((mark) => mark.seq <= seq && mark.kind === 'surroundings' && mark.agent)
+  return isRecorded || snapshot.metas(seq).some((meta) => meta.import)
+}
+
 export async function agentFile(
   snapshot: Snapshot,
   seq: number,
@@ -88,23 +95,30 @@ export async function agentFile(
   const target = { id: writer.newId(now), now, machine, isInteractive }
   const { fold, request } = await snapshot.request(seq)
   const readBlob: BlobReader = (ref) => snapshot.blob(ref)
-  const { messages, leftOut, openCalls } = portable(fold.surface.nodes, (block, message) =>
-    writer.keeps(block, message, target),
+  const { messages, leftOut, openCalls } = portable(
+    fold.surface.nodes,
+    (block, message) => writer.keeps(block, message, target),
+    isOfCodingAgent(snapshot, seq),
   )
-  if (messages.length === 0)
-    throw new DslError('INVALID_POSITION', `nothing has been said by seq ${seq} of ${snapshot.id}`, {
-      remedy: 'Give a later position with --at.',
-    })
-  const awaitsAnswer = messages.at(-1)!.message.role !== 'assistant'
-  const own = ownLines(snapshot, seq, fold, writer, target, readBlob)
-  if (own) return { target, lines: own, isOwn: true, awaitsAnswer, leftOut: [], openCalls: 0 }
+  const isEmpty = messages.length === 0
+  const awaitsAnswer = !isEmpty && messages.at(-1)!.message.role !== 'assistant'
+  const own = isEmpty ? undefined : ownLines(snapshot, seq, fold, writer, target, readBlob)
+  if (own) return { target, lines: own, isOwn: true, isEmpty, awaitsAnswer, leftOut: [], openCalls: 0 }
   const names = [
     request.system || request.tools.length > 0 ? 'the system prompt and tools' : undefined,
     ...[...leftOut].map(([name, count]) => `${name} (${count})`),
     writer.lacks?.(request.messages),
   ]
   const lines = writer.rebuilt({ messages, readBlob }, target)
-  return { target, lines, isOwn: false, awaitsAnswer, leftOut: names.filter((name) => name !== undefined), openCalls }
+  return {
+    target,
+    lines,
+    isOwn: false,
+    isEmpty,
+    awaitsAnswer,
+    leftOut: names.filter((name) => name !== undefined),
+    openCalls,
+  }
 }
 
 /** Codex skips a line with half a surrogate pair in it, and providers refuse one. */
@@ -113,7 +127,8 @@ export function lineText(line: Fields): string {
 }
 
 /** What the user should know of a file, in a few sentences. */
-export function remarksOn({ isOwn, leftOut, openCalls }: AgentFile, { title }: Writer): string[] {
+export function remarksOn({ isOwn, isEmpty, leftOut, openCalls }: AgentFile, { title }: Writer): string[] {
+  if (isEmpty) return [`Nothing has been said by then, so ${title} starts a new conversation.`]
   if (isOwn) return [`The history is in ${title}'s own lines.`]
   return [
     `The history is rebuilt from its messages, since the log does not have it in ${title}'s own lines.`,

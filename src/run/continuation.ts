@@ -50,7 +50,7 @@ function goesWhereItWent({ destination, agent: own }: Origin, agent: Resumer, ma
 export async function planContinuation(store: Store, parent: string, options: PlanOptions): Promise<Continuation> {
   const { seq, child, redact, machine, isInteractive, place } = options
   const stored = store.snapshot(parent)
-  const origin = originOf(stored, seq)
+  const origin = originOf(store, stored, seq)
   const agent = options.agent ?? origin.agent
   if (!agent)
     throw new DslError('USAGE', `"${parent}" did not come from Claude Code, Codex or pi`, {
@@ -106,7 +106,7 @@ export async function collect(store: Store, { child, agent, file, path }: Contin
   const { disk } = store.context.volume
   const warnings: string[] = []
   const done = new Set<string>()
-  for (let paths = [path]; paths.length > 0;) {
+  for (let paths = disk.stat(path) ? [path] : []; paths.length > 0;) {
     const results = await importEnded(store, paths)
     for (const result of results) {
       if (result.status !== 'failed') warnings.push(...result.notes.map((note) => `${result.file}: ${note}.`))
@@ -126,8 +126,10 @@ export async function collect(store: Store, { child, agent, file, path }: Contin
   const events = [...snapshot.read(start + 1)]
   const hasAnswer = snapshot.marks.some(({ seq, kind }) => seq > start && (kind === 'answer' || kind === 'compaction'))
   const messages = events.filter(isMessageEvent).filter(({ surfaceOp }) => surfaceOp === 'append')
-  const isFromNothing = events.some(
-    (event) => event.type === 'session/rewind' && event.data.to === -1 && event.seq < (messages[0]?.seq ?? 0),
-  )
+  const isFromNothing =
+    !file.isEmpty &&
+    events.some(
+      (event) => event.type === 'session/rewind' && event.data.to === -1 && event.seq < (messages[0]?.seq ?? 0),
+    )
   return { messages, hasAnswer, isFromNothing, warnings }
 }

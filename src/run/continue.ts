@@ -23,10 +23,14 @@ import { type Workplace, workplaceFor } from './workplace.ts'
 function startOf(prompt: string | undefined, { file, seq }: Continuation): Start {
   const retries = prompt === undefined && file.awaitsAnswer
   if (!file.target.isInteractive && prompt === undefined && !retries)
-    throw new DslError('USAGE', `the model has answered by seq ${seq}, and there is no terminal to type in`, {
-      remedy: 'Give --prompt, or a step to retry with --at.',
-    })
-  return { prompt, retries, shipped }
+    throw new DslError(
+      'USAGE',
+      `${file.isEmpty ? 'nothing has been said' : 'the model has answered'} by seq ${seq}, and there is no terminal to type in`,
+      {
+        remedy: 'Give --prompt, or a step to retry with --at.',
+      },
+    )
+  return { prompt, retries, isEmpty: file.isEmpty, shipped }
 }
 
 function launchOf({ agent, file: { target }, place }: Continuation, start: Start): Launch {
@@ -51,7 +55,7 @@ function shownFiles({ state }: NonNullable<Workplace['files']>): string[] {
 async function runOn({ agent, path, text }: Continuation, start: () => Promise<RunOutput>): Promise<RunOutput> {
   const { name, package: npmName } = agent.agent
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-  writeFileSync(path, text, { flag: 'wx', mode: 0o600 })
+  if (text) writeFileSync(path, text, { flag: 'wx', mode: 0o600 })
   return start().catch((error: Error) => {
     if (!isSystemError(error.cause) || error.cause.code !== 'ENOENT') throw error
     throw new DslError('USAGE', `${agent.title} is not installed: there is no "${name}" on the PATH`, {

@@ -50,12 +50,19 @@ function agentAt(snapshot: StoredSnapshot, seq: number): Resumer | undefined {
   return agent
 }
 
-export function originOf(snapshot: StoredSnapshot, seq: number): Origin {
-  return { agent: agentAt(snapshot, seq), destination: destinationAt(snapshot, seq) }
+/** Before its first prompt, a recording has not named its agent yet. The rest of it does, which for a fork is in an ancestor. */
+function agentOf(store: Store, snapshot: StoredSnapshot, seq: number): Resumer | undefined {
+  let agent = agentAt(snapshot, seq)
+  for (const { id } of snapshot.history.lineage) agent ??= agentAt(store.snapshot(id), store.snapshot(id).lastSeq)
+  return agent
+}
+
+export function originOf(store: Store, snapshot: StoredSnapshot, seq: number): Origin {
+  return { agent: agentOf(store, snapshot, seq), destination: destinationAt(snapshot, seq) }
 }
 
 /** The command that goes on from the end of a session, from any directory. */
 export function continueCommand(store: Store, id: string): string {
   const snapshot = store.snapshot(id)
-  return `dsl continue ${store.pathOf(id)}${agentAt(snapshot, snapshot.lastSeq) ? '' : ' --in claude'}`
+  return `dsl continue ${store.pathOf(id)}${agentOf(store, snapshot, snapshot.lastSeq) ? '' : ' --in claude'}`
 }

@@ -14,7 +14,7 @@ export const OMISSIONS: Record<Omission, string> = {
   store: "in a store of dsl's",
   repository: 'a nested repository',
   unreadable: 'not readable',
-  lost: 'lost in damage to the log',
+  lost: 'missing from the log',
 }
 
 /** Counts the bytes that are read or stored, against the limits. */

@@ -70,7 +70,7 @@ function commitFiles(host, files, subject, day) {
 }
 
 /** A checkout of a local bare remote, on a feature branch that has work in every state that git knows. */
-function workstation(setup, task, provider, { project = 'my_project.v1', zone = ZONES[0] }) {
+export function workstation(setup, task, provider, { project = 'my_project.v1', zone = ZONES[0] }) {
   const host = machine(setup, {
     project,
     files: { ...setup.config(provider.url), '.gitconfig': GIT_CONFIG },

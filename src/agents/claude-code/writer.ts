@@ -85,8 +85,9 @@ export const claudeCodeWriter: Resumer = {
   own: ownLines,
   dropsOpenCalls: true,
   path,
-  launch(target, { prompt, retries }) {
-    const resume = ['--resume', path(target), ...target.machine.args]
+  launch(target, { prompt, retries, isEmpty }) {
+    // It does not resume a file without messages, but it can start a session under a given id.
+    const resume = [...(isEmpty ? ['--session-id', target.id] : ['--resume', path(target)]), ...target.machine.args]
     if (target.isInteractive) return { args: retries ? ['--reply-on-resume', ...resume] : resume }
     if (prompt !== undefined) return { args: ['-p', ...resume, '--', prompt] }
     return {

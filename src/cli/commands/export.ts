@@ -31,7 +31,12 @@ async function exportSpans(sessions: Snapshot[], { endpoint, content = false }: 
 }
 
 async function exportAgentFile(session: Snapshot, writer: Writer, at: string | undefined): Promise<void> {
-  const file = await agentFile(session, session.resolve(at), writer, machineOf([], process.cwd(), process.env))
+  const seq = session.resolve(at)
+  const file = await agentFile(session, seq, writer, machineOf([], process.cwd(), process.env))
+  if (file.isEmpty)
+    throw new DslError('INVALID_POSITION', `nothing has been said by seq ${seq} of ${session.id}`, {
+      remedy: 'Give a later position with --at.',
+    })
   for (const remark of remarksOn(file, writer)) tell(remark)
   tell(`Its id is ${file.target.id}.`)
   for (const line of file.lines) if (!(await write(inertJson(lineText(line))))) return

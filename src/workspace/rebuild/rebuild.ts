@@ -5,6 +5,7 @@ import { remotesOf } from '../base.ts'
 import type { Git } from '../git.ts'
 import { isInside } from '../paths.ts'
 import { readStatus } from '../status.ts'
+import { storeTest } from '../stores.ts'
 import { gatherEvidence } from './evidence.ts'
 import { loggedEdit } from './logged-edits.ts'
 import { type LoggedGit, loggedGit } from './logged-git.ts'
@@ -30,7 +31,9 @@ async function gitPartsOf(site: Site | undefined): Promise<GitParts> {
   const id = site?.heads.start ?? NO_COMMIT
   const [remotes, status] = site ? await Promise.all([remotesOf(site.git), readStatus(site.git)]) : []
   const base = { id, abbrev: 7, remotes: remotes ?? [], directories: [] }
-  const parts: GitParts = new Map([[0, { base, head: { id }, ignored: { added: status?.ignored ?? [], removed: [] } }]])
+  const isStore = site && storeTest(site.git.dir)
+  const ignored = { added: status?.ignored.filter((path) => !isStore!(path)) ?? [], removed: [] }
+  const parts: GitParts = new Map([[0, { base, head: { id }, ignored }]])
   for (const move of site?.heads.moves ?? []) parts.set(move.position, { head: { id: move.id } })
   return parts
 }
