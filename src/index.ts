@@ -31,7 +31,15 @@ export type {
   ToolMessage,
   UserMessage,
 } from './model/messages.ts'
-export type { ChangedFile, ChangingCall, FileChange, FileLabel, FileSource, StepChanges } from './model/workspace.ts'
+export type {
+  ChangedFile,
+  ChangingCall,
+  FileChange,
+  FileLabel,
+  FileSource,
+  Labels,
+  StepChanges,
+} from './model/workspace.ts'
 export type * from './providers/anthropic/body.ts'
 export type * from './providers/openai/body.ts'
 export type { GeminiBody, GeminiPart } from './providers/gemini/body.ts'
@@ -39,6 +47,7 @@ export type { GeminiResponse, ProviderResponse, ProviderStreamEvent, RequestBodi
 export type * from './providers/responses/body.ts'
 export type { CacheBreak, Change } from './query/changes.ts'
 export { diff, type DiffOptions } from './query/diff.ts'
+export type { FinalFiles } from './query/final-files.ts'
 export type { Diff, DiffSide, Divergence, LinkedDiff } from './query/parting.ts'
 export type { Selection } from './query/selection.ts'
 export type { Cost } from './trajectory/cost.ts'

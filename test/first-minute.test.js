@@ -253,7 +253,7 @@ test('the help has every command under a job', () => {
   const { stdout } = run(process.execPath, [BIN, '--help'])
   const listed = stdout.match(/(?<=^ {2})\w+(?= {2,})/gm)
   expect(listed.toSorted()).toEqual(COMMANDS.map(({ usage }) => usage.split(' ')[0]).toSorted())
-  expect(stdout).toMatch(/Get sessions:\n {2}import[^]*Try again, and test:\n {2}continue/)
+  expect(stdout).toMatch(/Get sessions:\n {2}import[^]*Try again, and test:\n {2}bisect/)
 })
 
 for (const [shell, setUp] of [

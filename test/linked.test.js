@@ -56,7 +56,7 @@ test('diff finds a difference in a linked session at any depth, and one that onl
   expect((await diff(fewer, base)).linked).toEqual([{ b: { session: 'base-sub-1' }, changes: [] }])
   const { status, stdout } = dsl(store, ['diff', 'base', 'deep'])
   expect(status).toBe(1)
-  expect(stdout).toMatch(/base-sub-3 and deep-sub-2[^]*found \[\[gold\]\][^]*input tokens +40 +40/)
+  expect(stdout).toMatch(/input tokens +40 +40[^]*base-sub-3 and deep-sub-2[^]*found \[\[gold\]\]/)
   expect(stdout).not.toContain('No differences')
   expect(dsl(store, ['diff', 'base', 'fewer']).stdout).toContain('base-sub-1 is only in A')
 })

@@ -87,6 +87,8 @@ export interface Agent {
   keys: readonly string[]
   /** The variable that stands in for a subscription's login, with which it words its requests differently. */
   subscriptionKey?: string
+  /** Its results do not tell the model whether a command has failed. */
+  hidesExitCodes?: true
   /** Tells its conversations apart, where its headers do. */
   threadOf?(headers: Headers): string | null
   /** Whether a call is one that it makes on the side. Only the first call needs this: later ones show it by their history. */

@@ -64,6 +64,12 @@ export function changeLines(steps: readonly StepChanges[]): string[] {
   })
 }
 
+/** One row for each file, with no step or cause. */
+export function fileLines(files: readonly FileChange[]): string[] {
+  const width = files.reduce((most, file) => Math.max(most, stringWidth(nameText(file))), 0)
+  return files.map((file) => `  ${padded(nameText(file), Math.min(width, MAX_PATH_COLUMN))}  ${countsText(file)}`)
+}
+
 /** A patch for a person to read. Its control characters are escaped, so `git apply` may not take it. */
 export function patchLines(patch: string): string[] {
   const paint = (line: string): string => {

@@ -303,10 +303,14 @@ export const COMMANDS: Command[] = [
   },
   {
     usage: 'diff <a> <b>',
-    summary: 'Show where two runs, or two positions, differ; exit 1 if they do',
-    options: { full: flag('Show every change, not the first ten of each kind'), redact },
+    summary: 'Compare two tries, or two positions; exit 1 if they differ',
+    options: {
+      patch: flag('Show the lines in which the final files differ'),
+      full: flag('Show every change, not the first ten of each kind'),
+      redact,
+    },
     examples: [
-      ['dsl diff fix-login retry', 'Two runs'],
+      ['dsl diff fix-login retry', 'Two tries: their files, tests, answers and cost, and then their requests'],
       ['dsl diff fix-login@2.3 fix-login@2.4', 'Two steps: what changed, and where the cacheable prefix broke'],
     ],
     load: () => import('./commands/diff.ts'),

@@ -1,4 +1,5 @@
 // A session at one position, as a file that an agent can resume.
+import { agentAt } from '../agents/agent-at.ts'
 import type { Machine } from '../agents/agent.ts'
 import { CLOSED } from '../agents/pauses.ts'
 import { hasBrokenSeal, portable } from '../agents/portable.ts'
@@ -78,12 +79,6 @@ function ownLines(
   return lines.length > 0 && giveContext(contextOf(writer, lines), fold) ? lines : undefined
 }
 
-/** Every import is of a coding agent's log. */
-function isOfCodingAgent(snapshot: Snapshot, seq: number): boolean {
-  const isRecorded = snapshot.marks.some((mark) => mark.seq <= seq && mark.kind === 'surroundings' && mark.agent)
-  return isRecorded || snapshot.metas(seq).some((meta) => meta.import)
-}
-
 export async function agentFile(
   snapshot: Snapshot,
   seq: number,
@@ -98,7 +93,7 @@ export async function agentFile(
   const { messages, leftOut, openCalls } = portable(
     fold.surface.nodes,
     (block, message) => writer.keeps(block, message, target),
-    isOfCodingAgent(snapshot, seq),
+    agentAt(snapshot, seq) !== undefined,
   )
   const isEmpty = messages.length === 0
   const awaitsAnswer = !isEmpty && messages.at(-1)!.message.role !== 'assistant'

@@ -19,11 +19,14 @@ import { normaliseTiming } from './timing.ts'
 import type { Occurrence, Translation } from './translation.ts'
 import { idsIn, type Variation } from './variation.ts'
 
-export interface ComparisonOptions extends ResultOptions {
+export interface TextRules {
   translation: Translation
   variation: Variation
   /** The agent's rules, and the user's. */
   rules: readonly CompiledRule[]
+}
+
+export interface ComparisonOptions extends TextRules, ResultOptions {
   /** The user's rules that have matched nothing so far. */
   unmatched: ReadonlySet<CompiledRule>
   /** Whether the request is a model call. Only a model call has messages, whose ids the agent may generate. */
@@ -42,6 +45,17 @@ function isIdField(holder: Fields, path: JsonPath): boolean {
     (path[0] === 'messages' || path[0] === 'input') && path.length <= 5 && typeof path.at(-2) === 'number'
   const isReference = holder.type === 'item_reference' || Object.keys(holder).length === 1
   return isInList && !isReference && /^(id|call_id|tool_call_id|tool_use_id|toolCallId)$/.test(String(path.at(-1)))
+}
+
+function blanked(text: string, { rules }: TextRules): string {
+  return rules.reduce((rest, rule) => rule.blank(rest), text)
+}
+
+/** Puts labels in the place of what is translated or ignored. */
+export function plainText(text: string, options: TextRules): string {
+  const sorted = (rest: string, pattern: RegExp): string =>
+    rest.replace(pattern, (list) => list.split(', ').toSorted().join(', '))
+  return (options.variation.pathLists ?? []).reduce(sorted, options.translation.labelled(blanked(text, options)))
 }
 
 /** The recorded string and the sent string at the same path. */
@@ -183,14 +197,11 @@ export class Comparison {
   }
 
   #blanked(text: string): string {
-    return this.#options.rules.reduce((rest, rule) => rule.blank(rest), text)
+    return blanked(text, this.#options)
   }
 
   #plain(text: string): string {
-    const { translation, variation } = this.#options
-    const sorted = (rest: string, pattern: RegExp): string =>
-      rest.replace(pattern, (list) => list.split(', ').toSorted().join(', '))
-    return (variation.pathLists ?? []).reduce(sorted, translation.labelled(this.#blanked(text)))
+    return plainText(text, this.#options)
   }
 
   #pairIds({ a, b, isId }: Texts): void {

@@ -3,6 +3,9 @@ import { asList, asObject, asText, defined, type Fields, isObject, omit } from '
 import { optionalBlockName, splitReminders, type Variation } from './variation.ts'
 import { answeredCall, callIn, LIST_KEYS, PART_KEYS } from './wire-items.ts'
 
+/** The key under which the last of several results gets the reminders of them all. */
+export const REMINDERS = '(reminders)'
+
 function withoutReminders(result: Fields, variation: Variation, reminders: string[]): Fields {
   if (!variation.reminder) return result
   const { content } = result
@@ -30,7 +33,7 @@ function inCallOrder(results: Fields[], calls: Map<unknown, number>, variation: 
     .with(-1, omit(results.at(-1)!, 'cache_control'))
     .map((result) => withoutReminders(result, variation, reminders))
     .toSorted((a, b) => place(a) - place(b))
-  const moved = { cache_control: mark, '(reminders)': reminders.length > 0 ? reminders.toSorted() : undefined }
+  const moved = { cache_control: mark, [REMINDERS]: reminders.length > 0 ? reminders.toSorted() : undefined }
   return sorted.with(-1, { ...sorted.at(-1), ...defined(moved) })
 }
 

@@ -130,6 +130,12 @@ export type FileSource =
  */
 export type FileLabel = 'confirmed' | 'unconfirmed' | 'unknown'
 
+/** For a session without snapshots: the paths of the rebuilt files, by how far they can be trusted. */
+export interface Labels extends Record<FileLabel, string[]> {
+  /** The commit that all other files come from, if that is only a guess, since neither the log nor the reflog names it. */
+  guessedCommit?: string
+}
+
 /** How one file differs between two moments. */
 export interface FileChange {
   path: string

@@ -23,7 +23,8 @@ export const PART_NAMES = {
   'tool-calls': 'Tool calls',
 }
 
-export type Compared = Pick<ModelRequest, 'config' | 'system' | 'tools' | 'messages'>
+export type Header = Pick<ModelRequest, 'config' | 'system' | 'tools'>
+export type Compared = Header & Pick<ModelRequest, 'messages'>
 
 /** Settings that only say who is calling. */
 export const ID_SETTINGS = ['user', 'metadata', 'prompt_cache_key', 'safety_identifier']
@@ -124,14 +125,14 @@ function listChanges<T extends object>(part: Change['part'], a: T[], b: T[], kin
 }
 
 /** A provider's own tools go by their type, of which a request may have several. */
-export function byName({ tools }: Omit<Compared, 'messages'>): Fields {
+export function byName({ tools }: Header): Fields {
   const named = new Map<string, unknown>()
   for (const [index, tool] of tools.entries())
     named.set(named.has(tool.name) ? `${tool.name} ${index}` : tool.name, tool)
   return Object.fromEntries(named)
 }
 
-export function headerChanges(a: Omit<Compared, 'messages'>, b: Omit<Compared, 'messages'>): Change[] {
+export function headerChanges(a: Header, b: Header): Change[] {
   const [namesA, namesB] = [a, b].map(({ tools }) => tools.map((tool) => tool.name))
   const tools = fieldChanges('tools', byName(a), byName(b))
   const reordered = tools.length === 0 && !sameJson(namesA, namesB)

@@ -5,13 +5,13 @@ import { FalseAlarms } from '../log/false-alarms.ts'
 import type { SessionLog } from '../log/log.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
-import { defined } from '../model/json.ts'
+import { defined, mapStrings } from '../model/json.ts'
 import { KnownSecrets } from '../secrets/known.ts'
 import { Masker } from '../secrets/masker.ts'
 import type { Position } from '../trajectory/position.ts'
 import { asRecorded, cacheBreak, type Change, type Compared, headerChanges, messageChanges } from './changes.ts'
+import type { FinalFilesOptions } from './final-files.ts'
 import { type Diff, type DiffSide, sideOf } from './parting.ts'
-import { runParting } from './runs.ts'
 
 function requestChanges(a: Compared, b: Compared): Change[] {
   return [...headerChanges(a, b), ...messageChanges(a.messages, b.messages)]
@@ -22,7 +22,7 @@ async function requestSide(snapshot: Snapshot, at?: Position): Promise<{ side: D
   return { side: sideOf(snapshot, snapshot.trajectory(seq)), request: asRecorded(await snapshot.request(seq)) }
 }
 
-export interface DiffOptions {
+export interface DiffOptions extends FinalFilesOptions {
   atA?: Position
   atB?: Position
   /** Default: true, which masks the credentials in the result. The comparison is of the text as it is. */
@@ -32,11 +32,18 @@ export interface DiffOptions {
 /** A diff, and the sessions of each side that it may quote. */
 type Unmasked = [diff: Diff, sessions: StoredSnapshot[][]]
 
-function runDiff(mainA: StoredSnapshot, mainB: StoredSnapshot): Unmasked {
-  const { same, a, b, divergesIn, compared, linked: partings, sessions } = runParting(mainA, mainB)
+async function runDiff(mainA: StoredSnapshot, mainB: StoredSnapshot, options: DiffOptions): Promise<Unmasked> {
+  // These load the agents and git, which a program that never compares runs should not wait for.
+  const [{ runParting }, { finalFiles }] = await Promise.all([import('./runs.ts'), import('./final-files.ts')])
+  const { compared, linked: partings, sessions, ...parting } = runParting(mainA, mainB)
   const changesOf = (pair?: [Compared, Compared]): Change[] => (pair ? requestChanges(...pair) : [])
   const linked = partings.map(({ compared: pair, ...rest }) => ({ ...rest, changes: changesOf(pair) }))
-  return [defined({ same, a, b, divergesIn, changes: changesOf(compared), linked: linked[0] && linked }), sessions]
+  const files = await finalFiles([mainA, mainB], options)
+  const verdict = parting.same && files?.changes?.length ? ({ same: false, divergesIn: 'files' } as const) : {}
+  return [
+    defined({ ...parting, ...verdict, files, changes: changesOf(compared), linked: linked[0] && linked }),
+    sessions,
+  ]
 }
 
 async function requestDiff(
@@ -76,10 +83,15 @@ function maskedChange(change: Change, masker: Masker): Change {
 }
 
 function maskedDiff(result: Diff, masker: Masker): Diff {
-  const { linked, cacheBreak: broke } = result
+  const { linked, cacheBreak: broke, files } = result
+  const maskedSide = ({ answer, test, ...side }: DiffSide): DiffSide =>
+    defined({ ...side, answer: answer && masker.text(answer), test: mapStrings(test, (text) => masker.text(text)) })
   const masked = ({ changes }: Pick<Diff, 'changes'>): Change[] => changes.map((one) => maskedChange(one, masker))
   return defined({
     ...result,
+    a: maskedSide(result.a),
+    b: maskedSide(result.b),
+    files: mapStrings(files, (text) => masker.text(text)),
     changes: masked(result),
     linked: linked?.map((one) => ({ ...one, changes: masked(one) })),
     cacheBreak: broke && { ...broke, path: masker.text(broke.path) },
@@ -90,7 +102,6 @@ function maskedDiff(result: Diff, masker: Masker): Diff {
 export async function diff(logA: SessionLog, logB: SessionLog, options: DiffOptions = {}): Promise<Diff> {
   const { atA, atB, redact = true } = options
   const [a, b] = [logA.snapshot(), logB.snapshot()]
-  const [result, sessions] = atA === undefined && atB === undefined ? runDiff(a, b) : await requestDiff(a, b, options)
-  const quotesLog = !result.same || result.cacheBreak
-  return redact && quotesLog ? maskedDiff(result, maskerFor(sessions)) : result
+  const [result, sessions] = await (atA === undefined && atB === undefined ? runDiff : requestDiff)(a, b, options)
+  return redact ? maskedDiff(result, maskerFor(sessions)) : result
 }

@@ -16,12 +16,17 @@ import {
   type Change,
   comparable,
   type Compared,
+  type Header,
   headerChanges,
   PART_NAMES,
 } from './changes.ts'
+import type { FinalFiles } from './final-files.ts'
+import type { NoiseFilter } from './noise-filter.ts'
 import { pathCost } from './prices.ts'
+import type { RunEnd } from './run-end.ts'
 
-export interface DiffSide extends Cost {
+/** How the run ended is given for two whole runs, and not for two positions. */
+export interface DiffSide extends Cost, Partial<RunEnd> {
   /** Along the active path, up to the position. A whole run's figures include its linked sessions. */
   usage: Tokens
   /** The time in which the model or a tool was at work. */
@@ -46,8 +51,10 @@ export interface Diff {
   same: boolean
   a: DiffSide
   b: DiffSide
-  /** `linked` if the two sessions are the same, and only their linked sessions differ. */
-  divergesIn?: Divergence | 'linked'
+  /** `linked` or `files` if the two sessions are the same, and only their linked sessions or their final files differ. */
+  divergesIn?: Divergence | 'linked' | 'files'
+  /** For two whole runs that have working files: how those differ at the end. */
+  files?: FinalFiles
   /** Those between the two sessions themselves. */
   changes: Change[]
   /** For two whole runs: the linked sessions that differ, if any do. */
@@ -69,23 +76,23 @@ export function transcript(snapshot: Snapshot): Message[] {
 /** One model call of a run; or after the last, the state at its end. */
 interface Stage {
   request: ModelRequest
-  /** Absent at the end. */
-  outcome?: unknown
+  /** The answer, or what the call failed with. Absent at the end. */
+  outcome?: Message | string
   place: DiffSide['divergence']
 }
 
 function* stagesOf(snapshot: Snapshot, { attempts }: Trajectory): Generator<Stage> {
-  const request = (fold: Fold): ModelRequest =>
-    asRecorded({ request: requestOf(fold.checkTypes(snapshot.options.allowTypes), 0, false), fold })
+  const request = (fold: Fold, seq: number): ModelRequest =>
+    asRecorded({ request: requestOf(fold.checkTypes(snapshot.options.allowTypes), 0, snapshot.isDerived(seq)), fold })
   const end = new Fold()
   for (const { attempt, fold, outcome } of modelCalls(attempts, snapshot.path(), end)) {
     yield {
-      request: request(fold),
-      outcome: outcome.type === 'request/failed' ? attempt.error : comparable([outcome.data.message]),
+      request: request(fold, attempt.requestSeq),
+      outcome: outcome.type === 'request/failed' ? attempt.error : outcome.data.message,
       place: { step: stepName(attempt), seq: attempt.requestSeq },
     }
   }
-  yield { request: request(end), place: { seq: snapshot.lastSeq } }
+  yield { request: request(end, snapshot.lastSeq), place: { seq: snapshot.lastSeq } }
 }
 
 /** Pairs the stages of two runs, until either has ended. */
@@ -97,11 +104,23 @@ function* sideBySide(stagesA: Iterable<Stage>, stagesB: Iterator<Stage>): Genera
   }
 }
 
-function divergenceOf(a: Stage, b: Stage): Divergence | undefined {
-  const isSameRequest =
-    headerChanges(a.request, b.request).length === 0 &&
-    sameJson(comparable(a.request.messages), comparable(b.request.messages))
-  if (isSameRequest && sameJson(a.outcome, b.outcome)) return undefined
+function areSame([a, b]: [Message[], Message[]]): boolean {
+  return sameJson(comparable(a), comparable(b))
+}
+
+/** The messages of two requests that the two before did not have. If either has dropped or changed one, all count. */
+function newMessages(stages: Stage[], previous: Stage[]): [Message[], Message[]] {
+  const [now, before] = [stages, previous].map((pair) => pair.map(({ request }) => request.messages))
+  const hasGrown = before!.every((messages, side) => messages.every((message, at) => message === now![side]![at]))
+  return now!.map((messages, side) => messages.slice(hasGrown ? before![side]?.length : 0)) as [Message[], Message[]]
+}
+
+function divergenceOf([a, b]: [Stage, Stage], isSameRequest: boolean, filter: NoiseFilter): Divergence | undefined {
+  const isSameOutcome = (): boolean =>
+    typeof a.outcome === 'object' && typeof b.outcome === 'object'
+      ? areSame(filter.messages([a.outcome], [b.outcome]))
+      : a.outcome === b.outcome
+  if (isSameRequest && isSameOutcome()) return undefined
   if (a.outcome === undefined || b.outcome === undefined) return 'end'
   return isSameRequest ? 'answer' : 'request'
 }
@@ -113,32 +132,37 @@ export interface Parting extends Pick<Diff, 'same' | 'a' | 'b'> {
 }
 
 /** Compares two whole runs, model call by model call. */
-export function partingOf(snapshotA: Snapshot, snapshotB: Snapshot): Parting {
+export function partingOf(snapshotA: Snapshot, snapshotB: Snapshot, filter: NoiseFilter): Parting {
   const runA = snapshotA.trajectory()
   const runB = snapshotB.trajectory()
   let first: { a: Stage; b: Stage; divergesIn: Divergence } | undefined
-  // The first change of the header is shown too, even if it comes after the runs have parted.
-  let headers: ModelRequest[] = []
+  let previous: Stage[] = []
+  let headers: Header[] = []
   for (const [a, b] of sideBySide(stagesOf(snapshotA, runA), stagesOf(snapshotB, runB))) {
-    const divergesIn = first ? undefined : divergenceOf(a, b)
-    if (divergesIn) first = { a, b, divergesIn }
-    headers = [a.request, b.request]
-    if (first && headerChanges(a.request, b.request).length > 0) break
+    headers = filter.headers(a.request, b.request)
+    const isSameHeader = headerChanges(headers[0]!, headers[1]!).length === 0
+    if (!first) {
+      const isSameRequest = isSameHeader && areSame(filter.messages(...newMessages([a, b], previous)))
+      const divergesIn = divergenceOf([a, b], isSameRequest, filter)
+      first = divergesIn && { a, b, divergesIn }
+    }
+    previous = [a, b]
+    // The first change of the header is shown too, even if it comes after the runs have parted.
+    if (!isSameHeader) break
   }
   const [sideA, sideB] = [sideOf(snapshotA, runA), sideOf(snapshotB, runB)]
   if (!first) return { same: true, a: sideA, b: sideB }
-  const said = [transcript(snapshotA), transcript(snapshotB)]
+  const said = filter.messages(transcript(snapshotA), transcript(snapshotB))
   // The same messages can still have been trimmed or edited differently.
-  const isSameSaid = sameJson(comparable(said[0]!), comparable(said[1]!))
-  const messages = isSameSaid ? [first.a.request.messages, first.b.request.messages] : said
+  const messages = areSame(said) ? filter.messages(first.a.request.messages, first.b.request.messages) : said
   return {
     same: false,
     a: { ...sideA, divergence: first.a.place },
     b: { ...sideB, divergence: first.b.place },
     divergesIn: first.divergesIn,
     compared: [
-      { ...headers[0]!, messages: messages[0]! },
-      { ...headers[1]!, messages: messages[1]! },
+      { ...headers[0]!, messages: messages[0] },
+      { ...headers[1]!, messages: messages[1] },
     ],
   }
 }
@@ -159,6 +183,7 @@ function describePlaces({ a, b, divergesIn }: Pick<Parting, 'a' | 'b' | 'diverge
 export function describeDivergence({ a, b, divergesIn, changes: [first], same }: Omit<Diff, 'linked'>): string {
   if (same) return 'No differences.'
   if (divergesIn === 'linked') return 'The runs differ only in their subagents or side calls.'
+  if (divergesIn === 'files') return 'The runs differ only in their files.'
   if (!a.divergence) return `First divergence: ${`${PART_NAMES[first!.part].toLowerCase()} ${first!.path}`.trim()}.`
   return `First divergence: ${describePlaces({ a, b, divergesIn })}.`
 }

@@ -1,4 +1,5 @@
 // Compares two runs, each of which is a session together with its linked sessions.
+import { agentAt } from '../agents/agent-at.ts'
 import { xxh64 } from '../io/hash.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { SessionEvent } from '../model/events.ts'
@@ -9,8 +10,10 @@ import { addTokens } from '../trajectory/usage.ts'
 import { responseKey } from './account.ts'
 import { comparable, type Compared } from './changes.ts'
 import { linkedOnPath } from './linked.ts'
+import { NO_FILTER, type NoiseFilter, ReplayFilter } from './noise-filter.ts'
 import { type Diff, type DiffSide, type LinkedDiff, type Parting, partingOf, transcript } from './parting.ts'
 import { costOf, pathCharges } from './prices.ts'
+import { endOf } from './run-end.ts'
 
 export type LinkedParting = Omit<LinkedDiff, 'changes'> & { compared?: [Compared, Compared] }
 
@@ -58,9 +61,9 @@ function paired(linkedA: StoredSnapshot[], linkedB: StoredSnapshot[]): [a?: Stor
   ]
 }
 
-function linkedParting(a?: StoredSnapshot, b?: StoredSnapshot): LinkedParting | undefined {
+function linkedParting(filter: NoiseFilter, a?: StoredSnapshot, b?: StoredSnapshot): LinkedParting | undefined {
   if (!a || !b) return defined({ a: a && { session: a.id }, b: b && { session: b.id } })
-  const parting = partingOf(a, b)
+  const parting = partingOf(a, b, filter)
   if (parting.same) return undefined
   return {
     a: { session: a.id, divergence: parting.a.divergence },
@@ -92,14 +95,16 @@ function withLinkedTotals(side: DiffSide, main: StoredSnapshot, linked: StoredSn
 }
 
 export function runParting(mainA: StoredSnapshot, mainB: StoredSnapshot): RunParting {
-  const parting = partingOf(mainA, mainB)
+  const [agentA, agentB] = [agentAt(mainA), agentAt(mainB)]
+  const filter = agentA && agentB ? new ReplayFilter(mainA, mainB, agentA) : NO_FILTER
+  const parting = partingOf(mainA, mainB, filter)
   const [linkedA, linkedB] = [linkedOnPath(mainA), linkedOnPath(mainB)]
-  const linked = paired(linkedA, linkedB).flatMap(([a, b]) => linkedParting(a, b) ?? [])
+  const linked = paired(linkedA, linkedB).flatMap(([a, b]) => linkedParting(filter, a, b) ?? [])
   return {
     ...parting,
     ...(parting.same && linked.length > 0 && { same: false, divergesIn: 'linked' }),
-    a: withLinkedTotals(parting.a, mainA, linkedA),
-    b: withLinkedTotals(parting.b, mainB, linkedB),
+    a: { ...withLinkedTotals(parting.a, mainA, linkedA), ...endOf([mainA, ...linkedA], agentA) },
+    b: { ...withLinkedTotals(parting.b, mainB, linkedB), ...endOf([mainB, ...linkedB], agentB) },
     linked,
     sessions: [
       [mainA, ...linkedA],

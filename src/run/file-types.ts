@@ -1,5 +1,5 @@
 // What the public functions for a session's working files take and return.
-import type { FileLabel, FileSource, StepChanges } from '../model/workspace.ts'
+import type { FileSource, Labels, StepChanges } from '../model/workspace.ts'
 import type { Position } from '../trajectory/position.ts'
 
 export interface FilesOptions {
@@ -7,12 +7,6 @@ export interface FilesOptions {
   cwd: string
   /** The environment variables for git, such as `process.env`. */
   env: Record<string, string | undefined>
-}
-
-/** For a session without snapshots: the paths of the rebuilt files, by how far they can be trusted. */
-export interface Labels extends Record<FileLabel, string[]> {
-  /** The commit that all other files come from, if that is only a guess, since neither the log nor the reflog names it. */
-  guessedCommit?: string
 }
 
 export interface ChangesOptions extends FilesOptions {

@@ -11,6 +11,7 @@ import { Checkout } from '../workspace/checkout.ts'
 import { compareStates, type FilePair } from '../workspace/compare-states.ts'
 import type { Git } from '../workspace/git.ts'
 import { hasContent, patchOf } from '../workspace/git-diff.ts'
+import { labelsOf } from '../workspace/labels.ts'
 import { isWithin } from '../workspace/paths.ts'
 import { type FileState, SessionFiles } from '../workspace/session-files.ts'
 import { resolveCommand } from './invocation.ts'
@@ -21,7 +22,6 @@ import type {
   CheckoutOptions,
   CheckoutResult,
   FilesOptions,
-  Labels,
   WrittenFiles,
 } from './file-types.ts'
 
@@ -41,21 +41,6 @@ export function withRepository(state: FileState | undefined, id: string): FileSt
       remedy: 'Run this in a clone of the project. "dsl changes" works without one.',
     },
   )
-}
-
-/** The labels of the files in some states. Of two labels, the less certain counts. Undefined if no state is rebuilt. */
-export function labelsOf(
-  states: readonly FileState[],
-  isWanted = (_path: string): boolean => true,
-): Labels | undefined {
-  const all = states.flatMap(({ files, position }) => (files.rebuilt ? [files.rebuilt.labelsAt(position)] : []))
-  const labels: Labels = { confirmed: [], unconfirmed: [], unknown: [] }
-  for (const path of [...new Set(all.flatMap((one) => [...one.keys()]))].filter(isWanted).toSorted()) {
-    const label = (['unknown', 'unconfirmed'] as const).find((one) => all.some((each) => each.get(path) === one))
-    labels[label ?? 'confirmed'].push(path)
-  }
-  const guessedCommit = states.find(({ files }) => files.rebuilt?.isBaseGuessed)?.files.history.base.id
-  return all.length > 0 ? defined({ ...labels, guessedCommit }) : undefined
 }
 
 export function writtenFiles({ sources }: Checkout, state: FileState): WrittenFiles {

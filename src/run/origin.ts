@@ -1,8 +1,8 @@
 // Where a session came from, as far as going on needs it: its agent, and where its calls went.
+import { agentAt } from '../agents/agent-at.ts'
 import { RESUMERS } from '../agents/writers.ts'
 import type { Resumer } from '../agents/writer.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
-import type { SessionMeta } from '../model/header.ts'
 import { asObject, asText } from '../model/json.ts'
 import { makerOf } from '../providers/models.ts'
 import type { Store } from '../store/store.ts'
@@ -12,9 +12,6 @@ export interface Origin {
   /** Where its model calls went, as `destinationOf` names it. */
   destination?: string
 }
-
-const named = (name: unknown): Resumer | undefined =>
-  RESUMERS.find(({ agent, importer }) => name === agent.name || name === importer.format)
 
 /** A cloud's name for a vendor's model has a prefix, a version after a colon or a date after an at sign. */
 const HOSTED_MODEL = /[/:@]|^(?:\w+\.)?anthropic\./
@@ -36,25 +33,11 @@ function destinationAt(snapshot: StoredSnapshot, seq: number): string | undefine
   return vendor === makerOf(last.model) && !isHosted ? vendor?.replace('google', 'gemini') : undefined
 }
 
-function importAt(snapshot: StoredSnapshot, seq: number): SessionMeta['import'] {
-  return snapshot.metas(seq).find((meta) => meta.import)?.import
-}
-
-/** An import's header says. Otherwise a recording does, or the type of a line that an import has kept. */
-function agentAt(snapshot: StoredSnapshot, seq: number): Resumer | undefined {
-  let agent = named(importAt(snapshot, seq)?.format)
-  if (agent) return agent
-  const ownerOf = (type: string): Resumer | undefined => named(type.split('/')[0])
-  for (const event of snapshot.path(seq, ({ type }) => type === 'recording/surroundings' || Boolean(ownerOf(type))))
-    agent = (event.type === 'recording/surroundings' ? named(event.data.agent) : ownerOf(event.type)) ?? agent
-  return agent
-}
-
 /** Before its first prompt, a recording has not named its agent yet. The rest of it does, which for a fork is in an ancestor. */
 function agentOf(store: Store, snapshot: StoredSnapshot, seq: number): Resumer | undefined {
   let agent = agentAt(snapshot, seq)
-  for (const { id } of snapshot.history.lineage) agent ??= agentAt(store.snapshot(id), store.snapshot(id).lastSeq)
-  return agent
+  for (const { id } of snapshot.history.lineage) agent ??= agentAt(store.snapshot(id))
+  return RESUMERS.find((one) => one.agent === agent)
 }
 
 export function originOf(store: Store, snapshot: StoredSnapshot, seq: number): Origin {

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { parseLines } from '../support/index.js'
+import { BIN, parseLines } from '../support/index.js'
 import { treeOf } from '../support/work.js'
 import { writeFiles } from './machine.js'
 import { INSTRUCTIONS, runOn, workstation } from './project.js'
@@ -23,6 +23,7 @@ async function afterBadRun(name, how, setup = AGENTS[name].setup, stepCount = In
   const provider = await scriptedProvider(script, { answer: nextStep })
   const host = workstation(setup, TAX_TASK, provider, {})
   script.cwd = host.cwd
+  fs.cpSync(host.cwd, `${host.cwd}-clone`, { recursive: true, preserveTimestamps: true })
   const dsl = async (...args) => {
     const result = await host.dsl(...args)
     expect(result.status, result.stderr).toBe(0)
@@ -38,7 +39,7 @@ async function afterBadRun(name, how, setup = AGENTS[name].setup, stepCount = In
   /** From step 9 on, the model does better. */
   const retryIn = (cwd) => Object.assign(script, { cwd, steps: [...TAX_TASK.steps.slice(0, 8), ...RETRY_STEPS] })
   const bodies = () => provider.requests.filter(({ bytes }) => bytes.length > 0).map(({ bytes }) => String(bytes))
-  return { host, dsl, script, provider, retryIn, bodies, flags: setup.command.slice(2) }
+  return { host, dsl, script, provider, command, retryIn, bodies, flags: setup.command.slice(2) }
 }
 
 /** All of a checkout but dsl's store: its files, its index, `HEAD` and what git says of it. */
@@ -97,9 +98,36 @@ describe.each(Object.keys(AGENTS))('%s', (name) => {
 
       const compared = await host.dsl('diff', 'fix-tax', 'retry')
       expect(compared.status).toBe(1)
+      expect(compared.stdout).toMatch(/^Final files, from A to B\n  D docs\/receipt\.md .*\n  A docs\/tax\.md .*\n/)
+      expect(compared.stdout).toMatch(/ M src\/tax\.js +\+2 -2\n/)
+      const { a, b } = JSON.parse((await host.dsl('diff', 'fix-tax', 'retry', '--json')).stdout)
+      expect(a).toMatchObject({ agent: name, steps: 20, answer: 'All done.' })
+      // The first try piped its last test into `tail`. The script of Codex's retry prints no exit code.
+      expect(a.test).toEqual({
+        command: 'npm test 2>&1 | tail -9',
+        step: '1.18',
+        outcome: 'unknown',
+        counts: [expect.stringMatching(/ pass 1$/), expect.stringMatching(/ fail 0$/)],
+      })
+      expect(b.test).toMatchObject({ command: 'npm test', outcome: name === 'codex' ? 'unknown' : 'passed' })
       await dsl('verify')
     },
   )
+
+  test.each(['recorded', 'imported'])('%s: the same run in another clone is no difference', async (how) => {
+    const { host, script, command } = await afterBadRun(name, how)
+    const clone = `${host.cwd}-clone`
+    script.cwd = clone
+    const inClone = (...words) => host.run(['sh', '-c', 'cd "$0" && exec "$@"', clone, ...words])
+    if (how === 'recorded') await inClone('node', BIN, 'record', 'again', '--', ...command)
+    else {
+      fs.rmSync(join(host.home, AGENTS[name].logs), { recursive: true })
+      await inClone(...command)
+      await inClone('node', BIN, 'import', join(host.home, AGENTS[name].logs), '--id', 'again')
+    }
+    const { status, stdout, stderr } = await host.dsl('diff', 'fix-tax', join(clone, '.dsl/again'))
+    expect([status, stdout, stderr]).toEqual([0, expect.stringMatching(/^No differences/), ''])
+  })
 
   test.each(['recorded', 'imported'])(
     '%s: a fork from before the first prompt starts anew, on the first files',
@@ -140,4 +168,7 @@ test.each([
   const last = bodies().findLast((body) => body.includes('Go on.') && body.includes(TAX_TASK.prompt))
   for (const pattern of ofFirst) expect(last).not.toMatch(pattern)
   expect(last).toContain('items.length')
+  const { stdout } = await host.dsl('diff', 'fix-tax', 'other')
+  expect(stdout).toMatch(new RegExp(`A: fix-tax, in ${name}\\n[^]*B: other, in ${to}\\n`))
+  expect(stdout.split('\n').length).toBeLessThan(25)
 })

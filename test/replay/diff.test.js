@@ -69,7 +69,7 @@ test('ids and times are no differences; each other kind is named, with the first
   })
   expect(dsl(store, ['diff', 'base', 'result'])).toMatchObject({
     status: 1,
-    stdout: expect.stringMatching(/step 1.2[^]*- "the \[\[old\]\] text"[^]*input tokens +12 +14 +2/),
+    stdout: expect.stringMatching(/input tokens +12 +14 +2[^]*step 1.2[^]*- "the \[\[old\]\] text"/),
   })
 })
 

@@ -146,6 +146,7 @@ export const opencode: Agent = {
   variation,
   keys: ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY'],
   threadOf: (headers) => headers.get('x-parent-session-id') && headers.get('x-session-id'),
+  hidesExitCodes: true,
   isSideCall: asksForTitle,
   projectFiles,
   configurationIn,

@@ -1,0 +1,51 @@
+// How the working files differ at the ends of two runs.
+import { nodeDisk } from '../io/node-disk.ts'
+import type { StoredSnapshot } from '../log/stored-snapshot.ts'
+import { orElse } from '../model/errors.ts'
+import { defined } from '../model/json.ts'
+import type { FileChange, Labels } from '../model/workspace.ts'
+import { Store } from '../store/store.ts'
+import { compareStates } from '../workspace/compare-states.ts'
+import { countChanges, patchOf } from '../workspace/git-diff.ts'
+import { labelsOf } from '../workspace/labels.ts'
+import { type FileState, SessionFiles } from '../workspace/session-files.ts'
+
+export interface FinalFiles {
+  /** From A's files to B's. Absent if the two build on different commits, and no checkout here has both. */
+  changes?: FileChange[]
+  /** Absent if both runs have snapshots. */
+  labels?: Labels
+  patch?: string
+}
+
+export interface FinalFilesOptions {
+  /** Where to look for the git checkout of the runs first. By default, where their store is. */
+  cwd?: string
+  /** The environment variables for git. By default, those of this process. */
+  env?: Record<string, string | undefined>
+  /** Also return a patch from A's files to B's. */
+  patch?: boolean
+}
+
+/** Undefined unless both runs have working files. */
+export async function finalFiles(
+  sides: [StoredSnapshot, StoredSnapshot],
+  { cwd, env = process.env, patch }: FinalFilesOptions,
+): Promise<FinalFiles | undefined> {
+  const endOf = async ({ context, id, lastSeq }: StoredSnapshot): Promise<FileState | undefined> => {
+    const store = new Store(context)
+    const filesFrom = (dir: string): SessionFiles => new SessionFiles(store, id, { cwd: dir, env, startsAgent: false })
+    const session = filesFrom(cwd ?? store.dir)
+    const { run } = session.runAt(lastSeq) ?? {}
+    if (!run?.cwd && !run?.snapshots.length) return undefined
+    // Two imports may be of two clones, and the present files of each are evidence for its own run.
+    return (run.snapshots.length === 0 && orElse(() => nodeDisk.stat(run.cwd!), undefined) ? filesFrom(run.cwd!) : session).at(lastSeq)
+  }
+  const [a, b] = await Promise.all(sides.map(endOf))
+  if (!a || !b) return undefined
+  const pairs = await compareStates(a, b)
+  if (!pairs) return {}
+  const [changes] = await countChanges([pairs], env)
+  const text = patch ? await patchOf(pairs, env, a.files.history.base.id) : undefined
+  return defined({ changes, labels: labelsOf([a, b]), patch: text })
+}
