@@ -80,12 +80,19 @@ test('the CLI page names every command and option', () => {
   }
 })
 
-test('npm start shows the main job', () => {
-  const { status, stdout } = run(process.execPath, [join(ROOT, 'docs/examples/tour.mjs')], { cwd: tempDir() })
+test('npm start shows the main jobs, and prints what the docs quote of it', () => {
+  const { status, stdout } = run(
+    'sh',
+    ['-c', '"$0" "$1" 2>&1', process.execPath, join(ROOT, 'docs/examples/tour.mjs')],
+    { cwd: tempDir() },
+  )
+  const quoted = PAGES.flatMap((page) => [...read(page).matchAll(/^```console\n([^]*?)^```/gm)].map(([, text]) => text))
+  expect(quoted).toHaveLength(3)
+  for (const text of quoted) expect(stdout).toContain(text)
   expect([status, stdout]).toEqual([
     0,
     expect.stringMatching(
-      /Record[^]*Find[^]*Derive[^]*Would fork[^]*Replay[^]*18 °C[^]*Share[^]*Verify[^]*manifest\.jsonl/,
+      /Record[^]*Find[^]*Derive[^]*Fork[^]*dsl bisect[^]*new worktree[^]*dsl diff[^]*Replay[^]*18 °C[^]*Share[^]*Verify[^]*manifest\.jsonl/,
     ),
   ])
 })

@@ -1,24 +1,30 @@
 // `npm start`: the main jobs, offline. The "model" is a script, not a real model.
-import { spawnSync } from 'node:child_process'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { mkdtempSync, readdirSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { openStore } from 'durable-session-log'
+import { openShop } from './shop.mjs'
 
 const root = fileURLToPath(new URL('../..', import.meta.url))
-const store = await openStore(join(mkdtempSync(join(tmpdir(), 'dsl-tour-')), '.dsl'))
+const dir = mkdtempSync(join(tmpdir(), 'dsl-tour-'))
+const store = await openStore(join(dir, 'store'))
 
 function heading(title) {
   console.log(`\n=== ${title}\n`)
 }
 
-function dsl(...args) {
-  console.log(`$ dsl ${args.join(' ')}`)
-  const env = { ...process.env, DSL_STORE: store.dir }
-  const { status } = spawnSync(process.execPath, ['bin/dsl.js', ...args], { cwd: root, env, stdio: 'inherit' })
-  if (status !== 0) process.exit(1)
+/** `diff` exits with 1 when it finds a difference, which is what the tour shows. */
+async function runDsl({ cwd, env }, ...args) {
+  console.log(`$ dsl ${args.map((arg) => (arg.includes(' ') ? `'${arg}'` : arg)).join(' ')}`)
+  const child = spawn(process.execPath, [join(root, 'bin/dsl.js'), ...args], { cwd, env, stdio: ['ignore', 1, 2] })
+  const [code] = await once(child, 'exit')
+  if (code !== (args[0] === 'diff' ? 1 : 0)) process.exit(1)
 }
+
+const dsl = (...args) => runDsl({ cwd: root, env: { ...process.env, DSL_STORE: store.dir } }, ...args)
 
 function scriptedModel({ messages }) {
   const last = messages.at(-1)
@@ -37,29 +43,40 @@ for (let calls; calls?.length !== 0; session.endStep()) {
 }
 session.endTurn()
 await session.close()
-dsl('show', 'demo')
-dsl('import', 'fixtures/dsh/session.jsonl')
+await dsl('show', 'demo')
+await dsl('import', 'fixtures/dsh/session.jsonl')
 
 heading('Find: search all sessions, and add up their tokens')
-dsl('grep', 'npm test')
-dsl('stats', '--by', 'model')
+await dsl('grep', 'npm test')
+await dsl('stats', '--by', 'model')
 
 heading('Derive: what the model saw at turn 1, step 2')
-dsl('messages', 'fix-login', '--at', '1.2')
+await dsl('messages', 'fix-login', '--at', '1.2')
 
-heading('Try again: fork there, which copies nothing, and see how a coding agent would go on')
-dsl('fork', 'fix-login', 'retry', '--at', '1.2')
-dsl('continue', 'retry', '--in', 'claude', '--dry-run')
-dsl('ls')
+heading('Fork there, which copies nothing')
+await dsl('fork', 'fix-login', 'second-try', '--at', '1.2')
+await dsl('ls')
+
+heading('Go back: a stand-in for a coding agent breaks a file, and then bends the test')
+const shop = await openShop(dir)
+await runDsl(shop, 'record', 'fix-tax', '--', 'claude', '-p', 'Round the tax up')
+await runDsl(shop, 'changes', 'fix-tax')
+
+heading('Find the step with a check that is written now, try it again in a worktree, and compare the tries')
+shop.writeCheck()
+await runDsl(shop, 'bisect', 'fix-tax', '--with', 'check.mjs', '--', 'node', 'check.mjs')
+await runDsl(shop, 'continue', 'fix-tax', 'retry', '--at', '1.3', '--prompt', 'Keep the rate')
+await runDsl(shop, 'diff', 'fix-tax', 'retry')
+shop.close()
 
 heading('Replay: an agent on the OpenAI SDK runs against a recording, with no key and no network')
-dsl('replay', 'fixtures/weather', '--', 'node', 'docs/examples/agent.mjs')
+await dsl('replay', 'fixtures/weather', '--', 'node', 'docs/examples/agent.mjs')
 
 heading('Share: a copy with no credentials, fit to commit')
-dsl('redact', 'fix-login', 'shared')
+await dsl('redact', 'fix-login', 'shared')
 
 heading('Verify')
-dsl('verify')
+await dsl('verify')
 
 heading(`The files, in ${store.dir}`)
 for (const file of readdirSync(store.dir, { recursive: true }).toSorted())

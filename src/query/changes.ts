@@ -143,11 +143,16 @@ export function headerChanges(a: Header, b: Header): Change[] {
   ]
 }
 
+/** Two messages are set side by side only if they have one role, and call the same tools. */
+export function kindOf(message: object): string {
+  return [(message as Message).role, ...toolCallsOf(message as Message).map(({ name }) => name)].join()
+}
+
 export function messageChanges(a: readonly Message[], b: readonly Message[]): Change[] {
   const calls = (messages: readonly Message[]): { name: string; arguments: string }[] =>
     messages.flatMap(toolCallsOf).map((call) => ({ name: call.name, arguments: call.arguments }))
   return [
-    ...listChanges('messages', comparable(a), comparable(b), (message) => (message as Message).role),
+    ...listChanges('messages', comparable(a), comparable(b), kindOf),
     ...listChanges('tool-calls', calls(a), calls(b), (call) => call.name),
   ]
 }

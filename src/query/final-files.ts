@@ -39,7 +39,9 @@ export async function finalFiles(
     const { run } = session.runAt(lastSeq) ?? {}
     if (!run?.cwd && !run?.snapshots.length) return undefined
     // Two imports may be of two clones, and the present files of each are evidence for its own run.
-    return (run.snapshots.length === 0 && orElse(() => nodeDisk.stat(run.cwd!), undefined) ? filesFrom(run.cwd!) : session).at(lastSeq)
+    return (
+      run.snapshots.length === 0 && orElse(() => nodeDisk.stat(run.cwd!), undefined) ? filesFrom(run.cwd!) : session
+    ).at(lastSeq)
   }
   const [a, b] = await Promise.all(sides.map(endOf))
   if (!a || !b) return undefined

@@ -14,7 +14,7 @@ import { type Message, toBlocks, type ToolCall, toolCallsOf } from '../model/mes
 import { dayOf } from '../model/words.ts'
 import { Store } from '../store/store.ts'
 import { runsOf } from '../workspace/runs.ts'
-import { changedPairs, comparable, type Header } from './changes.ts'
+import { changedPairs, comparable, type Header, kindOf } from './changes.ts'
 
 type Both<T> = [a: T, b: T]
 
@@ -91,7 +91,7 @@ export class ReplayFilter implements NoiseFilter {
     )
     const tools = partial.some((side) => side.tools.length === 0) ? [[], []] : this.#field('tools', a.tools, b.tools)
     const settings = Object.keys({ ...a.config, ...b.config })
-      .filter((name) => partial.every(({ config }) => name in config))
+      .filter((name) => partial.length === 0 || (name in a.config && name in b.config))
       .map((name) => ({ name, values: this.#field(name, a.config[name], b.config[name]) }))
     const side = (at: number): Header => ({
       system: systems[at],
@@ -111,7 +111,7 @@ export class ReplayFilter implements NoiseFilter {
     const [a, b] = [timed.a, timed.b].map((side) => (side as { messages: Message[] }).messages.map(withReminders))
     const [plainA, plainB] = [this.#plain(a!), this.#plain(b!)]
     const [callOf, plainCallOfA, plainCallOfB] = [callFinder(a!), callFinder(plainA), callFinder(plainB)]
-    for (const { atA, atB } of changedPairs(comparable(plainA), comparable(plainB), (one) => (one as Message).role)) {
+    for (const { atA, atB } of changedPairs(comparable(plainA), comparable(plainB), kindOf)) {
       if (atA === undefined || atB === undefined) continue
       const found = this.#differences(a![atA]!, b![atB]!, callOf(atA))
       const isSameCall = plainCallOfA(atA)?.arguments === plainCallOfB(atB)?.arguments

@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { openStore } from '../../src/index.ts'
-import { BIN, commitAll, filesUnder, git, parseLines, ROOT, texts, writeLines } from '../support/index.js'
+import { BIN, commitAll, filesUnder, git, parseLines, texts, writeLines } from '../support/index.js'
 import { FAULTS_OF } from '../support/provider-rules.js'
 import { AGENTS, laptop, PROMPT, writeFiles } from './machine.js'
 import { answerTo, scriptedProvider, SUBTASK } from './provider.js'
@@ -367,19 +367,6 @@ test.each([
   const [{ session }] = (await (await store.get('again')).trajectory()).subagents
   expect((await store.get(session)).header.meta.subagentOf.session).toBe('again')
   await expectLanded(run, 'again', name)
-})
-
-test("the README's three commands find a step, go on from it and compare the tries", async () => {
-  const run = await afterRun('claude')
-  await run.dsl('copy', run.id, 'fix-login')
-  const [, commands] = /## Try again[^]*?```bash\n([^]*?)```/.exec(fs.readFileSync(join(ROOT, 'README.md'), 'utf8'))
-  const { status, stdout } = await run.run(['bash', '-ec', `dsl() { node ${BIN} "$@"; }\n${commands}`])
-  const [shown, compared] = stdout.split(`\n${NEW_ANSWER}\n`)
-  expect([status, shown, compared]).toEqual([
-    1,
-    expect.stringMatching(/1\.2/),
-    expect.stringContaining('First divergence: step 1.2'),
-  ])
 })
 
 test('a fork that is resumed in Claude Code itself is extended by the next import', async () => {

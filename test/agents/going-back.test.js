@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { BIN, parseLines } from '../support/index.js'
+import { BIN, parseLines, ROOT } from '../support/index.js'
 import { treeOf } from '../support/work.js'
 import { writeFiles } from './machine.js'
 import { INSTRUCTIONS, runOn, workstation } from './project.js'
@@ -171,4 +171,18 @@ test.each([
   const { stdout } = await host.dsl('diff', 'fix-tax', 'other')
   expect(stdout).toMatch(new RegExp(`A: fix-tax, in ${name}\\n[^]*B: other, in ${to}\\n`))
   expect(stdout.split('\n').length).toBeLessThan(25)
+})
+
+test("the README's loop finds the step, goes on from it and compares the tries", async () => {
+  const { host, retryIn } = await afterBadRun('claude', 'imported')
+  retryIn(`${host.cwd}-retry`)
+  writeFiles(host.cwd, { '.claude/settings.local.json': JSON.stringify({ permissions: { allow: ['Bash', 'Edit'] } }) })
+  const [, commands] = /## Try again[^]*?```bash\n([^]*?)```/.exec(fs.readFileSync(join(ROOT, 'README.md'), 'utf8'))
+  const { status, stdout } = await host.run(['bash', '-ec', `dsl() { node ${BIN} "$@"; }\n${commands}`])
+  expect([status, stdout]).toEqual([
+    1,
+    expect.stringMatching(
+      /1\.9 +M src\/tax\.js[^]*first fails after step 1\.9 [^]*\nFinal files[^]*B: retry, in claude\n.*npm test.*\n +Outcome +passed/,
+    ),
+  ])
 })
