@@ -120,6 +120,11 @@ async function everyOtherCommand(dir) {
   const shop = await project()
   await shop.record(['echo two > a.txt && git commit -am Two && git push'])
   expect(run(bin, ['test'], { cwd: shop.cwd, env: shop.env }).stdout).toMatch(/^ok +fixtures\/work/)
+  const inShop = (...args) => run(bin, args, { cwd: shop.cwd, env: shop.env }).stdout
+  expect(inShop('changes', 'fixtures/work')).toMatch(/^1\.1 +M a\.txt/)
+  expect(inShop('bisect', 'fixtures/work', '--', 'grep', 'one', 'a.txt')).toContain('first fails after step 1.1')
+  inShop('checkout', 'fixtures/work', '../before', '--at', '1.1')
+  expect(shop.read('../before/a.txt')).toBe('one\n')
 
   const viewer = spawn(bin, ['view'], { cwd: dir })
   onTestFinished(() => viewer.kill())

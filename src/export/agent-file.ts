@@ -59,8 +59,12 @@ function giveContext(context: Message[], fold: Fold): boolean {
   const texts = new Set(theirs.map(said))
   const steps = (messages: Message[]): number =>
     messages.filter(({ role }) => role === 'assistant' || role === 'tool').length
-  const isThere = (one: Message): boolean =>
-    isJoined(one) ? asList(one.source.uuids).every((uuid) => uuids.has(uuid)) : texts.has(said(one))
+  // An edited file's requests are not recognised by their hashes, until a translated path takes the edit back.
+  const joined = new Set(theirs.filter(isJoined).flatMap(({ source }) => asList(source.uuids)))
+  const isThere = (one: Message): boolean => {
+    const own = asList(one.source.uuids)
+    return isJoined(one) || joined.has(own[0]) ? own.every((uuid) => uuids.has(uuid)) : texts.has(said(one))
+  }
   return steps(ours) === steps(theirs) && ours.every(isThere)
 }
 

@@ -68,6 +68,13 @@ function essence(value) {
   })
 }
 
+/** A request from the worktree of a try, with the checkout's path, and without Claude Code's note that it is in a worktree. */
+function inCheckout(body, { cwd }, child) {
+  const note = /(\\n)*<system-reminder>\\n# Environment update\\n - This is a git worktree.*?<\/system-reminder>(\\n)*/g
+  const text = JSON.stringify(body).replaceAll(`${cwd}-${child}`, cwd).replace(note, '')
+  return JSON.parse(text.replaceAll('{"type":"text","text":""},', ''))
+}
+
 /** Without what Claude Code and Codex need for a retry outside a terminal. */
 function withoutNudge(list) {
   const isNudge = ({ text }) => text === '' || text === 'Continue from where you left off.'
@@ -118,7 +125,7 @@ describe.each(NAMES)('a run of %s', (from) => {
       for (const text of [PROMPT, 'Step 1.', 'The launch is on Tuesday.', AGAIN]) expect(sent, to).toContain(text)
       expect(sent, to).not.toMatch(/Step 2|All done|status: final/)
       expect(sent.includes('Thought 1'), to).toBe(FORMATS[to] === FORMATS[from])
-      expect([stdout.trim(), stderr.includes('own lines.') && !stderr.includes('rebuilt')], stderr).toEqual([
+      expect([stdout.trim(), stderr.includes('own lines.') && !stderr.includes('history is rebuilt')], stderr).toEqual([
         NEW_ANSWER,
         to === from,
       ])
@@ -157,7 +164,7 @@ describe.each(NAMES)('a run of %s', (from) => {
     for (const attempt of [0, 1, -2, -1].map((index) => run.attempts.at(index))) {
       const child = `at-${attempt.requestSeq}`
       await run.dsl('continue', run.id, child, '--at', String(attempt.requestSeq), '--', ...FLAGS[from])
-      const [first, again] = [run.original[attempt.usage.outputTokens - 1], run.bodies().at(-1)]
+      const [first, again] = [run.original[attempt.usage.outputTokens - 1], inCheckout(run.bodies().at(-1), run, child)]
       expect(withoutNudge(essence(listOf(again))), child).toEqual(withoutNudge(essence(listOf(first))))
       const rest = ({ model, instructions, tools }) => [model, instructions, tools.map(({ name }) => name)]
       expect(rest(again)).toEqual(rest(first))
@@ -221,9 +228,14 @@ describe('in a terminal', () => {
     await screen.shows(NEW_ANSWER)
     await screen.enter(quit)
     await screen.shows('exit code 0')
-    const [first, again] = [run.original[1], run.bodies().findLast(({ tools }) => tools?.length)].map((body) =>
-      essence(listOf(body)),
-    )
+    const [first, again] = [
+      run.original[1],
+      inCheckout(
+        run.bodies().findLast(({ tools }) => tools?.length),
+        run,
+        'again',
+      ),
+    ].map((body) => essence(listOf(body)))
     expect(withoutReminders(again)).toEqual(withoutReminders(first))
     await expectLanded(run, 'again', name)
   })

@@ -1,5 +1,5 @@
-// What snapshots of the working files cost in a checkout of 20,000 files. The agent and the model are scripted.
-import { execFile, execFileSync } from 'node:child_process'
+// What snapshots of the working files cost, and going back to them, in a checkout of 20,000 files. The agent and the model are scripted.
+import { execFile, execFileSync, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import fs from 'node:fs'
 import { createServer } from 'node:http'
@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { openStore, recordCommand, replayCommand } from '../../dist/index.js'
 import { FileRecorder } from '../../dist/replay/file-recorder.js'
-import { bytesIn, here, median, remove, WORK } from './measure.js'
+import { bytesIn, DSL, elapsed, here, median, remove, WORK } from './measure.js'
 import { digits, row, table, time } from './report.js'
 
 const FILES = 20_000
@@ -150,5 +150,49 @@ export async function files() {
     time(scratch),
     `\`--here\`: ${time(inPlace)}`,
     `${time(scratch - inPlace)} more`,
+  )
+}
+
+/** The commands that go back, on a run of 300 steps of which each changes a file. Step 200 writes what the check looks for. */
+export async function back() {
+  await makeProject()
+  const appending = (at) => `cat >> ${pathOf(at % 100)} <<'END'\n// step ${at + 1}\nEND`
+  const { store } = await record(
+    Array.from({ length: 300 }, (_, at) => appending(at)),
+    true,
+    0,
+  )
+  const { env } = optionsFor('http://127.0.0.1:1')
+  const run = (program, ...args) => {
+    const { status, stdout, stderr } = spawnSync(program, args, { cwd, env, maxBuffer: Infinity })
+    if (status !== Number(args.includes('diff'))) throw new Error(`${args.join(' ')}: ${stderr}`)
+    return stdout
+  }
+  const dsl = (...args) => run(process.execPath, DSL, '--store', store.dir, ...args)
+  fs.writeFileSync(join(WORK, 'run.jsonl'), dsl('export', 'run', '--format', 'claude-code'))
+  dsl('import', join(WORK, 'run.jsonl'), '--id', 'imported')
+  const out = join(WORK, 'out')
+  const timed = (action) => {
+    const sample = () => {
+      remove(out)
+      return elapsed(action)
+    }
+    return time(median([sample(), sample(), sample()]))
+  }
+  const commands = {
+    changes: (id) => dsl('changes', id),
+    'changes --patch': (id) => dsl('changes', id, '--patch'),
+    checkout: (id) => dsl('checkout', id, out, '--at', '1.150'),
+    bisect: (id) => dsl('bisect', id, '--', 'sh', '-c', `! grep -q 'step 200' ${pathOf(99)}`),
+    diff: (id) => dsl('diff', id, `${id}-half`),
+  }
+  for (const id of ['run', 'imported']) dsl('fork', id, `${id}-half`, '--at', '1.150')
+  table('300 steps, as a command', 'Recorded', 'Imported')
+  for (const [name, action] of Object.entries(commands))
+    row(`\`${name}\``, ...['run', 'imported'].map((id) => timed(() => action(id))))
+  row(
+    '`git worktree add`, beside `checkout`',
+    timed(() => git('worktree', 'add', '-qf', '--detach', out)),
+    '',
   )
 }

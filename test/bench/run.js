@@ -17,7 +17,7 @@ import {
   writeWorkload,
 } from './measure.js'
 import { cost, digits, row, table, time } from './report.js'
-import { files } from './files.js'
+import { back, files } from './files.js'
 import { YEAR_PARTS } from './year.js'
 
 if (Number.parseInt(process.versions.node) < 24) {
@@ -96,6 +96,7 @@ function longRun(count) {
 const PARTS = {
   ...YEAR_PARTS,
   files,
+  back,
   '10k': () => compare('10,000 events', 10_000),
   '1m': () => compare('A million events', 1_000_000),
   // About as many messages as the million has.

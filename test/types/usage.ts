@@ -1,7 +1,17 @@
 // Compiled against the packed package, beside the real SDKs. Each expected error is a mistake that the types must catch.
 import type Anthropic from '@anthropic-ai/sdk'
 import type { GoogleGenAI } from '@google/genai'
-import { type ContentBlock, type Message, openStore, record, type SessionEvent } from 'durable-session-log'
+import {
+  bisect,
+  changes,
+  checkout,
+  type ContentBlock,
+  diff,
+  type Message,
+  openStore,
+  record,
+  type SessionEvent,
+} from 'durable-session-log'
 import type OpenAI from 'openai'
 
 declare module 'durable-session-log' {
@@ -70,4 +80,15 @@ export async function loop(anthropic: Anthropic, openai: OpenAI, { models }: Goo
   // @ts-expect-error: Anthropic's usage
   session.reply('hi', { usage: answer.usage })
   return (await (await store.get('run')).trajectory()).steps[0]?.attempts[0]?.usage?.outputTokens
+}
+
+export async function goingBack(): Promise<unknown[]> {
+  const [store, place] = [await openStore(), { cwd: '.', env: {} }]
+  const { steps, labels } = await changes(store, 'run', { ...place, from: '1.2', patch: true })
+  const { head } = await checkout(store, 'run', 'before', { ...place, at: '1.9' })
+  const { status } = await bisect(store, 'run', { ...place, command: ['npm', 'test'] })
+  const { a, files } = await diff(await store.get('run'), await store.get('retry'), { patch: true })
+  // @ts-expect-error: there is no such outcome
+  const isGreen = a.test?.outcome === 'green'
+  return [steps[0]?.files[0]?.calls[0]?.name, labels?.unknown, head, status === 'found', files?.changes, isGreen]
 }
