@@ -1,12 +1,24 @@
-// Loaded into the Node processes of an agent under `dsl record` or `dsl replay`, if OPENAI_BASE_URL is dsl's alone.
+// Loaded into the Node processes of a program under `dsl record` or `dsl replay`, if OPENAI_BASE_URL is dsl's alone.
 // OpenAI's Azure client takes that variable for its own base URL, and throws if it is also given an `endpoint`.
-// So that one constructor sees the variable as it was without dsl: unset.
-const proxyUrl = process.env.OPENAI_BASE_URL
+// So that one constructor sees the variables as they were without dsl. All other code gets Node's own `process.env`.
+let variables = process.env
+const proxyUrl = variables.OPENAI_BASE_URL
 
-process.env = new Proxy(process.env, {
-  get(env, name) {
-    const isOurs = name === 'OPENAI_BASE_URL' && env[name] === proxyUrl
-    return isOurs && /\bnew \w*AzureOpenAI\d*\b/.test(new Error().stack) ? undefined : env[name]
+/** The constructor reads the variable through one helper, so a short stack shows it. */
+function isAzureClient() {
+  const { stackTraceLimit } = Error
+  Error.stackTraceLimit = 4
+  const { stack } = new Error()
+  Error.stackTraceLimit = stackTraceLimit
+  return /\bnew \w*AzureOpenAI\d*\b/.test(stack)
+}
+
+Object.defineProperty(process, 'env', {
+  configurable: true,
+  enumerable: true,
+  get: () =>
+    variables.OPENAI_BASE_URL === proxyUrl && isAzureClient() ? { ...variables, OPENAI_BASE_URL: undefined } : variables,
+  set(value) {
+    variables = value
   },
-  set: (env, name, value) => Reflect.set(env, name, value),
 })

@@ -4,6 +4,8 @@ import * as v from 'valibot'
 import type { Variation } from '../matching/variation.ts'
 import { DslError } from '../model/errors.ts'
 import type { RequestHeader } from '../model/events.ts'
+import type { Fields } from '../model/json.ts'
+import type { RecordedEnvironment } from '../model/recording.ts'
 
 /** The machine that an agent is about to start on. */
 export interface Machine {
@@ -29,6 +31,10 @@ export interface Replay {
   original?: Original
   /** An empty directory outside the checkout, which lasts as long as the run. */
   dir: string
+  /** What the recording says of the agent's login. It is untrusted. */
+  login?: unknown
+  /** The variables that the recorded agent logged in with. */
+  keys: readonly string[]
 }
 
 /** The same, for a run behind the proxy. */
@@ -37,6 +43,14 @@ export interface Host extends Machine {
   upstream?: string
   /** Set when the run is a replay. */
   replay?: Replay
+  /** Whether calls may go on to a provider. */
+  isLive: boolean
+  /** The agent is to run without the user's personal configuration. */
+  projectOnly: boolean
+  /** Where `Plan.home` is made. It is outside the temporary directory, in which Codex refuses to put its helpers. */
+  homeDir: string
+  /** Runs the agent as a JSON-RPC server, sends it these messages, and gives its answer to the last. */
+  askServer(args: string[], messages: readonly Fields[]): Promise<Fields>
   /** What the agent prints when it is run with these arguments instead. `env` is added to its environment. */
   ask(args: string[], cwd: string, env?: Record<string, string>): Promise<string>
 }
@@ -56,7 +70,26 @@ export interface Pointing {
   shipped(name: string): string
 }
 
+/** A folder that the agent gets in the place of its own. */
+export interface StandInHome {
+  /** Its own, and the entries of that which it still gets. */
+  of: string
+  links: readonly string[]
+  files: Record<string, string | undefined>
+}
+
 export interface Plan {
+  home?: StandInHome
+  /** Its directories, as far as its requests may name them. */
+  dirs?: Partial<Pick<RecordedEnvironment, 'configDir' | 'agentTmp' | 'tmp'>>
+  /** What its login has decided, for the log. It gets the headers of the first model call. */
+  login?(headers: Headers): Fields | undefined
+  /** The user's own files and settings that its requests depend on. */
+  personal?: string[]
+  /** Wraps the `fetch` by which live calls go on, to do what the agent would have done without dsl. A `DslError` refuses the call. */
+  forwarding?(send: typeof fetch): typeof fetch
+  /** Domains that it must not reach in this run. */
+  unreachable?: readonly string[]
   /** The variables that the agent's config sets, as far as they say where calls go. */
   configured?: NodeJS.ProcessEnv
   routes?: Record<string, Route>
@@ -70,7 +103,7 @@ export interface Plan {
   leftovers?: string[]
   /** Runs when a replayed agent has exited. It gets the headers of each request that the agent made. */
   afterReplay?(requests: readonly Headers[]): Promise<void>
-  launch(proxy: Pointing): { args?: readonly string[]; env?: Record<string, string> }
+  launch(proxy: Pointing): { args?: readonly string[]; env?: Record<string, string | undefined> }
 }
 
 export interface Agent {
@@ -87,6 +120,8 @@ export interface Agent {
   keys: readonly string[]
   /** The variable that stands in for a subscription's login, with which it words its requests differently. */
   subscriptionKey?: string
+  /** Its plan heeds `Host.projectOnly`. */
+  canBeProjectOnly?: true
   /** Its results do not tell the model whether a command has failed. */
   hidesExitCodes?: true
   /** Tells its conversations apart, where its headers do. */

@@ -20,6 +20,8 @@ const Stored = v.object({
   date: v.string(),
   agent: text,
   agentDir: text,
+  configDir: text,
+  agentTmp: text,
   version: text,
   shell: text,
   thread: text,

@@ -249,6 +249,7 @@ export const COMMANDS: Command[] = [
     options: {
       force: flag('Record again, and replace the fixture if the new run succeeds'),
       files: flag('Log the files of the git checkout; --no-files does not. Default: for a coding agent'),
+      'project-only': flag('Leave out your own instructions, skills, MCP servers and settings, also in its replays'),
       ...rules,
       ...pointing,
     },

@@ -10,7 +10,11 @@ export function tmpOf(env: NodeJS.ProcessEnv): string {
   return (env.TMPDIR || env.TMP || env.TEMP || tmpdir()).replace(/(?<=.)[/\\]$/, '')
 }
 
+export function stateDirOf(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_STATE_HOME || join(homeOf(env), '.local/state'), 'dsl')
+}
+
 /** Where recordings are written while their agents run. Unlike the temporary directory, it outlasts a restart. */
 export function pendingDirOf(env: NodeJS.ProcessEnv): string {
-  return join(env.XDG_STATE_HOME || join(homeOf(env), '.local/state'), 'dsl/recordings')
+  return join(stateDirOf(env), 'recordings')
 }

@@ -8,8 +8,10 @@ export const KINDS = {
   cwd: 'the working directory',
   repository: 'the repository',
   agentDir: "the agent's own directory",
+  configDir: "the agent's folder",
   home: 'the home directory',
   tmp: 'the temporary directory',
+  agentTmp: "the agent's temporary directory",
   date: 'the date',
 }
 

@@ -53,6 +53,9 @@ export class Translation {
   /** Sets the current environment. Call this method before each request. */
   setEnvironment(environment: EnvironmentValues): void {
     const present = valuesOf(environment)
+    // A recording that does not name these has them as a part of its other directories.
+    for (const kind of ['configDir', 'agentTmp'] as const)
+      if (!this.#recordedEnvironments.some((one) => one[kind])) present[kind] = undefined
     if (this.#recordedEnvironments.length === 0 || sameJson(present, this.#presentEnvironments.at(-1))) return
     this.#presentEnvironments.push(present)
     this.#present = spellingsOf(present)
@@ -136,10 +139,11 @@ export class Translation {
    */
   #mayBeConstant(kind: Kind): boolean {
     if (kind === 'date' && this.#isDateConstant) return true
-    return (kind === 'date' || kind === 'tmp') && !this.#used.has(kind)
+    return (kind === 'date' || kind === 'tmp' || kind === 'agentTmp') && !this.#used.has(kind)
   }
 }
 
-function valuesOf({ cwd, repository, agentDir, home, tmp, date }: EnvironmentValues): EnvironmentValues {
-  return { cwd, repository, agentDir, home, tmp, date }
+function valuesOf(environment: EnvironmentValues): EnvironmentValues {
+  const { cwd, repository, agentDir, configDir, home, tmp, agentTmp, date } = environment
+  return { cwd, repository, agentDir, configDir, home, tmp, agentTmp, date }
 }

@@ -10,7 +10,7 @@ import type {
   Usage,
   UserMessage,
 } from './messages.ts'
-import type { RecordedEnvironment, ToolValue } from './recording.ts'
+import type { RecordedEnvironment, RecordedSetup, ToolValue } from './recording.ts'
 import type { AnswerWire, ProviderFormat, ResponseWire, SentWire, Template } from './wire.ts'
 import type { WorkspaceSnapshot } from './workspace.ts'
 
@@ -126,6 +126,7 @@ export interface SessionEventMap {
     cut?: ResponseWire['cut']
   }
   'recording/surroundings': RecordedEnvironment
+  'recording/setup': RecordedSetup
   'recording/tool': ToolValue
   'workspace/snapshot': WorkspaceSnapshot
   'request/failed': StepRef & { status?: number; error: Failure; usage?: Usage }

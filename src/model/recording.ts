@@ -17,6 +17,9 @@ export interface RecordedEnvironment {
   agent?: string
   /** A directory that belongs to the agent and that the agent mentions to the model. */
   agentDir?: string
+  /** The agent's folder of configuration, and the temporary directory that it uses, which on macOS is not `tmp`. */
+  configDir?: string
+  agentTmp?: string
   version?: string
   /** The name of the shell that `SHELL` named for a coding agent, such as `zsh`. */
   shell?: string
@@ -26,6 +29,15 @@ export interface RecordedEnvironment {
   keys?: readonly string[]
   /** The model that the calls were sent to, if it replaced the model that the agent asked for. */
   model?: string
+}
+
+/** How a coding agent was set up, as far as its requests depend on that. */
+export interface RecordedSetup {
+  take?: string
+  /** It ran without the user's personal configuration. */
+  projectOnly?: boolean
+  /** What its login decided, such as the plan, and never the login itself. Each agent has fields of its own. */
+  login?: Record<string, unknown>
 }
 
 /** One call of a function that `recording.tools` wrapped. Its values are JSON, with tags for the types that JSON lacks. */

@@ -1,6 +1,6 @@
 // The environment in which an agent makes its calls: its directories, the date, and the names of its keys.
 import { basename } from 'node:path'
-import type { Agent } from '../agents/agent.ts'
+import type { Agent, Plan } from '../agents/agent.ts'
 import { AGENTS } from '../agents/agents.ts'
 import { checkoutOf } from '../io/git.ts'
 import { nodeDisk } from '../io/node-disk.ts'
@@ -20,6 +20,8 @@ export interface Caller {
   env: NodeJS.ProcessEnv
   /** The agent that dsl has started. Any other agent is recognised by its `User-Agent`. */
   agent?: Agent
+  /** How dsl has set the agent up. A replay knows that only once it has read the recording. */
+  setup?(): Pick<Plan, 'dirs' | 'login'> & { projectOnly: boolean }
 }
 
 /** Returns the root of the git checkout that contains `dir`. */
@@ -100,6 +102,7 @@ export class EnvironmentTracker {
       link,
       home: homeOf(env),
       tmp: tmpOf(env),
+      ...(agent && this.#caller?.setup?.().dirs),
       date: localDate(env),
       agent: agent?.name,
       version: agent?.userAgent.exec(userAgent)?.[1],

@@ -7,6 +7,7 @@ import type { Answer, Collector, DecodeContext, Provider, ServerEvent } from '..
 import { providerFor } from '../providers/providers.ts'
 import { abstract } from '../providers/template.ts'
 import type { Conversation } from './conversation.ts'
+import { withHeldBody } from './held-body.ts'
 import { type HttpCall, keptHeaders } from './http-call.ts'
 import { withoutKeys } from './never-stored.ts'
 import { packFrames, responseRefs } from './response-wire.ts'
@@ -55,23 +56,22 @@ export class Exchange {
     }
     const mayStream =
       this.#isLabelled('text/event-stream') || (this.#call.model!.body.stream === true && !this.#isLabelled('json'))
-    if (!body || !response.ok || !mayStream) {
-      const bytes = await response.arrayBuffer().catch(cut)
-      this.#feed(new TextDecoder().decode(bytes), true)
-      await this.finish()
-      return new Response(body && bytes, { status, statusText, headers })
-    }
-    const reader = body.getReader()
+    const reader = body?.getReader()
     const decoder = new TextDecoder()
+    const next = async (): Promise<Uint8Array | undefined> => {
+      const { value } = (await reader?.read().catch(cut)) ?? {}
+      this.#feed(decoder.decode(value, { stream: Boolean(value) }), !value)
+      // The agent may send its next request on seeing the last event, without waiting for the end of the body.
+      if (!value || this.#collector.ended) await this.finish()
+      return value
+    }
     signal.addEventListener('abort', () => this.#abandon())
+    if (!reader || !response.ok || !mayStream) return withHeldBody(response, next)
     const stream = new ReadableStream<Uint8Array>({
-      pull: async (controller) => {
-        const { done, value } = await reader.read().catch(cut)
-        this.#feed(decoder.decode(value, { stream: !done }), done)
-        // The agent may send its next request on seeing the last event, without waiting for the end of the body.
-        if (done || this.#collector.ended) await this.finish()
-        if (done) controller.close()
-        else controller.enqueue(value)
+      async pull(controller) {
+        const piece = await next()
+        if (piece) controller.enqueue(piece)
+        else controller.close()
       },
       cancel: (reason) => {
         this.#abandon()

@@ -149,13 +149,21 @@ export function describeCall(request: Request, bytes: Buffer, caller: CallerFact
   }
 }
 
+const ACTED_ON = [
+  /^(content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|x-goog-upload-(url|status))$/,
+  // By these Codex decides when to compact, and tells the model that another has answered.
+  /^(x-reasoning-included|openai-model)$/,
+  // By these Claude Code decides whether to retry at a subscription's limit. Those that show its usage are not kept.
+  /^anthropic-ratelimit-unified-(status|representative-claim|fallback|overage-(status|disabled-reason))$/,
+]
+
 /**
- * Keeps the response headers that SDKs act on. The other headers only identify the caller or describe the transport.
+ * Keeps the response headers that SDKs and agents act on. The other headers only identify the caller or describe the transport.
  */
 export function keptHeaders(headers: Headers): Record<string, string> {
   return Object.fromEntries(
     [...headers].filter(([name]) =>
-      /^(content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|x-goog-upload-(url|status))$/.test(name),
+      ACTED_ON.some((pattern) => pattern.test(name)),
     ),
   )
 }

@@ -6,6 +6,7 @@ import { asObject, asText, defined, tryParseJson } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
 import type { ResponseWire } from '../model/wire.ts'
 import { PROVIDERS } from '../providers/providers.ts'
+import { withHeldBody } from './held-body.ts'
 import { type HttpCall, keptHeaders } from './http-call.ts'
 import { isRealCredential, withoutTokens } from './never-stored.ts'
 
@@ -49,11 +50,7 @@ export class OtherExchange {
     }
     // JSON is read whole, because partial JSON is useless and the recorder must learn any token in it before the agent
     // can send that token.
-    if (!reader || headers.get('content-type')?.startsWith('application/json')) {
-      const whole: Uint8Array[] = []
-      for (let piece = await next(); piece; piece = await next()) whole.push(piece)
-      return new Response(body && Buffer.concat(whole), { status, statusText, headers })
-    }
+    if (!reader || headers.get('content-type')?.startsWith('application/json')) return withHeldBody(this.#response, next)
     const stream = new ReadableStream<Uint8Array>({
       async pull(controller) {
         const piece = await next()

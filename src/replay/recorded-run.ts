@@ -4,7 +4,8 @@ import type { Snapshot } from '../log/snapshot.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { type LoggedMessage, messageOf, type SessionEvent } from '../model/events.ts'
 import { type Message, type ToolCall, toolCallsOf } from '../model/messages.ts'
-import type { RecordedEnvironment } from '../model/recording.ts'
+import { asObject } from '../model/json.ts'
+import type { RecordedEnvironment, RecordedSetup } from '../model/recording.ts'
 import { isSpawnOf } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
 import { type ModelCall, modelCalls } from '../trajectory/model-calls.ts'
@@ -20,7 +21,10 @@ export interface Recorded {
 }
 
 /** A model call in the log. */
-export interface RecordedCall extends ModelCall, Recorded {}
+export interface RecordedCall extends ModelCall, Recorded {
+  /** It failed, and the agent made it again. */
+  wasRetried?: boolean
+}
 
 export interface RecordedEvent<Type extends 'http/exchange' | 'recording/tool'> extends Recorded {
   event: SessionEvent<Type>
@@ -52,6 +56,8 @@ export interface RecordedRun {
   toolValues: RecordedEvent<'recording/tool'>[]
   toolResults: { call: ToolCall; result: Message }[]
   environments: RecordedEnvironment[]
+  /** That of the first recording on the path. */
+  setup?: RecordedSetup
 }
 
 function toolResults(snapshot: Snapshot, { toolRuns }: Trajectory): RecordedRun['toolResults'] {
@@ -76,6 +82,7 @@ function read(
   const joined: string[] = []
   for (const event of snapshot.path(trajectory.seq)) {
     if (event.type === 'recording/surroundings') seen.push([event.seq, environmentIn(event)])
+    if (event.type === 'recording/setup') run.setup ??= asObject(event.data)
     if (event.type === 'recording/tool') run.toolValues.push({ event, ...at(event.seq) })
     if (event.type === 'http/exchange') run.exchanges.push({ event, ...at(event.seq) })
     if (event.type === 'agent/subagent-joined') joined.push(event.data.session)
@@ -90,7 +97,12 @@ function read(
   for (const { fold } of calls) fold.checkTypes(snapshot.options.allowTypes)
   run.environments.push(...seen.map(([, environment]) => environment))
   run.toolResults = [...run.toolResults, ...toolResults(snapshot, trajectory)]
-  return { remaining: calls.map((call) => ({ ...call, ...at(call.attempt.requestSeq) })), joined }
+  const remaining = calls.map((call, index) => {
+    const [{ turn, step, requestSeq }, next] = [call.attempt, calls[index + 1]?.attempt]
+    const wasRetried = call.outcome.type === 'request/failed' && next?.turn === turn && next.step === step
+    return { ...call, ...at(requestSeq), wasRetried }
+  })
+  return { remaining, joined }
 }
 
 /** Loads the active path of a session through `lastSeq`, and what the session's subagents had done by then. */

@@ -56,6 +56,7 @@ export class Recording {
    */
   #queue: Promise<unknown> = Promise.resolve()
   #hasUnread = false
+  #hasSetup = false
   #closing: Promise<void> | undefined
 
   private constructor(store: Store, session: Session, options: Forwarding) {
@@ -180,6 +181,15 @@ export class Recording {
     await writeText(this.#store, this.id)
   }
 
+  #logSetup(headers: Headers): void {
+    this.#hasSetup = true
+    const given = this.#options.caller?.setup?.()
+    const login = given?.login?.(headers)
+    if (!login) return
+    const setup = defined({ take: this.#recordingId, projectOnly: given!.projectOnly || undefined, login })
+    this.#conversations.main.session.append('recording/setup', setup, { ignorable: true })
+  }
+
   #recordedEnvironment(present: Environment): RecordedEnvironment {
     return defined({ take: this.#recordingId, ...present, model: this.#options.model })
   }
@@ -223,6 +233,7 @@ export class Recording {
 
   async #start(call: HttpCall, present: Environment, agent: Agent | undefined, headers: Headers): Promise<Exchange> {
     const request = this.#decode(call.model!)
+    if (agent && !this.#hasSetup) this.#logSetup(headers)
     const conversation = await this.#conversations.route(request, agent, headers)
     conversation.logEnvironment(this.#recordedEnvironment({ ...present, thread: conversation.thread ?? undefined }))
     await conversation.log(request)

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createParser } from 'eventsource-parser'
 import type { SessionEvent } from '../model/events.ts'
-import { addTo, asObject, asText, isObject, sameJson, tryParseJson } from '../model/json.ts'
+import { addTo, asObject, asText, isObject, mapStrings, sameJson, tryParseJson } from '../model/json.ts'
 import { deltaText } from '../model/stream.ts'
 import type { ResponseWire } from '../model/wire.ts'
 import type { ServerEvent } from '../providers/provider.ts'
@@ -25,21 +25,22 @@ const ABORT_GRACE_MS = 5000
 
 /**
  * Builds the status and headers of a response. A log is untrusted, so only known headers with plain values are sent.
- * The retry delay is cut, since a replay need not wait.
+ * The retry delay is cut, since a replay need not wait. But an agent that gave up may have done so because of the delay.
  */
-function responseInit(status: unknown, logged: unknown): ResponseInit {
+function responseInit(status: unknown, logged: unknown, wasRetried = true): ResponseInit {
   const plain = Object.entries(asObject(logged)).filter(
-    ([name, value]) => /^[a-z-]+$/.test(name) && /^[ -~]+$/.test(asText(value)),
+    ([name, value]) => /^[a-z-]+$/.test(name) && typeof value === 'string' && /^[ -~]*$/.test(value),
   )
   const code =
     Number.isInteger(status) && (status as number) >= 200 && (status as number) < 600 ? (status as number) : 500
-  return {
-    status: code,
-    headers: {
-      ...keptHeaders(new Headers(plain as [string, string][])),
-      ...(code >= 400 && { 'retry-after-ms': '1' }),
-    },
-  }
+  const kept = keptHeaders(new Headers(plain as [string, string][]))
+  const noDelay = { 'retry-after-ms': '1', ...('retry-after' in kept && { 'retry-after': '0' }) }
+  return { status: code, headers: { ...kept, ...(code >= 400 && wasRetried && noDelay) } }
+}
+
+/** Codex and pi also read the delay from the words of an error. */
+function withoutDelay(text: string): string {
+  return text.replace(/(?<=(?:try again|retry) in )[\d.]+ ?(?:ms|s|seconds?)\b/gi, '1ms')
 }
 
 /**
@@ -79,20 +80,23 @@ function eventTexts(frames: ServerEvent[], translate: Translate): string[] {
 async function fromWire(
   recorded: RecordedCall,
   { data }: SessionEvent<'response/wire'>,
-  translate: Translate,
+  prepare: Translate,
   signal: AbortSignal,
 ): Promise<Response> {
   const { status, headers, body, text, stream, cut } = data
-  if (cut && !stream) return cutOff(cut, recorded.attempt.ms, signal)
+  const init = responseInit(status, headers, recorded.wasRetried)
+  const ending = cut && ((stop: AbortSignal) => cutOff(cut, recorded.attempt.ms, stop))
+  // Of an answer that is no stream, the agent has had the headers only if blank lines came first.
+  if (ending && !stream) return /^\s/.test(asText(text)) ? new Response(streamOf(['\n'], signal, ending), init) : ending(signal)
+  const translate: Translate = (values) => (recorded.wasRetried ? mapStrings(prepare(values), withoutDelay) : prepare(values))
   const holder = {
     request: recordedBody(recorded) ?? {},
     content: recorded.outcome.type === 'assistant/message' ? recorded.outcome.data.message.content : [],
   }
   const readBlob = recorded.snapshot.blob.bind(recorded.snapshot)
-  const init = responseInit(status, headers)
   if (stream) {
     const texts = eventTexts(unpackFrames(stream, holder, readBlob), translate)
-    return new Response(streamOf(texts, signal, cut && ((stop) => cutOff(cut, recorded.attempt.ms, stop))), init)
+    return new Response(streamOf(texts, signal, ending), init)
   }
   return new Response(body === undefined ? text : JSON.stringify(translate([fill(body, holder, readBlob)])[0]), init)
 }

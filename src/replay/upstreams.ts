@@ -1,5 +1,4 @@
 // Decides where each call is forwarded. A call goes only where it would have gone without dsl.
-import { EnvHttpProxyAgent, fetch as undiciFetch } from 'undici'
 import type { Route } from '../agents/agent.ts'
 import { DslError } from '../model/errors.ts'
 import { VENDORS } from '../providers/providers.ts'
@@ -114,10 +113,10 @@ export function targetOf(upstreams: Upstreams, { url, headers }: Request): Targe
   const [, name = '', path = ''] = /^\/(\w+)(\/.*)$/.exec(pathname) ?? []
   const named = headers.get(TARGET_HEADER)
   if (name === 'target' && upstreams.takesTargets && named && URL.canParse(named)) return namedTarget(upstreams, named)
-  if (routes.has(name)) {
-    const route = routes.get(name)
+  for (const [start, route] of routes) {
+    if (!pathname.startsWith(`/${start}/`)) continue
     if (!route) return { refused: 'this provider cannot be recorded, so the call was not sent' }
-    return below(typeof route === 'string' ? route : route(headers), path, search)
+    return below(typeof route === 'string' ? route : route(headers), pathname.slice(start.length + 1), search)
   }
   if (!bases.has(name)) return { refused: 'this is no provider path' }
   const azure = bases.get('azure')
@@ -126,21 +125,4 @@ export function targetOf(upstreams: Upstreams, { url, headers }: Request): Targe
   if (!base)
     return { refused: 'this call is for Azure, and was not sent. Set AZURE_OPENAI_ENDPOINT in the environment of dsl.' }
   return below(base, VENDORS.find((vendor) => vendor.name === name)?.resourcePath(path) ?? path, search)
-}
-
-/**
- * Returns a `fetch` that honours `HTTP_PROXY`, `HTTPS_PROXY` and `NO_PROXY`. It has no timeout, because the agent
- * decides when to give up.
- */
-export function forwardingFetch(env: NodeJS.ProcessEnv): typeof fetch {
-  const variable = (name: string): string => env[name.toLowerCase()] ?? env[name] ?? ''
-  const dispatcher = new EnvHttpProxyAgent({
-    httpProxy: variable('HTTP_PROXY'),
-    httpsProxy: variable('HTTPS_PROXY'),
-    noProxy: variable('NO_PROXY'),
-    proxyTunnel: false,
-    headersTimeout: 0,
-    bodyTimeout: 0,
-  })
-  return (url, init) => undiciFetch(url as string, { ...(init as object), dispatcher }) as unknown as Promise<Response>
 }

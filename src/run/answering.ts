@@ -1,4 +1,5 @@
 // Sets up the proxy that answers an agent from a log, for a command or for an agent that the user starts.
+import type { Replay } from '../agents/agent.ts'
 import type { Rule } from '../matching/rules.ts'
 import { dataFault } from '../model/errors.ts'
 import { defined } from '../model/json.ts'
@@ -10,7 +11,7 @@ import { checkSavable, saveRules } from '../replay/saved-rules.ts'
 import type { Store } from '../store/store.ts'
 import type { Command } from './invocation.ts'
 import { ruleOption } from './rule-option.ts'
-import { failureText, type Proxy, type Setup, setUp, type SetupOptions } from './setup.ts'
+import { failureText, type Proxy, type Setup, setUp } from './setup.ts'
 import type { AnswerOptions, ReplayOutcome } from './types.ts'
 
 export interface Answering {
@@ -75,7 +76,7 @@ export async function startAnswering(
   command: Command,
   options: AnswerOptions &
     Pick<ReplayingOptions, 'onMiss' | 'isBrief' | 'files' | 'liveFiles' | 'uncaptured'> &
-    Pick<SetupOptions, 'replay'> & { port?: number },
+    { replay: Pick<Replay, 'original'>; port?: number },
 ): Promise<Answering> {
   const { cwd, known, onNotice } = command
   const rules = rulesOf(options)
@@ -83,7 +84,7 @@ export async function startAnswering(
   const replaying: Replaying = new Replaying(store, id, {
     ...options,
     ignore: rules,
-    caller: { cwd, env: command.env, agent: known?.agent },
+    caller: { cwd, env: command.env, agent: known?.agent, setup: () => setup },
     formatRule: ruleOption,
     fetch: (input, init) => setup.fetch(input, init),
     onLive: (reason) => onNotice?.(`Going live, since ${reason}`),
@@ -91,7 +92,12 @@ export async function startAnswering(
   await replaying.prepareFiles()
   const isLive = options.liveFrom !== undefined || Boolean(options.liveOnMiss)
   const { standIns, env } = isLive ? { standIns: {}, env: command.env } : offline(replaying, command)
-  const setup = await setUp({ ...command, env }, { isLive, replay: options.replay })
+  const { run } = replaying
+  // Of the agents that a program may start, dsl sets up only Claude Code.
+  const isSameAgent = run.environments.some(({ agent }) => agent === (known?.agent.name ?? 'claude'))
+  const { login, projectOnly } = (isSameAgent && run.setup) || {}
+  const replay = { ...options.replay, login, keys: loginOf(run).keys }
+  const setup: Setup = await setUp({ ...command, env }, { isLive, replay, projectOnly: Boolean(known && projectOnly) })
   const onError = isLive ? (error: Error): void => onNotice?.(failureText(error)) : undefined
   const requests: Headers[] = []
   const answer: typeof fetch = (input, init) => {

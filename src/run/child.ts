@@ -1,14 +1,17 @@
 // Runs the user's agent as a child process.
 import type { ChildProcess } from 'node:child_process'
 import { constants } from 'node:os'
-import type { Readable } from 'node:stream'
+import { createInterface } from 'node:readline'
+import { PassThrough, type Readable } from 'node:stream'
 import { finished } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import spawn from 'cross-spawn'
 import { DslError } from '../model/errors.ts'
+import { asObject, type Fields, tryParseJson } from '../model/json.ts'
 import type { InputStream, OutputStream, RunOptions, RunOutput } from './types.ts'
 
 const KILL_AFTER_MS = 5000
+const SERVER_TIMEOUT_MS = 60_000
 /** A process that the agent has left running may hold its pipes open for good, so their last output gets only this long. */
 const DRAIN_MS = 1000
 
@@ -82,4 +85,19 @@ export async function askAgent(command: readonly string[], options: ChildOptions
   throw new DslError('USAGE', `"${command.join(' ')}" failed, so dsl cannot tell where the agent's calls go${said}`, {
     remedy: 'Correct what it reports, and try again.',
   })
+}
+
+/** Sends JSON-RPC messages to an agent that serves on its standard streams. Returns its answer to the last, or nothing if it ends first. */
+export async function askServer(command: readonly string[], messages: readonly Fields[], options: ChildOptions): Promise<Fields> {
+  const [stdin, stdout] = [new PassThrough(), new PassThrough()]
+  let answer: Fields = {}
+  createInterface({ input: stdout }).on('line', (line) => {
+    const message = asObject(tryParseJson(line))
+    if (message.id !== messages.at(-1)!.id || message.method) return
+    answer = message
+    stdin.end()
+  })
+  stdin.write(messages.map((message) => `${JSON.stringify(message)}\n`).join(''))
+  await runChild(command, { ...options, stdin, stdout, signal: AbortSignal.timeout(SERVER_TIMEOUT_MS) })
+  return answer
 }

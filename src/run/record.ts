@@ -68,7 +68,7 @@ async function record(
   const { cwd, env, known, onNotice } = command
   const recording = await Recording.start(store, id, {
     fetch: setup.fetch,
-    caller: { cwd, link: command.linkedCwd, env, agent: known?.agent },
+    caller: { cwd, link: command.linkedCwd, env, agent: known?.agent, setup: () => setup },
     files,
   })
   const proxy = await startProxy(recording.fetch, setup.upstreams, {
@@ -118,7 +118,7 @@ export async function recordCommand(store: Store, id: string, options: RecordCom
     throw new DslError('SESSION_EXISTS', `the session "${id}" exists`, {
       remedy: 'Pick another name, or pass --force to record it again.',
     })
-  const setup = await setUp(command, { isLive: true })
+  const setup = await setUp(command, { isLive: true, projectOnly: options.projectOnly })
   const found = (options.files ?? command.known) ? await fileRecordingOf(command) : undefined
   if (typeof found === 'string') onNotice?.(`Recording without files, since ${found}. A replay will run in place.`)
   const files = typeof found === 'string' ? undefined : found
@@ -145,6 +145,10 @@ export async function recordCommand(store: Store, id: string, options: RecordCom
     for (const [reason, paths] of Object.entries(result.omitted))
       if (reason !== 'store')
         onNotice?.(`In the log by name only (${OMISSIONS[reason as Omission]}): ${listed(paths)}.`)
+    if (setup.personal?.length)
+      onNotice?.(
+        `This recording depends on your personal configuration, so it may replay only for you: ${listed(setup.personal)}. To leave that out, record with --project-only.`,
+      )
     return { ...result, status: 'recorded' }
   } finally {
     place?.close()

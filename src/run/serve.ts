@@ -1,4 +1,5 @@
 // Answers an agent that the user starts, from a log.
+import { defined } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
 import { startAnswering } from './answering.ts'
 import { resolveCommand } from './invocation.ts'
@@ -9,7 +10,8 @@ export async function serveReplay(store: Store, id: string, options: ServeOption
     store,
     id,
     resolveCommand({ ...options, command: [] }),
-    options,
+    { ...options, replay: {} },
   )
-  return { env: { ...setup.variables(proxy), ...standIns }, close: () => finish() }
+  const { env = {}, leave } = await setup.enter(proxy)
+  return { env: { ...(defined(env) as Record<string, string>), ...standIns }, close: () => leave().then(() => finish()) }
 }

@@ -66,6 +66,8 @@ export interface RecordCommandOptions extends CommandOptions {
   interrupt?: AbortSignal
   /** Whether the files of the git checkout go into the log. By default they do for a coding agent that dsl knows. */
   files?: boolean
+  /** Start Claude Code, Codex or pi without the user's own instructions, skills, MCP servers and settings. Its replays do the same. */
+  projectOnly?: boolean
   /** Rules to save with the fixture, for its replays. */
   ignore?: readonly Rule[]
 }

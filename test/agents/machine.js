@@ -136,20 +136,20 @@ export function writeFiles(dir, files = {}) {
 const RUN = `const [, name, ...args] = process.argv
 process.exit(child_process.spawnSync(name, args, { stdio: 'inherit' }).status)`
 
-export function machine(agent, { project, files, env: more }) {
+/** With `isQuiet` off, the agent makes all the calls that it does by default. */
+export function machine(agent, { project, files, env: more, isQuiet = true }) {
   const root = tempDir()
   const [cwd, home, tmp] = [project, 'home', 'tmp'].map((name) => join(root, name))
   for (const dir of [cwd, home, tmp]) fs.mkdirSync(dir, { recursive: true })
-  writeFiles(home, { ...agent.quiet, ...files })
+  writeFiles(home, { ...(isQuiet && agent.quiet), ...files })
   const env = {
     ...Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined])),
-    ...Object.fromEntries(QUIET.map((name) => [name, '1'])),
+    ...(isQuiet && { ...Object.fromEntries(QUIET.map((name) => [name, '1'])), PI_TELEMETRY: '0' }),
     PATH: [join(MODULES, '.bin'), RIPGREP, dirname(process.execPath), '/usr/bin', '/bin'].join(':'),
     HOME: home,
     TMPDIR: tmp,
     PWD: cwd,
     SHELL: '/bin/bash',
-    PI_TELEMETRY: '0',
     npm_config_offline: 'true',
     ...more,
   }
@@ -174,9 +174,9 @@ export function machine(agent, { project, files, env: more }) {
 export function laptop(
   agent,
   provider,
-  { files = agent.config(provider.url), env = { [agent.key]: 'dummy' }, inGit = true } = {},
+  { files = agent.config(provider.url), env = { [agent.key]: 'dummy' }, inGit = true, isQuiet } = {},
 ) {
-  const made = machine(agent, { project: 'my_project.v1', files, env: { TZ: ZONES[0], ...env } })
+  const made = machine(agent, { project: 'my_project.v1', files, env: { TZ: ZONES[0], ...env }, isQuiet })
   writeFiles(made.cwd, {
     'notes.txt': 'The launch is on Tuesday.\n',
     'plan.txt': 'status: draft\n',
@@ -195,8 +195,8 @@ export function commitFixture({ cwd }) {
 }
 
 /** A fresh clone with another path, home, date and shell, and no key. pi is installed elsewhere too. */
-export function runner(agent, origin, files) {
-  const made = machine(agent, { project: 'builds/7/clone', files, env: { TZ: ZONES[1], SHELL: '/bin/sh' } })
+export function runner(agent, origin, files, isQuiet) {
+  const made = machine(agent, { project: 'builds/7/clone', files, env: { TZ: ZONES[1], SHELL: '/bin/sh' }, isQuiet })
   git(made.root, 'clone', origin.cwd, made.cwd)
   made.env.PI_PACKAGE_DIR = join(made.root, 'pi')
   fs.symlinkSync(join(MODULES, '@earendil-works/pi-coding-agent'), made.env.PI_PACKAGE_DIR)

@@ -2,7 +2,7 @@
 import { dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
-import { asObject, mapStrings } from '../../model/json.ts'
+import { asObject, type Fields, mapStrings } from '../../model/json.ts'
 import { destinationOf } from '../destination.ts'
 import {
   type Agent,
@@ -14,9 +14,13 @@ import {
   optionsIn,
   OTHER_PROVIDER,
   parsed,
+  type Original,
   type Plan,
   type Replay,
 } from '../agent.ts'
+import { picked } from '../login.ts'
+import { loginPlan, policyFileOf } from './login.ts'
+import { personalIn, projectOnly } from './personal.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
 import { configDirOf, memoryCopy, originalProject, stateFileOf, withoutHistory } from './replay.ts'
 
@@ -58,14 +62,14 @@ function loadsSource({ args }: Machine, source: string): boolean {
 }
 
 /** Later ones win. */
-function ownSettings(host: Machine): Settings[] {
+function ownSettings(host: Machine, sources = ['user', 'project', 'local']): Settings[] {
   const { cwd, repository = cwd } = host
   const files = {
     user: join(configDirOf(host), 'settings.json'),
     project: join(cwd, '.claude/settings.json'),
     local: [cwd, repository].map((dir) => join(dir, '.claude/settings.local.json')),
   }
-  const loaded = Object.entries(files).filter(([source]) => loadsSource(host, source))
+  const loaded = Object.entries(files).filter(([source]) => sources.includes(source) && loadsSource(host, source))
   return [stateFileOf(host), ...loaded.flatMap(([, file]) => file)].map((file) => settingsIn(host, file))
 }
 
@@ -114,8 +118,8 @@ function cloudOf(host: Machine, configured: Settings['env']): string | undefined
 
 export function destinationOn(machine: Machine): string | undefined {
   const { configured } = setupOf(machine)
-  // The settings that an organisation's server manages may set any variable, and are known only by this cached copy.
-  const fromServer = machine.read(join(configDirOf(machine), 'remote-settings.json')) ?? ''
+  // The settings that an organisation's server manages may set any variable.
+  const fromServer = machine.read(policyFileOf(machine)) ?? ''
   if (cloudOf(machine, configured) || /ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_/.test(fromServer)) return undefined
   const base = { ...machine.env, ...configured }.ANTHROPIC_BASE_URL
   return base ? destinationOf(base) : 'anthropic'
@@ -129,7 +133,7 @@ const joined = (...lists: unknown[]): unknown[] => lists.filter(Array.isArray).f
  */
 function carriedOver(
   host: Host,
-  replay: Required<Replay>,
+  replay: Replay & { original: Original },
   given: Settings,
 ): { settings: Settings; mcpServers: Record<string, unknown>; copies: Plan['copies'] } {
   const project = originalProject(host, replay.original.repository)
@@ -162,11 +166,17 @@ function carriedOver(
   }
 }
 
+/** Adds rules that deny or ask. */
+function restricted(settings: Settings, more: readonly Fields[]): Settings {
+  const permissions = asObject(settings.permissions)
+  const rulesOf = (kind: string): unknown[] => joined(...[permissions, ...more].map((one) => one[kind]))
+  return more.length > 0 ? { ...settings, permissions: { ...permissions, deny: rulesOf('deny'), ask: rulesOf('ask') } } : settings
+}
+
 /** A variable loses to the user's settings, and `--settings` does not. It can be given once, so theirs goes into ours. */
-function plan(host: Host): Plan {
-  const options = optionsIn(host.args, 'settings')
-  const { configured, given, managed } = setupOf(host)
-  const cloud = cloudOf(host, configured)
+async function plan(given: Host): Promise<Plan> {
+  const { configured, given: own, managed } = setupOf(given)
+  const cloud = cloudOf(given, configured)
   if (cloud) throw cannotPoint('claude', `${cloud} is set`, OTHER_PROVIDER)
   if (managed.some(({ env }) => env.ANTHROPIC_BASE_URL))
     throw cannotPoint(
@@ -174,26 +184,40 @@ function plan(host: Host): Plan {
       'its managed settings name ANTHROPIC_BASE_URL',
       'Import its own log with "dsl import" instead.',
     )
-  const rest = host.args.filter((_, at) => !options.some(({ start, end }) => at >= start && at < end))
+  const { env: loginEnv, forbidden, problem, ...login } = await loginPlan(given, configured)
+  if (problem) throw problem
+  const bare = given.projectOnly ? projectOnly(given, ownSettings(given, ['user', 'local'])) : undefined
+  const replaced = [...optionsIn(given.args, 'settings'), ...(bare ? optionsIn(given.args, 'setting-sources') : [])]
+  const rest = given.args.filter((_, at) => !replaced.some(({ start, end }) => at >= start && at < end))
+  const host = { ...given, args: [...(bare?.args ?? []), ...rest] }
   const { replay } = host
   const history = replay && withoutHistory(host, replay)
-  const carried = replay?.original && carriedOver(host, { ...replay, original: replay.original }, given)
+  const carried = replay?.original && carriedOver(host, { ...replay, original: replay.original }, own)
+  const denied = [...forbidden, ...(bare?.forbidden ?? [])]
   return {
+    ...login,
     configured,
-    copies: carried?.copies,
+    personal: bare ? [] : personalIn(host),
+    copies: bare ? [] : carried?.copies,
     leftovers: history?.leftovers,
-    needsArgs: ['ANTHROPIC_BASE_URL', 'NO_PROXY', 'no_proxy'].some((name) => name in configured),
-    launch({ env: { ANTHROPIC_BASE_URL, NO_PROXY, no_proxy }, scratch }) {
-      const settings = {
-        ...(carried?.settings ?? given),
-        env: { ...given.env, ANTHROPIC_BASE_URL, NO_PROXY, no_proxy },
-      }
+    needsArgs: Boolean(bare) || ['ANTHROPIC_BASE_URL', 'NO_PROXY', 'no_proxy'].some((name) => name in configured),
+    launch({ env, scratch }) {
+      const ofProxy = picked(env, /^(?:ANTHROPIC_BASE_URL|NO_PROXY|HTTPS_PROXY)$/i)
+      const overridden = Object.entries(loginEnv).filter(([name]) => name in configured)
+      const settings = restricted(
+        {
+          ...bare?.settings,
+          ...(carried?.settings ?? own),
+          env: { ...bare?.env, ...own.env, ...Object.fromEntries(overridden.map(([name, value = '']) => [name, value])), ...ofProxy },
+        },
+        denied,
+      )
       const { mcpServers = {} } = carried ?? {}
       const servers = Object.keys(mcpServers).length > 0 && scratch('mcp.json', JSON.stringify({ mcpServers }))
       const ours = [...(servers ? ['--mcp-config', servers] : []), ...(history?.args ?? [])]
       return {
-        args: [...ours, '--settings', scratch('settings.json', JSON.stringify(settings)), ...rest],
-        env: history?.env,
+        args: [...ours, '--settings', scratch('settings.json', JSON.stringify(settings)), ...host.args],
+        env: { ...history?.env, ...loginEnv },
       }
     },
   }
@@ -207,6 +231,7 @@ export const claudeCode: Agent = {
   // It is named for the main checkout, also in a worktree. With `autoMemoryDirectory`, the memory's folder may have any name.
   agentDir: /(?<=memory (?:system )?at `)[^`]+?(?=(?:(?:\/|\\\\)memory)?(?:\/|\\\\)`)/,
   keys: ['ANTHROPIC_API_KEY'],
+  canBeProjectOnly: true,
   subscriptionKey: 'CLAUDE_CODE_OAUTH_TOKEN',
   threadOf: (headers) => headers.get('x-claude-code-agent-id'),
   // It asks for one token to learn the quota.

@@ -29,7 +29,7 @@ export function originalProject(host: Machine, repository: string): v.InferOutpu
 const folderNameOf = (dir: string): string => dir.replace(/[^a-z\d]/gi, '-')
 
 /** Where the transcripts of a working directory are, and the auto memory of a checkout. */
-const historyOf = (host: Machine, dir: string): string => join(configDirOf(host), 'projects', folderNameOf(dir))
+export const historyOf = (host: Machine, dir: string): string => join(configDirOf(host), 'projects', folderNameOf(dir))
 
 /**
  * The transcript is written as usual and removed afterwards. `--no-session-persistence` would take it from the hooks that
@@ -61,7 +61,7 @@ export function withoutHistory(
  */
 export function memoryCopy(
   host: Host,
-  { original, dir }: Required<Replay>,
+  { original, dir }: Required<Pick<Replay, 'original' | 'dir'>>,
   chosen: string | undefined,
 ): NonNullable<Plan['copies']>[number] {
   if (chosen) {

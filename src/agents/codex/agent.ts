@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path'
 import { parse as parseToml } from 'smol-toml'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
-import { asObject, tryParseJson, withValue } from '../../model/json.ts'
+import { asObject, defined, tryParseJson, withValue } from '../../model/json.ts'
 import { CHATGPT_BASE, destinationOf } from '../destination.ts'
 import { openai } from '../../providers/openai/provider.ts'
 import {
@@ -17,6 +17,9 @@ import {
   type Plan,
   type Route,
 } from '../agent.ts'
+import { recordedLogin } from '../login.ts'
+import { hasTmpdir, homeOf, Login, personalIn, planIn, standInHome } from './login.ts'
+import { BACKEND_PATH, routedForwarding } from './routing.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
 import { deletingThreads, trustOptions, withoutHistory } from './replay.ts'
 
@@ -47,6 +50,8 @@ const HookState = v.object({ enabled: v.optional(v.boolean()), trusted_hash: v.o
 const Config = v.object({
   model_provider: v.optional(v.string()),
   openai_base_url: v.optional(v.string()),
+  chatgpt_base_url: v.optional(v.string()),
+  cli_auth_credentials_store: v.optional(v.string()),
   approval_policy: v.optional(v.unknown()),
   projects: v.optional(v.record(v.string(), v.object({ trust_level: v.optional(v.string()) })), {}),
   hooks: v.optional(v.object({ state: v.optional(v.record(v.string(), HookState)) })),
@@ -65,8 +70,6 @@ function overrideOf(option: string): unknown {
     return withValue({}, path, value.trim())
   }
 }
-
-export const homeOf = ({ env, home }: Machine): string => env.CODEX_HOME || join(home, '.codex')
 
 /** Later ones win. A project's own config may not name a provider. */
 export function layersOf(machine: Machine): Config[] {
@@ -137,24 +140,56 @@ function plan(host: Host): Plan {
   const active = providerOf(host, layers)
   if (active.includes('bedrock') || ![...custom, 'openai'].includes(active))
     throw cannotPoint('codex', `dsl cannot set a base URL for its provider "${active}"`, OTHER_PROVIDER)
-  const bases = new Map<string, string | undefined>([
-    ['openai_base_url', host.upstream ? undefined : last((layer) => layer.openai_base_url)],
-    ...custom.map(
-      (id) => [`model_providers.${id}.base_url`, last((layer) => layer.model_providers[id]?.base_url)] as const,
-    ),
-  ])
+  const recorded = recordedLogin(host, Login)
+  const ownBase = host.upstream ? undefined : last((layer) => layer.openai_base_url)
+  const hasOwnBackend = !host.upstream && (ownBase?.replace(/\/+$/, '').endsWith(BACKEND_PATH) ?? true)
+  const hasBackend = host.replay ? recorded?.hasBackend === true : hasOwnBackend
+  const bases = [
+    { key: 'openai_base_url', base: ownBase, route: `codex0${hasBackend ? BACKEND_PATH : ''}` },
+    ...custom.map((id, index) => ({
+      key: `model_providers.${id}.base_url`,
+      base: last((layer) => layer.model_providers[id]?.base_url),
+      route: `codex${index + 1}`,
+    })),
+  ]
+  const needsStandIn = !host.isLive && (recorded?.plan || (active === 'openai' && host.replay?.keys.length === 0))
+  const standIn = needsStandIn ? recorded : undefined
+  const home = standInHome(host, standIn)
+  const tmp = recorded && recorded.hasTmpdir !== hasTmpdir(host) && (recorded.hasTmpdir ? host.replay!.dir : '/tmp')
+  const ofLogin = defined({
+    chatgpt_base_url: last((layer) => layer.chatgpt_base_url),
+    cli_auth_credentials_store: last((layer) => layer.cli_auth_credentials_store),
+  })
   const args = withoutHistory(host)
   // Ours come after the user's, and on the same side of a subcommand.
   const at = optionsIn(args, 'config', 'c').at(-1)?.end ?? 0
   return {
-    routes: Object.fromEntries([...bases.values()].map((base, index) => [`codex${index}`, base ?? byLogin])),
+    routes: { ...Object.fromEntries(bases.map(({ route, base }) => [route, base ?? byLogin])), chatgpt: undefined },
     needsArgs: true,
-    afterReplay: host.replay && deletingThreads(host),
+    home,
+    dirs: {
+      configDir: home ? host.homeDir : homeOf(host),
+      agentTmp: process.platform === 'darwin' ? '/private/tmp' : '/tmp',
+      ...(tmp && { tmp }),
+    },
+    login: (headers) => defined({ plan: planIn(headers), hasBackend, hasTmpdir: hasTmpdir(host) }),
+    personal: host.projectOnly ? [] : personalIn(host),
+    forwarding: active === 'openai' ? routedForwarding(host, ofLogin) : undefined,
+    afterReplay: host.replay && !home ? deletingThreads(host) : undefined,
     launch({ url, env }) {
-      const urlFor = (base: string | undefined, index: number): string =>
-        base === undefined && host.upstream ? env.OPENAI_BASE_URL! : `${url}/codex${index}`
-      const ours = [...bases].flatMap(([key, base], index) => ['-c', `${key}=${JSON.stringify(urlFor(base, index))}`])
-      return { args: args.toSpliced(at, 0, ...ours, ...trustOptions(host, host.replay?.original, layers)) }
+      const config = {
+        ...Object.fromEntries(
+          bases.map(({ key, base, route }) => [key, base === undefined && host.upstream ? env.OPENAI_BASE_URL : `${url}/${route}`]),
+        ),
+        // That route refuses each call, so the stand-in never reaches ChatGPT.
+        ...(standIn && { chatgpt_base_url: `${url}/chatgpt/backend-api`, cli_auth_credentials_store: 'file' }),
+      }
+      const ours = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`])
+      const trust = trustOptions(host, host.replay?.original, layers, home && [home.of, host.homeDir])
+      return {
+        args: args.toSpliced(at, 0, ...ours, ...trust),
+        env: { ...(home && { CODEX_HOME: host.homeDir }), ...(tmp && { TMPDIR: recorded.hasTmpdir ? tmp : undefined }) },
+      }
     },
   }
 }
@@ -165,6 +200,7 @@ export const codex: Agent = {
   userAgent: /^codex[\w-]*\/([\w.-]+)/,
   variation,
   keys: [],
+  canBeProjectOnly: true,
   threadOf: (headers) => headers.get('x-openai-subagent') && headers.get('thread-id'),
   isSideCall(_request, headers) {
     const { thread_source: source = 'user' } = asObject(tryParseJson(headers.get('x-codex-turn-metadata') ?? ''))

@@ -46,22 +46,30 @@ function inlineToml(value: unknown): string {
   return `{${fields.join()}}`
 }
 
-/** A hook's trust is a hash of its definition, so a hook that changed since the user approved it stays untrusted. */
-export function trustOptions(host: Machine, original: Original | undefined, layers: readonly Trust[]): string[] {
-  if (!original) return []
+/**
+ * A hook's trust is a hash of its definition, so a hook that changed since the user approved it stays untrusted. `movedHome`
+ * is given if Codex finds the user's own hooks in another folder.
+ */
+export function trustOptions(
+  host: Machine,
+  original: Original | undefined,
+  layers: readonly Trust[],
+  movedHome?: [from: string, to: string],
+): string[] {
   const scratch = host.repository ?? host.cwd
   // A linked worktree's own entries win over those of its main checkout.
-  const checkouts = [mainCheckoutOf(host, original.repository), original.repository]
+  const checkouts = original ? [mainCheckoutOf(host, original.repository), original.repository] : []
+  const moves = [...checkouts.map((checkout) => [checkout, scratch] as const), ...(movedHome ? [movedHome] : [])]
   const moved = (tables: Table[]): Table => {
     const merged: Table = {}
-    for (const checkout of checkouts)
+    for (const [from, to] of moves)
       for (const table of tables)
-        for (const [key, entry] of Object.entries(movedEntries(table, checkout, scratch)))
+        for (const [key, entry] of Object.entries(movedEntries(table, from, to)))
           merged[key] = { ...merged[key], ...entry }
     return merged
   }
   const projects = moved(layers.map((layer) => layer.projects))
-  if (hasOption(host.args, '--trust')) projects[scratch] = { trust_level: 'trusted', ...projects[scratch] }
+  if (original && hasOption(host.args, '--trust')) projects[scratch] = { trust_level: 'trusted', ...projects[scratch] }
   const tables = { projects, 'hooks.state': moved(layers.map(({ hooks }) => hooks?.state ?? {})) }
   return Object.entries(tables).flatMap(([key, table]) =>
     Object.keys(table).length > 0 ? ['-c', `${key}=${inlineToml(table)}`] : [],

@@ -12,8 +12,10 @@ import {
   OTHER_PROVIDER,
   type Plan,
 } from '../agent.ts'
+import { recordedLogin } from '../login.ts'
+import { Login, loginOn, personalIn, standInHome } from './login.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
-import { given, savedTrust, settingsOf, trustsByDefault } from './settings.ts'
+import { agentDir, given, savedTrust, settingsOf, trustsByDefault } from './settings.ts'
 
 /** Its extension refuses any other model with such an API, which only pi can tell. */
 const OTHER_APIS = /^(google-vertex|amazon-bedrock)$/
@@ -45,10 +47,24 @@ function plan(host: Host): Plan {
   if (OTHER_APIS.test(provider)) throw cannotPoint('pi', `its provider is ${provider}`, OTHER_PROVIDER)
   const history = withoutHistory(host)
   const ours = [...trustOptions(host, host.replay?.original), ...(history.args ?? [])]
+  const recorded = host.isLive ? undefined : recordedLogin(host, Login)
+  // A folder that the command names is a part of what is being tested.
+  const home = given(host, 'agent-dir') ? undefined : standInHome(host, recorded)
+  // A stand-in for a key that the recording did not have would make pi pick that provider.
+  const hasNoKeys = home && recorded && Object.keys(recorded.stored).length > 0 && host.replay!.keys.length === 0
+  const variables = {
+    ...history.env,
+    ...(home && { PI_CODING_AGENT_DIR: host.homeDir }),
+    ...(hasNoKeys && Object.fromEntries(pi.keys.map((name) => [name, undefined]))),
+  }
   return {
+    home,
+    dirs: { configDir: home ? host.homeDir : agentDir(host) },
+    login: () => loginOn(host),
+    personal: host.projectOnly ? [] : personalIn(host),
     configured: defined({ HTTP_PROXY: env.HTTP_PROXY ?? httpProxy, HTTPS_PROXY: env.HTTPS_PROXY ?? httpProxy }),
     intercepts: /(^|[\\/])pi$|pi-coding-agent[\\/]dist[\\/]/,
-    launch: ({ shipped }) => ({ args: ['-e', shipped('pi-extension.js'), ...ours, ...args], env: history.env }),
+    launch: ({ shipped }) => ({ args: ['-e', shipped('pi-extension.js'), ...ours, ...args], env: variables }),
   }
 }
 
@@ -63,6 +79,7 @@ export const pi: Agent = {
   },
   agentDir: /(?<=Main documentation: )(?:[^"\\]|\\\\)+?(?=(?:\/|\\\\)README\.md)/,
   keys: ['ANTHROPIC_API_KEY', 'OPENAI_API_KEY'],
+  canBeProjectOnly: true,
   subscriptionKey: 'ANTHROPIC_OAUTH_TOKEN',
   isSideCall: asksForTitle,
   projectFiles,

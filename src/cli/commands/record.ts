@@ -9,13 +9,15 @@ interface Args extends Common, CommandArgs, RuleArgs {
   name: string
   force?: boolean
   files?: boolean
+  projectOnly?: boolean
 }
 
 export async function run(args: Args): Promise<number> {
   const ignore = rulesOf(args)
   const { store, id } = await locateExact(args, args.name)
   return onThisTerminal(async (terminal, interrupt) => {
-    const options = { ...terminal, ...commandOf(args), force: args.force, files: args.files, ignore, interrupt }
+    const { force, files, projectOnly } = args
+    const options = { ...terminal, ...commandOf(args), force, files, projectOnly, ignore, interrupt }
     const { status, exitCode, calls, problem, hasFiles } = await recordCommand(store, id, options)
     const name = store.nameOf(id)
     if (status === 'recorded') {

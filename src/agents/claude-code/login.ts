@@ -1,0 +1,165 @@
+// Keeps what Claude Code's login decides as it is without dsl: its organisation's policy, its plan and its feature flags.
+// A recording logs that, and a replay gives Claude Code the same with no login.
+import { join } from 'node:path'
+import * as v from 'valibot'
+import { DslError, rethrowIfBug } from '../../model/errors.ts'
+import { asList, asObject, asText, defined, type Fields, tryParseJson, valueAt } from '../../model/json.ts'
+import { tmpOf } from '../../io/user-dirs.ts'
+import type { Host, Machine, Plan } from '../agent.ts'
+import { destinationOf } from '../destination.ts'
+import { Name, picked, recordedLogin } from '../login.ts'
+import { configDirOf, stateFileOf } from './replay.ts'
+
+/** With any other base URL than Anthropic's, Claude Code drops the policy and words its requests differently, unless this is set. */
+const FIRST_PARTY = '_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL'
+
+/** It sends this header only where it takes the base URL for Anthropic's, so that shows whether it still knows the variable. */
+const FIRST_PARTY_HEADER = 'x-client-request-id'
+
+const ESSENTIAL_ONLY = 'CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC'
+
+/** Each turns the feature flags off, which changes the prompt. */
+export const QUIET_VARIABLES = [ESSENTIAL_ONLY, 'DISABLE_TELEMETRY', 'DO_NOT_TRACK', 'DISABLE_GROWTHBOOK', 'CLAUDE_CODE_DISABLE_FEATURE_FLAGS']
+
+const FLAG_KEYS = /^cached(?:GrowthBookFeatures|ExperimentFeatures|ExperimentData|DynamicConfigs|StatsigGates)$/
+
+/** Where it gets fresh flags and sends its telemetry. */
+const OWN_DOMAINS = ['anthropic.com', 'claude.ai', 'datadoghq.com']
+
+const rules = v.optional(v.array(v.string()))
+
+const Login = v.object({
+  firstParty: v.optional(v.boolean()),
+  plan: v.optional(Name),
+  tier: v.optional(Name),
+  quiet: v.optional(v.array(v.picklist(QUIET_VARIABLES)), []),
+  flags: v.optional(v.record(v.string(), v.unknown()), {}),
+  /** Of the policy, only the rules that forbid. A log cannot allow anything. */
+  policy: v.optional(v.object({ deny: rules, ask: rules })),
+})
+
+type Login = v.InferOutput<typeof Login>
+
+const isOwn = (headers: Headers): boolean => headers.has('x-claude-code-session-id')
+
+const jsonIn = ({ read }: Machine, file: string): Fields => asObject(tryParseJson(read(file) ?? ''))
+
+/** The settings that an organisation's server manages are known only by this cached copy. */
+export const policyFileOf = (machine: Machine): string => join(configDirOf(machine), 'remote-settings.json')
+
+function forbiddenBy(policy: Fields): Login['policy'] {
+  const { deny, ask } = asObject(policy.permissions)
+  return deny || ask ? { deny: asList(deny).map(asText), ask: asList(ask).map(asText) } : undefined
+}
+
+/** A token in a variable has a plan only if another variable says. On macOS the login is in the keychain. */
+async function subscriptionOf(host: Host, env: NodeJS.ProcessEnv): Promise<Pick<Login, 'plan' | 'tier'>> {
+  if (env.CLAUDE_CODE_OAUTH_TOKEN) return { plan: env.CLAUDE_CODE_SUBSCRIPTION_TYPE, tier: env.CLAUDE_CODE_RATE_LIMIT_TIER }
+  const stored = jsonIn(host, join(configDirOf(host), '.credentials.json')).claudeAiOauth
+  const account = jsonIn(host, stateFileOf(host)).oauthAccount
+  const status = !stored && account && (await host.ask(['auth', 'status'], host.cwd).catch(rethrowIfBug))
+  const { subscriptionType, rateLimitTier } = asObject(stored ?? tryParseJson(asText(status)))
+  const tier = rateLimitTier ?? valueAt(account, ['organizationRateLimitTier'])
+  return { plan: asText(subscriptionType) || undefined, tier: asText(tier) || undefined }
+}
+
+function policyLost(why: string): DslError {
+  return new DslError('USAGE', `Claude Code would lose the settings that your organisation manages, since ${why}`, {
+    remedy: 'Run it without dsl, and import its own log with "dsl import".',
+  })
+}
+
+export interface LoginPlan extends Omit<Plan, 'launch'> {
+  env: Record<string, string | undefined>
+  /** Rules to add to its permissions. */
+  forbidden: NonNullable<Login['policy']>[]
+  /** Why its policy would not hold behind the proxy. */
+  problem?: DslError
+}
+
+function dirsOf(machine: Machine, env: NodeJS.ProcessEnv): Plan['dirs'] {
+  const agentTmp = env.CLAUDE_CODE_TMPDIR || (process.platform === 'darwin' ? '/private/tmp' : tmpOf(env))
+  return { configDir: configDirOf(machine), agentTmp }
+}
+
+async function live(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefined): Promise<LoginPlan> {
+  const isAnthropic = (base: string | undefined): boolean => !base || destinationOf(base) === 'anthropic'
+  const isOwnFirstParty = isAnthropic(env.ANTHROPIC_BASE_URL) || Boolean(env[FIRST_PARTY])
+  const firstParty = isOwnFirstParty && isAnthropic(host.upstream) && (!host.replay || recorded?.firstParty === true)
+  const policy = isOwnFirstParty ? jsonIn(host, policyFileOf(host)) : {}
+  const hasPolicy = Object.keys(policy).length > 0
+  const moving = Object.keys(asObject(policy.env)).find((name) => /^(?:ANTHROPIC_BASE_URL$|CLAUDE_CODE_USE_)/.test(name))
+  const reason = moving
+    ? `they set ${moving}, which dsl would have to override`
+    : !firstParty && (host.replay ? 'this run was recorded without them' : '--upstream sends its calls elsewhere')
+  const subscription = await subscriptionOf(host, env)
+  const quiet = QUIET_VARIABLES.filter((name) => env[name])
+  return {
+    env: firstParty ? { [FIRST_PARTY]: '1' } : {},
+    dirs: dirsOf(host, env),
+    forbidden: [],
+    problem: hasPolicy && reason ? policyLost(reason) : undefined,
+    // The files are read at the first call, by when Claude Code has usually fetched the flags and the policy anew.
+    login: (headers) =>
+      defined({
+        firstParty,
+        ...(asText(headers.get('authorization')).includes('sk-ant-oat') && subscription),
+        quiet,
+        flags: quiet.length > 0 ? undefined : picked(jsonIn(host, stateFileOf(host)), FLAG_KEYS),
+        policy: firstParty ? forbiddenBy(jsonIn(host, policyFileOf(host))) : undefined,
+      }),
+    forwarding: (send) => async (url, init) => {
+      const headers = new Headers(init?.headers)
+      const isOwnCall = isOwn(headers) && /\/messages(?:\?|$)/.test(String(url))
+      if (hasPolicy && isOwnCall && !headers.has(FIRST_PARTY_HEADER))
+        throw policyLost(reason || 'this version of it does not take dsl for Anthropic')
+      return send(url, init)
+    },
+  }
+}
+
+/** All of the user's folder but the login and the caches, and a state file with the recorded flags in the place of theirs. */
+function standInHome(host: Host, { flags }: Login): Plan['home'] {
+  const of = configDirOf(host)
+  const isLeftOut = /^(?:\.credentials\.json|\.claude\.json|\.config\.json|remote-settings|policy-limits|backups$|telemetry$)/
+  const state = picked(jsonIn(host, stateFileOf(host)), /^(?!(?:oauthAccount|primaryApiKey|userID)$|.*[cC]ache)/)
+  const policy = host.read(policyFileOf(host))
+  return {
+    of,
+    links: host.list(of).filter((name) => !isLeftOut.test(name)),
+    files: defined({ '.claude.json': JSON.stringify({ ...state, ...picked(flags, FLAG_KEYS) }), 'remote-settings.json': policy }),
+  }
+}
+
+function offline(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefined): LoginPlan {
+  const forbidden = [forbiddenBy(jsonIn(host, policyFileOf(host))), recorded?.policy].filter((one) => one !== undefined)
+  if (!recorded) return { env: {}, forbidden }
+  const { firstParty, plan, tier, quiet } = recorded
+  const callsHome = !quiet.includes(ESSENTIAL_ONLY)
+  const home = firstParty || callsHome ? standInHome(host, recorded) : undefined
+  return {
+    env: {
+      ...Object.fromEntries(QUIET_VARIABLES.map((name) => [name, quiet.includes(name) ? '1' : undefined])),
+      [FIRST_PARTY]: firstParty ? '1' : undefined,
+      CLAUDE_CODE_SUBSCRIPTION_TYPE: plan,
+      CLAUDE_CODE_RATE_LIMIT_TIER: tier,
+      ...(home && { CLAUDE_CONFIG_DIR: host.homeDir }),
+    },
+    dirs: { ...dirsOf(host, env), ...(home && { configDir: host.homeDir }) },
+    home,
+    forbidden,
+    // Fresh flags would race with the recorded ones. And a machine that has turned telemetry off must send none.
+    unreachable: callsHome ? OWN_DOMAINS : undefined,
+  }
+}
+
+/** `configured` has the variables that its settings set. */
+export function loginPlan(host: Host, configured: NodeJS.ProcessEnv): LoginPlan | Promise<LoginPlan> {
+  return (host.isLive ? live : offline)(host, { ...host.env, ...configured }, recordedLogin(host, Login))
+}
+
+/** For a program that may start Claude Code itself, as one on Claude's Agent SDK does. Only variables reach that. */
+export async function planForProgram(host: Host): Promise<Plan> {
+  const { env, login, ...plan } = await loginPlan(host, {})
+  return { ...plan, login: (headers) => (isOwn(headers) ? login?.(headers) : undefined), launch: () => ({ env }) }
+}

@@ -1,0 +1,58 @@
+// What Claude Code takes from the user and not from the project, and how to start it without that.
+import { dirname, join } from 'node:path'
+import { asObject, defined, type Fields, tryParseJson } from '../../model/json.ts'
+import type { Machine } from '../agent.ts'
+import { inUse, keysInUse, picked } from '../login.ts'
+import { mainCheckoutOf } from '../original.ts'
+import { QUIET_VARIABLES } from './login.ts'
+import { configDirOf, historyOf, stateFileOf } from './replay.ts'
+
+const IN_REQUESTS = ['model', 'effortLevel', 'outputStyle', 'language', 'hooks', 'enabledPlugins', 'attribution']
+
+/** The settings and variables that the login and the network need. */
+const OF_THE_LOGIN = /^(?:apiKeyHelper|forceLogin\w+|otelHeadersHelper)$/
+const OF_THE_CONNECTION = new RegExp(
+  `_(?:PROXY|CERTS?|CERT_\\w+|CLIENT_KEY\\w*)$|^(?:ANTHROPIC_(?:API_KEY|AUTH_TOKEN|CUSTOM_HEADERS)|CLAUDE_CODE_OAUTH_TOKEN|${QUIET_VARIABLES.join('|')})$`,
+  'i',
+)
+
+function directoriesAbove(dir: string): string[] {
+  return dir === dirname(dir) ? [] : [dirname(dir), ...directoriesAbove(dirname(dir))]
+}
+
+export function personalIn(machine: Machine): string[] {
+  const { cwd, repository = cwd } = machine
+  const [dir, stateFile] = [configDirOf(machine), stateFileOf(machine)]
+  const jsonIn = (file: string): Fields => asObject(tryParseJson(machine.read(file) ?? ''))
+  const main = mainCheckoutOf(machine, repository)
+  const project = asObject(asObject(jsonIn(stateFile).projects)[main])
+  const settings = [join(dir, 'settings.json'), join(repository, '.claude/settings.local.json')]
+  const found = [
+    ...inUse(machine, dir, ['CLAUDE.md', 'rules', 'skills', 'commands', 'agents']),
+    ...inUse(machine, historyOf(machine, main), ['memory']),
+    ...inUse(machine, repository, ['CLAUDE.local.md']),
+    ...directoriesAbove(repository).flatMap((above) => inUse(machine, above, ['CLAUDE.md'])),
+    ...settings.flatMap((file) => keysInUse(machine, file, jsonIn(file), IN_REQUESTS)),
+    ...[jsonIn(stateFile), project].flatMap((state) => keysInUse(machine, stateFile, state, ['mcpServers'])),
+  ]
+  return [...new Set(found)]
+}
+
+/** `personal` are the settings that are left out. Of those, the login stays, and so do the rules that forbid. */
+export function projectOnly(
+  { cwd, repository = cwd }: Machine,
+  personal: Fields[],
+): { args: string[]; settings: Fields; env: Record<string, string>; forbidden: Fields[] } {
+  const all: Fields = Object.assign({}, ...personal)
+  const env: Record<string, string> = Object.assign({}, ...personal.map((one) => one.env))
+  // Instructions above the checkout count as the project's, and among them is ~/.claude/CLAUDE.md if the checkout lies in the home.
+  const above = directoriesAbove(repository).flatMap((dir) =>
+    ['CLAUDE.md', 'AGENTS.md', '.claude/CLAUDE.md', '.claude/rules/**'].map((name) => join(dir, name)),
+  )
+  return {
+    args: ['--setting-sources', 'project'],
+    settings: defined({ ...picked(all, OF_THE_LOGIN), claudeMdExcludes: above }),
+    env: { ...picked(env, OF_THE_CONNECTION), CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1', ENABLE_CLAUDEAI_MCP_SERVERS: 'false' },
+    forbidden: personal.map(({ permissions }) => asObject(permissions)),
+  }
+}
