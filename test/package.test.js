@@ -7,8 +7,8 @@ import { promisify } from 'node:util'
 import { buildSync } from 'esbuild'
 import { expect, onTestFinished, test } from 'vitest'
 import { launchChromium } from './support/chromium.js'
-import { commitAll, git, ROOT, run, tempDir } from './support/index.js'
-import { completion, rawServer } from './support/provider.js'
+import { commitAll, git, ROOT, run, start, tempDir } from './support/index.js'
+import { completion, NOWHERE, rawServer } from './support/provider.js'
 import { project } from './support/work.js'
 
 const PROGRAM = `
@@ -49,6 +49,24 @@ async function main() {
   console.log(again.seq)
 }
 void main()
+`
+
+/** In such a runner, what Node itself makes, such as an error or a Buffer, is no instance of the test's own classes. */
+const IN_A_REALM = `
+import fs from 'node:fs'
+import { withRecording } from 'durable-session-log'
+import OpenAI from 'openai'
+
+test('is recorded', () =>
+  withRecording('fixtures/' + process.env.FIXTURE, async (recording) => {
+    const { read, clone } = recording.tools({ read: (path) => fs.readFileSync(path), clone: () => structuredClone(new Map([[1, new Date(0)]])) })
+    expect(() => read('absent')).toThrow(/ENOENT/)
+    expect([String(read('package.json')), clone().get(1).getTime()]).toEqual([expect.stringContaining('module'), 0])
+    const client = new OpenAI({ fetch: recording.fetch, apiKey: 'none' })
+    const { choices } = await client.chat.completions.create({ model: 'm', messages: [{ role: 'user', content: 'Hi' }] })
+    expect(choices[0].message.content).toBe('Hello.')
+    expect((await recording.trajectory()).steps).toHaveLength(1)
+  }))
 `
 
 function succeed(cwd, command, ...args) {
@@ -195,6 +213,33 @@ test("from the packed package, the README's vitest test has types and replays", 
     '--skipLibCheck',
     'typed.ts',
   )
+})
+
+test("the README's test has types and replays with vitest 5, also in a realm of its own, and withRecording works in jest", async () => {
+  const dir = tempDir()
+  fs.writeFileSync(join(dir, 'package.json'), '{"type":"module"}')
+  const { openai } = JSON.parse(fs.readFileSync(join(ROOT, 'package.json'))).devDependencies
+  succeed(dir, 'npm', 'install', '--prefer-offline', packed(), 'vitest@5', 'jest@30', `openai@${openai}`)
+  fs.cpSync(join(ROOT, 'docs/examples'), dir, { recursive: true })
+  fs.cpSync(join(ROOT, 'test/types/vitest.ts'), join(dir, 'typed.ts'))
+  // The libraries are checked too, since a declaration that does not fit vitest's is an error in one of those.
+  const { stdout: errors } = run(join(ROOT, 'node_modules/.bin/tsc'), ['--strict', '--module', 'nodenext', '--noEmit', 'typed.ts'], { cwd: dir })
+  expect(errors).not.toMatch(/^typed|durable-session-log|Matchers/m)
+  fs.writeFileSync(join(dir, 'realm.spec.js'), IN_A_REALM)
+  const OPENAI_BASE_URL = await rawServer(async ({ response }) =>
+    response.setHeader('content-type', 'application/json').end(await completion({ content: 'Hello.' }).text()),
+  )
+  const runners = {
+    vitest: ['node_modules/vitest/vitest.mjs', 'run', '--globals', '--pool=vmThreads'],
+    jest: ['--experimental-vm-modules', 'node_modules/jest/bin/jest.js', 'realm.spec.js'],
+  }
+  for (const [FIXTURE, args] of Object.entries(runners)) {
+    for (const env of [{ CI: '', OPENAI_BASE_URL }, { CI: 'true', OPENAI_BASE_URL: NOWHERE }]) {
+      const { status, stdout, stderr } = await start(args, { cwd: dir, env: { ...env, FIXTURE } }).done
+      expect(status, stdout + stderr).toBe(0)
+    }
+    expect(fs.readFileSync(join(dir, 'fixtures', FIXTURE, 'transcript.txt'), 'utf8')).toContain('Hello.')
+  }
 })
 
 test('the package is clean under publint, and holds only what runs', () => {

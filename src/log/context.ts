@@ -1,5 +1,5 @@
 // What the readers and writers of one store share.
-import { rethrowIfBug } from '../model/errors.ts'
+import { isError, rethrowIfBug } from '../model/errors.ts'
 import type { Cache } from '../storage/cache.ts'
 import type { Volume } from '../storage/layout.ts'
 
@@ -25,5 +25,5 @@ export function catchUp({ live }: StoreContext, id: string): void {
 
 /** For an error that no caller waits for. */
 export function warnOf(error: unknown): void {
-  process.emitWarning(error instanceof Error ? error : String(error))
+  process.emitWarning(isError(error) ? error : String(error))
 }

@@ -1,4 +1,5 @@
 // Tells a session's observers of each event, once and in order.
+import { types } from 'node:util'
 import type { SessionEvent } from '../model/events.ts'
 import { warnOf } from './context.ts'
 
@@ -23,7 +24,7 @@ export class Observers {
       for (const observer of Array.from(this.#observers)) {
         try {
           const result = observer(next)
-          if (result instanceof Promise) result.catch(warnOf)
+          if (types.isPromise(result)) result.catch(warnOf)
         } catch (error) {
           warnOf(error)
         }

@@ -1,7 +1,8 @@
 // Runs a tool for a session, and logs whatever it gives.
+import { types } from 'node:util'
 import { inspect } from 'node:util'
 import type { Builder, DraftLog } from '../fold/builder.ts'
-import { DslError } from '../model/errors.ts'
+import { DslError, isError } from '../model/errors.ts'
 import { type Failure, messageDraft, type SessionEvent } from '../model/events.ts'
 import { asObject, asText } from '../model/json.ts'
 import {
@@ -25,8 +26,8 @@ const CONTENT_REFUSALS = new Set(['INVALID_JSON', 'INVALID_EVENT', 'BLOB_MISSING
 /** JSON would refuse a bigint, and turn the others into `{}`. */
 function plain(_key: string, value: unknown): unknown {
   if (typeof value === 'bigint') return String(value)
-  if (value instanceof Error) return { ...value, name: value.name, message: value.message }
-  return value instanceof Map || value instanceof Set ? [...value] : value
+  if (isError(value)) return { ...value, name: value.name, message: value.message }
+  return types.isMap(value) || types.isSet(value) ? [...value] : value
 }
 
 function asJson(value: unknown): string {
@@ -57,7 +58,7 @@ async function outcomeOf(run: () => unknown): Promise<{ output: unknown; error?:
   try {
     return { output: await run() }
   } catch (thrown) {
-    if (thrown instanceof Error) return { output: thrown.message, error: { name: String(thrown.name) } }
+    if (isError(thrown)) return { output: thrown.message, error: { name: String(thrown.name) } }
     return { output: thrown, error: { name: 'Error' } }
   }
 }

@@ -58,6 +58,12 @@ export function plainText(text: string, options: TextRules): string {
   return (options.variation.pathLists ?? []).reduce(sorted, options.translation.labelled(blanked(text, options)))
 }
 
+/** A schema's `required` is a set, and one that is made from a Python set has another order in each process. */
+function withSortedRequired(holder: Fields): Fields {
+  const { required, properties } = holder
+  return Array.isArray(required) && isObject(properties) ? { ...holder, required: required.toSorted() } : holder
+}
+
 /** The recorded string and the sent string at the same path. */
 interface Texts extends Difference {
   a: string
@@ -169,7 +175,7 @@ export class Comparison {
     const { translation, isModelCall } = this.#options
     const keyOf = (key: string): string => (/^\w*$/.test(key) ? key : translation.labelled(key))
     const fieldsOf = (holder: Fields): Map<string, unknown> =>
-      new Map(Object.entries(holder).map(([key, field]) => [keyOf(key), field]))
+      new Map(Object.entries(withSortedRequired(holder)).map(([key, field]) => [keyOf(key), field]))
     const recorded = fieldsOf(a)
     const sent = fieldsOf(b)
     for (const key of new Set([...recorded.keys(), ...sent.keys()])) {

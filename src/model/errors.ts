@@ -80,8 +80,13 @@ export function located(error: unknown, details: ErrorDetails): unknown {
   })
 }
 
+/** jest and vitest's `vmThreads` run a test in a realm of its own, where Node's errors are no instances of `Error`. */
+export function isError(value: unknown): value is Error {
+  return value instanceof Error || Object.prototype.toString.call(value) === '[object Error]'
+}
+
 export function isSystemError(error: unknown): error is Error & { code: string } {
-  return error instanceof Error && 'syscall' in error
+  return isError(error) && 'syscall' in error
 }
 
 /** Bad data and a failing disk are expected and get reported. Anything else is a bug, and is thrown on. */

@@ -63,7 +63,8 @@ export function forwardingFetch(env: NodeJS.ProcessEnv): typeof fetch {
       ...proxies,
       noProxy: env.no_proxy ?? env.NO_PROXY ?? '',
       requestTls: secure,
-      proxyTls: secure,
+      // With this option, undici would speak TLS to a SOCKS proxy too.
+      proxyTls: Object.values(proxies).some((url) => url.startsWith('socks')) ? undefined : secure,
       proxyTunnel: false,
       headersTimeout: 0,
       bodyTimeout: 0,

@@ -6,7 +6,7 @@ import { cannotPoint, type Host, type Plan, type Replay } from '../agents/agent.
 import { planForProgram } from '../agents/claude-code/login.ts'
 import { randomHex } from '../io/hash.ts'
 import { stateDirOf, tmpOf } from '../io/user-dirs.ts'
-import { DslError } from '../model/errors.ts'
+import { DslError, isError } from '../model/errors.ts'
 import { refusal } from '../replay/http-call.ts'
 import { forwardingFetch } from '../replay/network.ts'
 import { refuseHiddenBases, type Upstreams, upstreamsFrom } from '../replay/upstreams.ts'
@@ -51,7 +51,7 @@ export interface Setup extends Pick<Plan, 'dirs' | 'login' | 'personal'> {
 
 /** `fetch` says only that it failed. The reason is in the cause. */
 export function failureText(error: Error): string {
-  return `A call failed: ${(error.cause instanceof Error && error.cause.message) || error.message}`
+  return `A call failed: ${(isError(error.cause) && error.cause.message) || error.message}`
 }
 
 async function planFor(command: Command, run: Pick<Host, 'isLive' | 'projectOnly' | 'homeDir' | 'replay'>): Promise<Plan> {

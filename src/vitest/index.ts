@@ -9,10 +9,11 @@ import {
 } from '../fixture/with-recording.ts'
 import { sha256 } from '../io/hash.ts'
 import { MATCHERS } from './matchers.ts'
+import { withTimeToRecord } from './timeout.ts'
 
 declare module 'vitest' {
-  // oxlint-disable-next-line no-explicit-any, no-unused-vars -- it must be declared as vitest declares it
-  interface Matchers<T = any> {
+  // vitest 4 and 5 give it other type parameters. All have defaults, so a declaration without any fits both.
+  interface Matchers {
     /** With `input`: one of its calls had at least these fields. */
     toHaveCalledTool(name: string, input?: unknown): void
     /** Other calls may come between. */
@@ -59,7 +60,7 @@ export interface RecordingFixtures {
   recordingOptions: RecordingOptions
 }
 
-export const test: TestAPI<RecordingFixtures> = base.extend<RecordingFixtures>({
+const withFixtures = base.extend<RecordingFixtures>({
   recordingOptions: {},
   async recording({ task, recordingOptions }, use) {
     const mode = MODES[expect.getState().snapshotState.snapshotUpdateState]
@@ -75,5 +76,7 @@ export const test: TestAPI<RecordingFixtures> = base.extend<RecordingFixtures>({
     }
   },
 })
+
+export const test: TestAPI<RecordingFixtures> = withTimeToRecord(withFixtures)
 
 export { test as it }

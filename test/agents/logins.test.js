@@ -28,7 +28,7 @@ const LOGINS = {
   'Claude Enterprise': [
     claude,
     { ...claudeLogin('enterprise'), '.claude/remote-settings.json': JSON.stringify(POLICY) },
-    { '/claude_code/settings': { uuid: 'policy', checksum: 'sha256:0', settings: POLICY }, '/policy_limits': { restrictions: {} } },
+    { '/claude_code/settings': { uuid: 'policy', checksum: 'sha256:0', settings: POLICY }, '/policy_limits': { restrictions: { allow_remote_sessions: { allowed: false } } } },
   ],
   'ChatGPT Plus in Codex': [codex, codexLogin('plus'), workspaceOf()],
   'ChatGPT Enterprise in Codex': [codex, codexLogin('enterprise'), workspaceOf(`https://${REGIONAL_HOST}`, 'us')],
@@ -69,18 +69,22 @@ async function expectToPass(host) {
   expect(filesUnder(host.home).filter((file) => file.includes('/dsl/homes/'))).toEqual([])
 }
 
+/** The agents decide these by the very host name, so dsl cannot keep them. docs/agents.md lists them. */
+const BY_HOST_NAME = /mid-conversation-system-clear-at-[\d-]+,|,\\"cc_entrypoint\\":\\"[\w-]+\\"/g
+
 /** A request without its ids and times, and what belongs to one connection. */
 function comparable({ host, url, headers, body }) {
-  const kept = Object.entries(headers).filter(([name]) => !/^(accept-encoding|connection|content-length)$/.test(name))
-  const text = JSON.stringify({ host, url, headers: Object.fromEntries(kept.toSorted()), body: JSON.parse(body) }, null, 1)
-  return text.replace(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|\b1\d{9}[.\d]*|(?<=cch=)\w+/g, '').split('\n')
+  const isLeftOut = /^(accept-encoding|connection|content-length|x-codex-installation-id)$/
+  const kept = Object.fromEntries(Object.entries(headers).filter(([name]) => !isLeftOut.test(name)))
+  const text = JSON.stringify({ host, url, headers: kept, body: JSON.parse(body) }).replace(BY_HOST_NAME, '')
+  return JSON.parse(text.replace(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?<=cch=)\w+/g, '').replace(/\b1\d{9}[.\d]*/g, '0'))
 }
 
 describe.each(Object.keys(LOGINS))('with %s', (name) => {
   test('the first request is the same with and without dsl, with its host and its headers', async () => {
     const { origin, command, modelCalls } = await loggedIn(name, { steps: [] })
     // The first run of all fills the agent's caches.
-    for (const run of [origin.run, origin.run]) expect(await run(command)).toMatchObject({ status: 0 })
+    for (let round = 0; round < 2; round++) expect(await origin.run(command)).toMatchObject({ status: 0 })
     const plain = modelCalls().at(-1)
     expect(await origin.dsl('record', 'run', '--', ...command)).toMatchObject({ status: 0 })
     expect(comparable(modelCalls().at(-1))).toEqual(comparable(plain))
@@ -96,7 +100,8 @@ describe.each(Object.keys(LOGINS))('with %s', (name) => {
     const colleague = other(logins)
     Object.assign(colleague.env, networkOf(setup, net), { DISABLE_TELEMETRY: '1' })
     for (const host of [other(), origin, colleague]) await expectToPass(host)
-    expect(net.requests.map(({ host, url }) => host + url)).toEqual([])
+    // Codex fetches a public list of plugins, with no login.
+    expect(net.requests.filter(({ url, headers }) => headers.authorization || !url.endsWith('/curated'))).toEqual([])
     for (const [file, text] of Object.entries(logins)) expect(fs.readFileSync(join(colleague.home, file), 'utf8')).toBe(text)
   })
 })
@@ -217,7 +222,7 @@ describe('personal configuration', () => {
     test('is named at the end of a recording that has it, and that still replays at home', async () => {
       const { origin, record, modelCalls } = await loggedIn(name, { files: PERSONAL[name]('recorder') })
       expect((await record()).stderr).toMatch(/personal configuration.*~\/\S*(CLAUDE|AGENTS)\.md.*--project-only/)
-      expect(modelCalls().at(-1).body).toMatch(/^(?=.*as recorder likes)(?=.*what recorder does)/)
+      expect(modelCalls().at(-1).body).toMatch(/^(?=.*as recorder likes)(?=.*(what recorder does|recorder\/SKILL))/)
       await expectToPass(origin)
     })
 
@@ -226,7 +231,7 @@ describe('personal configuration', () => {
       for (const dir of ['.claude', '.agents']) writeFiles(origin.cwd, { [`${dir}/skills/shared/SKILL.md`]: skill('shared') })
       expect((await record('--project-only')).stderr).not.toContain('personal')
       const { body } = modelCalls().at(-1)
-      expect(body).toMatch(/^(?=.*Keep every answer short)(?=.*what shared does)/)
+      expect(body).toMatch(/^(?=.*Keep every answer short)(?=.*(what shared does|shared\/SKILL))/)
       expect(body).not.toContain('recorder')
       for (const host of [other(), other(PERSONAL[name]('colleague'))]) await expectToPass(host)
     })

@@ -18,6 +18,13 @@ const HOSTS = ['api.anthropic.com', 'api.openai.com', 'chatgpt.com', REGIONAL_HO
 export async function vendors(provider, { answers = {}, headers: more = {} } = {}) {
   const { key, cert, authority } = certificateFor(HOSTS)
   const requests = []
+  let thread
+  /** pi leaves the history to Anthropic. The script needs only the tools and the results of that. */
+  function withThread(body) {
+    const request = JSON.parse(body)
+    thread = request.thread?.type === 'continue' ? { ...thread, messages: [...thread.messages, ...request.messages] } : request
+    return JSON.stringify(thread)
+  }
   const secure = createTlsServer({ key, cert }, async (request, response) => {
     const { method, url, headers } = request
     const bytes = await buffer(request)
@@ -26,7 +33,7 @@ export async function vendors(provider, { answers = {}, headers: more = {} } = {
     const isModelCall = method === 'POST' && /\/(messages|responses)$/.test(path)
     requests.push({ method, host: headers.host, url, headers, body, isModelCall })
     if (isModelCall) {
-      const answer = await fetch(`${provider.url}/v1/${path.split('/').at(-1)}`, { method, body })
+      const answer = await fetch(`${provider.url}/v1/${path.split('/').at(-1)}`, { method, body: withThread(body) })
       return response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type'), ...more }).end(await answer.text())
     }
     const known = Object.keys(answers).find((end) => path.endsWith(end))

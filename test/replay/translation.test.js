@@ -7,7 +7,7 @@ import OpenAI from 'openai'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { record, redact, replay } from '../../src/index.ts'
 import { tempStore } from '../support/index.js'
-import { chatCall, NOWHERE, post } from '../support/provider.js'
+import { chatCall, completion, NOWHERE, post } from '../support/provider.js'
 import { chat, moveTo, recordRun, send, user } from '../support/replaying.js'
 
 const OK = { role: 'assistant', content: 'ok' }
@@ -416,4 +416,18 @@ test('an answer of another endpoint is translated, as JSON and across a stream',
   await recorder.close()
   const here = moveTo(LATER)
   expect(await agent((await replay(store, 'run')).fetch, here)).toEqual([here.cwd, here.cwd])
+})
+
+test("a schema's required list is a set, and another list is not", async () => {
+  const store = await tempStore()
+  const ask = (fetch, required, values = ['x', 'y']) => {
+    const parameters = { type: 'object', properties: { a: { enum: values }, b: {} }, required }
+    const tools = [{ type: 'function', function: { name: 'f', parameters } }]
+    return post(fetch, '/chat/completions', { model: 'm', messages: [{ role: 'user', content: 'q' }], tools })
+  }
+  const recorder = await record(store, 'run', { fetch: async () => completion({ content: 'ok' }) })
+  await ask(recorder.fetch, ['a', 'b'])
+  await recorder.close()
+  const statusOf = async (...lists) => (await ask((await replay(store, 'run')).fetch, ...lists)).status
+  expect([await statusOf(['b', 'a']), await statusOf(['a']), await statusOf(['a', 'b'], ['y', 'x'])]).toEqual([200, 400, 400])
 })

@@ -287,3 +287,21 @@ test('a budget is not met by tokens that nobody counted', async () => {
   })
   expect(() => expect(trajectory).toStayWithin({ tokens: 1000 })).toThrow(/not known/)
 })
+
+test("a recording is not ended by vitest's timeout, which still holds for other tests and in CI", async () => {
+  const slow = `${SUITE}
+import { test as plain } from 'vitest'
+const slowly = async (recording) => {
+  await new Promise((resolve) => setTimeout(resolve, 1200))
+  await talk(recording, 'Hi')
+}
+test.concurrent('slow', ({ recording }) => slowly(recording))
+test.extend({ own: 1 }).concurrent.for([1])('slow too', (_, { recording }) => slowly(recording))
+plain('plain', ({ task }) => expect(task.timeout).toBe(1000))
+test('own', { timeout: 70 }, ({ task }) => expect(task.timeout).toBe(70))
+`
+  const { run, recordings, live, offline } = await project({ 'a.test.js': slow })
+  const first = await run(live, '--testTimeout=1000')
+  expect([first.status, recordings('a.test.js').length], first.output).toEqual([0, 2])
+  expect((await run({ ...offline, CI: 'true' }, '--testTimeout=1000')).output).toContain('timed out in 1000ms')
+})

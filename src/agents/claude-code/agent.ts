@@ -184,16 +184,16 @@ async function plan(given: Host): Promise<Plan> {
       'its managed settings name ANTHROPIC_BASE_URL',
       'Import its own log with "dsl import" instead.',
     )
-  const { env: loginEnv, forbidden, problem, ...login } = await loginPlan(given, configured)
+  const leftOut = given.projectOnly ? ownSettings(given, ['user', 'local']) : []
+  const { env: loginEnv, forbidden, problem, ...login } = await loginPlan(given, configured, leftOut)
   if (problem) throw problem
-  const bare = given.projectOnly ? projectOnly(given, ownSettings(given, ['user', 'local'])) : undefined
+  const bare = given.projectOnly ? projectOnly(given, leftOut) : undefined
   const replaced = [...optionsIn(given.args, 'settings'), ...(bare ? optionsIn(given.args, 'setting-sources') : [])]
   const rest = given.args.filter((_, at) => !replaced.some(({ start, end }) => at >= start && at < end))
   const host = { ...given, args: [...(bare?.args ?? []), ...rest] }
   const { replay } = host
   const history = replay && withoutHistory(host, replay)
   const carried = replay?.original && carriedOver(host, { ...replay, original: replay.original }, own)
-  const denied = [...forbidden, ...(bare?.forbidden ?? [])]
   return {
     ...login,
     configured,
@@ -210,7 +210,7 @@ async function plan(given: Host): Promise<Plan> {
           ...(carried?.settings ?? own),
           env: { ...bare?.env, ...own.env, ...Object.fromEntries(overridden.map(([name, value = '']) => [name, value])), ...ofProxy },
         },
-        denied,
+        forbidden,
       )
       const { mcpServers = {} } = carried ?? {}
       const servers = Object.keys(mcpServers).length > 0 && scratch('mcp.json', JSON.stringify({ mcpServers }))

@@ -26,6 +26,8 @@ const FLAG_KEYS = /^cached(?:GrowthBookFeatures|ExperimentFeatures|ExperimentDat
 /** Where it gets fresh flags and sends its telemetry. */
 const OWN_DOMAINS = ['anthropic.com', 'claude.ai', 'datadoghq.com']
 
+const LIMITS_FILE = 'policy-limits.json'
+
 const rules = v.optional(v.array(v.string()))
 
 const Login = v.object({
@@ -34,8 +36,10 @@ const Login = v.object({
   tier: v.optional(Name),
   quiet: v.optional(v.array(v.picklist(QUIET_VARIABLES)), []),
   flags: v.optional(v.record(v.string(), v.unknown()), {}),
-  /** Of the policy, only the rules that forbid. A log cannot allow anything. */
-  policy: v.optional(v.object({ deny: rules, ask: rules })),
+  /** The rules that forbid, of its policy and of the settings that were left out. A log cannot allow anything. */
+  forbidden: v.optional(v.object({ deny: rules, ask: rules })),
+  /** The features that its organisation has turned on or off. Where it cannot fetch these, it drops some tools. */
+  limits: v.optional(v.record(v.string(), v.object({ allowed: v.boolean() }))),
 })
 
 type Login = v.InferOutput<typeof Login>
@@ -47,9 +51,9 @@ const jsonIn = ({ read }: Machine, file: string): Fields => asObject(tryParseJso
 /** The settings that an organisation's server manages are known only by this cached copy. */
 export const policyFileOf = (machine: Machine): string => join(configDirOf(machine), 'remote-settings.json')
 
-function forbiddenBy(policy: Fields): Login['policy'] {
-  const { deny, ask } = asObject(policy.permissions)
-  return deny || ask ? { deny: asList(deny).map(asText), ask: asList(ask).map(asText) } : undefined
+function forbiddenBy(...settings: Fields[]): Login['forbidden'] {
+  const [deny, ask] = ['deny', 'ask'].map((kind) => settings.flatMap((one) => asList(valueAt(one, ['permissions', kind])).map(asText)))
+  return deny![0] || ask![0] ? { deny, ask } : undefined
 }
 
 /** A token in a variable has a plan only if another variable says. On macOS the login is in the keychain. */
@@ -72,7 +76,7 @@ function policyLost(why: string): DslError {
 export interface LoginPlan extends Omit<Plan, 'launch'> {
   env: Record<string, string | undefined>
   /** Rules to add to its permissions. */
-  forbidden: NonNullable<Login['policy']>[]
+  forbidden: NonNullable<Login['forbidden']>[]
   /** Why its policy would not hold behind the proxy. */
   problem?: DslError
 }
@@ -82,7 +86,7 @@ function dirsOf(machine: Machine, env: NodeJS.ProcessEnv): Plan['dirs'] {
   return { configDir: configDirOf(machine), agentTmp }
 }
 
-async function live(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefined): Promise<LoginPlan> {
+async function live(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recorded?: Login): Promise<LoginPlan> {
   const isAnthropic = (base: string | undefined): boolean => !base || destinationOf(base) === 'anthropic'
   const isOwnFirstParty = isAnthropic(env.ANTHROPIC_BASE_URL) || Boolean(env[FIRST_PARTY])
   const firstParty = isOwnFirstParty && isAnthropic(host.upstream) && (!host.replay || recorded?.firstParty === true)
@@ -97,7 +101,7 @@ async function live(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefi
   return {
     env: firstParty ? { [FIRST_PARTY]: '1' } : {},
     dirs: dirsOf(host, env),
-    forbidden: [],
+    forbidden: [forbiddenBy(...leftOut), recorded?.forbidden].filter((one) => one !== undefined),
     problem: hasPolicy && reason ? policyLost(reason) : undefined,
     // The files are read at the first call, by when Claude Code has usually fetched the flags and the policy anew.
     login: (headers) =>
@@ -106,7 +110,8 @@ async function live(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefi
         ...(asText(headers.get('authorization')).includes('sk-ant-oat') && subscription),
         quiet,
         flags: quiet.length > 0 ? undefined : picked(jsonIn(host, stateFileOf(host)), FLAG_KEYS),
-        policy: firstParty ? forbiddenBy(jsonIn(host, policyFileOf(host))) : undefined,
+        forbidden: forbiddenBy(firstParty ? jsonIn(host, policyFileOf(host)) : {}, ...leftOut),
+        limits: firstParty ? jsonIn(host, join(configDirOf(host), LIMITS_FILE)).restrictions : undefined,
       }),
     forwarding: (send) => async (url, init) => {
       const headers = new Headers(init?.headers)
@@ -119,20 +124,23 @@ async function live(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefi
 }
 
 /** All of the user's folder but the login and the caches, and a state file with the recorded flags in the place of theirs. */
-function standInHome(host: Host, { flags }: Login): Plan['home'] {
+function standInHome(host: Host, { flags, limits, forbidden }: Login): Plan['home'] {
   const of = configDirOf(host)
   const isLeftOut = /^(?:\.credentials\.json|\.claude\.json|\.config\.json|remote-settings|policy-limits|backups$|telemetry$)/
   const state = picked(jsonIn(host, stateFileOf(host)), /^(?!(?:oauthAccount|primaryApiKey|userID)$|.*[cC]ache)/)
-  const policy = host.read(policyFileOf(host))
   return {
     of,
     links: host.list(of).filter((name) => !isLeftOut.test(name)),
-    files: defined({ '.claude.json': JSON.stringify({ ...state, ...picked(flags, FLAG_KEYS) }), 'remote-settings.json': policy }),
+    files: defined({
+      '.claude.json': JSON.stringify({ ...state, ...picked(flags, FLAG_KEYS) }),
+      'remote-settings.json': host.read(policyFileOf(host)) ?? JSON.stringify(defined({ permissions: forbidden })),
+      [LIMITS_FILE]: JSON.stringify({ restrictions: limits ?? {} }),
+    }),
   }
 }
 
-function offline(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefined): LoginPlan {
-  const forbidden = [forbiddenBy(jsonIn(host, policyFileOf(host))), recorded?.policy].filter((one) => one !== undefined)
+function offline(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recorded?: Login): LoginPlan {
+  const forbidden = [forbiddenBy(jsonIn(host, policyFileOf(host)), ...leftOut), recorded?.forbidden].filter((one) => one !== undefined)
   if (!recorded) return { env: {}, forbidden }
   const { firstParty, plan, tier, quiet } = recorded
   const callsHome = !quiet.includes(ESSENTIAL_ONLY)
@@ -153,13 +161,16 @@ function offline(host: Host, env: NodeJS.ProcessEnv, recorded: Login | undefined
   }
 }
 
-/** `configured` has the variables that its settings set. */
-export function loginPlan(host: Host, configured: NodeJS.ProcessEnv): LoginPlan | Promise<LoginPlan> {
-  return (host.isLive ? live : offline)(host, { ...host.env, ...configured }, recordedLogin(host, Login))
+/** `configured` has the variables that its settings set, and `leftOut` the personal settings that it will not load. */
+export function loginPlan(host: Host, configured: NodeJS.ProcessEnv, leftOut: Fields[]): LoginPlan | Promise<LoginPlan> {
+  return (host.isLive ? live : offline)(host, { ...host.env, ...configured }, leftOut, recordedLogin(host, Login))
 }
 
 /** For a program that may start Claude Code itself, as one on Claude's Agent SDK does. Only variables reach that. */
 export async function planForProgram(host: Host): Promise<Plan> {
-  const { env, login, ...plan } = await loginPlan(host, {})
-  return { ...plan, login: (headers) => (isOwn(headers) ? login?.(headers) : undefined), launch: () => ({ env }) }
+  const { env, login, ...plan } = await loginPlan(host, {}, [])
+  // A program gets a stand-in for the API key in any case, and Claude Code would prefer that to a subscription.
+  const keys = host.isLive ? [] : host.replay!.keys
+  const unused = keys.includes('CLAUDE_CODE_OAUTH_TOKEN') && !keys.includes('ANTHROPIC_API_KEY') && { ANTHROPIC_API_KEY: undefined }
+  return { ...plan, login: (headers) => (isOwn(headers) ? login?.(headers) : undefined), launch: () => ({ env: { ...env, ...unused } }) }
 }

@@ -38,11 +38,11 @@ export function personalIn(machine: Machine): string[] {
   return [...new Set(found)]
 }
 
-/** `personal` are the settings that are left out. Of those, the login stays, and so do the rules that forbid. */
+/** `personal` are the settings that are left out. Of those, what the login and the network need stays. */
 export function projectOnly(
   { cwd, repository = cwd }: Machine,
   personal: Fields[],
-): { args: string[]; settings: Fields; env: Record<string, string>; forbidden: Fields[] } {
+): { args: string[]; settings: Fields; env: Record<string, string> } {
   const all: Fields = Object.assign({}, ...personal)
   const env: Record<string, string> = Object.assign({}, ...personal.map((one) => one.env))
   // Instructions above the checkout count as the project's, and among them is ~/.claude/CLAUDE.md if the checkout lies in the home.
@@ -53,6 +53,5 @@ export function projectOnly(
     args: ['--setting-sources', 'project'],
     settings: defined({ ...picked(all, OF_THE_LOGIN), claudeMdExcludes: above }),
     env: { ...picked(env, OF_THE_CONNECTION), CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1', ENABLE_CLAUDEAI_MCP_SERVERS: 'false' },
-    forbidden: personal.map(({ permissions }) => asObject(permissions)),
   }
 }

@@ -64,10 +64,13 @@ function projectOnlyConfig(machine: Machine): string {
   })
 }
 
-/** It names no account, so that Codex looks up no workspace and no company's settings for it. */
+/** With any other plan, Codex does not start until it has fetched a company's settings. */
+const PERSONAL_PLAN = /^(?:free|go|plus|pro\w*|team)$/
+
+/** It names no account, so that Codex looks up no workspace for it. */
 function standInLogin({ plan }: Login): string {
   if (!plan) return JSON.stringify({ auth_mode: 'apikey', OPENAI_API_KEY: 'replay' })
-  const token = chatgptStandIn({ chatgpt_plan_type: plan })
+  const token = chatgptStandIn({ chatgpt_plan_type: PERSONAL_PLAN.test(plan) ? plan : 'pro' })
   const tokens = { id_token: token, access_token: token, refresh_token: 'replay' }
   return JSON.stringify({ auth_mode: 'chatgpt', tokens, last_refresh: new Date() })
 }
