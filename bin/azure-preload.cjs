@@ -17,7 +17,9 @@ Object.defineProperty(process, 'env', {
   configurable: true,
   enumerable: true,
   get: () =>
-    variables.OPENAI_BASE_URL === proxyUrl && isAzureClient() ? { ...variables, OPENAI_BASE_URL: undefined } : variables,
+    variables.OPENAI_BASE_URL === proxyUrl && isAzureClient()
+      ? { ...variables, OPENAI_BASE_URL: undefined }
+      : variables,
   set(value) {
     variables = value
   },

@@ -223,7 +223,11 @@ test("the README's test has types and replays with vitest 5, also in a realm of 
   fs.cpSync(join(ROOT, 'docs/examples'), dir, { recursive: true })
   fs.cpSync(join(ROOT, 'test/types/vitest.ts'), join(dir, 'typed.ts'))
   // The libraries are checked too, since a declaration that does not fit vitest's is an error in one of those.
-  const { stdout: errors } = run(join(ROOT, 'node_modules/.bin/tsc'), ['--strict', '--module', 'nodenext', '--noEmit', 'typed.ts'], { cwd: dir })
+  const { stdout: errors } = run(
+    join(ROOT, 'node_modules/.bin/tsc'),
+    ['--strict', '--module', 'nodenext', '--noEmit', 'typed.ts'],
+    { cwd: dir },
+  )
   expect(errors).not.toMatch(/^typed|durable-session-log|Matchers/m)
   fs.writeFileSync(join(dir, 'realm.spec.js'), IN_A_REALM)
   const OPENAI_BASE_URL = await rawServer(async ({ response }) =>
@@ -234,7 +238,10 @@ test("the README's test has types and replays with vitest 5, also in a realm of 
     jest: ['--experimental-vm-modules', 'node_modules/jest/bin/jest.js', 'realm.spec.js'],
   }
   for (const [FIXTURE, args] of Object.entries(runners)) {
-    for (const env of [{ CI: '', OPENAI_BASE_URL }, { CI: 'true', OPENAI_BASE_URL: NOWHERE }]) {
+    for (const env of [
+      { CI: '', OPENAI_BASE_URL },
+      { CI: 'true', OPENAI_BASE_URL: NOWHERE },
+    ]) {
       const { status, stdout, stderr } = await start(args, { cwd: dir, env: { ...env, FIXTURE } }).done
       expect(status, stdout + stderr).toBe(0)
     }

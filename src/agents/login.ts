@@ -30,7 +30,10 @@ export function chatgptStandIn(claims: Record<string, string>): string {
 export function inUse(machine: Machine, dir: string, names: readonly string[]): string[] {
   const hasContent = (path: string): boolean =>
     Boolean(machine.read(path)?.trim()) || machine.list(path).some((name) => !name.startsWith('.'))
-  return names.map((name) => join(dir, name)).filter(hasContent).map((path) => shown(machine, path))
+  return names
+    .map((name) => join(dir, name))
+    .filter(hasContent)
+    .map((path) => shown(machine, path))
 }
 
 export function shown({ home }: Machine, path: string): string {
@@ -39,7 +42,8 @@ export function shown({ home }: Machine, path: string): string {
 
 /** Those of some keys that a config sets, each with the file's name. */
 export function keysInUse(machine: Machine, file: string, config: object, keys: readonly string[]): string[] {
-  const isSet = (value: unknown): boolean => Boolean(value) && (typeof value !== 'object' || Object.keys(value!).length > 0)
+  const isSet = (value: unknown): boolean =>
+    Boolean(value) && (typeof value !== 'object' || Object.keys(value!).length > 0)
   const set = Object.entries(config).filter(([key, value]) => keys.includes(key) && isSet(value))
   return set.map(([key]) => `${key} in ${shown(machine, file)}`)
 }

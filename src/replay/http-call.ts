@@ -161,11 +161,7 @@ const ACTED_ON = [
  * Keeps the response headers that SDKs and agents act on. The other headers only identify the caller or describe the transport.
  */
 export function keptHeaders(headers: Headers): Record<string, string> {
-  return Object.fromEntries(
-    [...headers].filter(([name]) =>
-      ACTED_ON.some((pattern) => pattern.test(name)),
-    ),
-  )
+  return Object.fromEntries([...headers].filter(([name]) => ACTED_ON.some((pattern) => pattern.test(name))))
 }
 
 /** Builds an error response that both OpenAI's and Anthropic's SDKs display and that no SDK retries. */

@@ -6,7 +6,13 @@ import { nodeDisk } from '../io/node-disk.ts'
 import { DslError, orElse } from '../model/errors.ts'
 
 /** The variables in which the agents, OpenSSL, Python and curl are given more certificate authorities. */
-const AUTHORITY_VARIABLES = ['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'CODEX_CA_CERTIFICATE', 'REQUESTS_CA_BUNDLE', 'CURL_CA_BUNDLE']
+const AUTHORITY_VARIABLES = [
+  'NODE_EXTRA_CA_CERTS',
+  'SSL_CERT_FILE',
+  'CODEX_CA_CERTIFICATE',
+  'REQUESTS_CA_BUNDLE',
+  'CURL_CA_BUNDLE',
+]
 
 /** Where Debian and Red Hat keep the system's. Node reads those by itself only from version 22.15 on. */
 const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt']
@@ -35,7 +41,9 @@ function secureContextOf(env: NodeJS.ProcessEnv): tls.SecureContext {
 
 /** The proxy for one scheme, or an empty string. The error leaves its value out, since that may hold a password. */
 export function proxyFor(scheme: 'HTTP' | 'HTTPS', env: NodeJS.ProcessEnv): string {
-  const name = [`${scheme}_PROXY`, 'ALL_PROXY'].flatMap((one) => [one.toLowerCase(), one]).find((one) => env[one]?.trim())
+  const name = [`${scheme}_PROXY`, 'ALL_PROXY']
+    .flatMap((one) => [one.toLowerCase(), one])
+    .find((one) => env[one]?.trim())
   if (!name) return ''
   const value = env[name]!.trim()
   const url = value.includes('://') ? value.replace(/^socks5h:/i, 'socks5:') : `http://${value}`

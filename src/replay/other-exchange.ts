@@ -50,7 +50,8 @@ export class OtherExchange {
     }
     // JSON is read whole, because partial JSON is useless and the recorder must learn any token in it before the agent
     // can send that token.
-    if (!reader || headers.get('content-type')?.startsWith('application/json')) return withHeldBody(this.#response, next)
+    if (!reader || headers.get('content-type')?.startsWith('application/json'))
+      return withHeldBody(this.#response, next)
     const stream = new ReadableStream<Uint8Array>({
       async pull(controller) {
         const piece = await next()

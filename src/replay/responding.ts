@@ -87,8 +87,10 @@ async function fromWire(
   const init = responseInit(status, headers, recorded.wasRetried)
   const ending = cut && ((stop: AbortSignal) => cutOff(cut, recorded.attempt.ms, stop))
   // Of an answer that is no stream, the agent has had the headers only if blank lines came first.
-  if (ending && !stream) return /^\s/.test(asText(text)) ? new Response(streamOf(['\n'], signal, ending), init) : ending(signal)
-  const translate: Translate = (values) => (recorded.wasRetried ? mapStrings(prepare(values), withoutDelay) : prepare(values))
+  if (ending && !stream)
+    return /^\s/.test(asText(text)) ? new Response(streamOf(['\n'], signal, ending), init) : ending(signal)
+  const translate: Translate = (values) =>
+    recorded.wasRetried ? mapStrings(prepare(values), withoutDelay) : prepare(values)
   const holder = {
     request: recordedBody(recorded) ?? {},
     content: recorded.outcome.type === 'assistant/message' ? recorded.outcome.data.message.content : [],

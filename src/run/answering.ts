@@ -75,8 +75,10 @@ export async function startAnswering(
   id: string,
   command: Command,
   options: AnswerOptions &
-    Pick<ReplayingOptions, 'onMiss' | 'isBrief' | 'files' | 'liveFiles' | 'uncaptured'> &
-    { replay: Pick<Replay, 'original'>; port?: number },
+    Pick<ReplayingOptions, 'onMiss' | 'isBrief' | 'files' | 'liveFiles' | 'uncaptured'> & {
+      replay: Pick<Replay, 'original'>
+      port?: number
+    },
 ): Promise<Answering> {
   const { cwd, known, onNotice } = command
   const rules = rulesOf(options)

@@ -17,7 +17,8 @@ export async function startBlockingProxy(domains: readonly string[], env: NodeJS
     host: '127.0.0.1',
     port: 0,
     prepareRequestFunction({ password, hostname }) {
-      if (domains.some((domain) => `.${hostname}`.endsWith(`.${domain}`))) throw new RequestError('This is a replay.', 403)
+      if (domains.some((domain) => `.${hostname}`.endsWith(`.${domain}`)))
+        throw new RequestError('This is a replay.', 403)
       return { requestAuthentication: password !== secret, upstreamProxyUrl }
     },
   })

@@ -88,7 +88,11 @@ export async function askAgent(command: readonly string[], options: ChildOptions
 }
 
 /** Sends JSON-RPC messages to an agent that serves on its standard streams. Returns its answer to the last, or nothing if it ends first. */
-export async function askServer(command: readonly string[], messages: readonly Fields[], options: ChildOptions): Promise<Fields> {
+export async function askServer(
+  command: readonly string[],
+  messages: readonly Fields[],
+  options: ChildOptions,
+): Promise<Fields> {
   const [stdin, stdout] = [new PassThrough(), new PassThrough()]
   let answer: Fields = {}
   createInterface({ input: stdout }).on('line', (line) => {

@@ -13,5 +13,8 @@ export async function serveReplay(store: Store, id: string, options: ServeOption
     { ...options, replay: {} },
   )
   const { env = {}, leave } = await setup.enter(proxy)
-  return { env: { ...(defined(env) as Record<string, string>), ...standIns }, close: () => leave().then(() => finish()) }
+  return {
+    env: { ...(defined(env) as Record<string, string>), ...standIns },
+    close: () => leave().then(() => finish()),
+  }
 }

@@ -54,7 +54,10 @@ export function failureText(error: Error): string {
   return `A call failed: ${(isError(error.cause) && error.cause.message) || error.message}`
 }
 
-async function planFor(command: Command, run: Pick<Host, 'isLive' | 'projectOnly' | 'homeDir' | 'replay'>): Promise<Plan> {
+async function planFor(
+  command: Command,
+  run: Pick<Host, 'isLive' | 'projectOnly' | 'homeDir' | 'replay'>,
+): Promise<Plan> {
   const { cwd, env, upstream, known } = command
   if (run.projectOnly && !known?.agent.canBeProjectOnly)
     throw new DslError('USAGE', '--project-only is for a command that starts Claude Code, Codex or pi', {
@@ -66,7 +69,8 @@ async function planFor(command: Command, run: Pick<Host, 'isLive' | 'projectOnly
     ...run,
     upstream,
     // A program that may start no agent at all must not wait for one.
-    ask: async (own, dir, more) => (known ? askAgent([...program, ...own], { cwd: dir, env: { ...env, PWD: dir, ...more } }) : ''),
+    ask: async (own, dir, more) =>
+      known ? askAgent([...program, ...own], { cwd: dir, env: { ...env, PWD: dir, ...more } }) : '',
     askServer: (own, messages) => askServer([...program, ...own], messages, { cwd, env }),
   }
   return known ? known.agent.plan(host) : planForProgram(host)
@@ -119,7 +123,9 @@ export async function setUp(command: Command, { isLive, replay, projectOnly = fa
   // This holds the files that dsl makes for the agent, such as its settings. It exists only while the command runs.
   const dir = join(tmpOf(env), `dsl-${randomHex(8)}`)
   const homeDir = join(stateDirOf(env), 'homes', randomHex(8))
-  const plan = await planFor(command, { isLive, projectOnly, homeDir, replay: replay && { ...replay, dir } }).finally(() => fs.remove(dir))
+  const plan = await planFor(command, { isLive, projectOnly, homeDir, replay: replay && { ...replay, dir } }).finally(
+    () => fs.remove(dir),
+  )
   if (plan.needsArgs && known!.argsAt === undefined) {
     const { name } = known!.agent
     throw cannotPoint(

@@ -26,6 +26,7 @@ export function withTimeToRecord<T>(api: T, owner?: unknown): T {
   if (typeof api !== 'function') return api
   return new Proxy(api, {
     apply: (target, _this, args) => withTimeToRecord(declaring(() => Reflect.apply(target, owner, args))),
-    get: (target, key) => (key in Function.prototype ? Reflect.get(target, key) : withTimeToRecord(Reflect.get(target, key), target)),
+    get: (target, key) =>
+      key in Function.prototype ? Reflect.get(target, key) : withTimeToRecord(Reflect.get(target, key), target),
   })
 }

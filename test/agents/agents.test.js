@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { BIN, contents, git, LONG, parseLines, start } from '../support/index.js'
 import { AGENTS, commitFixture, laptop, PROMPT, runner, writeFiles } from './machine.js'
 import { answerTo, scriptedProvider, SUBTASK } from './provider.js'
+import { codexLogin } from './vendors.js'
 
 const FIXTURE = 'fixtures/launch'
 
@@ -336,19 +337,8 @@ describe('Codex', () => {
   })
 
   test('with a ChatGPT login, its WebSocket falls back at once, and its compressed bodies are read', async () => {
-    const claims = {
-      exp: 4e9,
-      'https://api.openai.com/auth': { chatgpt_plan_type: 'plus', chatgpt_account_id: 'dummy' },
-    }
-    const token = [{ alg: 'none' }, claims, {}]
-      .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
-      .join('.')
-    const tokens = { id_token: token, access_token: token, refresh_token: 'dummy', account_id: 'dummy' }
-    const login = {
-      '.codex/auth.json': JSON.stringify({ auth_mode: 'chatgpt', tokens, last_refresh: new Date().toISOString() }),
-    }
     const { provider, origin } = await recorded(codex, {
-      machine: (url) => ({ files: { ...builtIn(url), ...login }, env: {} }),
+      machine: (url) => ({ files: { ...builtIn(url), ...codexLogin('plus') }, env: {} }),
     })
     expect(provider.requests.filter(({ headers }) => headers.upgrade)).toEqual([])
     expect(
@@ -357,7 +347,7 @@ describe('Codex', () => {
         .map(({ headers }) => headers['content-encoding']),
     ).toContain('zstd')
     expect(origin.read(`${FIXTURE}/transcript.txt`)).toContain(`| ${SUBTASK}`)
-    await expectReplay(runner(codex, origin, login), codex.command)
+    await expectReplay(runner(codex, origin), codex.command)
   })
 
   test('a newer model, whose tools stand in the input, replays with no config and no key', async () => {

@@ -16,7 +16,9 @@ const STEPS = [shell('cat notes.txt'), read('plan.txt'), edit('plan.txt', 'statu
 /** These take a tool out of Claude Code's list, and put another in. */
 const flagsWith = (isOn) => ({ tengu_kairos_cron: isOn, tengu_kairos_push_notifications: !isOn })
 const servedFlags = (isOn) => ({
-  'sdk-zAZezfDKGoZuXXKe': { features: Object.fromEntries(Object.entries(flagsWith(isOn)).map(([name, value]) => [name, { value }])) },
+  'sdk-zAZezfDKGoZuXXKe': {
+    features: Object.fromEntries(Object.entries(flagsWith(isOn)).map(([name, value]) => [name, { value }])),
+  },
 })
 const POLICY = { permissions: { deny: ['Bash(cat:*)'] } }
 
@@ -28,11 +30,18 @@ const LOGINS = {
   'Claude Enterprise': [
     claude,
     { ...claudeLogin('enterprise'), '.claude/remote-settings.json': JSON.stringify(POLICY) },
-    { '/claude_code/settings': { uuid: 'policy', checksum: 'sha256:0', settings: POLICY }, '/policy_limits': { restrictions: { allow_remote_sessions: { allowed: false } } } },
+    {
+      '/claude_code/settings': { uuid: 'policy', checksum: 'sha256:0', settings: POLICY },
+      '/policy_limits': { restrictions: { allow_remote_sessions: { allowed: false } } },
+    },
   ],
   'ChatGPT Plus in Codex': [codex, codexLogin('plus'), workspaceOf()],
   'ChatGPT Enterprise in Codex': [codex, codexLogin('enterprise'), workspaceOf(`https://${REGIONAL_HOST}`, 'us')],
-  'an API key that Codex has stored': [codex, { '.codex/auth.json': '{"auth_mode":"apikey","OPENAI_API_KEY":"dummy-stored-key"}' }, {}],
+  'an API key that Codex has stored': [
+    codex,
+    { '.codex/auth.json': '{"auth_mode":"apikey","OPENAI_API_KEY":"dummy-stored-key"}' },
+    {},
+  ],
   'ChatGPT in pi': [{ ...pi, join: ([call]) => call }, piLogin('openai-codex'), {}],
   'Claude Max in pi': [pi, piLogin('anthropic'), {}],
 }
@@ -49,7 +58,11 @@ async function loggedIn(name, { files, env, steps = STEPS, command: more = [] } 
   const provider = await scriptedProvider(script, { answer: nextStep })
   const served = { ...answers }
   const net = await vendors(provider, { answers: served })
-  const origin = laptop(setup, provider, { files: { ...login, ...files }, env: { ...networkOf(setup, net), ...env }, isQuiet: false })
+  const origin = laptop(setup, provider, {
+    files: { ...login, ...files },
+    env: { ...networkOf(setup, net), ...env },
+    isQuiet: false,
+  })
   script.cwd = origin.cwd
   const command = [...setup.command, ...more, PROMPT]
   const modelCalls = () => net.requests.splice(0).filter(({ isModelCall }) => isModelCall)
@@ -69,7 +82,7 @@ async function expectToPass(host) {
   expect(filesUnder(host.home).filter((file) => file.includes('/dsl/homes/'))).toEqual([])
 }
 
-/** The agents decide these by the very host name, so dsl cannot keep them. docs/agents.md lists them. */
+/** The agents decide these by the very host name, so dsl cannot keep them. docs/logins.md lists them. */
 const BY_HOST_NAME = /mid-conversation-system-clear-at-[\d-]+,|,\\"cc_entrypoint\\":\\"[\w-]+\\"/g
 
 /** A request without its ids and times, and what belongs to one connection. */
@@ -77,7 +90,9 @@ function comparable({ host, url, headers, body }) {
   const isLeftOut = /^(accept-encoding|connection|content-length|x-codex-installation-id)$/
   const kept = Object.fromEntries(Object.entries(headers).filter(([name]) => !isLeftOut.test(name)))
   const text = JSON.stringify({ host, url, headers: kept, body: JSON.parse(body) }).replace(BY_HOST_NAME, '')
-  return JSON.parse(text.replace(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?<=cch=)\w+/g, '').replace(/\b1\d{9}[.\d]*/g, '0'))
+  return JSON.parse(
+    text.replace(/[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?<=cch=)\w+/g, '').replace(/\b1\d{9}[.\d]*/g, '0'),
+  )
 }
 
 describe.each(Object.keys(LOGINS))('with %s', (name) => {
@@ -96,18 +111,24 @@ describe.each(Object.keys(LOGINS))('with %s', (name) => {
     expect(Object.values(contents(join(origin.cwd, FIXTURE))).join()).not.toMatch(/dummy-stored|eyJhbGci/)
     modelCalls()
     Object.assign(served, servedFlags(true))
-    const logins = { ...claudeLogin('team', { cachedGrowthBookFeatures: flagsWith(true) }), ...codexLogin('pro'), ...piLogin('anthropic') }
+    const logins = {
+      ...claudeLogin('team', { cachedGrowthBookFeatures: flagsWith(true) }),
+      ...codexLogin('pro'),
+      ...piLogin('anthropic'),
+    }
     const colleague = other(logins)
     Object.assign(colleague.env, networkOf(setup, net), { DISABLE_TELEMETRY: '1' })
     for (const host of [other(), origin, colleague]) await expectToPass(host)
     // Codex fetches a public list of plugins, with no login.
     expect(net.requests.filter(({ url, headers }) => headers.authorization || !url.endsWith('/curated'))).toEqual([])
-    for (const [file, text] of Object.entries(logins)) expect(fs.readFileSync(join(colleague.home, file), 'utf8')).toBe(text)
+    for (const [file, text] of Object.entries(logins))
+      expect(fs.readFileSync(join(colleague.home, file), 'utf8')).toBe(text)
   })
 })
 
 describe("an organisation's policy", () => {
-  const isDenied = (calls) => /Permission to use Bash.*denied/.test(calls.at(-1).body) && !calls.at(-1).body.includes('Tuesday')
+  const isDenied = (calls) =>
+    /Permission to use Bash.*denied/.test(calls.at(-1).body) && !calls.at(-1).body.includes('Tuesday')
 
   test('holds in a recording, and in a retry', async () => {
     const { origin, record, modelCalls } = await loggedIn('Claude Enterprise')
@@ -116,6 +137,14 @@ describe("an organisation's policy", () => {
     const retry = await origin.dsl('continue', FIXTURE, '--at', '1.1', '--', ...claude.command.slice(2))
     expect([retry.status, retry.stderr]).toEqual([0, expect.not.stringContaining('no snapshots')])
     expect(isDenied(modelCalls())).toBe(true)
+  })
+
+  test('holds when a replay goes live', async () => {
+    const { origin, command, record, modelCalls } = await loggedIn('Claude Enterprise')
+    await record()
+    modelCalls()
+    const { status, stderr } = await origin.dsl('replay', FIXTURE, '--live-from', '1.1', '--', ...command)
+    expect([status, isDenied(modelCalls())], stderr).toEqual([0, true])
   })
 
   test('holds where a program starts Claude Code, and that replays too', async () => {
@@ -138,16 +167,29 @@ describe("an organisation's policy", () => {
 })
 
 describe("a ChatGPT workspace's routing", () => {
-  const routes = (calls) => [...new Set(calls.map(({ host, headers }) => `${host} ${headers['x-openai-account-routing-override']}`))]
+  const routes = (calls) => [
+    ...new Set(calls.map(({ host, headers }) => `${host} ${headers['x-openai-account-routing-override']}`)),
+  ]
 
   test('holds for each call of a recording, and of a retry', async () => {
     const { origin, record, modelCalls } = await loggedIn('ChatGPT Enterprise in Codex')
     const { stderr } = await record()
     const calls = modelCalls()
     expect([routes(calls), calls.length]).toEqual([[`${REGIONAL_HOST} us`], STEPS.length + 1])
-    expect([calls[0].headers['chatgpt-account-id'], stderr]).toEqual([CHATGPT_ACCOUNT, expect.stringContaining('Recorded')])
+    expect([calls[0].headers['chatgpt-account-id'], stderr]).toEqual([
+      CHATGPT_ACCOUNT,
+      expect.stringContaining('Recorded'),
+    ])
     const retry = await origin.dsl('continue', FIXTURE, '--at', '1.4', '--', ...codex.command.slice(2))
     expect([retry.status, routes(modelCalls())]).toEqual([0, [`${REGIONAL_HOST} us`]])
+  })
+
+  test('holds when a replay goes live', async () => {
+    const { origin, command, record, modelCalls } = await loggedIn('ChatGPT Enterprise in Codex')
+    await record()
+    modelCalls()
+    const { status, stderr } = await origin.dsl('replay', FIXTURE, '--live-from', '1.4', '--', ...command)
+    expect([status, routes(modelCalls())], stderr).toEqual([0, [`${REGIONAL_HOST} us`]])
   })
 
   test('lets no call out if it cannot be looked up', async () => {
@@ -171,7 +213,12 @@ test('the prompt that Codex takes from its list of models is in the fixture, alt
 
 describe('as on macOS', () => {
   test('Claude Code keeps its files outside the temporary directory', async () => {
-    const steps = [{ kind: 'background', command: 'echo started' }, shell('sleep 1'), { kind: 'backgroundOutput' }, ...STEPS]
+    const steps = [
+      { kind: 'background', command: 'echo started' },
+      shell('sleep 1'),
+      { kind: 'backgroundOutput' },
+      ...STEPS,
+    ]
     const CLAUDE_CODE_TMPDIR = tempDir()
     const { record, other, modelCalls } = await loggedIn('Claude Max', { steps, env: { CLAUDE_CODE_TMPDIR } })
     await record()
@@ -227,8 +274,12 @@ describe('personal configuration', () => {
     })
 
     test("is left out with --project-only, and so is a colleague's in the replay", async () => {
-      const { origin, record, other, modelCalls } = await loggedIn(name, { files: PERSONAL[name]('recorder'), command: name.endsWith('pi') ? ['--approve'] : [] })
-      for (const dir of ['.claude', '.agents']) writeFiles(origin.cwd, { [`${dir}/skills/shared/SKILL.md`]: skill('shared') })
+      const { origin, record, other, modelCalls } = await loggedIn(name, {
+        files: PERSONAL[name]('recorder'),
+        command: name.endsWith('pi') ? ['--approve'] : [],
+      })
+      for (const dir of ['.claude', '.agents'])
+        writeFiles(origin.cwd, { [`${dir}/skills/shared/SKILL.md`]: skill('shared') })
       expect((await record('--project-only')).stderr).not.toContain('personal')
       const { body } = modelCalls().at(-1)
       expect(body).toMatch(/^(?=.*Keep every answer short)(?=.*(what shared does|shared\/SKILL))/)

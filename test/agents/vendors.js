@@ -12,17 +12,17 @@ export const REGIONAL_HOST = 'us.chatgpt.com'
 const HOSTS = ['api.anthropic.com', 'api.openai.com', 'chatgpt.com', REGIONAL_HOST]
 
 /**
- * Model calls go on to `provider`. `answers` has a body for the end of a path, and all else gets a 404. `headers` are added
- * to each model call's response.
+ * Model calls go on to `provider`. `answers` has a body for the end of a path, and all else gets a 404.
  */
-export async function vendors(provider, { answers = {}, headers: more = {} } = {}) {
+export async function vendors(provider, { answers = {} } = {}) {
   const { key, cert, authority } = certificateFor(HOSTS)
   const requests = []
   let thread
   /** pi leaves the history to Anthropic. The script needs only the tools and the results of that. */
   function withThread(body) {
     const request = JSON.parse(body)
-    thread = request.thread?.type === 'continue' ? { ...thread, messages: [...thread.messages, ...request.messages] } : request
+    thread =
+      request.thread?.type === 'continue' ? { ...thread, messages: [...thread.messages, ...request.messages] } : request
     return JSON.stringify(thread)
   }
   const secure = createTlsServer({ key, cert }, async (request, response) => {
@@ -34,7 +34,9 @@ export async function vendors(provider, { answers = {}, headers: more = {} } = {
     requests.push({ method, host: headers.host, url, headers, body, isModelCall })
     if (isModelCall) {
       const answer = await fetch(`${provider.url}/v1/${path.split('/').at(-1)}`, { method, body: withThread(body) })
-      return response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type'), ...more }).end(await answer.text())
+      return response
+        .writeHead(answer.status, { 'content-type': answer.headers.get('content-type') })
+        .end(await answer.text())
     }
     const known = Object.keys(answers).find((end) => path.endsWith(end))
     if (known) response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answers[known]))
@@ -59,7 +61,11 @@ export function claudeLogin(subscriptionType, state = {}) {
     scopes: ['user:inference', 'user:profile'],
     subscriptionType,
   }
-  const oauthAccount = { emailAddress: 'account@example.com', accountUuid: crypto.randomUUID(), organizationUuid: crypto.randomUUID() }
+  const oauthAccount = {
+    emailAddress: 'account@example.com',
+    accountUuid: crypto.randomUUID(),
+    organizationUuid: crypto.randomUUID(),
+  }
   return {
     '.claude/.credentials.json': JSON.stringify({ claudeAiOauth }),
     '.claude.json': JSON.stringify({ oauthAccount, ...state }),

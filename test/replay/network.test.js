@@ -66,7 +66,10 @@ test('a SOCKS proxy is followed', async () => {
     await once(socket, 'data')
     socket.write(Buffer.of(5, 0, 0, 1, 0, 0, 0, 0, 0, 0))
     tunnels++
-    socket.pipe(connect(provider.port, provider.hostname)).pipe(socket).on('error', () => {})
+    socket
+      .pipe(connect(provider.port, provider.hostname))
+      .pipe(socket)
+      .on('error', () => {})
   })
   const { stdout } = await recordWith(provider.origin, { ALL_PROXY: `socks5h://${await listening(socks)}` })
   expect([stdout, tunnels]).toEqual([ANSWER, 1])
@@ -74,12 +77,17 @@ test('a SOCKS proxy is followed', async () => {
 
 test('a proxy that cannot be followed is refused by its name, and not by its value', async () => {
   const refusal = recordWith('http://127.0.0.1:1', { HTTPS_PROXY: 'socks4://user:hunter2@127.0.0.1:1' })
-  await expect(refusal).rejects.toMatchObject({ code: 'USAGE', message: expect.stringMatching(/^HTTPS_PROXY(?![^]*hunter2)/) })
+  await expect(refusal).rejects.toMatchObject({
+    code: 'USAGE',
+    message: expect.stringMatching(/^HTTPS_PROXY(?![^]*hunter2)/),
+  })
 })
 
 test('no header is added to those of the agent', async () => {
   let names
-  const provider = await rawServer(({ request, response }) => ((names = Object.keys(request.headers)), response.end(ANSWER)))
+  const provider = await rawServer(
+    ({ request, response }) => ((names = Object.keys(request.headers)), response.end(ANSWER)),
+  )
   await recordWith(provider, {})
   expect(names.toSorted()).toEqual(['accept-encoding', 'connection', 'content-length', 'host', 'x-own'])
 })
@@ -103,7 +111,9 @@ test.each([
   })
   const recorder = await record(store, 'run')
   const fetch = (...args) => recorder.fetch(...args).finally(hasHeaders)
-  expect(await call(new OpenAI({ baseURL, apiKey: 'none', fetch, timeout: 3000, maxRetries: 0 }))).toEqual(JSON.parse(ANSWER))
+  expect(await call(new OpenAI({ baseURL, apiKey: 'none', fetch, timeout: 3000, maxRetries: 0 }))).toEqual(
+    JSON.parse(ANSWER),
+  )
   await recorder.close()
   const replayer = await replay(store, 'run')
   expect(await call(new OpenAI({ baseURL, apiKey: 'none', fetch: replayer.fetch }))).toEqual(JSON.parse(ANSWER))

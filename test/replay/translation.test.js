@@ -429,5 +429,7 @@ test("a schema's required list is a set, and another list is not", async () => {
   await ask(recorder.fetch, ['a', 'b'])
   await recorder.close()
   const statusOf = async (...lists) => (await ask((await replay(store, 'run')).fetch, ...lists)).status
-  expect([await statusOf(['b', 'a']), await statusOf(['a']), await statusOf(['a', 'b'], ['y', 'x'])]).toEqual([200, 400, 400])
+  expect([await statusOf(['b', 'a']), await statusOf(['a']), await statusOf(['a', 'b'], ['y', 'x'])]).toEqual([
+    200, 400, 400,
+  ])
 })

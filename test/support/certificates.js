@@ -15,7 +15,17 @@ export function certificateFor(hosts) {
   }
   const names = hosts.map((host) => `${isIP(host) ? 'IP' : 'DNS'}:${host}`)
   make('authority')
-  make('server', '-CA', 'authority.pem', '-CAkey', 'authority.key', '-addext', `subjectAltName=${names}`, '-addext', 'basicConstraints=CA:FALSE')
+  make(
+    'server',
+    '-CA',
+    'authority.pem',
+    '-CAkey',
+    'authority.key',
+    '-addext',
+    `subjectAltName=${names}`,
+    '-addext',
+    'basicConstraints=CA:FALSE',
+  )
   const [key, cert] = ['server.key', 'server.pem'].map((name) => fs.readFileSync(join(cwd, name)))
   return { key, cert, authority: join(cwd, 'authority.pem') }
 }

@@ -170,7 +170,9 @@ function carriedOver(
 function restricted(settings: Settings, more: readonly Fields[]): Settings {
   const permissions = asObject(settings.permissions)
   const rulesOf = (kind: string): unknown[] => joined(...[permissions, ...more].map((one) => one[kind]))
-  return more.length > 0 ? { ...settings, permissions: { ...permissions, deny: rulesOf('deny'), ask: rulesOf('ask') } } : settings
+  return more.length > 0
+    ? { ...settings, permissions: { ...permissions, deny: rulesOf('deny'), ask: rulesOf('ask') } }
+    : settings
 }
 
 /** A variable loses to the user's settings, and `--settings` does not. It can be given once, so theirs goes into ours. */
@@ -208,7 +210,12 @@ async function plan(given: Host): Promise<Plan> {
         {
           ...bare?.settings,
           ...(carried?.settings ?? own),
-          env: { ...bare?.env, ...own.env, ...Object.fromEntries(overridden.map(([name, value = '']) => [name, value])), ...ofProxy },
+          env: {
+            ...bare?.env,
+            ...own.env,
+            ...Object.fromEntries(overridden.map(([name, value = '']) => [name, value])),
+            ...ofProxy,
+          },
         },
         forbidden,
       )

@@ -19,7 +19,13 @@ const FIRST_PARTY_HEADER = 'x-client-request-id'
 const ESSENTIAL_ONLY = 'CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC'
 
 /** Each turns the feature flags off, which changes the prompt. */
-export const QUIET_VARIABLES = [ESSENTIAL_ONLY, 'DISABLE_TELEMETRY', 'DO_NOT_TRACK', 'DISABLE_GROWTHBOOK', 'CLAUDE_CODE_DISABLE_FEATURE_FLAGS']
+export const QUIET_VARIABLES = [
+  ESSENTIAL_ONLY,
+  'DISABLE_TELEMETRY',
+  'DO_NOT_TRACK',
+  'DISABLE_GROWTHBOOK',
+  'CLAUDE_CODE_DISABLE_FEATURE_FLAGS',
+]
 
 const FLAG_KEYS = /^cached(?:GrowthBookFeatures|ExperimentFeatures|ExperimentData|DynamicConfigs|StatsigGates)$/
 
@@ -52,13 +58,16 @@ const jsonIn = ({ read }: Machine, file: string): Fields => asObject(tryParseJso
 export const policyFileOf = (machine: Machine): string => join(configDirOf(machine), 'remote-settings.json')
 
 function forbiddenBy(...settings: Fields[]): Login['forbidden'] {
-  const [deny, ask] = ['deny', 'ask'].map((kind) => settings.flatMap((one) => asList(valueAt(one, ['permissions', kind])).map(asText)))
+  const [deny, ask] = ['deny', 'ask'].map((kind) =>
+    settings.flatMap((one) => asList(valueAt(one, ['permissions', kind])).map(asText)),
+  )
   return deny![0] || ask![0] ? { deny, ask } : undefined
 }
 
 /** A token in a variable has a plan only if another variable says. On macOS the login is in the keychain. */
 async function subscriptionOf(host: Host, env: NodeJS.ProcessEnv): Promise<Pick<Login, 'plan' | 'tier'>> {
-  if (env.CLAUDE_CODE_OAUTH_TOKEN) return { plan: env.CLAUDE_CODE_SUBSCRIPTION_TYPE, tier: env.CLAUDE_CODE_RATE_LIMIT_TIER }
+  if (env.CLAUDE_CODE_OAUTH_TOKEN)
+    return { plan: env.CLAUDE_CODE_SUBSCRIPTION_TYPE, tier: env.CLAUDE_CODE_RATE_LIMIT_TIER }
   const stored = jsonIn(host, join(configDirOf(host), '.credentials.json')).claudeAiOauth
   const account = jsonIn(host, stateFileOf(host)).oauthAccount
   const status = !stored && account && (await host.ask(['auth', 'status'], host.cwd).catch(rethrowIfBug))
@@ -92,7 +101,9 @@ async function live(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recor
   const firstParty = isOwnFirstParty && isAnthropic(host.upstream) && (!host.replay || recorded?.firstParty === true)
   const policy = isOwnFirstParty ? jsonIn(host, policyFileOf(host)) : {}
   const hasPolicy = Object.keys(policy).length > 0
-  const moving = Object.keys(asObject(policy.env)).find((name) => /^(?:ANTHROPIC_BASE_URL$|CLAUDE_CODE_USE_)/.test(name))
+  const moving = Object.keys(asObject(policy.env)).find((name) =>
+    /^(?:ANTHROPIC_BASE_URL$|CLAUDE_CODE_USE_)/.test(name),
+  )
   const reason = moving
     ? `they set ${moving}, which dsl would have to override`
     : !firstParty && (host.replay ? 'this run was recorded without them' : '--upstream sends its calls elsewhere')
@@ -126,7 +137,8 @@ async function live(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recor
 /** All of the user's folder but the login and the caches, and a state file with the recorded flags in the place of theirs. */
 function standInHome(host: Host, { flags, limits, forbidden }: Login): Plan['home'] {
   const of = configDirOf(host)
-  const isLeftOut = /^(?:\.credentials\.json|\.claude\.json|\.config\.json|remote-settings|policy-limits|backups$|telemetry$)/
+  const isLeftOut =
+    /^(?:\.credentials\.json|\.claude\.json|\.config\.json|remote-settings|policy-limits|backups$|telemetry$)/
   const state = picked(jsonIn(host, stateFileOf(host)), /^(?!(?:oauthAccount|primaryApiKey|userID)$|.*[cC]ache)/)
   return {
     of,
@@ -140,7 +152,9 @@ function standInHome(host: Host, { flags, limits, forbidden }: Login): Plan['hom
 }
 
 function offline(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recorded?: Login): LoginPlan {
-  const forbidden = [forbiddenBy(jsonIn(host, policyFileOf(host)), ...leftOut), recorded?.forbidden].filter((one) => one !== undefined)
+  const forbidden = [forbiddenBy(jsonIn(host, policyFileOf(host)), ...leftOut), recorded?.forbidden].filter(
+    (one) => one !== undefined,
+  )
   if (!recorded) return { env: {}, forbidden }
   const { firstParty, plan, tier, quiet } = recorded
   const callsHome = !quiet.includes(ESSENTIAL_ONLY)
@@ -162,15 +176,25 @@ function offline(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recorded
 }
 
 /** `configured` has the variables that its settings set, and `leftOut` the personal settings that it will not load. */
-export function loginPlan(host: Host, configured: NodeJS.ProcessEnv, leftOut: Fields[]): LoginPlan | Promise<LoginPlan> {
+export function loginPlan(
+  host: Host,
+  configured: NodeJS.ProcessEnv,
+  leftOut: Fields[],
+): LoginPlan | Promise<LoginPlan> {
   return (host.isLive ? live : offline)(host, { ...host.env, ...configured }, leftOut, recordedLogin(host, Login))
 }
 
 /** For a program that may start Claude Code itself, as one on Claude's Agent SDK does. Only variables reach that. */
 export async function planForProgram(host: Host): Promise<Plan> {
-  const { env, login, ...plan } = await loginPlan(host, {}, [])
+  const configured = asObject(jsonIn(host, join(configDirOf(host), 'settings.json')).env) as NodeJS.ProcessEnv
+  const { env, login, ...plan } = await loginPlan(host, configured, [])
   // A program gets a stand-in for the API key in any case, and Claude Code would prefer that to a subscription.
   const keys = host.isLive ? [] : host.replay!.keys
-  const unused = keys.includes('CLAUDE_CODE_OAUTH_TOKEN') && !keys.includes('ANTHROPIC_API_KEY') && { ANTHROPIC_API_KEY: undefined }
-  return { ...plan, login: (headers) => (isOwn(headers) ? login?.(headers) : undefined), launch: () => ({ env: { ...env, ...unused } }) }
+  const unused = keys.includes('CLAUDE_CODE_OAUTH_TOKEN') &&
+    !keys.includes('ANTHROPIC_API_KEY') && { ANTHROPIC_API_KEY: undefined }
+  return {
+    ...plan,
+    login: (headers) => (isOwn(headers) ? login?.(headers) : undefined),
+    launch: () => ({ env: { ...env, ...unused } }),
+  }
 }

@@ -52,6 +52,10 @@ export function projectOnly(
   return {
     args: ['--setting-sources', 'project'],
     settings: defined({ ...picked(all, OF_THE_LOGIN), claudeMdExcludes: above }),
-    env: { ...picked(env, OF_THE_CONNECTION), CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1', ENABLE_CLAUDEAI_MCP_SERVERS: 'false' },
+    env: {
+      ...picked(env, OF_THE_CONNECTION),
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+      ENABLE_CLAUDEAI_MCP_SERVERS: 'false',
+    },
   }
 }

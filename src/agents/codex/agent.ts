@@ -179,7 +179,10 @@ function plan(host: Host): Plan {
     launch({ url, env }) {
       const config = {
         ...Object.fromEntries(
-          bases.map(({ key, base, route }) => [key, base === undefined && host.upstream ? env.OPENAI_BASE_URL : `${url}/${route}`]),
+          bases.map(({ key, base, route }) => [
+            key,
+            base === undefined && host.upstream ? env.OPENAI_BASE_URL : `${url}/${route}`,
+          ]),
         ),
         // That route refuses each call, so the stand-in never reaches ChatGPT.
         ...(standIn && { chatgpt_base_url: `${url}/chatgpt/backend-api`, cli_auth_credentials_store: 'file' }),
@@ -188,7 +191,10 @@ function plan(host: Host): Plan {
       const trust = trustOptions(host, host.replay?.original, layers, home && [home.of, host.homeDir])
       return {
         args: args.toSpliced(at, 0, ...ours, ...trust),
-        env: { ...(home && { CODEX_HOME: host.homeDir }), ...(tmp && { TMPDIR: recorded.hasTmpdir ? tmp : undefined }) },
+        env: {
+          ...(home && { CODEX_HOME: host.homeDir }),
+          ...(tmp && { TMPDIR: recorded.hasTmpdir ? tmp : undefined }),
+        },
       }
     },
   }

@@ -31,7 +31,17 @@ export function planIn(headers: Headers): string | undefined {
 
 const configOf = (machine: Machine): Fields => parseToml(machine.read(join(homeOf(machine), 'config.toml')) ?? '')
 
-const IN_REQUESTS = ['model', 'model_reasoning_effort', 'model_instructions_file', 'developer_instructions', 'personality', 'sandbox_mode', 'approval_policy', 'mcp_servers', 'plugins']
+const IN_REQUESTS = [
+  'model',
+  'model_reasoning_effort',
+  'model_instructions_file',
+  'developer_instructions',
+  'personality',
+  'sandbox_mode',
+  'approval_policy',
+  'mcp_servers',
+  'plugins',
+]
 
 export function personalIn(machine: Machine): string[] {
   const home = homeOf(machine)
@@ -76,7 +86,8 @@ function standInLogin({ plan }: Login): string {
 }
 
 /** What Codex writes as it runs. It makes these anew. */
-const OF_ITS_RUNS = /^(?:auth\.json$|.*cache.*|.*\.sqlite|\.?tmp$|log$|history\.jsonl$|session_index|shell_snapshots$|app-server|(?:archived_)?sessions$)/
+const OF_ITS_RUNS =
+  /^(?:auth\.json$|.*cache.*|.*\.sqlite|\.?tmp$|log$|history\.jsonl$|session_index|shell_snapshots$|app-server|(?:archived_)?sessions$)/
 
 /** Undefined if Codex can run in the user's own. `standIn` is given if a replay needs one for the login. */
 export function standInHome(host: Host, standIn: Login | undefined): Plan['home'] {
@@ -84,7 +95,11 @@ export function standInHome(host: Host, standIn: Login | undefined): Plan['home'
   if (!projectOnly && !standIn) return undefined
   const of = homeOf(host)
   const names = host.list(of)
-  if (!standIn && !names.includes('auth.json') && /^(?:keyring|auto)$/.test(asText(configOf(host).cli_auth_credentials_store)))
+  if (
+    !standIn &&
+    !names.includes('auth.json') &&
+    /^(?:keyring|auto)$/.test(asText(configOf(host).cli_auth_credentials_store))
+  )
     throw new DslError('USAGE', "--project-only cannot keep Codex's login, which is in the keychain", {
       remedy: 'Set cli_auth_credentials_store = "file" in its config.toml, and run "codex login".',
     })
@@ -99,6 +114,9 @@ export function standInHome(host: Host, standIn: Login | undefined): Plan['home'
   return {
     of,
     links: names.filter((name) => asked.includes(name) || (!projectOnly && !OF_ITS_RUNS.test(name))),
-    files: defined({ 'config.toml': projectOnly ? projectOnlyConfig(host) : undefined, 'auth.json': standIn && standInLogin(standIn) }),
+    files: defined({
+      'config.toml': projectOnly ? projectOnlyConfig(host) : undefined,
+      'auth.json': standIn && standInLogin(standIn),
+    }),
   }
 }

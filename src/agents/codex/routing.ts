@@ -10,7 +10,11 @@ export const BACKEND_PATH = new URL(CHATGPT_BASE).pathname
 const ROUTING_HEADER = 'x-openai-account-routing-override'
 
 const ACCOUNT_READ = [
-  { id: 1, method: 'initialize', params: { clientInfo: { name: 'dsl', version: '1' }, capabilities: { experimentalApi: true } } },
+  {
+    id: 1,
+    method: 'initialize',
+    params: { clientInfo: { name: 'dsl', version: '1' }, capabilities: { experimentalApi: true } },
+  },
   { method: 'initialized' },
   { id: 2, method: 'account/read', params: {} },
 ]
@@ -23,7 +27,10 @@ async function routingOf(host: Host, account: string, config: Fields): Promise<F
   // A version that does not route has no such field.
   if (result && (!routing || asObject(routing).chatgptAccountId === account)) return routing as Fields | undefined
   const reason = asText(asObject(error).message) || (result ? 'it has another account by now' : 'it gave no answer')
-  throw new DslError('USAGE', `the call was not sent, since Codex cannot tell where its workspace's calls must go: ${reason}`)
+  throw new DslError(
+    'USAGE',
+    `the call was not sent, since Codex cannot tell where its workspace's calls must go: ${reason}`,
+  )
 }
 
 /** `config` has the keys that say where the login is, and where its workspace is looked up. */
@@ -42,8 +49,13 @@ export function routedForwarding(host: Host, config: Fields): Plan['forwarding']
     const routing = isRouted ? await lookUp(account) : undefined
     const bases = [CHATGPT_BASE, config.chatgpt_base_url, routing?.backendOrigin]
     if (!routing || !bases.some((base) => URL.parse(asText(base))?.origin === url.origin)) return send(address, init)
-    if (routing.accountRoutingOverride !== 'NO_CONSTRAINT') headers.set(ROUTING_HEADER, asText(routing.accountRoutingOverride))
+    if (routing.accountRoutingOverride !== 'NO_CONSTRAINT')
+      headers.set(ROUTING_HEADER, asText(routing.accountRoutingOverride))
     // As in Codex, no redirect may lead a call out of its region.
-    return send(new URL(url.pathname + url.search, asText(routing.backendOrigin)), { ...init, headers, redirect: 'error' })
+    return send(new URL(url.pathname + url.search, asText(routing.backendOrigin)), {
+      ...init,
+      headers,
+      redirect: 'error',
+    })
   }
 }

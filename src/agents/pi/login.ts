@@ -10,7 +10,11 @@ export const Login = v.object({
   /** The kind of each stored login, by provider. With no default provider, pi picks one of these. */
   stored: v.optional(v.record(Name, v.picklist(['oauth', 'api_key'])), {}),
   defaults: v.optional(
-    v.object({ defaultProvider: v.optional(Name), defaultModel: v.optional(Name), defaultThinkingLevel: v.optional(Name) }),
+    v.object({
+      defaultProvider: v.optional(Name),
+      defaultModel: v.optional(Name),
+      defaultThinkingLevel: v.optional(Name),
+    }),
     {},
   ),
 })
@@ -26,7 +30,9 @@ export function loginOn(machine: Machine): Login {
   const stored = Object.entries(jsonIn(machine, 'auth.json')).filter(([provider]) => v.is(Name, provider))
   const defaults = Object.entries(picked(jsonIn(machine, 'settings.json'), DEFAULT_KEYS))
   return {
-    stored: Object.fromEntries(stored.map(([name, one]) => [name, asObject(one).type === 'oauth' ? 'oauth' : 'api_key'])),
+    stored: Object.fromEntries(
+      stored.map(([name, one]) => [name, asObject(one).type === 'oauth' ? 'oauth' : 'api_key']),
+    ),
     defaults: Object.fromEntries(defaults.filter(([, value]) => v.is(Name, value))),
   }
 }
@@ -34,9 +40,22 @@ export function loginOn(machine: Machine): Login {
 export function personalIn(machine: Machine): string[] {
   const dir = agentDir(machine)
   return [
-    ...inUse(machine, dir, ['AGENTS.md', 'CLAUDE.md', 'SYSTEM.md', 'APPEND_SYSTEM.md', 'skills', 'extensions', 'mcp.json']),
+    ...inUse(machine, dir, [
+      'AGENTS.md',
+      'CLAUDE.md',
+      'SYSTEM.md',
+      'APPEND_SYSTEM.md',
+      'skills',
+      'extensions',
+      'mcp.json',
+    ]),
     ...inUse(machine, machine.home, ['.agents/skills']),
-    ...keysInUse(machine, join(dir, 'settings.json'), jsonIn(machine, 'settings.json'), ['packages', 'skills', 'extensions', 'defaultTools']),
+    ...keysInUse(machine, join(dir, 'settings.json'), jsonIn(machine, 'settings.json'), [
+      'packages',
+      'skills',
+      'extensions',
+      'defaultTools',
+    ]),
   ]
 }
 
@@ -56,11 +75,23 @@ export function standInHome(host: Host, recorded: Login | undefined): Plan['home
   const own = jsonIn(host, 'settings.json')
   // pi finds `~/.agents/skills` whatever its folder is. A pattern in the user's settings leaves the project's alone.
   const kept = projectOnly
-    ? { ...picked(own, /^(?:default(?:Provider|Model|ThinkingLevel|ProjectTrust)|httpProxy|enableInstallTelemetry)$/), skills: ['!**'] }
+    ? {
+        ...picked(own, /^(?:default(?:Provider|Model|ThinkingLevel|ProjectTrust)|httpProxy|enableInstallTelemetry)$/),
+        skills: ['!**'],
+      }
     : own
-  const settings = standIn ? { ...picked(kept, /^(?!default(?:Provider|Model|ThinkingLevel)$)/), ...standIn.defaults } : kept
+  const settings = standIn
+    ? { ...picked(kept, /^(?!default(?:Provider|Model|ThinkingLevel)$)/), ...standIn.defaults }
+    : kept
   const logins = Object.entries(standIn?.stored ?? {}).map(([provider, type]) => [provider, standInFor(provider, type)])
   const isLinked = projectOnly ? /^(?:auth\.json|models.*\.json|trust\.json|bin|sessions)$/ : /./
-  const files = defined({ 'settings.json': JSON.stringify(settings), 'auth.json': standIn && JSON.stringify(Object.fromEntries(logins)) })
-  return { of: agentDir(host), links: host.list(agentDir(host)).filter((name) => isLinked.test(name) && !(name in files)), files }
+  const files = defined({
+    'settings.json': JSON.stringify(settings),
+    'auth.json': standIn && JSON.stringify(Object.fromEntries(logins)),
+  })
+  return {
+    of: agentDir(host),
+    links: host.list(agentDir(host)).filter((name) => isLinked.test(name) && !(name in files)),
+    files,
+  }
 }

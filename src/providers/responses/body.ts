@@ -6,7 +6,7 @@ export type ResponsesPart =
   | { type: 'input_file'; filename: string; file_data: string }
 
 export type ResponsesItem =
-  | { role: 'system' | 'developer' | 'user' | 'assistant'; content: string | ResponsesPart[] }
+  | { type?: 'message'; role: 'system' | 'developer' | 'user' | 'assistant'; content: string | ResponsesPart[] }
   | { type: 'function_call'; call_id: string; name: string; arguments: string }
   | { type: 'custom_tool_call'; call_id: string; name: string; input: string }
   | { type: 'function_call_output'; call_id: string; output: string | ResponsesPart[] }

@@ -30,7 +30,8 @@ export function outputItem(block: ContentBlock): Fields | undefined {
   }
   if (block.type !== 'reasoning') {
     const { phase } = asObject(tryParseJson(asText(fieldsOf(block).textSignature)))
-    return defined({ role: 'assistant', content: blockText(block), phase })
+    // OpenAI takes it without a type too, but llama.cpp's server does not.
+    return defined({ type: 'message', role: 'assistant', content: blockText(block), phase })
   }
   const summary = block.text ? [{ type: 'summary_text', text: block.text }] : []
   const encrypted =
