@@ -43,7 +43,7 @@ export type {
   Usage,
   UserMessage,
 } from './model/messages.ts'
-export type { RecordedEnvironment, ToolValue } from './model/recording.ts'
+export type { RecordedEnvironment, RecordedSetup, ToolValue } from './model/recording.ts'
 export { type EventTypeOptions, registerEventType } from './model/registry.ts'
 export { chunksOf, type TimedChunk } from './model/stream.ts'
 export type { AnswerWire, ProviderFormat, ResponseWire, SentWire, Template, WireShape } from './model/wire.ts'

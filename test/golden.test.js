@@ -2,7 +2,7 @@ import assert from 'node:assert'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { openStore } from '../src/index.ts'
+import { openStore, replayCommand } from '../src/index.ts'
 import { eventsOf, findingsOf, messagesOf, ROOT, tempDir, texts } from './support/index.js'
 import { bodyAt, messagesAt, readSession } from './support/reader.js'
 import { project } from './support/work.js'
@@ -11,6 +11,7 @@ const GOLDEN = join(ROOT, 'fixtures/golden')
 const CLONE = join(ROOT, 'fixtures/golden-clone')
 const ANSWERS = join(ROOT, 'fixtures/golden-answers')
 const FIXTURES = join(ROOT, 'fixtures/golden-fixtures')
+const LOGINS = join(ROOT, 'fixtures/golden-logins')
 const LEAD = ['Look it up.', 'search', expect.stringContaining('outcome is unknown')]
 const CLONED = { allowed: ['Say scripted-7-golden.', 'Hello.'], helper: ['Search.'], lead: LEAD, onward: LEAD }
 const [expected, bodies] = ['messages.json', 'bodies.json'].map((name) =>
@@ -70,6 +71,25 @@ test('the golden recording with files verifies, and replays from its base alone'
   )
 })
 
+test.each([
+  [
+    'claude',
+    'cat $CLAUDE_CONFIG_DIR/.claude.json $CLAUDE_CONFIG_DIR/*.json; echo $CLAUDE_CODE_SUBSCRIPTION_TYPE "$@"',
+    /a_flag.*a_feature.*cat:.*enterprise.*--setting-sources project/,
+  ],
+  ['codex', 'cat $CODEX_HOME/auth.json; echo "$@"', /"auth_mode":"chatgpt".*backend-api\/codex/],
+  ['pi', 'cat $PI_CODING_AGENT_DIR/*.json', /"openai-codex":\{"type":"oauth".*script-1/],
+])('the golden login of %s verifies, and its replay gets a stand-in', async (agent, script, shown) => {
+  const [store, HOME] = [await openStore(LOGINS, { cache: false }), tempDir()]
+  fs.writeFileSync(join(HOME, agent), `#!/bin/sh\n${script}\n`, { mode: 0o755 })
+  const { stdout } = await replayCommand(store, agent, {
+    command: [join(HOME, agent)],
+    cwd: HOME,
+    env: { HOME, PATH: process.env.PATH },
+  })
+  expect([stdout, await findingsOf(store)]).toEqual([expect.stringMatching(shown), []])
+})
+
 test('they hold every kind of row and event that the docs name', () => {
   const page = (name) => fs.readFileSync(join(ROOT, 'docs', name), 'utf8')
   const catalogue = page('events.md').split('## Catalogue')[1].split('## The surface')[0]
@@ -84,6 +104,7 @@ test('they hold every kind of row and event that the docs name', () => {
     ...Object.keys(CLONED).map((id) => readSession(CLONE, id)),
     readSession(FIXTURES, 'folder'),
     readSession(ANSWERS, 'advised'),
+    readSession(LOGINS, 'claude'),
     readSession(join(ROOT, 'fixtures/golden-files'), 'work'),
     readSession(join(ROOT, 'fixtures/golden-imports/with-lines'), 'claude'),
   ]

@@ -21,6 +21,7 @@ import type {
 export { describeReplay, type ReplayText } from './replay-text.ts'
 export { describeFiles } from './files-text.ts'
 export type * from './file-types.ts'
+export type { SearchStatus, Verdict } from './search.ts'
 export type * from './types.ts'
 
 /**

@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect } from 'vitest'
+import { withoutSetUp } from '../../src/agents/own-notes.ts'
 import { writerFor } from '../../src/agents/writers.ts'
 import { agentFile, lineText } from '../../src/export/agent-file.ts'
 import { importFiles } from '../../src/index.ts'
@@ -21,15 +22,14 @@ const MADE_UP = 'No result was recorded for this call.'
 /** Who said what, block by block, without what a remark names. Messages may be joined or split, and ids change. */
 function conversation(messages, { leftOut, isOwn }) {
   const lacks = (words) => leftOut.some((name) => name.startsWith(words))
-  const first = lacks("the agent's own instructions")
-    ? messages.findIndex(({ role }) => !/system|developer/.test(role))
-    : 0
-  return messages.slice(first).flatMap(({ role, content, isError, unsent }) => {
+  return messages.flatMap(({ role, content, isError, unsent }) => {
     if (unsent && lacks('failed answers')) return []
     const who = /system|developer/.test(role) && !isOwn ? 'user' : role
     const said = content.flatMap((block) => {
-      if (block.type === 'text')
-        return block.text.trim() && !/^\[\w+ not available\]$/.test(block.text) ? [block.text.toWellFormed()] : []
+      if (block.type === 'text') {
+        const text = lacks("the agent's own instructions") ? withoutSetUp(block.text, role) : block.text
+        return text.trim() && !/^\[\w+ not available\]$/.test(text) ? [text.toWellFormed()] : []
+      }
       if (block.type === 'tool-call') return [[lacks('characters in tool names') || block.name, inputOf(block)]]
       if (block.type === 'reasoning') return lacks('thinking') ? [] : [['thinks', block.text]]
       if (block.type === 'image') return lacks('images') ? [] : [block.blob?.$blob]

@@ -178,17 +178,17 @@ describe("an agent's config", () => {
   })
   const base = (url) => JSON.stringify({ env: { ANTHROPIC_BASE_URL: url } })
 
-  test("Claude Code's calls go where its strongest settings say, and managed ones are a refusal", () => {
+  test("Claude Code's calls go where its strongest settings say, and managed ones are a refusal", async () => {
     const files = {
       '/home/.claude/settings.json': base('http://user.test'),
       '/work/.claude/settings.local.json': base('http://local.test'),
     }
-    const baseOf = (args) => agentNamed('claude').plan(host(files, args)).configured.ANTHROPIC_BASE_URL
-    expect(baseOf([])).toBe('http://local.test')
-    expect(baseOf(['--setting-sources', 'user'])).toBe('http://user.test')
-    expect(baseOf([`--settings=${base('http://given.test')}`])).toBe('http://given.test')
+    const baseOf = async (args) => (await agentNamed('claude').plan(host(files, args))).configured.ANTHROPIC_BASE_URL
+    expect(await baseOf([])).toBe('http://local.test')
+    expect(await baseOf(['--setting-sources', 'user'])).toBe('http://user.test')
+    expect(await baseOf([`--settings=${base('http://given.test')}`])).toBe('http://given.test')
     files['/etc/claude-code/managed-settings.json'] = base('http://managed.test')
-    expect(() => baseOf([])).toThrow(/managed settings/)
+    await expect(baseOf([])).rejects.toThrow(/managed settings/)
   })
 
   test("Codex's calls go by its profile, its -c and its login, and dsl's -c comes last", () => {
@@ -207,8 +207,8 @@ describe("an agent's config", () => {
     expect(targetWith(['-c', 'model_providers.a={base_url="http://given.test"}'], 'codex1')).toBe(
       'http://given.test/responses',
     )
-    expect(targetWith([], 'codex0')).toBe('https://api.openai.com/v1/responses')
-    expect(targetWith([], 'codex0', { 'chatgpt-account-id': 'a' })).toBe(
+    expect(targetWith([], 'codex0/backend-api/codex')).toBe('https://api.openai.com/v1/responses')
+    expect(targetWith([], 'codex0/backend-api/codex', { 'chatgpt-account-id': 'a' })).toBe(
       'https://chatgpt.com/backend-api/codex/responses',
     )
     const { args } = agentNamed('codex')
