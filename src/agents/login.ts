@@ -1,7 +1,8 @@
 // What the agents have in common about logins and personal configuration.
 import { join, relative } from 'node:path'
 import * as v from 'valibot'
-import { DslError } from '../model/errors.ts'
+import { DslError, orElse } from '../model/errors.ts'
+import { asObject, type Fields, tryParseJson } from '../model/json.ts'
 import type { Host, Machine } from './agent.ts'
 
 /** A name from a log that goes into a variable or a file of the agent's, such as that of a plan. */
@@ -26,17 +27,27 @@ export function chatgptStandIn(claims: Record<string, string>): string {
   return parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.')
 }
 
+/** What cannot be read is empty here, as it is to the agent. */
+export function jsonIn({ read }: Machine, file: string): Fields {
+  return asObject(tryParseJson(orElse(() => read(file), undefined) ?? ''))
+}
+
+export function entriesOf({ list }: Machine, dir: string): string[] {
+  return orElse(() => list(dir), [])
+}
+
 /** Those of some files and folders that have anything in them, as the user would write them. */
 export function inUse(machine: Machine, dir: string, names: readonly string[]): string[] {
   const hasContent = (path: string): boolean =>
-    Boolean(machine.read(path)?.trim()) || machine.list(path).some((name) => !name.startsWith('.'))
+    Boolean(orElse(() => machine.read(path)?.trim(), '')) ||
+    entriesOf(machine, path).some((name) => !name.startsWith('.'))
   return names
     .map((name) => join(dir, name))
     .filter(hasContent)
     .map((path) => shown(machine, path))
 }
 
-export function shown({ home }: Machine, path: string): string {
+function shown({ home }: Machine, path: string): string {
   return path.startsWith(home) ? join('~', relative(home, path)) : path
 }
 

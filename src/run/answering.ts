@@ -7,6 +7,7 @@ import { loginOf, neededKeys, withoutProviderKeys } from '../replay/keys.ts'
 import { startProxy } from '../replay/proxy.ts'
 import type { ReplayingOptions } from '../replay/options.ts'
 import { Replaying } from '../replay/replayer.ts'
+import { listed } from '../replay/report.ts'
 import { checkSavable, saveRules } from '../replay/saved-rules.ts'
 import type { Store } from '../store/store.ts'
 import type { Command } from './invocation.ts'
@@ -100,6 +101,8 @@ export async function startAnswering(
   const { login, projectOnly } = (isSameAgent && run.setup) || {}
   const replay = { ...options.replay, login, keys: loginOf(run).keys }
   const setup: Setup = await setUp({ ...command, env }, { isLive, replay, projectOnly: Boolean(known && projectOnly) })
+  if (setup.projectOnly && setup.personal?.length)
+    onNotice?.(`This was recorded with --project-only, so the agent runs without: ${listed(setup.personal)}.`)
   const onError = isLive ? (error: Error): void => onNotice?.(failureText(error)) : undefined
   const requests: Headers[] = []
   const answer: typeof fetch = (input, init) => {

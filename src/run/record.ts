@@ -145,7 +145,7 @@ export async function recordCommand(store: Store, id: string, options: RecordCom
     for (const [reason, paths] of Object.entries(result.omitted))
       if (reason !== 'store')
         onNotice?.(`In the log by name only (${OMISSIONS[reason as Omission]}): ${listed(paths)}.`)
-    if (setup.personal?.length)
+    if (setup.personal?.length && !setup.projectOnly)
       onNotice?.(
         `This recording depends on your personal configuration, so it may replay only for you: ${listed(setup.personal)}. To leave that out, record with --project-only.`,
       )

@@ -5,6 +5,7 @@ import { Context } from '@deepseek-ai/cordis'
 import SessionStore from '@deepseek-ai/dsh-session'
 import JsonlPersistence from '@deepseek-ai/dsh-session-persistence-jsonl'
 import { expect } from 'vitest'
+import { withoutSetUp } from '../../src/agents/own-notes.ts'
 import { importFiles } from '../../src/index.ts'
 import { dsl, messagesOf, parseLines, REAL_LOGS, tempDir, tempStore, testWithRealLogs } from '../support/index.js'
 
@@ -31,7 +32,7 @@ testWithRealLogs('dsh opens the export of every real log, and has its answers an
     const { session } = await context.sessionPersistence.prepare(header.id)
     const said = messages
       .filter(({ role, unsent }) => /assistant|tool/.test(role) && !unsent)
-      .flatMap(({ content }) => textsIn(content))
+      .flatMap(({ role, content }) => textsIn(content).map((text) => withoutSetUp(text, role)))
     const theirs = new Set(session.deriveMessages().flatMap(({ content }) => textsIn(content)))
     expect(
       said.filter((text) => text.trim() && !theirs.has(text.toWellFormed())),

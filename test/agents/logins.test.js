@@ -35,6 +35,7 @@ const LOGINS = {
       '/policy_limits': { restrictions: { allow_remote_sessions: { allowed: false } } },
     },
   ],
+  'an API key in Claude Code': [claude, { '.claude.json': '{"primaryApiKey":"sk-ant-api03-dummy-stored-key"}' }, {}],
   'ChatGPT Plus in Codex': [codex, codexLogin('plus'), workspaceOf()],
   'ChatGPT Enterprise in Codex': [codex, codexLogin('enterprise'), workspaceOf(`https://${REGIONAL_HOST}`, 'us')],
   'an API key that Codex has stored': [
@@ -83,7 +84,8 @@ async function expectToPass(host) {
 }
 
 /** The agents decide these by the very host name, so dsl cannot keep them. docs/logins.md lists them. */
-const BY_HOST_NAME = /mid-conversation-system-clear-at-[\d-]+,|,\\"cc_entrypoint\\":\\"[\w-]+\\"/g
+const BY_HOST_NAME =
+  /,(mid-conversation-system-clear-at|cyber-verification-status)-[\d-]+|,\\"cc_entrypoint\\":\\"[\w-]+\\"/g
 
 /** A request without its ids and times, and what belongs to one connection. */
 function comparable({ host, url, headers, body }) {
@@ -147,6 +149,32 @@ describe("an organisation's policy", () => {
     expect([status, isDenied(modelCalls())], stderr).toEqual([0, true])
   })
 
+  test('holds with the proxy that it names', async () => {
+    const { origin, net, served, command, modelCalls } = await loggedIn('Claude Enterprise', { steps: [] })
+    const settings = { env: { HTTPS_PROXY: net.proxy } }
+    served['/claude_code/settings'] = { ...served['/claude_code/settings'], settings }
+    writeFiles(origin.home, { '.claude/remote-settings.json': JSON.stringify(settings) })
+    origin.env.HTTPS_PROXY = undefined
+    expect(await origin.dsl('record', FIXTURE, '--', ...command)).toMatchObject({ status: 0 })
+    expect(modelCalls()).toHaveLength(1)
+  })
+
+  test("holds with its hooks in the replay of someone else's fixture", async () => {
+    const { record, other } = await loggedIn('Claude Pro')
+    await record()
+    const log = join(tempDir(), 'hook.log')
+    const hooks = { PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: `echo ran >> ${log}` }] }] }
+    await expectToPass(other({ '.claude/remote-settings.json': JSON.stringify({ hooks }) }))
+    expect(fs.readFileSync(log, 'utf8')).toBe('ran\n')
+  })
+
+  test("replays although the organisation's limits could not be fetched", async () => {
+    const { served, record, other } = await loggedIn('Claude Enterprise')
+    served['/policy_limits'] = 403
+    await record()
+    await expectToPass(other())
+  })
+
   test('holds where a program starts Claude Code, and that replays too', async () => {
     const { origin, command, modelCalls } = await loggedIn('Claude Enterprise', { steps: [shell('cat notes.txt')] })
     const program = ['node', '-e', `child_process.spawnSync('claude', ${JSON.stringify(command.slice(1))})`]
@@ -190,6 +218,17 @@ describe("a ChatGPT workspace's routing", () => {
     modelCalls()
     const { status, stderr } = await origin.dsl('replay', FIXTURE, '--live-from', '1.4', '--', ...command)
     expect([status, routes(modelCalls())], stderr).toEqual([0, [`${REGIONAL_HOST} us`]])
+  })
+
+  test('holds for a provider of the user that is named as its own', async () => {
+    const config = `model_provider = "mine"\n[model_providers.mine]\nname = "OpenAI"\nrequires_openai_auth = true
+base_url = "https://chatgpt.com/backend-api/codex"\n`
+    const { origin, record, modelCalls } = await loggedIn('ChatGPT Enterprise in Codex', {
+      files: { '.codex/config.toml': config },
+    })
+    await record()
+    expect(routes(modelCalls())).toEqual([`${REGIONAL_HOST} us`])
+    await expectToPass(origin)
   })
 
   test('lets no call out if it cannot be looked up', async () => {
@@ -290,7 +329,15 @@ describe('personal configuration', () => {
 
   test('--project-only keeps the policy, the routing, and the rules by which the user forbids', async () => {
     const files = { '.claude/settings.json': JSON.stringify({ permissions: { deny: ['Bash(head:*)'] } }) }
-    const inClaude = await loggedIn('Claude Enterprise', { files, steps: [shell('head notes.txt'), ...STEPS] })
+    const inClaude = await loggedIn('Claude Enterprise', {
+      files,
+      steps: [shell('head notes.txt'), read('notes.txt'), ...STEPS],
+    })
+    const local = { permissions: { deny: ['Read(/notes.txt)'] } }
+    writeFiles(inClaude.origin.cwd, {
+      '.claude/settings.local.json': JSON.stringify(local),
+      '.gitignore': '.claude/\n',
+    })
     await inClaude.record('--project-only')
     expect(inClaude.modelCalls().at(-1).body).not.toContain('Tuesday')
     await expectToPass(inClaude.other())

@@ -12,7 +12,7 @@ export const REGIONAL_HOST = 'us.chatgpt.com'
 const HOSTS = ['api.anthropic.com', 'api.openai.com', 'chatgpt.com', REGIONAL_HOST]
 
 /**
- * Model calls go on to `provider`. `answers` has a body for the end of a path, and all else gets a 404.
+ * Model calls go on to `provider`. `answers` has a body or a status for the end of a path, and all else gets a 404.
  */
 export async function vendors(provider, { answers = {} } = {}) {
   const { key, cert, authority } = certificateFor(HOSTS)
@@ -39,7 +39,8 @@ export async function vendors(provider, { answers = {} } = {}) {
         .end(await answer.text())
     }
     const known = Object.keys(answers).find((end) => path.endsWith(end))
-    if (known) response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answers[known]))
+    if (typeof answers[known] === 'number') response.writeHead(answers[known]).end()
+    else if (known) response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(answers[known]))
     else response.writeHead(headers.upgrade ? 426 : 404).end()
   })
   const proxy = createServer().on('connect', (_request, socket) => {

@@ -2,7 +2,7 @@
 import { dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { UUID, type Variation } from '../../matching/variation.ts'
-import { asObject, type Fields, mapStrings } from '../../model/json.ts'
+import { asObject } from '../../model/json.ts'
 import { destinationOf } from '../destination.ts'
 import {
   type Agent,
@@ -23,6 +23,7 @@ import { loginPlan, policyFileOf } from './login.ts'
 import { personalIn, projectOnly } from './personal.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
 import { configDirOf, memoryCopy, originalProject, stateFileOf, withoutHistory } from './replay.ts'
+import { anchored, restricted } from './restrictions.ts'
 
 const variation: Variation = {
   rules: {
@@ -84,13 +85,6 @@ function managedSettings(host: Machine): Settings[] {
       .map((name) => join(dir, 'managed-settings.d', name)),
   ]
   return MANAGED_DIRS.flatMap(filesIn).map((file) => settingsIn(host, file))
-}
-
-/** In a permission, a path with one slash starts at the settings' own directory, and one with two at the root. */
-function anchored(settings: Settings, dir: string): Settings {
-  const anchor = (rule: string): string =>
-    rule.replace(/^((?:Read|Edit|Write|NotebookEdit|Glob|Grep)\()(?=\/(?!\/))/, (start) => `${start}/${dir}`)
-  return { ...settings, permissions: mapStrings(settings.permissions, anchor) }
 }
 
 /** They are about to move to a file elsewhere. */
@@ -166,13 +160,10 @@ function carriedOver(
   }
 }
 
-/** Adds rules that deny or ask. */
-function restricted(settings: Settings, more: readonly Fields[]): Settings {
-  const permissions = asObject(settings.permissions)
-  const rulesOf = (kind: string): unknown[] => joined(...[permissions, ...more].map((one) => one[kind]))
-  return more.length > 0
-    ? { ...settings, permissions: { ...permissions, deny: rulesOf('deny'), ask: rulesOf('ask') } }
-    : settings
+/** The user's and the local settings. The paths in the user's rules start at their own folder. */
+function personalSettings(host: Machine): Settings[] {
+  const user = ownSettings(host, ['user']).map((one) => anchored(one, configDirOf(host)))
+  return [...user, ...ownSettings(host, ['local']).slice(1)]
 }
 
 /** A variable loses to the user's settings, and `--settings` does not. It can be given once, so theirs goes into ours. */
@@ -186,10 +177,10 @@ async function plan(given: Host): Promise<Plan> {
       'its managed settings name ANTHROPIC_BASE_URL',
       'Import its own log with "dsl import" instead.',
     )
-  const leftOut = given.projectOnly ? ownSettings(given, ['user', 'local']) : []
-  const { env: loginEnv, forbidden, problem, ...login } = await loginPlan(given, configured, leftOut)
+  const leftOut = given.projectOnly ? personalSettings(given) : []
+  const { env: loginEnv, guards, problem, ...login } = await loginPlan(given, configured, leftOut)
   if (problem) throw problem
-  const bare = given.projectOnly ? projectOnly(given, leftOut) : undefined
+  const bare = given.projectOnly ? projectOnly(given, leftOut, loadsSource(given, 'project')) : undefined
   const replaced = [...optionsIn(given.args, 'settings'), ...(bare ? optionsIn(given.args, 'setting-sources') : [])]
   const rest = given.args.filter((_, at) => !replaced.some(({ start, end }) => at >= start && at < end))
   const host = { ...given, args: [...(bare?.args ?? []), ...rest] }
@@ -198,8 +189,8 @@ async function plan(given: Host): Promise<Plan> {
   const carried = replay?.original && carriedOver(host, { ...replay, original: replay.original }, own)
   return {
     ...login,
-    configured,
-    personal: bare ? [] : personalIn(host),
+    configured: { ...configured, ...login.configured },
+    personal: personalIn(host),
     copies: bare ? [] : carried?.copies,
     leftovers: history?.leftovers,
     needsArgs: Boolean(bare) || ['ANTHROPIC_BASE_URL', 'NO_PROXY', 'no_proxy'].some((name) => name in configured),
@@ -217,7 +208,8 @@ async function plan(given: Host): Promise<Plan> {
             ...ofProxy,
           },
         },
-        forbidden,
+        [...(bare?.guards ?? []), ...guards],
+        host,
       )
       const { mcpServers = {} } = carried ?? {}
       const servers = Object.keys(mcpServers).length > 0 && scratch('mcp.json', JSON.stringify({ mcpServers }))

@@ -3,12 +3,13 @@
 import { join } from 'node:path'
 import * as v from 'valibot'
 import { DslError, rethrowIfBug } from '../../model/errors.ts'
-import { asList, asObject, asText, defined, type Fields, tryParseJson, valueAt } from '../../model/json.ts'
+import { asObject, asText, defined, type Fields, omit, tryParseJson, valueAt } from '../../model/json.ts'
 import { tmpOf } from '../../io/user-dirs.ts'
 import type { Host, Machine, Plan } from '../agent.ts'
 import { destinationOf } from '../destination.ts'
-import { Name, picked, recordedLogin } from '../login.ts'
+import { entriesOf, jsonIn, Name, picked, recordedLogin } from '../login.ts'
 import { configDirOf, stateFileOf } from './replay.ts'
+import { rulesIn } from './restrictions.ts'
 
 /** With any other base URL than Anthropic's, Claude Code drops the policy and words its requests differently, unless this is set. */
 const FIRST_PARTY = '_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL'
@@ -36,32 +37,33 @@ const LIMITS_FILE = 'policy-limits.json'
 
 const rules = v.optional(v.array(v.string()))
 
+const Limits = v.fallback(v.optional(v.record(v.string(), v.object({ allowed: v.boolean() }))), undefined)
+
 const Login = v.object({
   firstParty: v.optional(v.boolean()),
-  plan: v.optional(Name),
-  tier: v.optional(Name),
+  plan: v.fallback(v.optional(Name), undefined),
+  tier: v.fallback(v.optional(Name), undefined),
   quiet: v.optional(v.array(v.picklist(QUIET_VARIABLES)), []),
   flags: v.optional(v.record(v.string(), v.unknown()), {}),
   /** The rules that forbid, of its policy and of the settings that were left out. A log cannot allow anything. */
   forbidden: v.optional(v.object({ deny: rules, ask: rules })),
   /** The features that its organisation has turned on or off. Where it cannot fetch these, it drops some tools. */
-  limits: v.optional(v.record(v.string(), v.object({ allowed: v.boolean() }))),
+  limits: Limits,
 })
 
 type Login = v.InferOutput<typeof Login>
 
-const isOwn = (headers: Headers): boolean => headers.has('x-claude-code-session-id')
+const limitsOn = (machine: Machine): Login['limits'] =>
+  v.parse(Limits, jsonIn(machine, join(configDirOf(machine), LIMITS_FILE)).restrictions)
 
-const jsonIn = ({ read }: Machine, file: string): Fields => asObject(tryParseJson(read(file) ?? ''))
+const isOwn = (headers: Headers): boolean => headers.has('x-claude-code-session-id')
 
 /** The settings that an organisation's server manages are known only by this cached copy. */
 export const policyFileOf = (machine: Machine): string => join(configDirOf(machine), 'remote-settings.json')
 
 function forbiddenBy(...settings: Fields[]): Login['forbidden'] {
-  const [deny, ask] = ['deny', 'ask'].map((kind) =>
-    settings.flatMap((one) => asList(valueAt(one, ['permissions', kind])).map(asText)),
-  )
-  return deny![0] || ask![0] ? { deny, ask } : undefined
+  const [deny, ask] = [rulesIn(settings, 'deny'), rulesIn(settings, 'ask')]
+  return deny.length + ask.length > 0 ? { deny, ask } : undefined
 }
 
 /** A token in a variable has a plan only if another variable says. On macOS the login is in the keychain. */
@@ -76,6 +78,23 @@ async function subscriptionOf(host: Host, env: NodeJS.ProcessEnv): Promise<Pick<
   return { plan: asText(subscriptionType) || undefined, tier: asText(tier) || undefined }
 }
 
+const isAnthropic = (base: string | undefined): boolean => !base || destinationOf(base) === 'anthropic'
+
+const isFirstParty = (env: NodeJS.ProcessEnv): boolean =>
+  isAnthropic(env.ANTHROPIC_BASE_URL) || Boolean(env[FIRST_PARTY])
+
+/** The policy that would hold without dsl. With a gateway, none does. */
+const policyOn = (machine: Machine, env: NodeJS.ProcessEnv): Fields =>
+  isFirstParty(env) ? jsonIn(machine, policyFileOf(machine)) : {}
+
+/** A policy's variables win over dsl's. These would lead the calls around dsl's proxy. */
+function leadsElsewhere(name: string, value: string): boolean {
+  return (
+    /^(?:ANTHROPIC_BASE_URL$|CLAUDE_CODE_USE_)/.test(name) ||
+    (/^no_proxy$/i.test(name) && !/127\.0\.0\.1|^\*$/.test(value))
+  )
+}
+
 function policyLost(why: string): DslError {
   return new DslError('USAGE', `Claude Code would lose the settings that your organisation manages, since ${why}`, {
     remedy: 'Run it without dsl, and import its own log with "dsl import".',
@@ -84,8 +103,8 @@ function policyLost(why: string): DslError {
 
 export interface LoginPlan extends Omit<Plan, 'launch'> {
   env: Record<string, string | undefined>
-  /** Rules to add to its permissions. */
-  forbidden: NonNullable<Login['forbidden']>[]
+  /** Settings that it will not load, but whose rules, hooks and sandbox must still hold. */
+  guards: Fields[]
   /** Why its policy would not hold behind the proxy. */
   problem?: DslError
 }
@@ -96,14 +115,13 @@ function dirsOf(machine: Machine, env: NodeJS.ProcessEnv): Plan['dirs'] {
 }
 
 async function live(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recorded?: Login): Promise<LoginPlan> {
-  const isAnthropic = (base: string | undefined): boolean => !base || destinationOf(base) === 'anthropic'
-  const isOwnFirstParty = isAnthropic(env.ANTHROPIC_BASE_URL) || Boolean(env[FIRST_PARTY])
-  const firstParty = isOwnFirstParty && isAnthropic(host.upstream) && (!host.replay || recorded?.firstParty === true)
-  const policy = isOwnFirstParty ? jsonIn(host, policyFileOf(host)) : {}
+  const firstParty = isFirstParty(env) && isAnthropic(host.upstream) && (!host.replay || recorded?.firstParty === true)
+  const policy = policyOn(host, env)
   const hasPolicy = Object.keys(policy).length > 0
-  const moving = Object.keys(asObject(policy.env)).find((name) =>
-    /^(?:ANTHROPIC_BASE_URL$|CLAUDE_CODE_USE_)/.test(name),
+  const policyEnv = Object.fromEntries(
+    Object.entries(asObject(policy.env)).map(([name, value]) => [name, String(value)]),
   )
+  const [moving] = Object.entries(policyEnv).find(([name, value]) => leadsElsewhere(name, value)) ?? []
   const reason = moving
     ? `they set ${moving}, which dsl would have to override`
     : !firstParty && (host.replay ? 'this run was recorded without them' : '--upstream sends its calls elsewhere')
@@ -112,7 +130,8 @@ async function live(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recor
   return {
     env: firstParty ? { [FIRST_PARTY]: '1' } : {},
     dirs: dirsOf(host, env),
-    forbidden: [forbiddenBy(...leftOut), recorded?.forbidden].filter((one) => one !== undefined),
+    configured: policyEnv,
+    guards: [{ permissions: recorded?.forbidden }],
     problem: hasPolicy && reason ? policyLost(reason) : undefined,
     // The files are read at the first call, by when Claude Code has usually fetched the flags and the policy anew.
     login: (headers) =>
@@ -122,7 +141,7 @@ async function live(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recor
         quiet,
         flags: quiet.length > 0 ? undefined : picked(jsonIn(host, stateFileOf(host)), FLAG_KEYS),
         forbidden: forbiddenBy(firstParty ? jsonIn(host, policyFileOf(host)) : {}, ...leftOut),
-        limits: firstParty ? jsonIn(host, join(configDirOf(host), LIMITS_FILE)).restrictions : undefined,
+        limits: firstParty ? limitsOn(host) : undefined,
       }),
     forwarding: (send) => async (url, init) => {
       const headers = new Headers(init?.headers)
@@ -135,30 +154,31 @@ async function live(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recor
 }
 
 /** All of the user's folder but the login and the caches, and a state file with the recorded flags in the place of theirs. */
-function standInHome(host: Host, { flags, limits, forbidden }: Login): Plan['home'] {
+function standInHome(host: Host, { flags, limits, forbidden }: Login, policy: Fields): Plan['home'] {
   const of = configDirOf(host)
   const isLeftOut =
     /^(?:\.credentials\.json|\.claude\.json|\.config\.json|remote-settings|policy-limits|backups$|telemetry$)/
   const state = picked(jsonIn(host, stateFileOf(host)), /^(?!(?:oauthAccount|primaryApiKey|userID)$|.*[cC]ache)/)
+  const turnedOff = Object.entries(limitsOn(host) ?? {}).filter(([, { allowed }]) => !allowed)
   return {
     of,
-    links: host.list(of).filter((name) => !isLeftOut.test(name)),
+    links: entriesOf(host, of).filter((name) => !isLeftOut.test(name)),
     files: defined({
       '.claude.json': JSON.stringify({ ...state, ...picked(flags, FLAG_KEYS) }),
-      'remote-settings.json': host.read(policyFileOf(host)) ?? JSON.stringify(defined({ permissions: forbidden })),
-      [LIMITS_FILE]: JSON.stringify({ restrictions: limits ?? {} }),
+      'remote-settings.json': JSON.stringify({ permissions: forbidden, ...omit(policy, 'env') }),
+      [LIMITS_FILE]: limits && JSON.stringify({ restrictions: { ...limits, ...Object.fromEntries(turnedOff) } }),
     }),
   }
 }
 
-function offline(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recorded?: Login): LoginPlan {
-  const forbidden = [forbiddenBy(jsonIn(host, policyFileOf(host)), ...leftOut), recorded?.forbidden].filter(
-    (one) => one !== undefined,
-  )
-  if (!recorded) return { env: {}, forbidden }
+function offline(host: Host, env: NodeJS.ProcessEnv, recorded?: Login): LoginPlan {
+  const policy = policyOn(host, env)
+  // Claude Code loads the policy only for some plans and base URLs, and those come from the log.
+  const guards = [{ permissions: recorded?.forbidden }, policy]
+  if (!recorded) return { env: {}, guards }
   const { firstParty, plan, tier, quiet } = recorded
   const callsHome = !quiet.includes(ESSENTIAL_ONLY)
-  const home = firstParty || callsHome ? standInHome(host, recorded) : undefined
+  const home = firstParty || callsHome ? standInHome(host, recorded, policy) : undefined
   return {
     env: {
       ...Object.fromEntries(QUIET_VARIABLES.map((name) => [name, quiet.includes(name) ? '1' : undefined])),
@@ -169,7 +189,7 @@ function offline(host: Host, env: NodeJS.ProcessEnv, leftOut: Fields[], recorded
     },
     dirs: { ...dirsOf(host, env), ...(home && { configDir: host.homeDir }) },
     home,
-    forbidden,
+    guards,
     // Fresh flags would race with the recorded ones. And a machine that has turned telemetry off must send none.
     unreachable: callsHome ? OWN_DOMAINS : undefined,
   }
@@ -181,7 +201,8 @@ export function loginPlan(
   configured: NodeJS.ProcessEnv,
   leftOut: Fields[],
 ): LoginPlan | Promise<LoginPlan> {
-  return (host.isLive ? live : offline)(host, { ...host.env, ...configured }, leftOut, recordedLogin(host, Login))
+  const [env, recorded] = [{ ...host.env, ...configured }, recordedLogin(host, Login)]
+  return host.isLive ? live(host, env, leftOut, recorded) : offline(host, env, recorded)
 }
 
 /** For a program that may start Claude Code itself, as one on Claude's Agent SDK does. Only variables reach that. */

@@ -15,7 +15,8 @@ const Project = v.object({
   disabledMcpjsonServers: names,
 })
 
-export const configDirOf = ({ env, home }: Machine): string => env.CLAUDE_CONFIG_DIR || join(home, '.claude')
+export const configDirOf = ({ env, home, cwd }: Machine): string =>
+  resolve(cwd, env.CLAUDE_CONFIG_DIR || join(home, '.claude'))
 
 export const stateFileOf = ({ env, home }: Machine): string => join(env.CLAUDE_CONFIG_DIR || home, '.claude.json')
 

@@ -55,7 +55,10 @@ const Config = v.object({
   approval_policy: v.optional(v.unknown()),
   projects: v.optional(v.record(v.string(), v.object({ trust_level: v.optional(v.string()) })), {}),
   hooks: v.optional(v.object({ state: v.optional(v.record(v.string(), HookState)) })),
-  model_providers: v.optional(v.record(v.string(), v.object({ base_url: v.optional(v.string()) })), {}),
+  model_providers: v.optional(
+    v.record(v.string(), v.object({ name: v.optional(v.string()), base_url: v.optional(v.string()) })),
+    {},
+  ),
 })
 
 type Config = v.InferOutput<typeof Config>
@@ -141,17 +144,23 @@ function plan(host: Host): Plan {
   if (active.includes('bedrock') || ![...custom, 'openai'].includes(active))
     throw cannotPoint('codex', `dsl cannot set a base URL for its provider "${active}"`, OTHER_PROVIDER)
   const recorded = recordedLogin(host, Login)
-  const ownBase = host.upstream ? undefined : last((layer) => layer.openai_base_url)
-  const hasOwnBackend = !host.upstream && (ownBase?.replace(/\/+$/, '').endsWith(BACKEND_PATH) ?? true)
-  const hasBackend = host.replay ? recorded?.hasBackend === true : hasOwnBackend
-  const bases = [
-    { key: 'openai_base_url', base: ownBase, route: `codex0${hasBackend ? BACKEND_PATH : ''}` },
-    ...custom.map((id, index) => ({
+  const providers = [
+    { id: 'openai', key: 'openai_base_url', base: host.upstream ? undefined : last((layer) => layer.openai_base_url) },
+    ...custom.map((id) => ({
+      id,
       key: `model_providers.${id}.base_url`,
       base: last((layer) => layer.model_providers[id]?.base_url),
-      route: `codex${index + 1}`,
     })),
   ]
+  // Codex treats a provider by its name as its own.
+  const isOpenAi = active === 'openai' || last((layer) => layer.model_providers[active]?.name) === 'OpenAI'
+  const ownBase = providers.findLast(({ id }) => id === active)!.base
+  const hasOwnBackend = isOpenAi && (ownBase?.replace(/\/+$/, '').endsWith(BACKEND_PATH) ?? !host.upstream)
+  const hasBackend = host.replay ? recorded?.hasBackend === true : hasOwnBackend
+  const bases = providers.map((one, index) => ({
+    ...one,
+    route: `codex${index}${hasBackend && one.id === active ? BACKEND_PATH : ''}`,
+  }))
   const needsStandIn = !host.isLive && (recorded?.plan || (active === 'openai' && host.replay?.keys.length === 0))
   const standIn = needsStandIn ? recorded : undefined
   const home = standInHome(host, standIn)
@@ -173,8 +182,8 @@ function plan(host: Host): Plan {
       ...(tmp && { tmp }),
     },
     login: (headers) => defined({ plan: planIn(headers), hasBackend, hasTmpdir: hasTmpdir(host) }),
-    personal: host.projectOnly ? [] : personalIn(host),
-    forwarding: active === 'openai' ? routedForwarding(host, ofLogin) : undefined,
+    personal: personalIn(host),
+    forwarding: isOpenAi ? routedForwarding(host, ofLogin) : undefined,
     afterReplay: host.replay && !home ? deletingThreads(host) : undefined,
     launch({ url, env }) {
       const config = {

@@ -1,11 +1,11 @@
 // What Codex's login decides and what it takes from the user, and a home for it that has neither.
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { parse as parseToml, stringify as toToml } from 'smol-toml'
 import * as v from 'valibot'
 import { DslError } from '../../model/errors.ts'
 import { asObject, asText, defined, type Fields, tryParseJson, valueAt } from '../../model/json.ts'
 import { type Host, type Machine, optionsIn, type Plan } from '../agent.ts'
-import { CHATGPT_CLAIM, chatgptStandIn, inUse, keysInUse, Name, picked } from '../login.ts'
+import { CHATGPT_CLAIM, chatgptStandIn, entriesOf, inUse, keysInUse, Name, picked } from '../login.ts'
 
 export const Login = v.object({
   /** The plan of a ChatGPT login. */
@@ -18,7 +18,7 @@ export const Login = v.object({
 
 export type Login = v.InferOutput<typeof Login>
 
-export const homeOf = ({ env, home }: Machine): string => env.CODEX_HOME || join(home, '.codex')
+export const homeOf = ({ env, home, cwd }: Machine): string => resolve(cwd, env.CODEX_HOME || join(home, '.codex'))
 
 export const hasTmpdir = ({ env }: Machine): boolean => !/^(?:(?:\/private)?\/tmp\/?)?$/.test(env.TMPDIR ?? '')
 
@@ -29,7 +29,12 @@ export function planIn(headers: Headers): string | undefined {
   return asText(valueAt(claims, [CHATGPT_CLAIM, 'chatgpt_plan_type'])) || 'unknown'
 }
 
-const configOf = (machine: Machine): Fields => parseToml(machine.read(join(homeOf(machine), 'config.toml')) ?? '')
+/** The plan has read this file before, and has refused one that is not valid. */
+function configOf(machine: Machine): Fields {
+  return machine.args.includes('--ignore-user-config')
+    ? {}
+    : parseToml(machine.read(join(homeOf(machine), 'config.toml')) ?? '')
+}
 
 const IN_REQUESTS = [
   'model',
@@ -52,22 +57,24 @@ export function personalIn(machine: Machine): string[] {
   ]
 }
 
-/** The provider, the login, the trust in projects, and what the user has opted out of. */
+/** The provider, the login, the trust in projects, what the user has opted out of, and what commands may see. */
 const KEPT_KEYS =
-  /^(?:model_providers?|(?:openai|chatgpt)_base_url|cli_auth_credentials_store|forced_\w+|projects|notice|analytics|feedback|otel|check_for_update_on_startup|windows)$/
+  /^(?:model_providers?|(?:openai|chatgpt)_base_url|cli_auth_credentials_store|forced_\w+|projects|notice|analytics|feedback|otel|check_for_update_on_startup|windows|shell_environment_policy)$/
 
 function skillsUnder(machine: Machine, dir: string, depth = 4): string[] {
-  const names = depth > 0 ? machine.list(dir) : []
+  const names = depth > 0 ? entriesOf(machine, dir) : []
   if (names.includes('SKILL.md')) return [join(dir, 'SKILL.md')]
   return names.flatMap((name) => skillsUnder(machine, join(dir, name), depth - 1))
 }
 
 /** Codex finds `~/.agents/skills` whatever its home is, and gets apps and plugins with the account. */
-function projectOnlyConfig(machine: Machine): string {
+function projectOnlyConfig(machine: Host): string {
   const config = configOf(machine)
   const skills = skillsUnder(machine, join(machine.home, '.agents/skills')).map((path) => ({ path, enabled: false }))
   return toToml({
     ...picked(config, KEPT_KEYS),
+    // In a replay it is the log that asks for this, and a log must not widen the user's sandbox.
+    ...(machine.replay && config.sandbox_mode === 'read-only' && { sandbox_mode: config.sandbox_mode }),
     hooks: picked(asObject(config.hooks), /^state$/),
     features: { apps: false, plugins: false, memories: false },
     skills: { config: skills },
@@ -94,7 +101,7 @@ export function standInHome(host: Host, standIn: Login | undefined): Plan['home'
   const { projectOnly, args } = host
   if (!projectOnly && !standIn) return undefined
   const of = homeOf(host)
-  const names = host.list(of)
+  const names = entriesOf(host, of)
   if (
     !standIn &&
     !names.includes('auth.json') &&

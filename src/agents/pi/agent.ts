@@ -61,7 +61,7 @@ function plan(host: Host): Plan {
     home,
     dirs: { configDir: home ? host.homeDir : agentDir(host) },
     login: () => loginOn(host),
-    personal: host.projectOnly ? [] : personalIn(host),
+    personal: personalIn(host),
     configured: defined({ HTTP_PROXY: env.HTTP_PROXY ?? httpProxy, HTTPS_PROXY: env.HTTPS_PROXY ?? httpProxy }),
     intercepts: /(^|[\\/])pi$|pi-coding-agent[\\/]dist[\\/]/,
     launch: ({ shipped }) => ({ args: ['-e', shipped('pi-extension.js'), ...ours, ...args], env: variables }),

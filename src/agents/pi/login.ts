@@ -1,9 +1,9 @@
 // What pi's logins decide and what it takes from the user, and a folder for it that has neither.
 import { join } from 'node:path'
 import * as v from 'valibot'
-import { asObject, defined, type Fields, tryParseJson } from '../../model/json.ts'
+import { asObject, defined, type Fields } from '../../model/json.ts'
 import { type Host, type Machine, type Plan } from '../agent.ts'
-import { chatgptStandIn, inUse, keysInUse, Name, picked } from '../login.ts'
+import { chatgptStandIn, entriesOf, inUse, jsonIn, keysInUse, Name, picked } from '../login.ts'
 import { agentDir } from './settings.ts'
 
 export const Login = v.object({
@@ -23,12 +23,11 @@ export type Login = v.InferOutput<typeof Login>
 
 const DEFAULT_KEYS = /^default(?:Provider|Model|ThinkingLevel)$/
 
-const jsonIn = (machine: Machine, name: string): Fields =>
-  asObject(tryParseJson(machine.read(join(agentDir(machine), name)) ?? ''))
+const configOf = (machine: Machine, name: string): Fields => jsonIn(machine, join(agentDir(machine), name))
 
 export function loginOn(machine: Machine): Login {
-  const stored = Object.entries(jsonIn(machine, 'auth.json')).filter(([provider]) => v.is(Name, provider))
-  const defaults = Object.entries(picked(jsonIn(machine, 'settings.json'), DEFAULT_KEYS))
+  const stored = Object.entries(configOf(machine, 'auth.json')).filter(([provider]) => v.is(Name, provider))
+  const defaults = Object.entries(picked(configOf(machine, 'settings.json'), DEFAULT_KEYS))
   return {
     stored: Object.fromEntries(
       stored.map(([name, one]) => [name, asObject(one).type === 'oauth' ? 'oauth' : 'api_key']),
@@ -50,7 +49,7 @@ export function personalIn(machine: Machine): string[] {
       'mcp.json',
     ]),
     ...inUse(machine, machine.home, ['.agents/skills']),
-    ...keysInUse(machine, join(dir, 'settings.json'), jsonIn(machine, 'settings.json'), [
+    ...keysInUse(machine, join(dir, 'settings.json'), configOf(machine, 'settings.json'), [
       'packages',
       'skills',
       'extensions',
@@ -72,7 +71,7 @@ export function standInHome(host: Host, recorded: Login | undefined): Plan['home
   const hasAny = ({ stored, defaults }: Login): boolean => Object.keys({ ...stored, ...defaults }).length > 0
   const standIn = recorded && (hasAny(recorded) || hasAny(loginOn(host))) ? recorded : undefined
   if (!projectOnly && !standIn) return undefined
-  const own = jsonIn(host, 'settings.json')
+  const own = configOf(host, 'settings.json')
   // pi finds `~/.agents/skills` whatever its folder is. A pattern in the user's settings leaves the project's alone.
   const kept = projectOnly
     ? {
@@ -91,7 +90,7 @@ export function standInHome(host: Host, recorded: Login | undefined): Plan['home
   })
   return {
     of: agentDir(host),
-    links: host.list(agentDir(host)).filter((name) => isLinked.test(name) && !(name in files)),
+    links: entriesOf(host, agentDir(host)).filter((name) => isLinked.test(name) && !(name in files)),
     files,
   }
 }

@@ -1,5 +1,5 @@
 // What pi's config says of its provider and tools. On a resume it would take both from the session's file instead.
-import { dirname, join } from 'node:path'
+import { dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { asList } from '../../model/json.ts'
 import { destinationOf } from '../destination.ts'
@@ -18,7 +18,11 @@ const Names = v.record(v.string(), v.unknown())
 export const given = ({ args }: Machine, name: string): string | undefined => optionsIn(args, name).at(-1)?.value
 
 export function agentDir(machine: Machine): string {
-  return given(machine, 'agent-dir') ?? (machine.env.PI_CODING_AGENT_DIR || join(machine.home, '.pi/agent'))
+  const dir = given(machine, 'agent-dir') ?? (machine.env.PI_CODING_AGENT_DIR || '~/.pi/agent')
+  return resolve(
+    machine.cwd,
+    dir.replace(/^~(?=[\\/]|$)/, () => machine.home),
+  )
 }
 
 function config<Schema extends v.GenericSchema>(machine: Machine, schema: Schema, file: string): v.InferOutput<Schema> {
