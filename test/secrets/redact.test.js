@@ -53,7 +53,11 @@ test.each(['openai chat', 'openai responses', 'anthropic'])(
     await agent(recorder.fetch, name === 'anthropic' ? provider.url : `${provider.url}/v1`)
     await recorder.close()
     await redact(store, 'run', 'clean', { patterns: [/customer-\d/] })
-    const committed = textUnder((await clone()).dir)
+    // The mock's ids are random, so now and then one of them has four letters of the key by chance.
+    const committed = textUnder((await clone()).dir).replace(
+      /(?:chatcmpl|req|resp|msg|rs|fc|call|toolu)[-_][\w-]{16}/g,
+      ' ',
+    )
     const pieces = KEY.slice(8)
       .match(/.{4}/g)
       .filter((piece) => committed.includes(piece))
