@@ -48,9 +48,15 @@ export type { GeminiResponse, ProviderResponse, ProviderStreamEvent, RequestBodi
 export type * from './providers/responses/body.ts'
 export type { CacheBreak, Change } from './query/changes.ts'
 export { diff, type DiffOptions } from './query/diff.ts'
-export type { FinalFiles, FinalFilesOptions } from './query/final-files.ts'
-export type { RunEnd } from './query/run-end.ts'
-export type { Diff, DiffSide, Divergence, LinkedDiff } from './query/parting.ts'
+export type {
+  Diff,
+  DiffSide,
+  Divergence,
+  FinalFiles,
+  FinalFilesOptions,
+  LinkedDiff,
+  RunEnd,
+} from './query/diff-types.ts'
 export type { Selection } from './query/selection.ts'
 export type { Cost } from './trajectory/cost.ts'
 export { stats, type StatsOptions } from './query/stats.ts'

@@ -215,11 +215,14 @@ test("from the packed package, the README's vitest test has types and replays", 
   )
 })
 
-test("the README's test has types and replays with vitest 5, also in a realm of its own, and withRecording works in jest", async () => {
+/** vitest 5 needs Node 22. On Node 20 its vmThreads pool fails with any test. */
+const NEWEST_VITEST = Number.parseInt(process.versions.node) >= 22 ? 5 : 4
+
+test(`the README's test has types and replays with vitest ${NEWEST_VITEST}, also in a realm of its own, and withRecording works in jest`, async () => {
   const dir = tempDir()
   fs.writeFileSync(join(dir, 'package.json'), '{"type":"module"}')
   const { openai } = JSON.parse(fs.readFileSync(join(ROOT, 'package.json'))).devDependencies
-  succeed(dir, 'npm', 'install', '--prefer-offline', packed(), 'vitest@5', 'jest@30', `openai@${openai}`)
+  succeed(dir, 'npm', 'install', '--prefer-offline', packed(), `vitest@${NEWEST_VITEST}`, 'jest@30', `openai@${openai}`)
   fs.cpSync(join(ROOT, 'docs/examples'), dir, { recursive: true })
   fs.cpSync(join(ROOT, 'test/types/vitest.ts'), join(dir, 'typed.ts'))
   // The libraries are checked too, since a declaration that does not fit vitest's is an error in one of those.

@@ -10,8 +10,8 @@ import { KnownSecrets } from '../secrets/known.ts'
 import { Masker } from '../secrets/masker.ts'
 import type { Position } from '../trajectory/position.ts'
 import { asRecorded, cacheBreak, type Change, type Compared, headerChanges, messageChanges } from './changes.ts'
-import type { FinalFilesOptions } from './final-files.ts'
-import { type Diff, type DiffSide, sideOf } from './parting.ts'
+import type { Diff, FinalFilesOptions, DiffSide } from './diff-types.ts'
+import { sideOf } from './parting.ts'
 
 function requestChanges(a: Compared, b: Compared): Change[] {
   return [...headerChanges(a, b), ...messageChanges(a.messages, b.messages)]

@@ -3,29 +3,12 @@ import { nodeDisk } from '../io/node-disk.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { orElse } from '../model/errors.ts'
 import { defined } from '../model/json.ts'
-import type { FileChange, Labels } from '../model/workspace.ts'
 import { Store } from '../store/store.ts'
 import { compareStates } from '../workspace/compare-states.ts'
 import { countChanges, patchOf } from '../workspace/git-diff.ts'
 import { labelsOf } from '../workspace/labels.ts'
 import { type FileState, SessionFiles } from '../workspace/session-files.ts'
-
-export interface FinalFiles {
-  /** From A's files to B's. Absent if the two build on different commits, and no checkout here has both. */
-  changes?: FileChange[]
-  /** Absent if both runs have snapshots. */
-  labels?: Labels
-  patch?: string
-}
-
-export interface FinalFilesOptions {
-  /** Where to look for the git checkout of the runs first. By default, where their store is. */
-  cwd?: string
-  /** The environment variables for git. By default, those of this process. */
-  env?: Record<string, string | undefined>
-  /** Also return a patch from A's files to B's. */
-  patch?: boolean
-}
+import type { FinalFiles, FinalFilesOptions } from './diff-types.ts'
 
 /** Undefined unless both runs have working files. */
 export async function finalFiles(

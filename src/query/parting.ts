@@ -6,62 +6,13 @@ import type { Snapshot } from '../log/snapshot.ts'
 import { isMessageEvent, messageOf } from '../model/events.ts'
 import { sameJson } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
-import type { Cost } from '../trajectory/cost.ts'
 import { modelCalls } from '../trajectory/model-calls.ts'
 import type { Trajectory } from '../trajectory/trajectory.ts'
-import { NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
-import {
-  asRecorded,
-  type CacheBreak,
-  type Change,
-  comparable,
-  type Compared,
-  type Header,
-  headerChanges,
-  PART_NAMES,
-} from './changes.ts'
-import type { FinalFiles } from './final-files.ts'
+import { NO_TOKENS } from '../trajectory/usage.ts'
+import { asRecorded, comparable, type Compared, type Header, headerChanges, PART_NAMES } from './changes.ts'
+import type { Diff, DiffSide, Divergence, LinkedDiff } from './diff-types.ts'
 import type { NoiseFilter } from './noise-filter.ts'
 import { pathCost } from './prices.ts'
-import type { RunEnd } from './run-end.ts'
-
-/** How the run ended is given for two whole runs, and not for two positions. */
-export interface DiffSide extends Cost, Partial<RunEnd> {
-  /** Along the active path, up to the position. A whole run's figures include its linked sessions. */
-  usage: Tokens
-  /** The time in which the model or a tool was at work. */
-  ms: number
-  /** Where this side first differs. `step` is absent after its last model call. */
-  divergence?: { step?: string; seq: number }
-}
-
-/** What differs first: what a model call was given, what it gave, or what came after the last one in common. */
-export type Divergence = 'request' | 'answer' | 'end'
-
-/** A subagent or side call that differs from its counterpart in the other run, or has none. */
-export interface LinkedDiff {
-  /** A side is absent if that run has no such session. */
-  a?: { session: string } & Pick<DiffSide, 'divergence'>
-  b?: { session: string } & Pick<DiffSide, 'divergence'>
-  divergesIn?: Divergence
-  changes: Change[]
-}
-
-export interface Diff {
-  same: boolean
-  a: DiffSide
-  b: DiffSide
-  /** `linked` or `files` if the two sessions are the same, and only their linked sessions or their final files differ. */
-  divergesIn?: Divergence | 'linked' | 'files'
-  /** For two whole runs that have working files: how those differ at the end. */
-  files?: FinalFiles
-  /** Those between the two sessions themselves. */
-  changes: Change[]
-  /** For two whole runs: the linked sessions that differ, if any do. */
-  linked?: LinkedDiff[]
-  /** For two positions: where the cacheable prefix breaks, or null if one request begins with the other. */
-  cacheBreak?: CacheBreak | null
-}
 
 export function sideOf(snapshot: Snapshot, { seq, usage = NO_TOKENS, ms = 0 }: Trajectory): DiffSide {
   return { usage, ms, ...pathCost(snapshot, seq) }

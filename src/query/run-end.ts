@@ -1,20 +1,11 @@
 // How a run ended: what helps to choose between two tries.
-import { type TestRun, testRunOf } from '../actions/test-run.ts'
+import { testRunOf } from '../actions/test-run.ts'
 import type { Agent } from '../agents/agent.ts'
 import { stepName } from '../fold/turns.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { defined } from '../model/json.ts'
 import { textOf, toolCallsOf } from '../model/messages.ts'
-
-export interface RunEnd {
-  /** The coding agent that it ended in, by its command's name. */
-  agent?: string
-  steps: number
-  /** The text of the model's last answer that has any. */
-  answer?: string
-  /** The last test command that it ran. `session` is set if a subagent did. */
-  test?: TestRun & { step: string; session?: string }
-}
+import type { RunEnd } from './diff-types.ts'
 
 function lastAnswer(snapshot: Snapshot): string | undefined {
   for (const { endSeq } of snapshot.trajectory().attempts.toReversed()) {

@@ -1,7 +1,7 @@
 // Two runs side by side.
 import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
-import type { DiffSide } from '../../query/parting.ts'
+import type { DiffSide } from '../../query/diff-types.ts'
 import type { SessionSummary } from '../../store/listing.ts'
 import { store, useQuery } from './api.ts'
 import { Changes } from './changes.tsx'
