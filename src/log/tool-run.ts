@@ -1,6 +1,5 @@
 // Runs a tool for a session, and logs whatever it gives.
-import { types } from 'node:util'
-import { inspect } from 'node:util'
+import { inspect, types } from 'node:util'
 import type { Builder, DraftLog } from '../fold/builder.ts'
 import { DslError, isError } from '../model/errors.ts'
 import { type Failure, messageDraft, type SessionEvent } from '../model/events.ts'

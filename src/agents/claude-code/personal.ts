@@ -24,7 +24,8 @@ export function personalIn(machine: Machine): string[] {
   const { cwd, repository = cwd } = machine
   const [dir, stateFile] = [configDirOf(machine), stateFileOf(machine)]
   const main = mainCheckoutOf(machine, repository)
-  const project = asObject(asObject(jsonIn(machine, stateFile).projects)[main])
+  const state = jsonIn(machine, stateFile)
+  const project = asObject(asObject(state.projects)[main])
   const settings = [join(dir, 'settings.json'), join(repository, '.claude/settings.local.json')]
   const found = [
     ...inUse(machine, dir, ['CLAUDE.md', 'rules', 'skills', 'commands', 'agents']),
@@ -32,7 +33,7 @@ export function personalIn(machine: Machine): string[] {
     ...inUse(machine, repository, ['CLAUDE.local.md']),
     ...directoriesAbove(repository).flatMap((above) => inUse(machine, above, ['CLAUDE.md'])),
     ...settings.flatMap((file) => keysInUse(machine, file, jsonIn(machine, file), IN_REQUESTS)),
-    ...[jsonIn(machine, stateFile), project].flatMap((state) => keysInUse(machine, stateFile, state, ['mcpServers'])),
+    ...[state, project].flatMap((one) => keysInUse(machine, stateFile, one, ['mcpServers'])),
   ]
   return [...new Set(found)]
 }

@@ -19,7 +19,7 @@ import {
 } from '../agent.ts'
 import { recordedLogin } from '../login.ts'
 import { hasTmpdir, homeOf, Login, personalIn, planIn, standInHome } from './login.ts'
-import { BACKEND_PATH, routedForwarding } from './routing.ts'
+import { BACKEND_PATH, configOptions, routedForwarding } from './routing.ts'
 import { configurationIn, isInteractive, projectFiles } from './project.ts'
 import { deletingThreads, trustOptions, withoutHistory } from './replay.ts'
 
@@ -196,10 +196,9 @@ function plan(host: Host): Plan {
         // That route refuses each call, so the stand-in never reaches ChatGPT.
         ...(standIn && { chatgpt_base_url: `${url}/chatgpt/backend-api`, cli_auth_credentials_store: 'file' }),
       }
-      const ours = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`])
       const trust = trustOptions(host, host.replay?.original, layers, home && [home.of, host.homeDir])
       return {
-        args: args.toSpliced(at, 0, ...ours, ...trust),
+        args: args.toSpliced(at, 0, ...configOptions(config), ...trust),
         env: {
           ...(home && { CODEX_HOME: host.homeDir }),
           ...(tmp && { TMPDIR: recorded.hasTmpdir ? tmp : undefined }),

@@ -19,10 +19,14 @@ const ACCOUNT_READ = [
   { id: 2, method: 'account/read', params: {} },
 ]
 
+/** The options that set these keys of Codex's config. The values are strings, which JSON quotes as TOML does. */
+export function configOptions(config: Fields): string[] {
+  return Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`])
+}
+
 /** Codex is asked, since it knows where its login is stored, and what its company's requirements say. */
 async function routingOf(host: Host, account: string, config: Fields): Promise<Fields | undefined> {
-  const options = Object.entries(config).flatMap(([key, value]) => ['-c', `${key}=${JSON.stringify(value)}`])
-  const { result, error } = await host.askServer([...options, 'app-server'], ACCOUNT_READ)
+  const { result, error } = await host.askServer([...configOptions(config), 'app-server'], ACCOUNT_READ)
   const routing = asObject(result).workspaceRouting
   // A version that does not route has no such field.
   if (result && (!routing || asObject(routing).chatgptAccountId === account)) return routing as Fields | undefined
