@@ -98,6 +98,10 @@ export interface Usage {
   /** Those of `cacheWriteTokens` that are kept for an hour, at a higher price. */
   cacheWrite1hTokens?: number
   reasoningTokens?: number
+  /** How the call was served, if that was not the standard way: `priority`, `flex`, `batch`, `fast` and the like. */
+  serviceTier?: string
+  /** What the provider or the agent said that the call cost, in US dollars. */
+  costUsd?: number
 }
 
 /** The one shape that names a blob, wherever it stands in an event. */

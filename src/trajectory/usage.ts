@@ -3,7 +3,7 @@ import type { SessionEvent } from '../model/events.ts'
 import { type Fields, isCount, isObject } from '../model/json.ts'
 import type { Usage } from '../model/messages.ts'
 
-export type Tokens = Required<Omit<Usage, 'cacheWrite1hTokens'>>
+export type Tokens = Required<Omit<Usage, 'cacheWrite1hTokens' | 'serviceTier' | 'costUsd'>>
 
 export const NO_TOKENS: Tokens = Object.freeze({
   inputTokens: 0,
