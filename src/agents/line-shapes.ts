@@ -1,0 +1,116 @@
+// Parses the lines of an agent's log by their schemas, and words the one warning for those that do not fit.
+import * as v from 'valibot'
+import { addTo, type Fields, isCount, isObject, type JsonPath } from '../model/json.ts'
+
+/**
+ * What is left of a value once the parts that do not fit its schema are taken out, so any field may be absent. A field
+ * that the schema requires is one whose absence gets a warning. The schema must not transform a value.
+ */
+export type Fitted<T> = T extends readonly (infer Item)[]
+  ? Fitted<Item>[]
+  : T extends object
+    ? { [Key in keyof T]?: Fitted<T[Key]> }
+    : T
+
+export const count = v.custom<number>(isCount)
+
+/** An object that is passed on as it is. `v.object` would copy it, and leave out the fields that it does not name. */
+export const anyObject = v.custom<Fields>(isObject)
+
+type AllOf<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never
+
+/**
+ * Picks an object's schema by the text in its field `key`. An object of a kind that is not listed gets the schema `other`,
+ * since agents add kinds all the time. The result has the fields of every kind in its type, and those of its own in fact.
+ */
+export function byKind<Kinds extends Record<string, v.GenericSchema>, Other extends v.GenericSchema>(
+  key: string,
+  kinds: Kinds,
+  other: Other,
+): v.GenericSchema<unknown, AllOf<v.InferOutput<Kinds[keyof Kinds] | Other>>> {
+  const schemas = new Map<unknown, v.GenericSchema>(Object.entries(kinds))
+  return v.lazy((value) => (isObject(value) && schemas.get(value[key])) || other) as never
+}
+
+/** A copy without the values at these paths. A list closes up. */
+function without(value: unknown, paths: JsonPath[]): unknown {
+  if (paths.some((path) => path.length === 0)) return undefined
+  const below = new Map<string | number, JsonPath[]>()
+  for (const [key, ...rest] of paths) addTo(below, key!, rest)
+  const left = (part: unknown, key: string | number): unknown =>
+    below.has(key) ? without(part, below.get(key)!) : part
+  if (Array.isArray(value)) return value.map(left).filter((item) => item !== undefined)
+  const fields = Object.entries(value as Fields).map(([key, field]) => [key, left(field, key)])
+  return Object.fromEntries(fields.filter(([, field]) => field !== undefined))
+}
+
+/** The keys of a `v.record` are the log's own text, so only a short, plain name is shown. */
+function fieldName(path: JsonPath): string {
+  const part = (key: string | number): string =>
+    typeof key === 'number' ? '[]' : `.${/^[a-z]\w{0,39}$/.test(key) ? key : '*'}`
+  return path.map(part).join('').replace(/^\./, '') || 'the whole of it'
+}
+
+const VERSION = /^v?\d{1,6}(\.\d{1,14}){0,3}([-+][a-z\d.-]{1,20})?$/i
+
+const MAX_FIELDS = 8
+
+const UNKNOWN_SHAPE = 'has a shape that dsl does not know'
+
+export const isShapeWarning = (note: string): boolean => note.includes(UNKNOWN_SHAPE)
+
+/** Parses the lines of one file. However often they are read, `notes` gets one warning for all that do not fit. */
+export class LineShapes {
+  readonly #notes: Set<string>
+  readonly #agent: string
+  readonly #unit: string
+  readonly #fields = new Set<string>()
+  #first: { line: number; version: unknown } | undefined
+  #warning = ''
+
+  /** `agent` stands before the version in the warning. `unit` is what the source has in the place of lines, such as rows. */
+  constructor(notes: Set<string>, agent: string, unit = 'line') {
+    this.#notes = notes
+    this.#agent = agent
+    this.#unit = unit
+  }
+
+  /** The parts of a line that fit its schema. `version` is that of the agent which wrote the line, if the log has it. */
+  parse<Schema extends v.GenericSchema<unknown, object>>(
+    schema: Schema,
+    value: unknown,
+    line: number,
+    version?: unknown,
+  ): Fitted<v.InferOutput<Schema>> {
+    const { output, issues } = v.safeParse(schema, value)
+    if (!issues) return output as never
+    const paths = issues.map(({ path = [] }) => (path as { key: string | number }[]).map(({ key }) => key))
+    for (const path of paths) this.report(path, line, version)
+    return (without(output, paths) ?? {}) as never
+  }
+
+  /** Adds a field to the warning. Call it for a surprise that no schema of one line can tell. */
+  report(path: JsonPath, line: number, version?: unknown): void {
+    const isEarlier = line < (this.#first?.line ?? Infinity)
+    const known = this.#fields.size
+    if (isEarlier) this.#first = { line, version }
+    if (known <= MAX_FIELDS) this.#fields.add(fieldName(path))
+    if (!isEarlier && this.#fields.size === known) return
+    this.#notes.delete(this.#warning)
+    this.#notes.add((this.#warning = this.#worded()))
+  }
+
+  #worded(): string {
+    const { line, version } = this.#first!
+    const named = typeof version === 'string' || typeof version === 'number' ? String(version) : ''
+    const writer = VERSION.test(named) ? ` (${this.#agent} ${named})` : ''
+    const fields =
+      [...this.#fields].slice(0, MAX_FIELDS).join(', ') + (this.#fields.size > MAX_FIELDS ? ' and more' : '')
+    return (
+      `${this.#unit} ${line}${writer} is the first that ${UNKNOWN_SHAPE}. Missing or changed: ${fields}. ` +
+      `Such ${this.#unit}s are kept, but messages or counts may lack what those fields hold. A newer dsl may read them`
+    )
+  }
+}
