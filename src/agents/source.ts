@@ -1,6 +1,8 @@
 // What an agent's importer gives: sessions, with their events and their ids here.
+import type { Disk } from '../io/disk.ts'
 import { sha256 } from '../io/hash.ts'
-import type { SourceFile, SourceRecord } from '../io/records.ts'
+import type { SourceFile } from '../io/records.ts'
+import type { Snapshot } from '../log/snapshot.ts'
 import type { EventDraft } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { isSessionId, suffixedId } from '../model/ids.ts'
@@ -50,18 +52,45 @@ export interface SourceSession {
   isConverted?: true
   /** Gives the same events each time, and when the file grows, as a rule the same events and then more. See pauses.ts for the argument. */
   events(pauses: readonly number[]): Iterable<SourceEvent>
+  /**
+   * For what an agent changes in place, such as a session's name or the rows of a database. Gives the same source as it
+   * goes on from an earlier import: first what that import has, and then what has changed since.
+   */
+  after?(earlier: Snapshot): SourceSession
 }
 
+/** The source ids of a log's session and of its parent, so that parents can be imported first. */
+export interface Kinship {
+  id: string
+  parent?: string
+  /** Logs with the same start may be copies of each other. */
+  start?: string
+  createdAt: number
+}
+
+/** What is imported at once: a whole file, or one session of a database. */
+export interface Log extends Kinship {
+  /** Set if the file holds other logs too. `stamp` changes whenever this one does, and `size` is about its bytes. */
+  part?: { stamp: string; size: number }
+}
+
+/** All that an import knows of one agent. An agent that writes JSONL files can give a `LineImporter` instead. */
 export interface Importer {
   format: string
-  /** Where the agent keeps its logs on a machine. */
+  /** The directories and files in which the agent keeps its logs on a machine. */
   homes(machine: Machine): string[]
-  /** Judges by the first few records. */
-  recognises(first: SourceRecord[]): boolean
-  /** The source ids of the file's session and of its parent, so that parents can be imported first. Files with the same `start` may be copies of each other. */
-  kinship(first: SourceRecord[], path: string): { id: string; parent?: string; start?: string; createdAt: number }
+  /** Whether a file that a search of a directory meets should be imported. */
+  mayBeLog(file: SourceFile): boolean
+  /** The names in a directory that a search should leave out, such as those of outdated logs. */
+  passesOver?(dir: { disk: Disk; path: string; names: string[] }, warn: (message: string) => void): string[]
+  recognises(file: SourceFile): boolean
+  logsIn(file: SourceFile): Log[]
+  /** If a path is that of one of its logs, the other files that `read` may depend on. A watch looks at those too. */
+  companionsOf?(path: string): string[]
+  /** What `read` takes from those for a log that is a whole file. If that changes, the file is read again. */
+  fromCompanions?(disk: Disk, path: string, log: Log): unknown
   /** With `chapters`, it may forget what lies before a compaction. */
-  read(file: SourceFile, first: SourceRecord[], chapters?: Chapters): SourceSession[]
+  read(file: SourceFile, log: Log, chapters?: Chapters): SourceSession[]
 }
 
 /** A foreign id as it is, if it can be. Otherwise its hash keeps apart the ids that would slug alike. */

@@ -3,7 +3,7 @@ import type { Fields } from '../model/json.ts'
 import type { ContentBlock, Message } from '../model/messages.ts'
 import type { BlobReader } from '../providers/provider.ts'
 import type { Agent, Machine, Original } from './agent.ts'
-import type { Importer } from './source.ts'
+import type { LineImporter } from './line-importer.ts'
 
 /** A file that is about to be written. Whatever is no part of the conversation comes from `machine`, and never from a log. */
 export interface Target {
@@ -51,7 +51,7 @@ export interface Launch {
 
 export interface Writer {
   /** Reads what this writes. */
-  importer: Importer
+  importer: LineImporter
   title: string
   newId(now: number): string
   /** Whether it has a place for a block that is no text and no call. */

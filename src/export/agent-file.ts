@@ -1,6 +1,7 @@
 // A session at one position, as a file that an agent can resume.
 import { agentAt } from '../agents/agent-at.ts'
 import type { Machine } from '../agents/agent.ts'
+import { FIRST_RECORDS } from '../agents/line-importer.ts'
 import { CLOSED } from '../agents/pauses.ts'
 import { hasBrokenSeal, portable } from '../agents/portable.ts'
 import { Scribe } from '../agents/scribe.ts'
@@ -40,7 +41,7 @@ function contextOf({ importer }: Writer, lines: Fields[]): Message[] {
     },
   }
   const scribe = new Scribe(0)
-  for (const event of importer.read(file, records.slice(0, 20))[0]!.events([CLOSED]))
+  for (const event of importer.read(file, records.slice(0, FIRST_RECORDS))[0]!.events([CLOSED]))
     scribe.follow(event as SessionEvent)
   return scribe.context
 }

@@ -149,7 +149,8 @@ function byEvents(id: string, snapshot: StoredSnapshot, source: SourceSession): 
  * Compares a source with an earlier import of the same session. Where their events differ, the kept lines decide whether
  * the source was edited. Only if it was not, or the session has no such lines, are the events paired loosely.
  */
-export function earlierImport(id: string, snapshot: StoredSnapshot, source: SourceSession): Match {
+export function earlierImport(id: string, snapshot: StoredSnapshot, read: SourceSession): Match {
+  const source = read.after?.(snapshot) ?? read
   const match = byEvents(id, snapshot, source)
   if (!isEditedOutsideEvents(snapshot, source)) return match
   return { ...match, shared: 0, covered: 0, hasNews: true, isUnedited: false }

@@ -2,24 +2,24 @@
 import { claudeCode } from '../agents/claude-code/importer.ts'
 import { codex } from '../agents/codex/importer.ts'
 import { dsh } from '../agents/dsh/importer.ts'
+import { fromLines, openingOf } from '../agents/line-importer.ts'
 import { pi } from '../agents/pi/importer.ts'
-import type { Importer } from '../agents/source.ts'
-import type { SourceDamage, SourceFile, SourceRecord } from '../io/records.ts'
+import type { Importer, Log } from '../agents/source.ts'
+import type { Disk } from '../io/disk.ts'
+import { type SourceFile, sourceFile } from '../io/records.ts'
 import { DslError } from '../model/errors.ts'
-import { dslExport, isExport } from './own-export.ts'
+import { dslExport } from './own-export.ts'
 
-export const IMPORTERS: Importer[] = [dsh, pi, codex, claudeCode]
+/** Those that judge by a file's first bytes come first, since their files cannot be read as lines. */
+export const IMPORTERS: Importer[] = [dslExport, ...[dsh, pi, codex, claudeCode].map(fromLines)]
 
 /** The file is sound, and is no log. Agents keep journals and indexes beside theirs. */
 export class NoLog extends DslError {}
 
-export function detect(file: SourceFile): { importer: Importer; first: SourceRecord[] } {
-  const first: SourceRecord[] = []
-  if (isExport(file)) return { importer: dslExport, first }
-  let damage: SourceDamage | undefined
-  for (const record of file.records((found) => (damage ??= found))) if (first.push(record) >= 20) break
-  const importer = first.length > 0 && IMPORTERS.find((candidate) => candidate.recognises(first))
-  if (importer) return { importer, first }
+export function detect(file: SourceFile): Importer {
+  const importer = IMPORTERS.find((candidate) => candidate.recognises(file))
+  if (importer) return importer
+  const { first, damage } = openingOf(file)
   const problem =
     damage?.problem ?? (first.length > 0 ? 'this is not a session log that dsl knows' : 'the file is empty')
   throw new (damage ? DslError : NoLog)('BAD_SOURCE', problem, {
@@ -28,4 +28,25 @@ export function detect(file: SourceFile): { importer: Importer; first: SourceRec
     remedy:
       'dsl imports the JSONL logs of dsh, Claude Code, Codex and pi, one object a line, and its own JSON exports. For events in its own format, use "dsl append".',
   })
+}
+
+/** A log, with where it is and whose. It can be sent to another thread. */
+export interface Found extends Log {
+  path: string
+  format: string
+  size: number
+}
+
+export function logsIn(disk: Disk, path: string): Found[] {
+  const file = sourceFile(disk, path)
+  const importer = detect(file)
+  const { format } = importer
+  return importer
+    .logsIn(file)
+    .map((log) => ({ ...log, path, format, size: log.part?.size ?? disk.stat(path)?.size ?? 0 }))
+}
+
+/** The files that an import of this one may read too, and that change without it. */
+export function companionsOf(path: string): string[] {
+  return IMPORTERS.flatMap((importer) => importer.companionsOf?.(path) ?? [])
 }

@@ -1,9 +1,8 @@
 // The order in which files are imported, and which of them can be imported side by side.
-import { type Importer, slugId } from '../agents/source.ts'
+import { slugId } from '../agents/source.ts'
 import { oldestFirst } from '../model/ancestry.ts'
 import { addTo } from '../model/json.ts'
-
-export type Found = ReturnType<Importer['kinship']> & { path: string; size: number }
+import type { Found } from './detect.ts'
 
 /** Oldest first, but never a child before its parent: a fork can only point at a session that is there. */
 export function parentsFirst(sources: Found[]): Found[] {

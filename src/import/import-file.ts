@@ -1,15 +1,15 @@
 // Imports one file, and reads as little of it as will do.
 import { type Bookmark, Chapters, ReachesBack } from '../agents/chapters.ts'
+import { FIRST_RECORDS } from '../agents/line-importer.ts'
 import { DEFERRED } from '../agents/pauses.ts'
 import type { SourceSession } from '../agents/source.ts'
 import { type SourceFile, sourceFile } from '../io/records.ts'
 import { shareSecrets } from '../log/share-secrets.ts'
 import type { Store } from '../store/store.ts'
 import { sameStart } from './compare.ts'
-import { detect } from './detect.ts'
-import type { Found } from './families.ts'
+import { detect, type Found } from './detect.ts'
 import { extend, type Placement, Placer } from './placer.ts'
-import { fileStamp, type Imported, readPrefix, type Receipt, Receipts } from './receipts.ts'
+import { type Imported, readPrefix, type Receipt, Receipts } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
 
 /** A file of more segments' worth than this is read in chapters. */
@@ -21,19 +21,19 @@ export interface Job extends Pick<ImportOptions, 'id' | 'isPrivate'> {
 }
 
 /** A file's first records, the lines in force at a bookmark, and all from there on. */
-function fromBookmark(whole: SourceFile, firstCount: number, { inForce, ...start }: Bookmark): SourceFile {
+function fromBookmark(whole: SourceFile, { inForce, ...start }: Bookmark): SourceFile {
   const { disk, path } = whole
   return {
     disk,
     path,
     *records(onDamage) {
       for (const record of whole.records()) {
-        if (record.nth >= Math.min(firstCount, start.nth)) break
+        if (record.nth >= Math.min(FIRST_RECORDS, start.nth)) break
         yield record
       }
       for (const place of inForce.toSorted((a, b) => a.nth - b.nth)) {
         const [record] = sourceFile(disk, path, undefined, place).records()
-        if (place.nth >= firstCount && place.nth < start.nth) yield record!
+        if (place.nth >= FIRST_RECORDS && place.nth < start.nth) yield record!
       }
       yield* sourceFile(disk, path, undefined, start).records(onDamage)
     },
@@ -87,17 +87,17 @@ export class FileImporter {
     this.#stored = []
     this.#remarks.clear()
     try {
-      const stamp = fileStamp(disk, path)
-      const isLong = (disk.stat(path)?.size ?? 0) > LONG_SEGMENTS * segmentBytes
-      const receipt = this.#receipts.get(path)
+      const stamp = this.#receipts.stampOf(source)
+      const isLong = !source.part && source.size > LONG_SEGMENTS * segmentBytes
+      const receipt = this.#receipts.get(source)
       const { prefix, hasOnlyGrown } = isLong
         ? readPrefix(disk, path, receipt?.prefix)
         : { hasOnlyGrown: false, prefix: undefined }
       const { results, ...resumable } =
-        (hasOnlyGrown && (await unlessReachingBack(this.#resume(file, receipt!)))) ||
-        (isLong && (await unlessReachingBack(this.#read(file, new Chapters())))) ||
-        (await this.#read(file))
-      this.#receipts.set(path, results, { source, fileStamp: stamp, prefix, ...resumable })
+        (hasOnlyGrown && (await unlessReachingBack(this.#resume(file, source, receipt!)))) ||
+        (isLong && (await unlessReachingBack(this.#read(file, source, new Chapters())))) ||
+        (await this.#read(file, source))
+      this.#receipts.set(results, { source, stamp, prefix, ...resumable })
       const hasShrunk = receipt !== undefined && source.size < receipt.source.size
       return results.map(withRemark).map((result) => (hasShrunk ? withCutNoted(result, receipt) : result))
     } catch (error) {
@@ -105,9 +105,9 @@ export class FileImporter {
     }
   }
 
-  async #read(file: SourceFile, chapters?: Chapters): Promise<Read> {
-    const { importer, first } = detect(file)
-    const sessions = importer.read(file, first, chapters).map((session) => this.#withPauses(session))
+  async #read(file: SourceFile, log: Found, chapters?: Chapters): Promise<Read> {
+    const importer = detect(file)
+    const sessions = importer.read(file, log, chapters).map((session) => this.#withPauses(session))
     this.#placer ??= new Placer(this.#store, this.#job.isPrivate)
     for (const source of sessions) {
       // The subagents in a file keep their own ids.
@@ -130,14 +130,16 @@ export class FileImporter {
   /** It counts only if the last chapter comes out as the very events that are stored. */
   async #resume(
     whole: SourceFile,
+    log: Found,
     { bookmarks: [before, last] = [], sessions: [session], prefix, forgotten = [] }: Receipt,
   ): Promise<Read | undefined> {
     if (!before || !last || before.offset > prefix!.size) return undefined
     const snapshot = this.#store.snapshot(session!.id)
     if (last.seq >= snapshot.lastSeq) return undefined
-    const { importer, first } = detect(whole)
+    const importer = detect(whole)
     const chapters = new Chapters({ bookmarks: [before, last], fold: snapshot.restore(before.fold), forgotten })
-    const source = this.#withPauses(importer.read(fromBookmark(whole, first.length, before), first, chapters)[0]!)
+    const read = this.#withPauses(importer.read(fromBookmark(whole, before), log, chapters)[0]!)
+    const source = read.after?.(snapshot) ?? read
     const match = sameStart(snapshot.id, snapshot, source, undefined, [before.seq, last.seq])
     const isSound = match.shared === snapshot.lastSeq + 1 && source.damage.bytes.length === 0
     const placed = isSound && (await extend(this.#store, match, source, whole.path))
@@ -153,7 +155,11 @@ export class FileImporter {
   }
 
   #withPauses(session: SourceSession): SourceSession {
-    return { ...session, events: (own) => session.events([...own, ...this.#job.pauses]) }
+    return {
+      ...session,
+      events: (own) => session.events([...own, ...this.#job.pauses]),
+      after: session.after && ((earlier) => this.#withPauses(session.after!(earlier))),
+    }
   }
 
   async #note(

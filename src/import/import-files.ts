@@ -1,24 +1,16 @@
 // Imports files: detects each one's agent, and takes parents first.
 import { CLOSED } from '../agents/pauses.ts'
-import type { Disk } from '../io/disk.ts'
-import { sourceFile } from '../io/records.ts'
 import { loadZstd } from '../io/zstd.ts'
 import { DslError } from '../model/errors.ts'
 import { addTo } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
-import { detect, NoLog } from './detect.ts'
-import { type Found, parentsFirst } from './families.ts'
+import { type Found, logsIn, NoLog } from './detect.ts'
+import { parentsFirst } from './families.ts'
 import { findSources } from './find-sources.ts'
 import { withRemedies } from './old-versions.ts'
 import { Receipts } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
 import { importAll } from './threads.ts'
-
-function identify(disk: Disk, path: string): Found {
-  const { importer, first } = detect(sourceFile(disk, path))
-  const { id, parent, start, createdAt } = importer.kinship(first, path)
-  return { path, size: disk.stat(path)?.size ?? 0, id, parent, start, createdAt }
-}
 
 /** Imports files and directories of logs. A file that fails gives a result like any other, and the rest go on. */
 export function importFiles(store: Store, paths: string[], options: ImportOptions = {}): Promise<ImportResult[]> {
@@ -28,6 +20,12 @@ export function importFiles(store: Store, paths: string[], options: ImportOption
 /** @internal For files whose agent has ended, so that no response waits for more of its lines. */
 export function importEnded(store: Store, paths: string[]): Promise<ImportResult[]> {
   return importPaths(store, paths, {}, [CLOSED])
+}
+
+function tooManyForId(count: string): DslError {
+  return new DslError('USAGE', `an id names one session, but there are ${count}`, {
+    remedy: 'Import one file, or leave out --id.',
+  })
 }
 
 async function importPaths(
@@ -48,25 +46,27 @@ async function importPaths(
       results.push(failure(path, new DslError('BAD_SOURCE', problem, { remedy: 'Check the path.' })))
     else for (const file of found) if (!options.skip?.(file)) files.push(file)
   }
-  if (options.id !== undefined && files.length > 1) {
-    throw new DslError('USAGE', `an id names one session, but there are ${files.length} files`, {
-      remedy: 'Import one file, or leave out --id.',
-    })
-  }
+  if (options.id !== undefined && files.length > 1) throw tooManyForId(`${files.length} files`)
   const sources: Found[] = []
+  const changed = new Set<Found>()
   const noLogs = new Map<string, NoLog>()
   const byFile = new Map<string, ImportResult[]>()
   const receipts = new Receipts(store, options.id)
   for (const path of files) {
     try {
-      const known = receipts.unchanged(path)
-      if (known) byFile.set(path, known.results)
-      sources.push(known?.source ?? identify(disk, path))
+      const known = receipts.unchangedFile(path)
+      for (const source of known ? [known.source] : logsIn(disk, path)) {
+        const same = known?.results ?? receipts.unchangedPart(source)
+        sources.push(source)
+        if (!same) changed.add(source)
+        for (const result of same ?? []) addTo(byFile, path, result)
+      }
     } catch (error) {
       if (error instanceof NoLog && !paths.includes(path)) noLogs.set(path, error)
       else results.push(failure(path, error))
     }
   }
+  if (options.id !== undefined && sources.length > 1) throw tooManyForId(`${sources.length} in the file`)
   // With `skip`, the logs beside them may have been imported before.
   for (const [path, error] of noLogs) {
     if (sources.length > 0 || options.skip) store.context.warn(`${path} is passed over: ${error.problem}.`)
@@ -74,9 +74,9 @@ async function importPaths(
   }
   const { id, isPrivate, onProgress } = options
   const ordered = parentsFirst(sources)
-  const changed = ordered.filter(({ path }) => !byFile.has(path))
-  const importing = (): Promise<ImportResult[]> => importAll(store, { id, isPrivate, pauses }, changed, onProgress)
-  for (const result of changed.length > 0 ? await store.importing(importing) : []) addTo(byFile, result.file, result)
+  const due = ordered.filter((source) => changed.has(source))
+  const importing = (): Promise<ImportResult[]> => importAll(store, { id, isPrivate, pauses }, due, onProgress)
+  for (const result of due.length > 0 ? await store.importing(importing) : []) addTo(byFile, result.file, result)
   const inOrder = [...new Set(ordered.map(({ path }) => path))].flatMap((path) => byFile.get(path) ?? [])
   return withRemedies(store, [...results, ...inOrder])
 }

@@ -1,15 +1,12 @@
 // Reads dsl's own JSON export as a source.
 import { Damage } from '../agents/damage.ts'
 import type { Importer, SourceEvent, SourceSession } from '../agents/source.ts'
-import { lineText } from '../io/line-splitter.ts'
+import { readDocument, startOf } from '../io/document.ts'
 import type { SourceFile } from '../io/records.ts'
 import { DslError } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { asList, asObject, asText, freezeJson, isObject, omit } from '../model/json.ts'
 import { findBlobRefs } from '../model/messages.ts'
-
-/** One JSON document must fit in one string. */
-const MAX_BYTES = 500 * 1024 * 1024
 
 /** The levels of the document around each event. */
 const WRAPPING_DEPTH = 4
@@ -18,24 +15,8 @@ function malformed(problem: string): DslError {
   return new DslError('BAD_SOURCE', problem, { remedy: 'Export the session again.' })
 }
 
-/** It may have been indented since, so it is not read line by line. */
-export function isExport({ disk, path }: SourceFile): boolean {
-  const [start] = disk.stream(path)
-  return /^\s*\{\s*"dslExport"/.test(start?.toString('utf8', 0, 100) ?? '')
-}
-
-function readDocument({ disk, path }: SourceFile): unknown[] {
-  if (disk.stat(path)!.size > MAX_BYTES) {
-    throw new DslError('LIMIT_EXCEEDED', 'the export is larger than 500 MiB', {
-      remedy: 'Move a session this large with "dsl copy".',
-    })
-  }
-  let document
-  try {
-    document = JSON.parse(lineText(disk.read(path)!))
-  } catch (error) {
-    throw error instanceof DslError ? error : malformed('the export is not valid JSON; it may have been cut short')
-  }
+function sessionsIn(file: SourceFile): unknown[] {
+  const document = readDocument(file, 'Move a session this large with "dsl copy".')
   if (document.dslExport !== 1)
     throw new DslError('UNSUPPORTED_FORMAT', 'the export is from a newer dsl', { remedy: 'Upgrade dsl.' })
   return asList(freezeJson(document, 1 - WRAPPING_DEPTH).sessions)
@@ -85,7 +66,9 @@ function linked(sessions: SourceSession[]): SourceSession[] {
 export const dslExport: Importer = {
   format: 'dsl',
   homes: () => [],
-  recognises: () => false,
-  kinship: (_first, path) => ({ id: path, start: 'any', createdAt: 0 }),
-  read: (file) => linked(readDocument(file).map(sourceOf)),
+  mayBeLog: () => false,
+  // An export may have been indented since, so it is not read line by line.
+  recognises: (file) => /^\s*\{\s*"dslExport"/.test(startOf(file)),
+  logsIn: ({ path }) => [{ id: path, start: 'any', createdAt: 0 }],
+  read: (file) => linked(sessionsIn(file).map(sourceOf)),
 }

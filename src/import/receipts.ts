@@ -7,7 +7,7 @@ import type { Disk } from '../io/disk.ts'
 import { createXxh64, feed, hex, xxh64 } from '../io/hash.ts'
 import { addTo } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
-import type { Found } from './families.ts'
+import { type Found, IMPORTERS } from './detect.ts'
 import { STORED_WHOLE } from './placer.ts'
 import type { ImportResult } from './result.ts'
 
@@ -20,8 +20,8 @@ export interface Prefix {
 }
 
 export interface Receipt {
-  /** Absent if a next import may find more, although the file looks the same. */
-  fileStamp?: string
+  /** Absent if a next import may find more, although the log looks the same. */
+  stamp?: string
   source: Found
   sessions: (Pick<Imported, 'id' | 'format' | 'events' | 'notes'> & { stamp: string })[]
   /** Of a long file. */
@@ -29,6 +29,9 @@ export interface Receipt {
   bookmarks?: Bookmark[]
   forgotten?: string[]
 }
+
+/** What tells one log from another. */
+type Place = Pick<Found, 'path'> & Partial<Pick<Found, 'id' | 'part'>>
 
 const OWNER = '_imports'
 
@@ -76,29 +79,36 @@ export class Receipts {
     this.#id = id
   }
 
+  /** Changes whenever an import of the log may give something else. Undefined if there is no telling. */
+  stampOf(source: Found): string | undefined {
+    const { path, format, part } = source
+    if (part) return part.stamp
+    const { disk } = this.#store.context.volume
+    const stamp = fileStamp(disk, path)
+    const more = IMPORTERS.find((importer) => importer.format === format)?.fromCompanions?.(disk, path, source)
+    return stamp && (more === undefined ? stamp : `${stamp} ${xxh64(JSON.stringify(more))}`)
+  }
+
   /** Undefined too if one of its sessions has been touched since. */
-  get(path: string): Receipt | undefined {
-    const receipt = this.#store.context.cache.get<Receipt>(OWNER, this.#keyOf(path))
+  get(log: Place): Receipt | undefined {
+    const receipt = this.#store.context.cache.get<Receipt>(OWNER, this.#keyOf(log))
     return receipt?.sessions.every(({ id, stamp }) => stamp === this.#store.stampOf(id)) ? receipt : undefined
   }
 
-  /** What importing a file again would give, if neither it nor its sessions have changed. */
-  unchanged(path: string): { source: Found; results: Imported[] } | undefined {
-    const receipt = this.get(path)
-    if (!receipt?.fileStamp || receipt.fileStamp !== fileStamp(this.#store.context.volume.disk, path)) return undefined
-    const results = receipt.sessions.map(({ id, format, events, notes }): Imported => ({
-      file: path,
-      format,
-      id,
-      status: 'unchanged',
-      events,
-      added: 0,
-      notes,
-    }))
-    return { source: { ...receipt.source, path }, results }
+  /** What importing a file that is one log would give again, if neither it nor its sessions have changed. The file is not opened. */
+  unchangedFile(path: string): { source: Found; results: Imported[] } | undefined {
+    const receipt = this.get({ path })
+    const source = receipt && { ...receipt.source, path }
+    const results = source && this.#unchanged(source, receipt)
+    return results && { source, results }
   }
 
-  set(path: string, results: Imported[], { fileStamp: stamp, ...rest }: Omit<Receipt, 'sessions'>): void {
+  /** The same for one of the many logs in a file. */
+  unchangedPart(source: Found): Imported[] | undefined {
+    return source.part && this.#unchanged(source, this.get(source))
+  }
+
+  set(results: Imported[], { stamp, source, ...rest }: Omit<Receipt, 'sessions'>): void {
     const sessions = results.map(({ id, format, events, notes }) => ({
       id,
       format,
@@ -107,15 +117,28 @@ export class Receipts {
       stamp: this.#store.stampOf(id),
     }))
     const isDeferred = results.some(({ notes }) => notes.includes(DEFERRED))
-    this.#store.context.cache.set(OWNER, this.#keyOf(path), {
+    this.#store.context.cache.set(OWNER, this.#keyOf(source), {
       ...rest,
-      source: { ...rest.source, path: resolve(path) },
+      source: { ...source, path: resolve(source.path) },
       sessions,
-      fileStamp: isDeferred ? undefined : stamp,
+      stamp: isDeferred ? undefined : stamp,
     })
   }
 
-  #keyOf(path: string): string {
-    return xxh64(JSON.stringify([resolve(path), this.#id]))
+  #unchanged(source: Found, receipt: Receipt | undefined): Imported[] | undefined {
+    if (!receipt?.stamp || receipt.stamp !== this.stampOf(source)) return undefined
+    return receipt.sessions.map(({ id, format, events, notes }) => ({
+      file: source.path,
+      format,
+      id,
+      status: 'unchanged',
+      events,
+      added: 0,
+      notes,
+    }))
+  }
+
+  #keyOf({ path, part, id }: Place): string {
+    return xxh64(JSON.stringify([resolve(path), this.#id, ...(part ? [id] : [])]))
   }
 }

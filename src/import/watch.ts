@@ -1,9 +1,11 @@
 // Imports again whenever a file changes, or a file that failed is due for another try.
 import { setTimeout as sleep } from 'node:timers/promises'
 import { DEFERRED, FRESH_MS } from '../agents/pauses.ts'
+import type { Disk } from '../io/disk.ts'
 import { changes } from '../log/follow.ts'
 import { expected } from '../model/errors.ts'
 import type { Store } from '../store/store.ts'
+import { companionsOf } from './detect.ts'
 import { importFiles } from './import-files.ts'
 import { fileStamp } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
@@ -23,6 +25,12 @@ async function until<T>(promise: Promise<T>, time: number): Promise<T | undefine
   return Promise.race([promise, timeout]).finally(() => timer.abort())
 }
 
+/** Of a file and its companions. Undefined if one of them has only just changed. */
+function stampOf(disk: Disk, file: string): string | undefined {
+  const stamps = [file, ...companionsOf(file).filter((path) => disk.stat(path))].map((path) => fileStamp(disk, path))
+  return stamps.includes(undefined) ? undefined : stamps.join()
+}
+
 /**
  * Imports, and then again whenever a file has changed, until the signal aborts. Yields the results of each round. A file
  * that fails is tried again, and its failure is yielded only when it is a new one.
@@ -40,7 +48,7 @@ export async function* watchFiles(
   async function round(): Promise<ImportResult[]> {
     const [tried, skipped] = [new Set<string>(), new Set<string>()]
     const skip = (file: string): boolean => {
-      const stamp = fileStamp(disk, file)
+      const stamp = stampOf(disk, file)
       const isSkipped = stamp !== undefined && stamps.get(file) === stamp && !retries.isDue(file)
       stamps.set(file, stamp)
       ;(isSkipped ? skipped : tried).add(file)
@@ -57,10 +65,11 @@ export async function* watchFiles(
   }
 
   const isAnyAbsent = paths.some((path) => !disk.stat(path))
+  const watched = [...paths, ...paths.flatMap(companionsOf)]
   const ended = new AbortController()
   // A response that was deferred is due once its file has been quiet, so time alone also starts a round.
   const everyMs = isAnyAbsent ? ABSENT_MS : FRESH_MS
-  const changed = changes(store.context, paths, AbortSignal.any([signal, ended.signal]), everyMs)
+  const changed = changes(store.context, watched, AbortSignal.any([signal, ended.signal]), everyMs)
   try {
     for (let next = changed.next(); ;) {
       const change = await until(next, retries.nextTime)

@@ -4,7 +4,8 @@ import type { SourceRecord } from '../../io/records.ts'
 import { asObject, asText, defined, type Fields, tryParseJson } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import { timeOf } from '../time.ts'
-import type { Importer, SourceEvent, SourceSession } from '../source.ts'
+import type { LineImporter } from '../line-importer.ts'
+import type { SourceEvent, SourceSession } from '../source.ts'
 import { Converter } from './convert.ts'
 import { conversationsOf, isMessageLine } from './lines.ts'
 import { oneConversation, opening, showsRequests } from './stretches.ts'
@@ -41,7 +42,7 @@ function wholeEvents(
 }
 
 /** Claude Code transcripts. */
-export const claudeCode: Importer = {
+export const claudeCode: LineImporter = {
   format: 'claude-code',
 
   homes: ({ env, home }) => [join(env.CLAUDE_CONFIG_DIR || join(home, '.claude'), 'projects')],

@@ -4,7 +4,7 @@ import type { SourceRecord } from '../../io/records.ts'
 import { asObject, asText, type Fields, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import { timeOf } from '../time.ts'
-import type { Importer } from '../source.ts'
+import type { LineImporter } from '../line-importer.ts'
 import { homeOf } from './login.ts'
 import { Converter } from './convert.ts'
 import { spawnerOf } from './copies.ts'
@@ -34,7 +34,7 @@ function identify([first]: SourceRecord[]): {
 }
 
 /** Codex rollouts. One can be gigabytes of repeated history. */
-export const codex: Importer = {
+export const codex: LineImporter = {
   format: 'codex',
 
   homes: (machine) => ['sessions', 'archived_sessions'].map((name) => join(homeOf(machine), name)),

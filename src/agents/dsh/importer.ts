@@ -5,7 +5,8 @@ import type { SourceRecord } from '../../io/records.ts'
 import { DslError } from '../../model/errors.ts'
 import { type Fields, isCount, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
-import type { Importer } from '../source.ts'
+import type { LineImporter } from '../line-importer.ts'
+import { passesOver } from './directory.ts'
 import { planLog, strandEvents } from './log.ts'
 
 type Header = Fields & { version: number; id: string; createdAt: number }
@@ -36,10 +37,12 @@ function readHeader({ fields, line }: SourceRecord, file: string): Header {
 }
 
 /** DeepSeek Harness, formats 0 to 4. */
-export const dsh: Importer = {
+export const dsh: LineImporter = {
   format: 'dsh',
 
   homes: ({ env, home }) => [join(env.DSH_HOME || join(home, '.dsh'), 'sessions')],
+
+  passesOver,
 
   recognises: ([first]) =>
     first!.fields.type === 'session' && 'version' in first!.fields && 'createdAt' in first!.fields,

@@ -4,7 +4,7 @@ import type { SourceRecord } from '../../io/records.ts'
 import { asText, defined, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import { timeOf } from '../time.ts'
-import type { Importer } from '../source.ts'
+import type { LineImporter } from '../line-importer.ts'
 import { convertEntries } from './convert.ts'
 import { agentDir } from './settings.ts'
 
@@ -25,7 +25,7 @@ function identify(first: SourceRecord[]): { id: string; createdAt: number; paren
 }
 
 /** pi sessions, versions 1 to 3. */
-export const pi: Importer = {
+export const pi: LineImporter = {
   format: 'pi',
 
   homes: (machine) => [machine.env.PI_CODING_AGENT_SESSION_DIR || [], join(agentDir(machine), 'sessions')].flat(),
