@@ -54,9 +54,10 @@ export interface SourceSession {
   events(pauses: readonly number[]): Iterable<SourceEvent>
   /**
    * For what an agent changes in place, such as a session's name or the rows of a database. Gives the same source as it
-   * goes on from an earlier import: first what that import has, and then what has changed since.
+   * goes on from an earlier import: first what that import has, and then what has changed since. The events before the seq `from`
+   * will not be compared.
    */
-  after?(earlier: Snapshot): SourceSession
+  after?(earlier: Snapshot, from: number): SourceSession
 }
 
 /** The source ids of a log's session and of its parent, so that parents can be imported first. */

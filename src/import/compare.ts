@@ -10,6 +10,7 @@ import { CONTINUED_TYPE } from '../model/recording.ts'
 import { compareLines, firstOwnLineSeq, isEditedOutsideEvents } from './edits.ts'
 import { grafted } from './graft.ts'
 import { overlapOf, type Start } from './overlap.ts'
+import { isName } from './signs.ts'
 
 /** An earlier import, beside a source. */
 export interface Match {
@@ -100,7 +101,7 @@ export function sameStart(
     if (next && sameEvent(next, event, ownLinesSeq))
       [shared, reached] = [shared + 1, Math.max(reached, event.nth ?? -1)]
     // More events for the lines that it has are no reason to touch a session.
-    else hasNews ||= nth > reached || surfaceOp !== undefined || next !== undefined
+    else hasNews ||= nth > reached || surfaceOp !== undefined || isName(event) || next !== undefined
     if (shared < count && news.length < FEW_EVENTS) news.push(event)
   }
   function* rest(): Generator<SourceEvent> {
@@ -150,7 +151,7 @@ function byEvents(id: string, snapshot: StoredSnapshot, source: SourceSession): 
  * the source was edited. Only if it was not, or the session has no such lines, are the events paired loosely.
  */
 export function earlierImport(id: string, snapshot: StoredSnapshot, read: SourceSession): Match {
-  const source = read.after?.(snapshot) ?? read
+  const source = read.after?.(snapshot, 0) ?? read
   const match = byEvents(id, snapshot, source)
   if (!isEditedOutsideEvents(snapshot, source)) return match
   return { ...match, shared: 0, covered: 0, hasNews: true, isUnedited: false }

@@ -139,7 +139,7 @@ export class FileImporter {
     const importer = detect(whole)
     const chapters = new Chapters({ bookmarks: [before, last], fold: snapshot.restore(before.fold), forgotten })
     const read = this.#withPauses(importer.read(fromBookmark(whole, before), log, chapters)[0]!)
-    const source = read.after?.(snapshot) ?? read
+    const source = read.after?.(snapshot, before.seq + 1) ?? read
     const match = sameStart(snapshot.id, snapshot, source, undefined, [before.seq, last.seq])
     const isSound = match.shared === snapshot.lastSeq + 1 && source.damage.bytes.length === 0
     const placed = isSound && (await extend(this.#store, match, source, whole.path))
@@ -158,7 +158,7 @@ export class FileImporter {
     return {
       ...session,
       events: (own) => session.events([...own, ...this.#job.pauses]),
-      after: session.after && ((earlier) => this.#withPauses(session.after!(earlier))),
+      after: session.after && ((earlier, from) => this.#withPauses(session.after!(earlier, from))),
     }
   }
 

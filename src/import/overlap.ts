@@ -4,7 +4,7 @@ import type { SourceEvent } from '../agents/source.ts'
 import { isMessageEvent, type SessionEvent } from '../model/events.ts'
 import { addTo, asObject } from '../model/json.ts'
 import { addTokens, NO_TOKENS, type Tokens, usageOf } from '../trajectory/usage.ts'
-import { isFromRequest, isUuid, signReader, UNCOUNTED } from './signs.ts'
+import { isFromRequest, isName, isUuid, signReader, UNCOUNTED } from './signs.ts'
 
 export interface Overlap {
   /** How many of the stored events stand for the start of the file, and how many of the source's. */
@@ -33,6 +33,7 @@ interface Entry {
   nth: number
   type: string
   isMessage: boolean
+  isName: boolean
   signs: string[]
   usage?: Tokens
 }
@@ -57,7 +58,15 @@ function indexOf(source: Iterable<SourceEvent>, { records }: Start): Index {
     if (index.known === seq && nth < records) index.known++
     const signs = signsOf(event, origins)
     if (seq < index.known) for (const sign of signs.splice(0).filter(isUuid)) index.written.add(sign)
-    const entry = { seq, type, nth, isMessage: isMessageEvent(event), signs, usage: usageOf(event) }
+    const entry = {
+      seq,
+      type,
+      nth,
+      isMessage: isMessageEvent(event),
+      isName: isName(event),
+      signs,
+      usage: usageOf(event),
+    }
     for (const sign of signs) addTo(index.places, sign, entry)
     index.entries.push(entry)
     index.times.add(time)
@@ -148,8 +157,10 @@ export function overlapOf(
   const covered = next?.seq ?? index.entries.length
   const isLacking = (entry: Entry): boolean =>
     !found.has(entry) && !entry.isMessage && (entry.type === 'response/side-usage' || entry.nth > reached)
-  const isNews = ({ signs, isMessage, nth }: Entry): boolean =>
-    (isMessage || nth > reached) && signs.some((sign) => !later.has(sign)) && !signs.some((sign) => later.get(sign))
+  const isNews = ({ signs, nth, ...entry }: Entry): boolean =>
+    (entry.isMessage || entry.isName || nth > reached) &&
+    signs.some((sign) => !later.has(sign)) &&
+    !signs.some((sign) => later.get(sign))
   return {
     shared,
     covered,

@@ -1,7 +1,7 @@
 // The signs that a file's lines leave in the events of an import, whichever release made those.
 import { timeOf } from '../agents/time.ts'
 import { sha256 } from '../io/hash.ts'
-import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import { type EventDraft, isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import { asList, asObject, isObject } from '../model/json.ts'
 import { fieldsOf, type Message } from '../model/messages.ts'
 
@@ -15,6 +15,11 @@ export const isUuid = (sign: string): boolean => sign.startsWith(UUID)
 /** A message that was taken from a request has a text that is in no line. */
 export function isFromRequest(event: SessionEvent): boolean {
   return isMessageEvent(event) && messageOf(event).source.request !== undefined
+}
+
+/** A title that an agent keeps outside its log. It is new although no line is. */
+export function isName({ type, data }: EventDraft): boolean {
+  return type === 'session/title' && asObject(data).records !== undefined
 }
 
 /** An answer's time depends on which of its lines were there. */
@@ -36,6 +41,7 @@ export function signReader(): (event: SessionEvent, origins?: Message[]) => stri
     const { uuid, timestamp } = asObject(line)
     if (event.type === 'response/side-usage')
       return event.data.kind === UNCOUNTED ? [] : [`${event.type} ${event.time}`]
+    if (isName(event)) return [`name ${event.time}`]
     if (isObject(line) && !uuid) return [`${event.type} ${timeOf(timestamp)}`]
     const named = (uuid ? [uuid] : asList(uuids)).filter(isFirst).map((one) => UUID + JSON.stringify(one))
     if (!message || event.surfaceOp !== 'append') return named

@@ -9,6 +9,7 @@ import { Scribe, usageField } from '../scribe.ts'
 import { slugId, type SourceEvent } from '../source.ts'
 import { count, type Counted } from './costs.ts'
 import { History } from './history.ts'
+import type { Name } from './names.ts'
 import type { RolloutLine } from './rollout.ts'
 
 const ENDINGS = new Map([
@@ -43,6 +44,7 @@ export class Converter {
   readonly #scribe: Scribe
   readonly #history: History
   readonly #damage: Damage
+  readonly #thread: unknown
   readonly #chapters: Chapters | undefined
   #items: RolloutLine[] = []
   /** The next items are more of the last answer: an earlier import stopped inside it. */
@@ -62,15 +64,18 @@ export class Converter {
     this.#scribe = new Scribe(createdAt)
     this.#history = new History(this.#scribe, meta)
     this.#damage = damage
+    this.#thread = meta.id
   }
 
   /** A pause counts the lines that are no file's header. */
-  *events(lines: Iterable<RolloutLine>, pauses: readonly number[]): Generator<SourceEvent> {
+  *events(lines: Iterable<RolloutLine>, pauses: readonly number[], names: readonly Name[]): Generator<SourceEvent> {
     const isLive = ({ fields }: RolloutLine): boolean => !pauses.includes(CLOSED) && isFresh(fields.timestamp)
     let taken = 0
+    const due = [...names]
     this.#chapters?.restart()
     for (const line of lines) {
       this.#chapters?.pass(line, settingOf(line))
+      this.#name(due, line.offset === undefined ? taken : line.nth - 1)
       if (line.isUndecided && isLive(line)) return void this.#damage.notes.add(DEFERRED)
       if (line.revert !== undefined) this.#revert(line)
       this.#take(line)
@@ -80,8 +85,22 @@ export class Converter {
       yield* this.#scribe.take()
     }
     if (this.#items.some(isLive)) this.#damage.notes.add(DEFERRED)
-    else if (this.#items.length > 0) this.#pause(taken)
+    else {
+      if (this.#items.length > 0) this.#pause(taken)
+      this.#name(
+        due.map((name) => ({ records: taken, ...name })),
+        taken,
+      )
+    }
     yield* this.#scribe.take()
+  }
+
+  /** Takes the names that stand within so many records off the list, and writes them. */
+  #name(due: Name[], records: number): void {
+    while (due.length > 0 && due[0]!.records! <= records) {
+      const { time, ...data } = due.shift()!
+      this.#scribe.add({ type: 'session/title', data: { ...data, thread: this.#thread }, time })
+    }
   }
 
   #pause(taken: number): void {

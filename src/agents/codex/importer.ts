@@ -5,9 +5,11 @@ import { asObject, asText, type Fields, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import { timeOf } from '../time.ts'
 import type { LineImporter } from '../line-importer.ts'
+import type { SourceSession } from '../source.ts'
 import { homeOf } from './login.ts'
 import { Converter } from './convert.ts'
 import { spawnerOf } from './copies.ts'
+import { INDEX, indexFor, type Name, nameOf, namesAfter } from './names.ts'
 import { enveloped, threadLines } from './rollout.ts'
 import { withSpeakers } from './speakers.ts'
 
@@ -46,26 +48,31 @@ export const codex: LineImporter = {
 
   kinship: identify,
 
+  passesOver: () => [INDEX],
+
+  companionsOf: (path) => [indexFor(path) ?? []].flat(),
+
+  fromCompanions: (disk, path, { id }) => nameOf(disk, path, id)?.title,
+
   read(file, first, chapters) {
     const { id, createdAt, meta, spawner, origin } = identify(first)
     const damage = new Damage()
-    return [
-      {
-        id,
-        createdAt,
-        details: { header: omit(meta, 'id', 'base_instructions') },
-        inherits: origin === undefined ? undefined : { id: origin },
-        subagentOf: spawner === undefined ? undefined : { id: spawner },
-        damage,
-        isConverted: true,
-        events(pauses) {
-          damage.restart()
-          return new Converter(meta, createdAt, damage, chapters).events(
-            withSpeakers(threadLines(file, damage)),
-            pauses,
-          )
-        },
+    const name = nameOf(file.disk, file.path, id)
+    const named = (names: Name[]): SourceSession => ({
+      id,
+      createdAt,
+      details: { header: omit(meta, 'id', 'base_instructions') },
+      inherits: origin === undefined ? undefined : { id: origin },
+      subagentOf: spawner === undefined ? undefined : { id: spawner },
+      damage,
+      isConverted: true,
+      events(pauses) {
+        damage.restart()
+        const lines = withSpeakers(threadLines(file, damage))
+        return new Converter(meta, createdAt, damage, chapters).events(lines, pauses, names)
       },
-    ]
+      after: (earlier, from) => named(namesAfter(earlier, from, id, name)),
+    })
+    return [named(name ? [name] : [])]
   },
 }

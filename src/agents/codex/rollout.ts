@@ -41,6 +41,11 @@ function rolloutOf(file: SourceFile): Rollout {
   return { file, meta: enveloped(first?.fields ?? {}).payload }
 }
 
+/** The Codex home in whose folders of rollouts a path lies. */
+export function homeAbove(path: string): string | undefined {
+  return /^(.*)[\\/](archived_)?sessions([\\/]\d+){0,3}([\\/][^\\/]+)?$/.exec(resolve(path))?.[1]
+}
+
 /** The files in the Codex home of this one. */
 export function neighbours({ disk, path }: { disk: Pick<Disk, 'list'>; path: string }): string[] {
   const search = (dir: string, depth: number): string[] =>
@@ -49,9 +54,8 @@ export function neighbours({ disk, path }: { disk: Pick<Disk, 'list'>; path: str
       // The folders of a year, a month and a day.
       return /^\d+$/.test(name) && depth < 3 ? search(join(dir, name), depth + 1) : []
     })
-  const dir = dirname(resolve(path))
-  const home = /^(.*)[\\/](archived_)?sessions([\\/]\d+){0,3}$/.exec(dir)?.[1]
-  const roots = home ? ['sessions', 'archived_sessions'].map((name) => join(home, name)) : [dir]
+  const home = homeAbove(path)
+  const roots = home ? ['sessions', 'archived_sessions'].map((name) => join(home, name)) : [dirname(resolve(path))]
   return roots.flatMap((root) => search(root, 0))
 }
 
