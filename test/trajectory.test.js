@@ -310,7 +310,7 @@ function statsOf({ attempts, toolRuns }) {
     modelErrors: attempts.filter(({ error }) => error).length,
     modelMs: sum(attempts, ({ ms }) => ms),
     toolCalls: toolRuns.length,
-    toolErrors: toolRuns.filter(({ error }) => error).length,
+    toolErrors: toolRuns.filter(({ error }) => error === 'failed').length,
     toolMs: sum(toolRuns, ({ ms }) => ms),
     ...(streamed.length > 0 && {
       firstTokenMs: Math.round(sum(streamed, (one) => one.firstTokenMs) / streamed.length),
@@ -390,7 +390,7 @@ describe.each(Array.from({ length: LONG ? 100 : 6 }, (_, seed) => seed))('random
             ms: part.ms ?? 0,
             model: part.model,
             outputTokens: part.usage?.outputTokens,
-            error: part.error,
+            error: part.error?.startsWith('TOOL_') ? undefined : part.error,
           }))
       expect(
         spans.filter(({ operation }) => operation !== 'invoke_agent'),

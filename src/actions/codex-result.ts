@@ -23,7 +23,7 @@ const CUT = /…\d{1,20} (?:tokens|chars) truncated…|\[\.\.\. omitted \d{1,20}
 
 /** Codex has no error flag. In place of a tool's result it sends one of these messages. */
 const FAILURE =
-  /^(?:aborted(?:$| by user)|\w{1,40} (?:verification )?failed(?::| for )|failed (?:to parse function arguments|in sandbox)|unsupported (?:custom tool )?call: |unable to locate image|execution error: |(?:exec command|patch) rejected|MCP tool call (?:cancelled|failed)|tool call error: |(?:Command|Tool call) blocked by )/
+  /^(?:(?:Wall time: [\d.]{1,20} seconds\n)?aborted(?:$| by user)|(?:collab )?\w{1,40} (?:verification )?failed(?::| for )|failed (?:to parse function arguments|in sandbox)|unsupported (?:custom tool )?call: |unable to locate image|execution error: |(?:exec command|patch) rejected|MCP tool call (?:cancelled|failed)|tool call error: |(?:Command|Tool call) blocked by )/
 
 export function isCodexFailure(text: string): boolean {
   return FAILURE.test(text)

@@ -1,5 +1,4 @@
 // The wording that each agent puts around a tool's output.
-import { asObject } from '../model/json.ts'
 import { type Call, type Input, toolKindOf } from './tools.ts'
 
 /**
@@ -76,8 +75,10 @@ const DSH_SAVED_OUTPUT = notice(
 )
 
 const DSH_COMMAND = [
-  notice('framing', raw`\n\[exit code: ${CODE}\]$`),
-  notice('note', raw`\n\[(?:shell )?killed by signal: \w{1,20}\]$`, 'failed'),
+  notice('note', raw`\nThe persistent \w{1,20} shell was reset; ${REST}$`),
+  notice('note', raw`^Your command timed out after \d{1,20} seconds or experienced an OOM error\.${REST}`, 'failed'),
+  notice('framing', raw`(?:^|\n)\[(?:exit code:|shell exited: code) ${CODE}\]$`),
+  notice('note', raw`(?:^|\n)\[(?:shell )?killed by signal: \w{1,20}\]$`, 'failed'),
   notice('note', raw`\n\[timed out after \d{1,20}ms\]$`, 'failed'),
   notice('cut', raw`\n\[output truncated; full output: ${PATH}\](?=$|\n\[stderr\]\n)`),
   notice('note', raw`^started background job ${ID}$`, 'running'),
@@ -103,8 +104,8 @@ export function noticesFor(call: Call, input: Input, isError: boolean | undefine
   return [
     // pi sets the flag too, but some providers' formats have no place for it.
     ...(isError === false ? [] : PI_FAILURES),
-    // dsh requires a description.
-    ...('description' in asObject(input) ? [DSH_SAVED_OUTPUT, ...DSH_COMMAND] : []),
+    DSH_SAVED_OUTPUT,
+    ...DSH_COMMAND,
     PI_CUT,
     ...OPENCODE_COMMAND,
     NO_OUTPUT,

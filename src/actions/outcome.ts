@@ -37,8 +37,7 @@ const MAX_FAILED_OUTPUT_BYTES = 29_500
 const REMINDER_START = '<system-reminder>'
 const REMINDER_END = '</system-reminder>'
 
-/** The names of Codex's tools whose results are framed. The first three have no other result but an error message. */
-const ALWAYS_FRAMED = /^(?:exec_command|write_stdin|shell_command)$/
+/** The names of Codex's tools whose results are framed. */
 const FRAMED =
   /^(?:exec_command|write_stdin|shell_command|shell|local_shell|container\.exec|unified_exec|apply_patch|exec|wait|codemode)$/
 
@@ -92,7 +91,8 @@ function takeNotice(outcome: Outcome, { pattern, role, means }: Notice): void {
   }
   // Claude Code drops the end of a failed command's long output without a word, before it cuts the middle out.
   const cutChars = role === 'cut' ? Number(matches[0]?.groups?.count) : NaN
-  const hasLostEnd = cutChars > 0 && Buffer.byteLength(text) * (1 + cutChars / text.length) >= MAX_FAILED_OUTPUT_BYTES
+  const hasLostEnd =
+    cutChars > 0 && new TextEncoder().encode(text).length * (1 + cutChars / text.length) >= MAX_FAILED_OUTPUT_BYTES
   outcome.output = kept + text.slice(end) + (hasLostEnd ? '…truncated…' : '')
 }
 
@@ -114,9 +114,18 @@ function takeCodexFraming(outcome: Outcome, call: Call, input: Input): boolean {
   return true
 }
 
+/**
+ * Whether the tool is one of Codex's that has no other result than a framed one or an error message. A program's own
+ * tool may have the same name, and most likely takes just a `command`.
+ */
+function isAlwaysFramed({ name }: Call, input: Input): boolean {
+  const takesOnlyCommand = Object.keys(asObject(input)).join() === 'command'
+  return /^(?:exec_command|write_stdin|shell_command)$/i.test(name) && !takesOnlyCommand
+}
+
 /** For a result that came in a format with no error flag. */
 function isWordedAsFailure({ output }: Outcome, call: Call, input: Input): boolean {
-  if (ALWAYS_FRAMED.test(call.name.toLowerCase())) return true
+  if (isAlwaysFramed(call, input)) return true
   if (FRAMED.test(call.name) || call.name === 'view_image') return isCodexFailure(output)
   const kind = toolKindOf(call, input)
   // The result of these may be a file's own first line. dsh's `read`, which takes `file_path`, numbers the lines.

@@ -52,7 +52,7 @@ export async function play(
 ): Promise<void> {
   const speed = options.speed === 'max' ? Infinity : Number(options.speed)
   const from = options.from === undefined ? 0 : snapshot.resolveStart(options.from)
-  const transcriber = new Transcriber()
+  const transcriber = new Transcriber(snapshot.failedResults())
   const stream = new StreamPrinter()
   let clock: number | undefined
   let owedMs = 0

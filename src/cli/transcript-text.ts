@@ -23,7 +23,7 @@ export function entryLines(entry: TranscriptEntry, full: boolean): string[] {
   if (entry.kind === 'message') {
     const step =
       entry.message.role === 'assistant' && !entry.held ? colour.dim(` step ${entry.turn}.${entry.step}`) : ''
-    return [`${messageHeading(entry.message)}${step} ${seq}`, ...body(entry.message, full), ...remarks]
+    return [`${messageHeading(entry.message, entry.failed)}${step} ${seq}`, ...body(entry.message, full), ...remarks]
   }
   return [...remarks, ...('message' in entry && entry.message ? body(entry.message, full) : [])]
 }
@@ -36,7 +36,7 @@ const ROLE_COLOURS = {
   tool: colour.yellow,
 }
 
-export function messageHeading({ role, source, toolCallId, isError }: Message): string {
+export function messageHeading({ role, source, toolCallId }: Message, isError = false): string {
   const injector = typeof source.plugin === 'string' ? source.plugin : source.kind
   const from = role === 'user' && source.kind !== 'user' ? `from ${injector}` : role === 'tool' && toolCallId
   return [colour.bold(ROLE_COLOURS[role](role)), from && colour.dim(oneLine(from)), isError && colour.red('error')]

@@ -30,16 +30,19 @@ export class ConversationText {
   readonly #calls = new Map<string | undefined, { name: string; place: number }>()
   readonly #entries: Entry[] = []
   readonly #timeless: Timeless
+  readonly #failedResults: ReadonlySet<number>
   #header: RequestHeader | undefined
   /** Parallel results are shown in the order of their calls, so they wait for the next entry. */
-  #results: Message[] = []
+  #results: (Message & { hasFailed: boolean })[] = []
 
-  constructor(timeless: Timeless) {
+  constructor(timeless: Timeless, failedResults: ReadonlySet<number>) {
+    this.#failedResults = failedResults
     this.#timeless = timeless
   }
 
   take(event: SessionEvent): void {
-    if (event.type === 'tool/result') return void this.#results.push(event.data.message)
+    if (event.type === 'tool/result')
+      return void this.#results.push({ ...event.data.message, hasFailed: this.#failedResults.has(event.seq) })
     if (isMessageEvent(event)) this.#message(messageOf(event))
     if (event.type === 'request/header') this.#changeHeader(event.data.header)
     if (event.type === 'surface/set') this.#add(`the context becomes ${event.data.seqs.length} messages`)
@@ -91,9 +94,9 @@ export class ConversationText {
     if (this.#results.length === 0) return
     const results = this.#results.splice(0).toSorted((a, b) => this.placeOf(a.toolCallId) - this.placeOf(b.toolCallId))
     const reminders: string[] = []
-    for (const { toolCallId, isError, content } of results) {
+    for (const { toolCallId, hasFailed, content } of results) {
       const { name = 'unknown' } = this.#calls.get(toolCallId) ?? {}
-      const who = `${isError ? 'error' : 'result'} of ${shortName(name)}`
+      const who = `${hasFailed ? 'error' : 'result'} of ${shortName(name)}`
       // A coding agent's search lists what it found in an order that the files' times, or chance, decide.
       const isSearch = this.#timeless.variation !== USUAL && actionOf({ name, arguments: '{}' }).kind === 'search'
       const settled = (text: string): string => (isSearch ? text.split('\n').toSorted().join('\n') : text)

@@ -87,7 +87,7 @@ class FixtureText {
 
   #conversation(snapshot: StoredSnapshot, title: string): void {
     this.#waiting.delete(snapshot)
-    const text = new ConversationText(this.#timeless)
+    const text = new ConversationText(this.#timeless, snapshot.failedResults())
     for (const event of snapshot.path()) {
       if (event.type === 'http/exchange') this.#otherCall(event, snapshot)
       else if (event.type !== 'request/sent' && event.type !== 'workspace/snapshot')

@@ -25,14 +25,14 @@ function block(content: ContentBlock): string {
   return `${LABELS.get(content.type) ?? ''}${ticks(text, 3)}text\n${text}\n${ticks(text, 3)}\n\n`
 }
 
-function heading({ role, source, isError }: Message): string {
+function heading({ role, source }: Message, hasFailed = false): string {
   const injected = role === 'user' && source.kind !== 'user'
   const name = {
     system: 'System',
     developer: 'Developer',
     user: 'User',
     assistant: 'Assistant',
-    tool: isError ? 'Tool error' : 'Tool result',
+    tool: hasFailed ? 'Tool error' : 'Tool result',
   }[role]
   return injected ? `Context from ${span(source.kind)}` : name
 }
@@ -40,14 +40,14 @@ function heading({ role, source, isError }: Message): string {
 /** The transcript of each session's active path. */
 export function* exportMarkdown(sessions: Snapshot[]): Generator<string> {
   for (const session of sessions) {
-    const transcriber = new Transcriber()
+    const transcriber = new Transcriber(session.failedResults())
     yield `# Session ${span(session.id)}\n\n`
     for (const event of session.path()) {
       const entry = transcriber.take(event)
       if (!entry) continue
       const aside = asideOf(entry)
       if (entry.kind === 'turn') yield `## Turn ${entry.turn}\n\n`
-      if (entry.kind === 'message') yield `### ${heading(entry.message)} (seq ${entry.seq})\n\n`
+      if (entry.kind === 'message') yield `### ${heading(entry.message, entry.failed)} (seq ${entry.seq})\n\n`
       if (aside) yield `> ${span(aside)}\n\n`
       if ('message' in entry) yield* entry.message?.content.map(block) ?? []
     }

@@ -13,6 +13,7 @@ import { AlwaysOnSampler, BasicTracerProvider, type ReadableSpan } from '@opente
 import { sha256 } from '../io/hash.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import type { Turn } from '../trajectory/parts.ts'
+import { FAILED } from '../trajectory/tool-errors.ts'
 import { attributeReader, endSeqOf, type Part } from './gen-ai.ts'
 
 /** A span before it has ids. `seq` is the event that ended it. */
@@ -33,10 +34,10 @@ function timesOf({ startedAt, endedAt, ms }: Part, near: number): { start: numbe
 }
 
 function planOf(part: Part, attributes: Attributes, near: number): SpanPlan {
-  const common = { seq: endSeqOf(part)!, error: part.error, attributes, ...timesOf(part, near) }
+  const common = { seq: endSeqOf(part)!, attributes, ...timesOf(part, near) }
   return 'callId' in part
-    ? { ...common, operation: 'execute_tool', name: part.name }
-    : { ...common, operation: 'chat', name: part.model }
+    ? { ...common, operation: 'execute_tool', name: part.name, error: part.error === FAILED ? FAILED : undefined }
+    : { ...common, operation: 'chat', name: part.model, error: part.error }
 }
 
 /** Makes spans of plans. Ids come from the session and seq, so sending twice gives the same spans. */

@@ -1,6 +1,6 @@
 // The events that close a turn which a crash, a fork, a rewind or its own loop has cut short.
-import { type EventDraft, messageDraft, type StepRef } from '../model/events.ts'
-import { toBlocks } from '../model/messages.ts'
+import { type EventDraft, messageDraft, type SessionEventMap, type StepRef } from '../model/events.ts'
+import { textOf, toBlocks } from '../model/messages.ts'
 import type { Facts } from './fold.ts'
 import { type PendingCall, type TurnState, unansweredCalls } from './turns.ts'
 
@@ -19,6 +19,15 @@ const NOT_STARTED = 'TOOL_NOT_STARTED'
 /** Whether a result with this `error.code` came from no tool, and only closes a call. */
 export function isMadeUpResult(code: unknown): boolean {
   return code === OUTCOME_UNKNOWN || code === NOT_STARTED
+}
+
+/**
+ * The code of a result that only closes a call. The import of Codex closes a call that has no output as Codex itself
+ * would, with the word "aborted". That result has no code, and is known by its id.
+ */
+export function madeUpCode({ error, message }: SessionEventMap['tool/result']): string | undefined {
+  if (isMadeUpResult(error?.code)) return error!.code
+  return /^aborted-\d+$/.test(message.id) && textOf(message.content) === 'aborted' ? OUTCOME_UNKNOWN : undefined
 }
 
 /**

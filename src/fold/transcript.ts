@@ -10,7 +10,17 @@ export type TranscriptEntry = { seq: number; time: number } & TranscriptItem
 export type TranscriptItem =
   | { kind: 'turn'; turn: number }
   | { kind: 'turn-end'; turn: number; reason: string; error?: string }
-  | { kind: 'message'; message: Message; turn: number; step: number; held?: true; error?: string }
+  | {
+      kind: 'message'
+      message: Message
+      turn: number
+      step: number
+      held?: true
+      /** Why the model call failed. */
+      error?: string
+      /** It is the result of a tool run that failed. Not every agent sets the message's `isError` for that. */
+      failed?: true
+    }
   | { kind: 'replacement'; hides: readonly number[]; message?: Message }
   | { kind: 'edit'; edits: number[] }
   | { kind: 'rewind'; to: number }
@@ -52,6 +62,12 @@ function entryOf(event: SessionEvent, fold: Fold, hides: readonly number[]): Tra
 /** The run as a person reads it, from the events of one path. It keeps what replacements hid from the model. */
 export class Transcriber {
   readonly fold = new Fold()
+  readonly #failedResults: ReadonlySet<number>
+
+  /** `failedResults` are the seqs of the results of tool runs that failed. */
+  constructor(failedResults: ReadonlySet<number>) {
+    this.#failedResults = failedResults
+  }
 
   take(event: SessionEvent): TranscriptEntry | undefined {
     const { fold } = this
@@ -59,12 +75,16 @@ export class Transcriber {
     const entry = entryOf(event, fold, fold.apply(event))
     // A lost stretch has one gap event for each seq.
     if (entry?.kind === 'gap' && gaps === fold.facts.gaps) return undefined
+    if (entry?.kind === 'message' && this.#failedResults.has(event.seq)) entry.failed = true
     return entry && { seq: event.seq, time: event.time, ...entry }
   }
 }
 
-export function* transcriptOf(path: Iterable<SessionEvent>): Generator<TranscriptEntry> {
-  const transcriber = new Transcriber()
+export function* transcriptOf(
+  path: Iterable<SessionEvent>,
+  failedResults: ReadonlySet<number>,
+): Generator<TranscriptEntry> {
+  const transcriber = new Transcriber(failedResults)
   for (const event of path) {
     const entry = transcriber.take(event)
     if (entry) yield entry

@@ -72,7 +72,7 @@ export class SessionLog {
 
   async *transcript({ at }: At = {}): AsyncGenerator<TranscriptEntry> {
     const snapshot = this.snapshot()
-    yield* transcriptOf(snapshot.path(snapshot.resolve(at)))
+    yield* transcriptOf(snapshot.path(snapshot.resolve(at)), snapshot.failedResults())
   }
 
   /** Every event from a seq on, inherited ones included. With `follow` it waits for more, until `signal` aborts. */

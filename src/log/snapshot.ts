@@ -7,7 +7,7 @@ import type { SessionEvent } from '../model/events.ts'
 import { isDerived, type SessionHeader, type SessionMeta } from '../model/header.ts'
 import type { BlobRef } from '../model/messages.ts'
 import { type EventFilter, notStream } from '../model/stream.ts'
-import { type Mark, marksOf, rewindsOf } from '../trajectory/marks.ts'
+import { failedResultsOf, type Mark, marksOf, rewindsOf } from '../trajectory/marks.ts'
 import type { StepPlace } from '../trajectory/parts.ts'
 import { type Position, resolvePosition } from '../trajectory/position.ts'
 import { stepsOf, type Trajectory, trajectoryOf } from '../trajectory/trajectory.ts'
@@ -49,6 +49,11 @@ export abstract class Snapshot {
 
   get marks(): readonly Mark[] {
     return (this.#marks ??= this.readMarks())
+  }
+
+  /** The seqs of the results of tool runs that failed, on any branch. */
+  failedResults(): Set<number> {
+    return failedResultsOf(this.marks)
   }
 
   /** Whether any event up to this seq came from another tool's log, or was redacted. */
@@ -167,6 +172,6 @@ export class EventSnapshot extends Snapshot {
   }
 
   protected readMarks(): Mark[] {
-    return marksOf((wanted) => this.read(0, this.lastSeq, wanted))
+    return marksOf(this.read.bind(this), { firstSeq: 0, lastSeq: this.lastSeq })
   }
 }

@@ -36,10 +36,9 @@ export function cachedFor<T>(pieces: Piece[], cache: Cache, name: string, workOu
   return value
 }
 
-export function pieceMarks(piece: Piece, cache: Cache): Mark[] {
-  return cachedFor([piece], cache, 'marks', () =>
-    marksOf((wanted) => piece.load().events(piece.firstSeq, piece.lastSeq, wanted), maskedTitle),
-  )
+/** A result's call may lie before the piece. The piece's key covers that part of the history too. */
+export function pieceMarks(history: History, piece: Piece, cache: Cache): Mark[] {
+  return cachedFor([piece], cache, 'marks', () => marksOf(history.events.bind(history), piece, { mask: maskedTitle }))
 }
 
 export class StoredSnapshot extends Snapshot {
@@ -85,7 +84,7 @@ export class StoredSnapshot extends Snapshot {
     const { pieces } = this.history
     const last = pieces.at(-1)
     this.#spawns ??= last?.key ? cache.get(last.owner.id, `spawns-${last.key}`) : undefined
-    return (this.#spawns ??= pieces.flatMap((piece) => spawnsOf(pieceMarks(piece, cache))))
+    return (this.#spawns ??= pieces.flatMap((piece) => spawnsOf(pieceMarks(this.history, piece, cache))))
   }
 
   /** Caches what the writer that has just sealed this log knows of it, so that the next one need not read it. */
@@ -156,7 +155,7 @@ export class StoredSnapshot extends Snapshot {
   }
 
   protected readMarks(): Mark[] {
-    return this.history.pieces.flatMap((piece) => pieceMarks(piece, this.context.cache))
+    return this.history.pieces.flatMap((piece) => pieceMarks(this.history, piece, this.context.cache))
   }
 
   /** Only a later rewind can deprecate an event. Damage ends the search, so that the events before it can be shown. */
@@ -164,7 +163,7 @@ export class StoredSnapshot extends Snapshot {
     const rewinds: Rewind[][] = []
     try {
       for (const piece of this.history.pieces.filter(({ lastSeq }) => lastSeq >= seq)) {
-        rewinds.push(rewindsOf(pieceMarks(piece, this.context.cache)))
+        rewinds.push(rewindsOf(pieceMarks(this.history, piece, this.context.cache)))
       }
     } catch (error) {
       rethrowIfBug(error)

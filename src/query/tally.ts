@@ -1,6 +1,7 @@
 // The sums behind a row of `stats`.
 import { omit } from '../model/json.ts'
 import { addCosts, type Cost } from '../trajectory/cost.ts'
+import { FAILED } from '../trajectory/tool-errors.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import { addTokens, NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
 import { costOf } from './prices.ts'
@@ -41,7 +42,8 @@ export function tallyOf(expense: Expense): Tally {
     const { usage, inherited } = expense.charge
     return inherited ? { inheritedUsage: usage } : { usage, ...costOf(expense) }
   }
-  if (expense.kind === 'tool') return { toolCalls: 1, toolMs: expense.run.ms, toolErrors: expense.run.error ? 1 : 0 }
+  if (expense.kind === 'tool')
+    return { toolCalls: 1, toolMs: expense.run.ms, toolErrors: Number(expense.run.error === FAILED) }
   const { ms, error, firstTokenMs } = expense.attempt
   return {
     modelCalls: 1,

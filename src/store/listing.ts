@@ -84,7 +84,7 @@ function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [S
 function checkedTitle(context: StoreContext, id: string, seq: number): string {
   const snapshot = openIn({ ...context, warn: () => {} }, id)
   const known = secretsAround([snapshot])
-  const mark = markOf(snapshot.event(seq), (text) => maskedTitle(text, known))
+  const mark = markOf(snapshot.event(seq), { mask: (text) => maskedTitle(text, known) })
   return (mark as MarkOf<'prompt' | 'title'>).text
 }
 

@@ -1,6 +1,6 @@
 // Traces the sessions of a store. A fork goes on from its parent's trace, so its cost does not grow with its depth.
 import { catchUp, type StoreContext } from '../log/context.ts'
-import { inheritedHistory, ownPieces, type Piece } from '../log/history.ts'
+import { History, inheritedHistory, ownPieces, type Piece } from '../log/history.ts'
 import { type Ancestor, findParent } from '../log/lineage.ts'
 import { pieceMarks } from '../log/stored-snapshot.ts'
 import { DslError, rethrowUnlessSessionFault } from '../model/errors.ts'
@@ -78,7 +78,7 @@ export class Traces {
 
   of(session: Opened): Trace {
     const { header, fork } = session.files.manifest
-    return traceOn(header.meta, this.#marksOf(session.pieces), fork && this.#inheritedBy(session), fork?.boundary)
+    return traceOn(header.meta, this.#ownMarks(session), fork && this.#inheritedBy(session), fork?.boundary)
   }
 
   #inheritedBy({ files, parent }: Opened): Trace {
@@ -87,7 +87,8 @@ export class Traces {
     } catch (error) {
       rethrowUnlessSessionFault(error)
       // An ancestor is damaged, which the part that the fork inherits need not be.
-      return traceOn(parent!.manifest.header.meta, this.#marksOf(inheritedHistory(files).pieces))
+      const history = inheritedHistory(files)
+      return traceOn(parent!.manifest.header.meta, this.#marksOf(history, history.pieces))
     }
   }
 
@@ -98,17 +99,22 @@ export class Traces {
       if (untraced.has(next)) throw new DslError('DAMAGED', 'the fork entries form a cycle')
       untraced.set(next, this.open(next))
     }
-    for (const [one, { files, pieces, parent }] of [...untraced].toReversed()) {
+    for (const [one, session] of [...untraced].toReversed()) {
+      const { files, parent } = session
       const { header, fork } = files.manifest
       this.#ofParents.set(
         one,
-        traceOn(header.meta, this.#marksOf(pieces), this.#ofParents.get(parent?.id ?? ''), fork?.boundary),
+        traceOn(header.meta, this.#ownMarks(session), this.#ofParents.get(parent?.id ?? ''), fork?.boundary),
       )
     }
     return this.#ofParents.get(id)!
   }
 
-  #marksOf(pieces: Piece[]): Mark[] {
-    return pieces.flatMap((piece) => pieceMarks(piece, this.#context.cache))
+  #ownMarks({ files, pieces }: Opened): Mark[] {
+    return this.#marksOf(new History(files), pieces)
+  }
+
+  #marksOf(history: History, pieces: Piece[]): Mark[] {
+    return pieces.flatMap((piece) => pieceMarks(history, piece, this.#context.cache))
   }
 }

@@ -4,7 +4,7 @@ import { isSent } from '../fold/surface.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import type { Message } from '../model/messages.ts'
 import { checkShape } from '../model/shapes.ts'
-import { marksOf, rewindsOf } from './marks.ts'
+import { markOf, rewindsOf } from './marks.ts'
 import { type Position, resolvePosition } from './position.ts'
 
 /** The messages that the model reads at a position (default: the end), from events in seq order. */
@@ -14,8 +14,9 @@ export function deriveMessages(
   { allowTypes = [] }: { allowTypes?: readonly string[] } = {},
 ): Message[] {
   const all = Array.from(events, checkShape)
-  const marks = marksOf(() => all)
-  const seq = resolvePosition(at, all.at(-1)?.seq ?? -1, () => marks)
+  const lastSeq = all.at(-1)?.seq ?? -1
+  const marks = all.flatMap((event) => markOf(event) ?? [])
+  const seq = resolvePosition(at, lastSeq, () => marks)
   return foldEvents(all, rewindsOf(marks), seq).checkTypes(allowTypes).surface.messages()
 }
 

@@ -1,10 +1,12 @@
-// What the trajectory needs of each event. A mark depends on nothing before its event, so marks are cached by content.
-import { isMadeUpResult } from '../fold/closers.ts'
+// What the trajectory needs of each event. A mark depends on nothing after its event, so a segment's marks are cached.
+import type { Call } from '../actions/tools.ts'
 import type { Rewind } from '../fold/path.ts'
 import { isMessageEvent, type LoggedMessage, messageOf, type SessionEvent, type StepRef } from '../model/events.ts'
 import { asCount, asObject, asText, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import { chunksOf, deltaText, type EventFilter, notStream } from '../model/stream.ts'
+import { type ReadEvents, StepCalls } from './step-calls.ts'
+import { FAILED, toolErrorOf } from './tool-errors.ts'
 import { type TitleMask, typedText } from './typed-text.ts'
 import { type Tokens, usageOf } from './usage.ts'
 
@@ -62,6 +64,13 @@ export type Mark = { seq: number; time: number; charge?: Charge } & Meaning
 
 export type MarkOf<Kind extends Mark['kind']> = Mark & { kind: Kind }
 
+export interface MarkOptions {
+  /** It is passed in because this file also runs in a page, where the rules for credentials do not. */
+  mask?: TitleMask
+  /** Finds the call that a result answers. Without it, the wording of the result is not read. */
+  callOf?: (result: SessionEvent<'tool/result'>) => Call | undefined
+}
+
 function firstTokenAt(event: SessionEvent): number | undefined {
   return chunksOf(event).find(({ chunk }) => deltaText(chunk))?.time
 }
@@ -72,7 +81,7 @@ function modelName({ data: { header, wire } }: SessionEvent<'request/header'>): 
   return { model: text(header.config.model), provider: text(header.config.provider ?? recordedWith) }
 }
 
-function messageMeaning(event: LoggedMessage, mask?: TitleMask): Meaning | undefined {
+function messageMeaning(event: LoggedMessage, { mask, callOf }: MarkOptions): Meaning | undefined {
   if (event.surfaceOp === 'hold') return undefined
   if (event.surfaceOp !== 'append') {
     const isRewrite = event.type === 'tool/result' || event.type === 'system/message'
@@ -96,13 +105,13 @@ function messageMeaning(event: LoggedMessage, mask?: TitleMask): Meaning | undef
     }
   }
   if (event.type !== 'tool/result') return undefined
-  const { turn, step, message, error } = event.data
-  const cause = isMadeUpResult(error?.code) ? error!.code : 'failed'
-  return { kind: 'result', turn, step, callId: message.toolCallId!, error: message.isError ? cause : undefined }
+  const { turn, step, message } = event.data
+  const error = toolErrorOf(event.data, () => callOf?.(event))
+  return { kind: 'result', turn, step, callId: message.toolCallId, error }
 }
 
-function meaningOf(event: SessionEvent, mask?: TitleMask): Meaning | undefined {
-  if (isMessageEvent(event)) return messageMeaning(event, mask)
+function meaningOf(event: SessionEvent, options: MarkOptions): Meaning | undefined {
+  if (isMessageEvent(event)) return messageMeaning(event, options)
   const { type, data } = event
   switch (type) {
     case 'assistant/chunk':
@@ -128,7 +137,7 @@ function meaningOf(event: SessionEvent, mask?: TitleMask): Meaning | undefined {
     case 'session/rewind':
       return { kind: 'rewind', to: data.to }
     case 'session/title':
-      return { kind: 'title', text: mask?.(data.title) ?? data.title }
+      return { kind: 'title', text: options.mask?.(data.title) ?? data.title }
     case 'session/end':
       return { kind: 'end' }
     case 'recording/surroundings':
@@ -157,22 +166,29 @@ function chargeOf(event: SessionEvent): Charge | undefined {
   return { ...charge, messageId: isMessageEvent(event) ? messageOf(event).id : undefined }
 }
 
-/** `mask` is passed in because this file also runs in a page, where the rules for credentials do not. */
-export function markOf(event: SessionEvent, mask?: TitleMask): Mark | undefined {
-  const meaning = meaningOf(event, mask)
+export function markOf(event: SessionEvent, options: MarkOptions = {}): Mark | undefined {
+  const meaning = meaningOf(event, options)
   const charge = chargeOf(event)
   if (!meaning && !charge) return undefined
   return { seq: event.seq, time: event.time, charge, ...(meaning ?? { kind: 'other' }) }
 }
 
 /** The marks of a stretch of log. Of each stream, only the first token is read. The last mark has the stretch's last time. */
-export function marksOf(read: (wanted: EventFilter) => Iterable<SessionEvent>, mask?: TitleMask): Mark[] {
+export function marksOf(
+  read: ReadEvents,
+  { firstSeq, lastSeq }: { firstSeq: number; lastSeq: number },
+  options: Omit<MarkOptions, 'callOf'> = {},
+): Mark[] {
   const marks: Mark[] = []
+  const calls = new StepCalls()
+  const withCalls: MarkOptions = { ...options, callOf: (result) => calls.callOf(result, read) }
   const awaitsToken = (): boolean => marks.at(-1)?.kind !== 'token'
   let last: SessionEvent | undefined
-  for (const event of read((row) => notStream(row) || (awaitsToken() && row.type !== 'response/wire'))) {
+  const wanted: EventFilter = (row) => notStream(row) || (awaitsToken() && row.type !== 'response/wire')
+  for (const event of read(firstSeq, lastSeq, wanted)) {
     if (!notStream(event) && !awaitsToken()) continue
-    const mark = markOf(event, mask)
+    calls.take(event)
+    const mark = markOf(event, withCalls)
     if (mark) marks.push(mark)
     last = event
   }
@@ -182,6 +198,11 @@ export function marksOf(read: (wanted: EventFilter) => Iterable<SessionEvent>, m
 
 export function rewindsOf(marks: readonly Mark[]): Rewind[] {
   return marks.filter((mark) => mark.kind === 'rewind').map(({ seq, to }) => [seq, to])
+}
+
+/** The seqs of the results of tool runs that failed. */
+export function failedResultsOf(marks: readonly Mark[]): Set<number> {
+  return new Set(marks.filter((mark) => mark.kind === 'result' && mark.error === FAILED).map(({ seq }) => seq))
 }
 
 export function spawnsOf(marks: readonly Mark[]): Spawn[] {

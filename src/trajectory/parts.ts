@@ -37,7 +37,10 @@ export interface ToolRun extends StepRef, Timed {
   answerSeq?: number
   callSeq?: number
   resultSeq?: number
-  /** `failed`; or for a result that only closes the call, `TOOL_NOT_STARTED` or `TOOL_OUTCOME_UNKNOWN`. */
+  /**
+   * `failed` if the result has the error flag, a non-zero exit code or the agent's wording for a failure.
+   * A result that only closes the call is no failure, and has `TOOL_NOT_STARTED` or `TOOL_OUTCOME_UNKNOWN`.
+   */
   error?: string
 }
 

@@ -62,9 +62,10 @@ export class Pager {
     const { tree, epoch } = building
     const from = wantedEpoch === epoch ? wantedFrom : 0
     const end = from + (from === 0 ? FIRST_PAGE_NODES : PAGE_NODES)
-    for (const event of log.read((building.last?.seq ?? -1) + 1, log.lastSeq, notStream)) {
+    const read = log.read.bind(log)
+    for (const event of read((building.last?.seq ?? -1) + 1, log.lastSeq, notStream)) {
       if (tree.settled >= end) break
-      tree.take((building.last = event))
+      tree.take((building.last = event), read)
     }
     const settled = Math.min(tree.settled, end)
     const done = settled < end

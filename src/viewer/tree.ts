@@ -9,6 +9,8 @@ import { isCoreType } from '../model/shapes.ts'
 import { Ledger } from '../trajectory/ledger.ts'
 import { markOf } from '../trajectory/marks.ts'
 import { type Attempt, knownTime, type Step, stepTotals, type ToolRun } from '../trajectory/parts.ts'
+import { type ReadEvents, StepCalls } from '../trajectory/step-calls.ts'
+import { FAILED } from '../trajectory/tool-errors.ts'
 import { typedText } from '../trajectory/typed-text.ts'
 import {
   argumentsGist,
@@ -52,6 +54,7 @@ export class Tree {
   readonly #isImport: boolean
   readonly #nodes: TreeNode[] = []
   readonly #ledger = new Ledger()
+  readonly #stepCalls = new StepCalls()
   readonly #steps = new Map<TreeNode, Step>()
   readonly #attempts = new Map<TreeNode, Attempt>()
   readonly #rewinds = new Set<number>()
@@ -87,10 +90,12 @@ export class Tree {
     return current.filter(([seq, figures]) => !sameJson(figures, shown.get(seq)))
   }
 
-  take(event: SessionEvent): void {
+  /** `read` gives earlier events, for a result whose call lies before a rewind. */
+  take(event: SessionEvent, read: ReadEvents): void {
     if (['turn/start', 'turn/end', 'step/start', 'session/rewind'].includes(event.type)) this.#step = undefined
     if (this.#step) this.#step.endSeq = event.seq
-    const mark = markOf(event)
+    this.#stepCalls.take(event)
+    const mark = markOf(event, { callOf: (result) => this.#stepCalls.callOf(result, read) })
     const expenses = mark ? this.#ledger.take(mark) : []
     const attempt = expenses.find((expense) => expense.kind === 'attempt')?.attempt
     const run = expenses.find((expense) => expense.kind === 'tool')?.run
@@ -164,7 +169,7 @@ export class Tree {
   #takeResult(event: LoggedMessage, run: ToolRun): void {
     const message = messageOf(event)
     const call = this.#callOf(event, run)
-    call.result = { seq: event.seq, text: messagePreview(message), isError: message.isError || undefined }
+    call.result = { seq: event.seq, text: messagePreview(message), isError: run.error === FAILED || undefined }
     call.endSeq = event.seq
     call.ms = run.ms
     if (isMadeUpResult(run.error)) call.time = run.startedAt

@@ -60,7 +60,8 @@ function EventContent({ row: { node, log }, event }: { row: Row; event: SessionE
     )
   }
   if (!isMessageEvent(event)) return <Text text={pretty(event.data)} />
-  const { content, role, isError } = messageOf(event)
+  const { content, role } = messageOf(event)
+  const isError = event.seq === node.result?.seq && node.result.isError
   const block = event.seq === node.seq && content[Number(node.id.split('.')[1])]
   const left = isOnPath(log, event.seq) ? '' : ', deprecated: the model no longer gets it'
   return (
