@@ -329,9 +329,9 @@ export const COMMANDS: Command[] = [
     options: {
       format: {
         ...text(
-          'json imports again; html is the viewer in one file; otlp is spans; the others are files that an agent resumes',
+          'json imports again; html is the viewer in one file; atif is a trajectory for Harbor; otlp is spans; the others are files that an agent resumes',
         ),
-        choices: ['json', 'markdown', 'html', 'otlp', 'claude-code', 'codex', 'pi', 'dsh'],
+        choices: ['json', 'markdown', 'html', 'atif', 'otlp', 'claude-code', 'codex', 'pi', 'dsh'],
         default: 'json',
       },
       redact,
@@ -341,6 +341,7 @@ export const COMMANDS: Command[] = [
     },
     examples: [
       ['dsl export fix-login --format html > run.html', 'A page that opens offline'],
+      ['dsl export fix-login --format atif > trajectory.json', 'ATIF 1.7, for evals and training'],
       ['dsl export fix-login --format pi --at 2.3 > retry.jsonl', 'For pi --session retry.jsonl'],
       ['dsl export fix-login --format otlp --endpoint http://localhost:4318', 'Spans to a collector'],
     ],

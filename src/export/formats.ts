@@ -1,18 +1,23 @@
 // The documents that a session can be exported as.
 import { EventSnapshot, type Snapshot } from '../log/snapshot.ts'
 import type { Store } from '../store/store.ts'
+import { type AtifSources, exportAtif } from './atif.ts'
 import { exportJson } from './json.ts'
 import { exportMarkdown } from './markdown.ts'
 import { masked, maskerFor } from './masking.ts'
 
-/** Puts sessions into the viewer's page. */
-type Page = (sessions: Snapshot[]) => Iterable<string>
+/** What some formats need besides the sessions. */
+export interface ExportSources extends AtifSources {
+  /** Puts sessions into the viewer's page. */
+  page(sessions: Snapshot[]): Iterable<string>
+}
 
 /** Each format writes sessions as one document, piece by piece. */
 export const EXPORTS = {
   json: { extension: 'json', write: exportJson },
   markdown: { extension: 'md', write: exportMarkdown },
-  html: { extension: 'html', write: (sessions: Snapshot[], page: Page) => page(sessions) },
+  html: { extension: 'html', write: (sessions: Snapshot[], { page }: ExportSources) => page(sessions) },
+  atif: { extension: 'atif.json', write: exportAtif },
 }
 
 export type ExportFormat = keyof typeof EXPORTS

@@ -39,7 +39,8 @@ export interface Opened {
   parent?: Ancestor
 }
 
-function provenanceOf({ import: origin }: SessionMeta, marks: Mark[]): Provenance {
+/** @internal */
+export function provenanceOf({ import: origin }: SessionMeta, marks: readonly Mark[]): Provenance {
   const recorded = marks.find((mark) => mark.kind === 'surroundings')
   const agent = origin?.format === 'dsl' ? undefined : origin?.format
   return defined({

@@ -2,11 +2,14 @@
 import type { Writer } from '../../agents/writer.ts'
 import { writerFor } from '../../agents/writers.ts'
 import { agentFile, lineText, remarksOn } from '../../export/agent-file.ts'
+import type { PricedCharge } from '../../export/atif-metrics.ts'
 import { exportedSessions, type ExportFormat, EXPORTS } from '../../export/formats.ts'
 import type { Snapshot } from '../../log/snapshot.ts'
 import { DslError } from '../../model/errors.ts'
 import { inert, inertJson } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
+import { responseKey } from '../../query/account.ts'
+import { costOf, pathCharges } from '../../query/prices.ts'
 import { viewerDocument } from '../../viewer/document.ts'
 import { locate, type OneSession } from '../locate.ts'
 import { machineOf } from '../../run/machine.ts'
@@ -42,6 +45,10 @@ async function exportAgentFile(session: Snapshot, writer: Writer, at: string | u
   for (const line of file.lines) if (!(await write(inertJson(lineText(line))))) return
 }
 
+export function pricedCharges(session: Snapshot): PricedCharge[] {
+  return pathCharges(session).map((one) => ({ ...one, price: costOf(one), key: responseKey(one.mark, one.charge) }))
+}
+
 export async function run(args: Args): Promise<void> {
   if (args.format !== 'otlp' && (args.endpoint !== undefined || args.content)) {
     throw new DslError('USAGE', '--endpoint and --content are for spans', { remedy: 'Add --format otlp.' })
@@ -57,6 +64,7 @@ export async function run(args: Args): Promise<void> {
   if (args.format === 'otlp') return exportSpans(sessions, args)
   // The page's script must stay as it is, since its hash is in the page.
   const asItIs = args.format === 'html' && !process.stdout.isTTY
-  for (const piece of EXPORTS[args.format as ExportFormat].write(sessions, viewerDocument))
+  const sources = { store, page: viewerDocument, charges: pricedCharges }
+  for (const piece of EXPORTS[args.format as ExportFormat].write(sessions, sources))
     if (!(await write(asItIs ? piece : inert(piece)))) return
 }

@@ -3,7 +3,7 @@ import type { JSX } from 'preact'
 import { useState } from 'preact/hooks'
 import { ask, type Failure } from './api.ts'
 
-const FORMATS = { json: 'JSON', markdown: 'Markdown', html: 'HTML' }
+const FORMATS = { json: 'JSON', markdown: 'Markdown', html: 'HTML', atif: 'ATIF' }
 
 /** The file is fetched first: a plain link would save an error as if it were the export. */
 async function download(id: string, format: string): Promise<void> {
