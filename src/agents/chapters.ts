@@ -3,6 +3,7 @@
 import type { Fold } from '../fold/fold.ts'
 import { type SavedFold, saveFold } from '../fold/saved-fold.ts'
 import type { RecordPlace, SourceRecord } from '../io/records.ts'
+import { isShapeWarning } from './line-shapes.ts'
 import { timeOf } from './time.ts'
 
 /** A line needs what has been forgotten. Nobody sees this error: the import then reads the file whole. */
@@ -57,8 +58,8 @@ const placeOf = ({ line, nth, offset }: SourceRecord): RecordPlace | undefined =
   offset === undefined ? undefined : { line, nth, offset }
 
 export class Chapters {
-  /** Of the last pass. There are none where a read cannot start in the middle of the file. */
-  bookmarks: Bookmark[] = []
+  #bookmarks: Bookmark[] = []
+  #notes: Iterable<string> = []
   /** The ids of the responses before the last two chapters. One that comes again must not count again. */
   forgotten = new Set<string>()
   readonly #resumption: Resumption | undefined
@@ -79,10 +80,19 @@ export class Chapters {
     return this.#nth < (this.#resumption?.bookmarks[1].nth ?? 0)
   }
 
-  /** Call before each pass over the file. */
-  restart(): void {
+  /**
+   * Of the last pass. There are none where a read cannot start in the middle of the file. Nor are there any if lines have
+   * an unknown shape, since the one warning for those must come from all of the file.
+   */
+  get bookmarks(): Bookmark[] {
+    return [...this.#notes].some(isShapeWarning) ? [] : this.#bookmarks
+  }
+
+  /** Call before each pass over the file, with the notes that it adds to. */
+  restart(notes: Iterable<string>): void {
+    this.#notes = notes
     this.forgotten = new Set(this.#resumption?.forgotten)
-    this.bookmarks = []
+    this.#bookmarks = []
     this.#inForce = new Map()
     this.#times = []
     this.#nth = 0
@@ -109,8 +119,8 @@ export class Chapters {
     else scribe.nextChapter()
     this.#times = [...this.#times.slice(-1), timeOf(record.fields.timestamp) ?? -Infinity]
     const [place, inForce] = [placeOf(record), [...this.#inForce.values()]]
-    if (!place || inForce.includes(undefined)) return void (this.bookmarks = [])
+    if (!place || inForce.includes(undefined)) return void (this.#bookmarks = [])
     const bookmark = { ...place, seq: scribe.seq, fold: saveFold(scribe.fold), inForce: inForce as RecordPlace[] }
-    this.bookmarks = [...this.bookmarks.slice(-1), bookmark]
+    this.#bookmarks = [...this.#bookmarks.slice(-1), bookmark]
   }
 }

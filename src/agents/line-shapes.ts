@@ -17,6 +17,65 @@ export const count = v.custom<number>(isCount)
 /** An object that is passed on as it is. `v.object` would copy it, and leave out the fields that it does not name. */
 export const anyObject = v.custom<Fields>(isObject)
 
+/** Agents leave out a field, or write null, where they have nothing to say. */
+export const maybeText = v.nullish(v.string())
+
+/** For a field in a line of an unknown kind, where its name may mean something else. It never gets a warning. */
+export const ifFits = <Schema extends v.GenericSchema>(schema: Schema) => v.fallback(v.optional(schema), undefined)
+
+/**
+ * For a value that goes on whole to a decoder, which keeps what it cannot read. The parts that do not fit the schema
+ * are named in the warning, but stay.
+ */
+export function passedOn(schema: v.GenericSchema): v.GenericSchema<unknown> {
+  return v.pipe(
+    v.unknown(),
+    v.rawCheck(({ dataset, addIssue }) => {
+      for (const { path } of v.safeParse(schema, dataset.value).issues ?? []) addIssue({ path })
+    }),
+  )
+}
+
+/** How the names of the token counts go that a log may leave out, in any agent's spelling. */
+export const COUNT_NAMES = {
+  cacheRead: /cach.*(read|hit)|read.*cach|cached/i,
+  cacheWrite: /cach.*(writ|creat)|(writ|creat).*cach/i,
+  reasoning: /reason|think/i,
+}
+
+function holdsNamed(name: RegExp, key: string, value: unknown): boolean {
+  if (name.test(key)) return value !== null
+  return isObject(value) && Object.keys(value).some((inner) => holdsNamed(name, inner, value[inner]))
+}
+
+/**
+ * An object whose optional fields matter. A schema cannot tell a field that was left out from one that was renamed or
+ * moved. So each key of `names` is required where an unknown field, or one inside it, has such a name.
+ */
+export function unlessRenamed<Entries extends v.ObjectEntries>(
+  entries: Entries,
+  names: { [Key in keyof Entries]?: RegExp },
+  object: (entries: v.ObjectEntries) => v.GenericSchema = v.object,
+): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
+  const usual = object(entries)
+  const keys = Object.keys(names)
+  const isRenamed = (fields: Fields, key: string): boolean =>
+    !(key in fields) &&
+    Object.keys(fields).some((other) => !Object.hasOwn(entries, other) && holdsNamed(names[key]!, other, fields[other]))
+  return v.lazy((value) => {
+    const renamed = isObject(value) ? keys.filter((key) => isRenamed(value, key)) : []
+    if (renamed.length === 0) return usual
+    return object({ ...entries, ...Object.fromEntries(renamed.map((key) => [key, v.never()])) })
+  }) as never
+}
+
+/** A message's content: a text, or a list of blocks. */
+export function textOrList(block: v.GenericSchema): v.GenericSchema<unknown> {
+  const [text, list] = [v.string(), v.array(block)]
+  // `v.union` would name only the content, and not the field of a block.
+  return v.lazy((value) => (typeof value === 'string' ? text : list))
+}
+
 type AllOf<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void
   ? All
   : never
@@ -44,6 +103,24 @@ function without(value: unknown, paths: JsonPath[]): unknown {
   if (Array.isArray(value)) return value.map(left).filter((item) => item !== undefined)
   const fields = Object.entries(value as Fields).map(([key, field]) => [key, left(field, key)])
   return Object.fromEntries(fields.filter(([, field]) => field !== undefined))
+}
+
+/** The parts of a value that fit a schema. `onMisfit` gets the path of each part that does not. */
+export function fitted<Schema extends v.GenericSchema<unknown, object>>(
+  schema: Schema,
+  value: unknown,
+  onMisfit?: (path: JsonPath) => void,
+): Fitted<v.InferOutput<Schema>> {
+  const { output, issues } = v.safeParse(schema, value)
+  if (!issues) return output as never
+  const dropped: JsonPath[] = []
+  for (const { type, path: items = [] } of issues) {
+    const path = (items as { key: string | number }[]).map(({ key }) => key)
+    // Such an issue is one of `passedOn`.
+    if (type !== 'raw_check') dropped.push(path)
+    onMisfit?.(path)
+  }
+  return (without(output, dropped) ?? {}) as never
 }
 
 /** The keys of a `v.record` are the log's own text, so only a short, plain name is shown. */
@@ -84,11 +161,7 @@ export class LineShapes {
     line: number,
     version?: unknown,
   ): Fitted<v.InferOutput<Schema>> {
-    const { output, issues } = v.safeParse(schema, value)
-    if (!issues) return output as never
-    const paths = issues.map(({ path = [] }) => (path as { key: string | number }[]).map(({ key }) => key))
-    for (const path of paths) this.report(path, line, version)
-    return (without(output, paths) ?? {}) as never
+    return fitted(schema, value, (path) => this.report(path, line, version))
   }
 
   /** Adds a field to the warning. Call it for a surprise that no schema of one line can tell. */

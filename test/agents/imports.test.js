@@ -2,6 +2,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { isShapeWarning } from '../../src/agents/line-shapes.ts'
 import { importFiles, stats } from '../../src/index.ts'
 import { duckdbUsage } from '../support/duckdb.js'
 import { eventsOf, findingsOf, parseLines, tempStore } from '../support/index.js'
@@ -154,6 +155,7 @@ test.each(Object.entries(RUNS))('%s: every step of the import is what was sent',
 
   const store = await tempStore()
   const results = await importFiles(store, [join(machine.home, run.dir)])
+  // So no line of the pinned agents has a shape that its importer does not know.
   expect(results.map(({ status, notes }) => [status, notes])).toEqual(Array(run.sessions).fill(['imported', []]))
   expect(await findingsOf(store)).toEqual([])
   const calls = provider.requests.filter(({ answer }) => answer)
@@ -225,6 +227,7 @@ test.each([
     expect(await machine.run([...agent.command, ...args])).toMatchObject({ status: 0 })
     for (const store of stores) results.push(await importFiles(store, [join(machine.home, dir)]))
     expect(results.at(-2)).toEqual(results.at(-1))
+    expect(results.at(-1).flatMap(({ notes }) => notes.filter(isShapeWarning))).toEqual([])
   }
   const [{ id }] = results.at(-1)
   expect((await (await stores[0].get(id)).trajectory()).compactions.length).toBeGreaterThan(3)

@@ -2,6 +2,7 @@ import fs from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { expect } from 'vitest'
 import { importFiles, replay, stats } from '../../src/index.ts'
+import { isShapeWarning } from '../../src/agents/line-shapes.ts'
 import { modelCalls } from '../../src/trajectory/model-calls.ts'
 import { renderRequest } from '../../src/providers/render.ts'
 import { duckdbUsage } from '../support/duckdb.js'
@@ -78,6 +79,12 @@ testWithRealLogs(
     expect((await stats(store)).total.usage).toMatchObject(await duckdbUsage(store))
   },
 )
+
+testWithRealLogs('no real log has a line of an unknown shape', async () => {
+  const results = await importFiles(await tempStore(), [REAL_LOGS])
+  expect(new Set(results.map(({ format }) => format))).toEqual(new Set(Object.keys(JQ)))
+  expect(results.flatMap(({ file, notes }) => notes.filter(isShapeWarning).map((note) => [file, note]))).toEqual([])
+})
 
 testWithRealLogs('token totals equal an independent count with jq', async () => {
   for (const file of logs(...Object.keys(JQ))) {

@@ -77,7 +77,7 @@ export const pi = {
         role: 'assistant',
         model: 'm',
         content: [{ type: 'text', text }],
-        usage: { input: 10, cacheRead: 100, output: 5 },
+        usage: { input: 10, cacheRead: 100, cacheWrite: 0, output: 5 },
         stopReason: 'stop',
         ...more,
       },

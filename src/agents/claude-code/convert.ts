@@ -1,6 +1,5 @@
 // Turns the lines of a Claude Code transcript into events.
-import type { SourceRecord } from '../../io/records.ts'
-import { asList, asObject, asText, defined, type Fields, omit, sameJson } from '../../model/json.ts'
+import { defined, type Fields, omit, sameJson } from '../../model/json.ts'
 import { type Message, textOf, toBlocks, toolCallsOf } from '../../model/messages.ts'
 import { contentOf } from '../../providers/anthropic/decode.ts'
 import { type Chapters, Recent, ReachesBack } from '../chapters.ts'
@@ -9,7 +8,7 @@ import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
 import { Scribe, usageField } from '../scribe.ts'
 import type { SourceEvent } from '../source.ts'
 import { Costs } from './costs.ts'
-import { Inbox, lineType, type Place } from './inbox.ts'
+import { Inbox, lineType, type Place, uuidsOf } from './inbox.ts'
 import {
   holdsResults,
   isMessageLine,
@@ -21,9 +20,9 @@ import {
 } from './lines.ts'
 import { attachmentMessage, maySpeak, userMessages } from './messages.ts'
 import { RequestRecords } from './requests.ts'
+import type { ParsedLine, TranscriptLine } from './schemas.ts'
 import { isBoundary, settingOf, showsRequests, stretchesOf } from './stretches.ts'
 
-const TITLES: Record<string, string> = { summary: 'summary', 'custom-title': 'customTitle', 'ai-title': 'aiTitle' }
 const CLEARED = '[This result was cleared from the context. The text that took its place is not in the log.]'
 
 /** Follows a transcript in file order. Only messages decide the history: other lines pass on their parent's place. */
@@ -40,12 +39,12 @@ export class Converter {
   #hasWording = false
   readonly #start: Place = { seq: -1 }
   #place = this.#start
-  readonly #chain = new Recent<unknown, { parent: unknown; place: Place; line: Fields }>()
-  readonly #joined = new WeakSet<SourceRecord>()
+  readonly #chain = new Recent<unknown, { parent: unknown; place: Place; type: unknown; message: unknown }>()
+  readonly #joined = new WeakSet<TranscriptLine>()
   /** The parents that were missing. In chapters, one may still come. */
   readonly #missing = new Set<unknown>()
   /** The last line of the last response, until a prompt comes. */
-  #lastResponse: Fields | undefined
+  #lastResponse: ParsedLine | undefined
   /** A compaction whose summary is the next message. */
   #compaction: { kept: Message[]; uuids: unknown[]; keptFirst: boolean } | undefined
 
@@ -63,20 +62,20 @@ export class Converter {
     this.#hasRequests = hasRequests
   }
 
-  *events(all: Iterable<SourceRecord>, pauses: readonly number[]): Generator<SourceEvent> {
-    this.#chapters?.restart()
+  *events(all: Iterable<TranscriptLine>, pauses: readonly number[]): Generator<SourceEvent> {
+    this.#chapters?.restart(this.#damage.notes)
     for (const { records: stretch, end } of stretchesOf(all, pauses, this.#chapters !== undefined)) {
       this.#hasRequests ??= stretch.some(showsRequests)
       if (this.#chapters && !this.#hasRequests && stretch.some(showsRequests)) throw new ReachesBack()
       const records = parentsFirst(stretch, (uuid) => this.#chain.get(uuid) !== undefined)
       const isPause = pauses.includes(end!)
       const isLive = (from: number): boolean =>
-        !isPause && !pauses.includes(CLOSED) && records.slice(from).some(({ fields }) => isFresh(fields.timestamp))
+        !isPause && !pauses.includes(CLOSED) && records.slice(from).some(({ parsed }) => isFresh(parsed.timestamp))
       let unfinished = isPause
       for (const [index, record] of records.entries()) {
-        this.#chapters?.pass(record, settingOf(record.fields))
+        this.#chapters?.pass(record, settingOf(record.parsed))
         if (this.#joined.has(record)) continue
-        const startsResponse = record.fields.type === 'assistant' && isMessageLine(record.fields)
+        const startsResponse = record.parsed.type === 'assistant' && isMessageLine(record.parsed)
         const response = startsResponse ? responseLines(records, index) : undefined
         if (response?.finished === false && isLive(index)) return void this.#damage.notes.add(DEFERRED)
         unfinished ||= response?.finished === false
@@ -93,17 +92,18 @@ export class Converter {
     }
   }
 
-  #take(record: SourceRecord, response: SourceRecord[], isFinished: boolean): void {
-    const { fields: line, line: number } = record
+  #take(record: TranscriptLine, response: TranscriptLine[], isFinished: boolean): void {
+    const { parsed: line, line: number } = record
     const earlier = this.#chain.get(line.uuid)
     // A line that comes again with another parent or content takes the place of the first. Any other repeat says nothing new.
     const changed =
       earlier &&
-      earlier.line.type === line.type &&
-      !(earlier.parent === line.parentUuid && sameJson(earlier.line.message, line.message))
+      earlier.type === line.type &&
+      !(earlier.parent === line.parentUuid && sameJson(earlier.message, record.fields.message))
     this.#scribe.at(record)
-    if (typeof line.uuid !== 'string' || !('parentUuid' in line) || (earlier && !changed)) return this.#keep(record)
-    let place = line.parentUuid === null ? this.#start : this.#chain.get(line.parentUuid)?.place
+    const isLink = line.uuid !== undefined && (line.parentUuid !== undefined || isMessageLine(line))
+    if (!isLink || (earlier && !changed)) return this.#keep(record)
+    let place = this.#placeOf(line.parentUuid)
     if (this.#missing.has(line.uuid)) throw new ReachesBack()
     if (!place && !this.#chapters?.isCatchingUp) {
       this.#chapters?.lacks()
@@ -121,8 +121,14 @@ export class Converter {
     else if (isMessageLine(line)) place = this.#user(record, place)
     else if (attached) this.#inbox.say(record, [attached], (place = this.#enter(place)))
     else this.#keep(record)
-    for (const { fields } of [record, ...response])
-      this.#chain.set(fields.uuid, { parent: fields.parentUuid, place, line: fields })
+    for (const { parsed, fields } of response.length > 0 ? response : [record])
+      this.#chain.set(parsed.uuid, { parent: parsed.parentUuid, place, type: parsed.type, message: fields.message })
+  }
+
+  /** A message whose link could not be read is taken to follow the line before. */
+  #placeOf(uuid: string | null | undefined): Place | undefined {
+    if (uuid === undefined) return this.#place
+    return uuid === null ? this.#start : this.#chain.get(uuid)?.place
   }
 
   /** The place of a message that follows `parent`. If that is not where the history stands, the rest was abandoned. */
@@ -135,13 +141,13 @@ export class Converter {
     return (this.#place = { seq: this.#scribe.seq })
   }
 
-  #respond(lines: SourceRecord[], isFinished: boolean, parent: Place): Place {
+  #respond(lines: TranscriptLine[], isFinished: boolean, parent: Place): Place {
     const scribe = this.#scribe
-    const [first, last] = [lines[0]!.fields, lines.at(-1)!.fields]
+    const [first, last] = [lines[0]!.parsed, lines.at(-1)!.parsed]
     const id = messageId(first)
-    const { model, stop_reason: reason } = asObject(last.message)
-    const uuids = lines.map(({ fields }) => fields.uuid)
-    const contents = lines.map(({ fields }) => asObject(fields.message).content)
+    const { model, stop_reason: reason } = last.message!
+    const uuids = lines.map(({ parsed }) => parsed.uuid)
+    const contents = lines.map(({ parsed }) => parsed.message!.content)
     const previous = this.#lastResponse
     const continues = Boolean(
       previous && scribe.lastAnswer && sameResponse(previous, first, first.parentUuid !== previous.uuid),
@@ -151,10 +157,10 @@ export class Converter {
     const isMadeUp = model === '<synthetic>' && !first.isApiErrorMessage
     const place = continues ? this.#place : this.#enter(parent)
     if (continues || isMadeUp) this.#inbox.flush()
-    else this.#send(first, asText(model))
+    else this.#send(first, model ?? '')
     const content = contents.flatMap((one) => contentOf(one, scribe))
     const source = defined({ kind: 'model', model, uuids })
-    const message: Message = { id: id && !isIdReused ? id : asText(first.uuid), role: 'assistant', content, source }
+    const message: Message = { id: id && !isIdReused ? id : first.uuid!, role: 'assistant', content, source }
     const paid = (counts: unknown): Fields => usageField(counts, first.forkedFrom !== undefined)
     this.#lastResponse = last
     if (this.#hasRequests) this.#requests.answered(contents, continues)
@@ -169,9 +175,8 @@ export class Converter {
     } else if (first.isApiErrorMessage) scribe.failure(textOf(content), { uuids })
     else if (isMadeUp) scribe.install([...scribe.context, message], { regrouped: true })
     else {
-      const finish = /^(end_turn|tool_use|stop_sequence|)$/.test(asText(reason))
-        ? undefined
-        : asText(reason).replace('max_tokens', 'max-tokens')
+      const isUsual = !reason || /^(end_turn|tool_use|stop_sequence)$/.test(reason)
+      const finish = isUsual ? undefined : reason.replace('max_tokens', 'max-tokens')
       scribe.answer(message, { ...paid(usage), finish, responseId: id || undefined })
     }
     const isWhole = isFinished || (reason !== 'tool_use' && content.at(-1)?.type === 'text')
@@ -181,7 +186,7 @@ export class Converter {
   }
 
   /** Starts the step of a response, with what the file has of its request. */
-  #send(response: Fields, model: string): void {
+  #send(response: ParsedLine, model: string): void {
     const scribe = this.#scribe
     const sent = this.#requests.answeredBy(response)
     if (!sent) {
@@ -198,10 +203,10 @@ export class Converter {
     scribe.sent('anthropic', (_, index) => sent.parts[index]!.shape, { marks: sent.marks, extras: sent.extras })
   }
 
-  #user(record: SourceRecord, parent: Place): Place {
-    const { fields: line } = record
+  #user(record: TranscriptLine, parent: Place): Place {
+    const { parsed: line } = record
     const messages = userMessages(line, this.#scribe)
-    if (this.#hasRequests) this.#requests.said(asObject(line.message).content)
+    if (this.#hasRequests) this.#requests.said(line.message!.content)
     if (!holdsResults(line) && !line.isMeta) this.#lastResponse = undefined
     if (line.isCompactSummary && this.#compaction) {
       this.#scribe.keepLines([record], messages[0]?.content)
@@ -214,16 +219,16 @@ export class Converter {
     return place
   }
 
-  #compact(record: SourceRecord): Place {
-    const { uuids, anchor, isWhole } = keptUuids(record.fields, this.#chain)
+  #compact(record: TranscriptLine): Place {
+    const { uuids, anchor, isWhole } = keptUuids(record.parsed, this.#chain)
     if (!isWhole) this.#chapters?.lacks()
     this.#inbox.flush()
-    const kept = this.#scribe.context.filter(({ source }) => asList(source.uuids).some((uuid) => uuids.includes(uuid)))
+    const kept = this.#scribe.context.filter((message) => uuidsOf(message).some((uuid) => uuids.includes(uuid)))
     this.#scribe.at(record)
     this.#chapters?.start(record, this.#scribe)
     for (const memory of this.#chapters ? [this.#chain, this.#costs, this.#requests] : []) memory.nextChapter()
     this.#keep(record)
-    this.#compaction = { kept, uuids, keptFirst: anchor === record.fields.uuid }
+    this.#compaction = { kept, uuids, keptFirst: anchor === record.parsed.uuid }
     return this.#place
   }
 
@@ -238,21 +243,19 @@ export class Converter {
     return this.#place
   }
 
-  #keep(record: SourceRecord): void {
-    const { fields: line, nth } = record
-    const type = asText(line.type)
-    const attachment = asObject(line.attachment)
-    const title = Object.hasOwn(TITLES, type) ? line[TITLES[type]!] : undefined
-    this.#requests.take(line)
-    if (typeof title === 'string') this.#scribe.add({ type: 'session/title', data: { title, line, nth } })
+  #keep(record: TranscriptLine): void {
+    const { parsed: line, fields, nth } = record
+    const { type = '', attachment = {} } = line
+    const title = line.summary ?? line.customTitle ?? line.aiTitle
+    this.#requests.take(record)
+    if (title !== undefined) this.#scribe.add({ type: 'session/title', data: { title, line: fields, nth } })
     else if (/^api-request-(blob|shape)$/.test(type) || attachment.type === 'prompt_snapshot')
       this.#inbox.repeat(record)
     else this.#scribe.keep(lineType(record), record)
     if (type === 'attachment' && !this.#hasWording && maySpeak(attachment))
       this.#inbox.gap('Claude Code added reminders whose wording it did not store')
     if (type === 'content-replacement') this.#inbox.gap('Claude Code replaced content with text that it did not store')
-    if (line.subtype === 'microcompact_boundary')
-      this.#clear(asList(asObject(line.microcompactMetadata).compactedToolIds))
+    if (line.subtype === 'microcompact_boundary') this.#clear(line.microcompactMetadata?.compactedToolIds ?? [])
   }
 
   #clear(callIds: unknown[]): void {

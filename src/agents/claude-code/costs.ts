@@ -1,23 +1,23 @@
 // Counts each response of a Claude Code transcript once.
-import type { SourceRecord } from '../../io/records.ts'
 import type { SideUsage } from '../../model/events.ts'
-import { asObject, type Fields, sameJson } from '../../model/json.ts'
+import { sameJson } from '../../model/json.ts'
 import type { Usage } from '../../model/messages.ts'
 import { decodeUsage, sideUsageOf } from '../../providers/anthropic/response.ts'
 import { type Chapters, Recent } from '../chapters.ts'
 import { messageId, responseUsage, sameResponse } from './lines.ts'
+import type { ParsedLine, TranscriptLine } from './schemas.ts'
 
 interface Counted {
-  first: Fields
+  first: ParsedLine
   outputTokens: number
   hasSide: boolean
 }
 
 /** A response that comes again is known by its request, or else by its content and counts. */
-function isRepeat({ first }: Counted, line: Fields): boolean {
-  const contentOf = ({ message }: Fields): unknown => asObject(message).content
+function isRepeat({ first }: Counted, line: ParsedLine): boolean {
   const isNamed = Boolean(line.requestId ?? line.requestRef)
-  const isAlike = sameJson(contentOf(first), contentOf(line)) && sameResponse({ message: first.message }, line, true)
+  const isAlike =
+    sameJson(first.message?.content, line.message?.content) && sameResponse({ message: first.message }, line, true)
   return isAlike || (isNamed && sameResponse(first, line, true))
 }
 
@@ -36,8 +36,8 @@ export class Costs {
   }
 
   /** What these lines add. They may be more of the last response, or one that is written again. */
-  of(lines: SourceRecord[], continues: boolean): { usage?: Usage; side: SideUsage[]; isIdReused: boolean } {
-    const first = lines[0]!.fields
+  of(lines: TranscriptLine[], continues: boolean): { usage?: Usage; side: SideUsage[]; isIdReused: boolean } {
+    const first = lines[0]!.parsed
     const counts = responseUsage(lines)
     const [usage, side] = [decodeUsage(counts), sideUsageOf(counts)]
     const earlier = this.#counted.get(messageId(first))

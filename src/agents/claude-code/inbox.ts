@@ -1,11 +1,11 @@
 // The lines that have come since the last response. Claude Code joins, moves and wraps them as it sends them.
 import { align } from '../../fold/align.ts'
-import type { SourceRecord } from '../../io/records.ts'
-import { asList, asObject, asText, omit } from '../../model/json.ts'
+import { isObject, omit } from '../../model/json.ts'
 import { type Message, textOf } from '../../model/messages.ts'
 import type { Scribe } from '../scribe.ts'
 import { slugId } from '../source.ts'
 import type { Part, Sent } from './requests.ts'
+import type { TranscriptLine } from './schemas.ts'
 
 /** A prompt, or a response with its results: what a later line goes on from. `seq` is its last event. */
 export interface Place {
@@ -13,12 +13,15 @@ export interface Place {
 }
 
 interface Said {
-  record: SourceRecord
+  record: TranscriptLine
   message: Message
   place: Place
 }
 
-export const lineType = ({ fields }: SourceRecord): string => `claude-code/${asText(fields.type) || 'line'}`
+export const lineType = ({ parsed }: TranscriptLine): string => `claude-code/${parsed.type || 'line'}`
+
+/** The lines that a message is made of. */
+export const uuidsOf = ({ source }: Message): unknown[] => (Array.isArray(source.uuids) ? source.uuids : [])
 
 const isTyped = ({ source }: Message): boolean => source.kind === 'user'
 
@@ -35,7 +38,7 @@ function holds(part: Part, { role, toolCallId, content }: Message): boolean {
 function sentMessage(part: Part, origins: Message[], id: string, request: string): Message {
   const chief = origins.find(({ role }) => role === 'tool') ?? origins.find(isTyped) ?? origins[0]
   const kind = part.role === 'user' ? (chief?.source.kind ?? 'harness') : part.role.replace('assistant', 'model')
-  const uuids = [...new Set(origins.flatMap(({ source }) => asList(source.uuids)))]
+  const uuids = [...new Set(origins.flatMap(uuidsOf))]
   return { id: chief?.id ?? id, ...omit(part, 'wire', 'shape'), source: { kind, uuids, request } } as Message
 }
 
@@ -43,10 +46,10 @@ export class Inbox {
   readonly #scribe: Scribe
   #said: Said[] = []
   /** Lines that repeat a request. */
-  #repeats: SourceRecord[] = []
+  #repeats: TranscriptLine[] = []
   /** What is unknown unless the request was recorded. */
   #gaps: string[] = []
-  readonly #kept = new WeakSet<SourceRecord>()
+  readonly #kept = new WeakSet<TranscriptLine>()
 
   constructor(scribe: Scribe) {
     this.#scribe = scribe
@@ -60,11 +63,11 @@ export class Inbox {
     return this.#said.some(({ message }) => isTyped(message))
   }
 
-  say(record: SourceRecord, messages: Message[], place: Place): void {
+  say(record: TranscriptLine, messages: Message[], place: Place): void {
     for (const message of messages) this.#said.push({ record, message, place })
   }
 
-  repeat(record: SourceRecord): void {
+  repeat(record: TranscriptLine): void {
     if (this.#said.length > 0) this.#repeats.push(record)
     else this.#scribe.keepRepeat(lineType(record), record, 0)
   }
@@ -125,15 +128,15 @@ export class Inbox {
     for (const record of this.#repeats.splice(0)) this.#scribe.keepRepeat(lineType(record), record, last)
   }
 
-  #firstKeeps(record: SourceRecord): boolean {
+  #firstKeeps(record: TranscriptLine): boolean {
     return !this.#kept.has(record) && Boolean(this.#kept.add(record))
   }
 
   #write(message: Message, said: Said[]): void {
     const scribe = this.#scribe
     const chief = said.find((one) => one.message.id === message.id)
-    const display = message.role === 'tool' ? chief?.record.fields.toolUseResult : undefined
-    const { agentId } = asObject(display)
+    const display = message.role === 'tool' ? chief?.record.parsed.toolUseResult : undefined
+    const agentId = isObject(display) ? display.agentId : undefined
     for (const { record } of chief ? [...said, chief] : said) scribe.at(record)
     if (typeof agentId === 'string') {
       const data = { session: slugId(`agent-${agentId}`), callId: message.toolCallId }
@@ -146,7 +149,7 @@ export class Inbox {
     )
     if (message.role === 'tool') scribe.result(message, display)
     // A queued prompt steers the turn that is under way.
-    else if (isTyped(message) && chief?.record.fields.type === 'user') scribe.prompt(message)
+    else if (isTyped(message) && chief?.record.parsed.type === 'user') scribe.prompt(message)
     else scribe.message(message)
     scribe.sentFor(said.map((one) => one.message))
     if (message.source.kind === 'interrupt') scribe.endTurn('aborted')

@@ -1,23 +1,23 @@
 // How the lines of a Claude Code transcript belong together: as responses, compactions and subagents.
-import type { SourceRecord } from '../../io/records.ts'
-import { addTo, asList, asObject, asText, type Fields, sameJson } from '../../model/json.ts'
+import { addTo, sameJson } from '../../model/json.ts'
 import { decodeUsage } from '../../providers/anthropic/response.ts'
 import { allInput } from '../../providers/usage.ts'
+import { blocksIn, type ParsedLine, type TranscriptLine } from './schemas.ts'
 
-export const messageId = (line: Fields): string => asText(asObject(line.message).id)
+export const messageId = (line: ParsedLine): string => line.message?.id ?? ''
 
-export function isMessageLine({ type, message, uuid }: Fields): boolean {
-  return (type === 'user' || type === 'assistant') && typeof message === 'object' && typeof uuid === 'string'
+export function isMessageLine({ type, message, uuid }: ParsedLine): boolean {
+  return (type === 'user' || type === 'assistant') && message !== undefined && uuid !== undefined
 }
 
-export function holdsResults(line: Fields): boolean {
-  return asList(asObject(line.message).content).some((block) => asObject(block).type === 'tool_result')
+export function holdsResults(line: ParsedLine): boolean {
+  return blocksIn(line.message?.content).some((block) => block.type === 'tool_result')
 }
 
 const differ = (a: unknown, b: unknown): boolean => Boolean(a) && Boolean(b) && a !== b
 
-function inputOf(line: Fields): number {
-  const usage = decodeUsage(asObject(line.message).usage)
+function inputOf(line: ParsedLine): number {
+  const usage = decodeUsage(line.message?.usage)
   return usage ? allInput(usage) : 0
 }
 
@@ -25,15 +25,15 @@ function inputOf(line: Fields): number {
  * Whether two lines are of one response. Some relays give every response the same id, so all else must agree too.
  * Others correct the count as a response ends, so it only tells lines apart that have a message between them.
  */
-export function sameResponse(a: Fields, b: Fields, areApart: boolean): boolean {
+export function sameResponse(a: ParsedLine, b: ParsedLine, areApart: boolean): boolean {
   if (!messageId(a) || messageId(a) !== messageId(b)) return false
   if (differ(a.requestId, b.requestId) || differ(a.requestRef, b.requestRef)) return false
-  const reasonOf = (line: Fields): unknown => asObject(line.message).stop_reason
+  const reasonOf = (line: ParsedLine): unknown => line.message?.stop_reason
   return !(areApart && (differ(inputOf(a), inputOf(b)) || differ(reasonOf(a), reasonOf(b))))
 }
 
 /** Whether a line that is no part of a response shows that it has ended. */
-function followsResponse(line: Fields): boolean {
+function followsResponse(line: ParsedLine): boolean {
   if (!isMessageLine(line)) return line.subtype === 'turn_duration' || line.subtype === 'compact_boundary'
   return line.type === 'assistant' || !(holdsResults(line) || line.isMeta)
 }
@@ -42,46 +42,49 @@ function followsResponse(line: Fields): boolean {
  * The lines of the response that starts at `first`, and whether the file shows that there are no more.
  * Results and bookkeeping may lie between them.
  */
-export function responseLines(records: SourceRecord[], first: number): { lines: SourceRecord[]; finished: boolean } {
-  const id = messageId(records[first]!.fields)
+export function responseLines(
+  records: TranscriptLine[],
+  first: number,
+): { lines: TranscriptLine[]; finished: boolean } {
+  const id = messageId(records[first]!.parsed)
   const lines = [records[first]!]
-  const uuids = new Set([lines[0]!.fields.uuid])
+  const uuids = new Set([lines[0]!.parsed.uuid])
   let areApart = false
   for (let index = first + 1; id && index < records.length; index++) {
-    const { fields } = records[index]!
-    if (isMessageLine(fields) && fields.type === 'assistant' && sameResponse(lines.at(-1)!.fields, fields, areApart)) {
-      if (!uuids.has(fields.uuid)) lines.push(records[index]!)
-      uuids.add(fields.uuid)
+    const { parsed } = records[index]!
+    if (isMessageLine(parsed) && parsed.type === 'assistant' && sameResponse(lines.at(-1)!.parsed, parsed, areApart)) {
+      if (!uuids.has(parsed.uuid)) lines.push(records[index]!)
+      uuids.add(parsed.uuid)
       areApart = false
-    } else if (followsResponse(fields)) return { lines, finished: true }
-    else areApart ||= isMessageLine(fields)
+    } else if (followsResponse(parsed)) return { lines, finished: true }
+    else areApart ||= isMessageLine(parsed)
   }
-  const { stop_reason: reason, content } = asObject(lines.at(-1)!.fields.message)
-  return { lines, finished: !id || (reason === 'end_turn' && asObject(asList(content).at(-1)).type === 'text') }
+  const { stop_reason: reason, content } = lines.at(-1)!.parsed.message ?? {}
+  return { lines, finished: !id || (reason === 'end_turn' && blocksIn(content).at(-1)?.type === 'text') }
 }
 
 /** Each line repeats the usage, and early ones have counted only part of the output. */
-export function responseUsage(lines: SourceRecord[]): unknown {
-  const counts = lines.map(({ fields }) => asObject(fields.message).usage)
+export function responseUsage(lines: TranscriptLine[]): unknown {
+  const counts = lines.map(({ parsed }) => parsed.message?.usage)
   if (counts.every((usage) => sameJson(usage, counts[0]))) return counts.at(-1)
   const outputs = counts.map((usage) => decodeUsage(usage)?.outputTokens ?? -1)
   return counts[outputs.lastIndexOf(outputs.reduce((most, one) => Math.max(most, one)))]
 }
 
 /** Hooks and tools write side by side, so a line may stand before its parent. It moves to just after it. */
-export function parentsFirst(records: SourceRecord[], isKnown: (uuid: unknown) => boolean): SourceRecord[] {
-  const toCome = new Set(records.map(({ fields }) => fields.uuid).filter((uuid) => uuid && !isKnown(uuid)))
-  const waiting = new Map<unknown, SourceRecord[]>()
-  const ordered: SourceRecord[] = []
+export function parentsFirst(records: TranscriptLine[], isKnown: (uuid: unknown) => boolean): TranscriptLine[] {
+  const toCome = new Set(records.map(({ parsed }) => parsed.uuid).filter((uuid) => uuid && !isKnown(uuid)))
+  const waiting = new Map<unknown, TranscriptLine[]>()
+  const ordered: TranscriptLine[] = []
   for (const record of records) {
-    const { uuid, parentUuid } = record.fields
+    const { uuid, parentUuid } = record.parsed
     if (parentUuid !== uuid && toCome.has(parentUuid)) {
       addTo(waiting, parentUuid, record)
       continue
     }
     // Each line that is placed frees those that waited for it.
     for (let index = ordered.push(record) - 1; index < ordered.length; index++) {
-      const placed = ordered[index]!.fields.uuid
+      const placed = ordered[index]!.parsed.uuid
       for (const child of waiting.get(placed) ?? []) ordered.push(child)
       toCome.delete(placed)
       waiting.delete(placed)
@@ -93,20 +96,16 @@ export function parentsFirst(records: SourceRecord[], isKnown: (uuid: unknown) =
 
 /** The uuids that a compaction kept, in order. `parents` gives each line's parent. */
 export function keptUuids(
-  { compactMetadata }: Fields,
+  { compactMetadata }: ParsedLine,
   parents: { get(uuid: unknown): { parent: unknown } | undefined },
 ): { uuids: unknown[]; anchor: unknown; isWhole: boolean } {
-  const { preservedMessages, preservedSegment } = asObject(compactMetadata)
+  const { preservedMessages, preservedSegment } = compactMetadata ?? {}
   if (preservedMessages)
-    return {
-      uuids: asList(asObject(preservedMessages).uuids),
-      anchor: asObject(preservedMessages).anchorUuid,
-      isWhole: true,
-    }
-  const { headUuid, tailUuid, anchorUuid } = asObject(preservedSegment)
+    return { uuids: preservedMessages.uuids ?? [], anchor: preservedMessages.anchorUuid, isWhole: true }
+  const { headUuid, tailUuid, anchorUuid } = preservedSegment ?? {}
   const uuids = new Set<unknown>()
   for (
-    let uuid = tailUuid;
+    let uuid: unknown = tailUuid;
     parents.get(uuid) && !uuids.has(uuid) && !uuids.has(headUuid);
     uuid = parents.get(uuid)!.parent
   )
@@ -115,12 +114,12 @@ export function keptUuids(
 }
 
 /** Older versions wrote subagents into their parent's file. The first list is the file's own conversation. */
-export function conversationsOf(records: SourceRecord[]): SourceRecord[][] {
-  const ownIsSidechain = records.find(({ fields }) => isMessageLine(fields))?.fields.isSidechain === true
-  const conversations = [[]] as SourceRecord[][]
-  const byKey = new Map<unknown, SourceRecord[]>()
+export function conversationsOf(records: TranscriptLine[]): TranscriptLine[][] {
+  const ownIsSidechain = records.find(({ parsed }) => isMessageLine(parsed))?.parsed.isSidechain === true
+  const conversations = [[]] as TranscriptLine[][]
+  const byKey = new Map<unknown, TranscriptLine[]>()
   for (const record of records) {
-    const { isSidechain, agentId, uuid, parentUuid } = record.fields
+    const { isSidechain, agentId, uuid, parentUuid } = record.parsed
     const own = ownIsSidechain || isSidechain !== true
     const conversation = own
       ? conversations[0]!

@@ -1,16 +1,6 @@
 // What a Claude Code transcript records of its requests. A record names each message by a hash.
 import { sha256 } from '../../io/hash.ts'
-import {
-  asCount,
-  asList,
-  asObject,
-  asText,
-  defined,
-  type Fields,
-  type JsonPath,
-  omit,
-  sortedJson,
-} from '../../model/json.ts'
+import { defined, type Fields, isObject, type JsonPath, omit, sortedJson } from '../../model/json.ts'
 import type { SentWire, WireShape } from '../../model/wire.ts'
 import { decodeItems } from '../../providers/anthropic/decode.ts'
 import type { Decoded } from '../../providers/provider.ts'
@@ -18,6 +8,7 @@ import { shapeOf } from '../../providers/template.ts'
 import { type Chapters, Recent } from '../chapters.ts'
 import { type Header, headerFrom, notStored } from '../headers.ts'
 import type { Scribe } from '../scribe.ts'
+import type { ParsedLine, TranscriptLine } from './schemas.ts'
 
 export type Part = Decoded & { shape: WireShape }
 
@@ -42,23 +33,21 @@ interface Link {
   known?: Known
 }
 
-function blocksIn(content: unknown): unknown[] {
-  return typeof content === 'string' ? [{ type: 'text', text: content }] : asList(content)
+function asBlocks(content: unknown): unknown[] {
+  if (typeof content === 'string') return [{ type: 'text', text: content }]
+  return Array.isArray(content) ? content : []
 }
 
 function loneText(content: unknown): string | undefined {
-  const [first, ...others] = blocksIn(content).map(asObject)
-  const isLone = others.length === 0 && first?.type === 'text' && Object.keys(first).length === 2
-  return isLone ? asText(first.text) : undefined
+  const [first, ...others] = asBlocks(content)
+  const isLone = others.length === 0 && isObject(first) && first.type === 'text' && Object.keys(first).length === 2
+  return isLone && typeof first.text === 'string' ? first.text : undefined
 }
 
-function marksOf({ cacheControl }: Fields): [JsonPath, unknown][] {
-  const isKey = (key: unknown): boolean => typeof key === 'string' || typeof key === 'number'
-  return asList(cacheControl)
-    .map(asObject)
-    .flatMap(({ path, value }) =>
-      Array.isArray(path) && path.length < 9 && path.every(isKey) && value ? [[[...path, 'cache_control'], value]] : [],
-    )
+function marksOf({ cacheControl }: ParsedLine): [JsonPath, unknown][] {
+  return (cacheControl ?? []).flatMap(({ path, value }) =>
+    path && path.length < 9 && value ? [[[...path, 'cache_control'], value]] : [],
+  )
 }
 
 export class RequestRecords {
@@ -66,14 +55,14 @@ export class RequestRecords {
   readonly #chapters: Chapters | undefined
   readonly #shapes = new Map<unknown, Fields>()
   readonly #messages = new Recent<unknown, Known>()
-  readonly #requests = new Recent<unknown, { line: Fields; last?: Link }>()
+  readonly #requests = new Recent<unknown, { line: ParsedLine; last?: Link }>()
   /** The request that has had no answer yet. */
   #open: unknown
   /** The content of the lines of the last answer, and of the user lines since. */
   #answer: unknown[] = []
   #said: unknown[] = []
   #snapshot: Fields = {}
-  #latest: Fields | undefined
+  #latest: ParsedLine | undefined
   #header: { key: string; data: Header } | undefined
 
   constructor(scribe: Scribe, chapters?: Chapters) {
@@ -86,18 +75,19 @@ export class RequestRecords {
     this.#requests.nextChapter()
   }
 
-  take(line: Fields): void {
-    const { type, systemPrompt, tools } = asObject(line.attachment)
-    if (line.type === 'api-request-shape') this.#shapes.set(line.shapeHash, asObject(line.shape))
-    else if (line.type === 'api-request-blob') {
-      const message = asObject(line.message)
+  take({ parsed: line, fields }: TranscriptLine): void {
+    const { type, systemPrompt, tools } = line.attachment ?? {}
+    if (line.type === 'api-request-shape') this.#shapes.set(line.shapeHash, line.shape ?? {})
+    else if (line.type === 'api-request-blob' && line.message) {
+      // The message is sent with all of its fields.
+      const message = fields.message as Fields
       this.#know(line.hash, message, message.role !== 'assistant' && loneText(message.content) !== undefined)
     } else if (line.type === 'api-request') {
       this.#requests.set(line.id, { line, last: this.#lastOf(line) })
       this.#open = line.id
       this.#latest = line
     } else if (type === 'prompt_snapshot') {
-      const system = [systemPrompt].flat().map(asText).join('\n\n')
+      const system = [systemPrompt].flat().join('\n\n')
       this.#snapshot = { ...this.#snapshot, ...defined({ system, tools }) }
       this.#header = undefined
     }
@@ -115,7 +105,7 @@ export class RequestRecords {
   }
 
   /** The request that a response answers, if the file has all of it. */
-  answeredBy({ requestRef }: Fields): Sent | undefined {
+  answeredBy({ requestRef }: ParsedLine): Sent | undefined {
     const { line, last } = this.#requests.get(requestRef ?? this.#open) ?? {}
     if (this.#said.length > 1) this.#offer('user', this.#said)
     this.#said = []
@@ -128,9 +118,12 @@ export class RequestRecords {
     )
     if (line && !parts?.length) this.#chapters?.lacks()
     if (!line || !parts?.length) return undefined
-    const betas = asList(asObject(line.params).betas).map(asText).join()
+    const betas = [line.params?.betas]
+      .flat()
+      .filter((beta) => typeof beta === 'string')
+      .join()
     return {
-      id: asText(line.id),
+      id: line.id ?? '',
       parts,
       marks: marks.length > 0 ? marks : undefined,
       extras: betas ? { 'anthropic-beta': betas } : undefined,
@@ -143,7 +136,7 @@ export class RequestRecords {
     const shape = this.#shapes.get(shapeHash)
     const key = JSON.stringify([answeredAs, unknown, params, shape && shapeHash])
     if (this.#header?.key === key) return this.#header.data
-    const body = { model: answeredAs || undefined, ...this.#snapshot, ...omit(asObject(params), 'betas'), ...shape }
+    const body = { model: answeredAs || undefined, ...this.#snapshot, ...omit(params ?? {}, 'betas'), ...shape }
     const { header, wire } = headerFrom('anthropic', { ...body, messages: [] }, 'anthropic')
     const missing = notStored(
       'Claude Code',
@@ -163,10 +156,11 @@ export class RequestRecords {
   }
 
   /** A record keeps the first messages of its base, and adds a tail. */
-  #lastOf({ base, keep, tail }: Fields): Link | undefined {
+  #lastOf({ base, keep, tail }: ParsedLine): Link | undefined {
+    keep ??= 0
     let last = this.#requests.get(base)?.last
-    while (last && last.index >= asCount(keep)) last = last.before
-    if ((last?.index ?? -1) + 1 !== asCount(keep) || !Array.isArray(tail)) return undefined
+    while (last && last.index >= keep) last = last.before
+    if ((last?.index ?? -1) + 1 !== keep || !tail) return undefined
     for (const hash of tail) last = { hash, index: (last?.index ?? -1) + 1, before: last }
     return last
   }
@@ -183,7 +177,7 @@ export class RequestRecords {
   }
 
   #offer(role: string, contents: unknown[]): void {
-    const message = { role, content: contents.flatMap(blocksIn) }
+    const message = { role, content: contents.flatMap(asBlocks) }
     this.#know(
       sha256(sortedJson(message, 'cache_control')),
       message,
@@ -199,7 +193,7 @@ export class RequestRecords {
     const isPlain = isString && !isMarked
     return (forms[isPlain ? 'plain' : 'marked'] ??= this.#decode({
       ...message,
-      content: isPlain ? loneText(message.content) : blocksIn(message.content),
+      content: isPlain ? loneText(message.content) : asBlocks(message.content),
     }))
   }
 

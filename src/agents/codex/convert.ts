@@ -1,16 +1,19 @@
 // Turns the lines of a Codex rollout into events.
-import { asCount, asList, asObject, asText, type Fields } from '../../model/json.ts'
+import type { Fields } from '../../model/json.ts'
 import { toolCallsOf } from '../../model/messages.ts'
 import { isFromModel } from '../../providers/responses/decode.ts'
 import type { Chapters } from '../chapters.ts'
 import type { Damage } from '../damage.ts'
 import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
+import { usageFrom } from '../../providers/usage.ts'
 import { Scribe, usageField } from '../scribe.ts'
 import { slugId, type SourceEvent } from '../source.ts'
 import { count, type Counted } from './costs.ts'
 import { History } from './history.ts'
+import type { Settings } from './items.ts'
 import type { Name } from './names.ts'
 import type { RolloutLine } from './rollout.ts'
+import type { Payload, RolloutMeta } from './schemas.ts'
 
 const ENDINGS = new Map([
   ['task_started', 'interrupted'],
@@ -19,14 +22,21 @@ const ENDINGS = new Map([
 ])
 
 /** The threads that an event says were started, and by which call. */
-function spawned({ type, item, new_thread_id: thread, call_id: callId }: Fields): {
-  threads: unknown[]
-  callId: unknown
+function spawned({ item, new_thread_id: thread, call_id: callId }: Payload): {
+  threads: (string | null | undefined)[]
+  callId: string | undefined
 } {
-  const { tool, kind, id, receiver_thread_ids: threads, agent_thread_id: started } = asObject(item)
+  const { tool, kind, id, receiver_thread_ids: threads = [], agent_thread_id: started } = item ?? {}
   if (kind === 'started') return { threads: [started], callId: id }
-  if (type === 'item_completed' && tool === 'spawn_agent') return { threads: asList(threads), callId: id }
-  return { threads: type === 'collab_agent_spawn_end' ? [thread] : [], callId }
+  return tool === 'spawn_agent' ? { threads, callId: id } : { threads: [thread], callId }
+}
+
+/**
+ * The service tier that a line sets, or null for the standard one. It holds from then on, also over a resume. The thread's
+ * settings are logged whole, so those without a tier have none. A turn's context has the field only in some versions.
+ */
+function tierSetBy({ thread_settings: settings, service_tier: tier }: Payload): string | null | undefined {
+  return settings ? (settings.service_tier ?? null) : tier
 }
 
 /** The header and the prompt stand in the first lines. */
@@ -34,7 +44,8 @@ const OPENING_LINES = 10
 
 function settingOf({ type, payload, nth }: RolloutLine): string | undefined {
   if (nth < OPENING_LINES) return `line ${nth}`
-  const name = type === 'event_msg' ? asText(payload.type) : type
+  if (tierSetBy(payload) !== undefined) return `${type} with a tier`
+  const name = type === 'event_msg' ? payload.type : type
   const isCount = name === 'token_usage_record' || (name === 'token_count' && payload.info)
   return isCount || name === 'turn_context' || name === 'task_started' ? name : undefined
 }
@@ -53,13 +64,16 @@ export class Converter {
   /** The last response has not had its cost yet. */
   #isUncharged = false
   #marksTurns = false
+  /** The service tier in force, and the one that the last response was asked with. */
+  #tier: string | null = null
+  #responseTier: string | null = null
   /** For each prompt that is still in the history, the seq before it and the context that came with it. */
   #prompts: number[] = []
   #turnBegan: number | undefined
   /** For each revert that is to come, what goes back to the line that it names. */
   readonly #reverts = new Map<number, () => void>()
 
-  constructor(meta: Fields, createdAt: number, damage: Damage, chapters?: Chapters) {
+  constructor(meta: RolloutMeta, createdAt: number, damage: Damage, chapters?: Chapters) {
     this.#chapters = chapters
     this.#scribe = new Scribe(createdAt)
     this.#history = new History(this.#scribe, meta)
@@ -72,7 +86,7 @@ export class Converter {
     const isLive = ({ fields }: RolloutLine): boolean => !pauses.includes(CLOSED) && isFresh(fields.timestamp)
     let taken = 0
     const due = [...names]
-    this.#chapters?.restart()
+    this.#chapters?.restart(this.#damage.notes)
     for (const line of lines) {
       this.#chapters?.pass(line, settingOf(line))
       this.#name(due, line.offset === undefined ? taken : line.nth - 1)
@@ -111,14 +125,15 @@ export class Converter {
 
   #prepareRevert(revert: number): void {
     this.#endResponse()
-    const [seq, counted, prompts, settings] = [
-      this.#scribe.seq,
-      this.#counted,
-      [...this.#prompts],
-      this.#history.settings,
+    const { seq } = this.#scribe
+    const state = [this.#counted, [...this.#prompts], this.#history.settings, this.#tier] as [
+      Counted,
+      number[],
+      Settings,
+      string | null,
     ]
     this.#reverts.set(revert, () => {
-      ;[this.#counted, this.#prompts, this.#history.settings] = [counted, prompts, settings]
+      ;[this.#counted, this.#prompts, this.#history.settings, this.#tier] = state
       if (seq < this.#scribe.seq) this.#scribe.rewind(seq)
     })
   }
@@ -132,20 +147,24 @@ export class Converter {
   #take(line: RolloutLine): void {
     const { type, payload } = line
     const scribe = this.#scribe
-    const event = type === 'event_msg' ? asText(payload.type) : ''
-    const isItem = type === 'response_item' && payload.type !== 'ghost_snapshot'
-    if (isItem && isFromModel(payload)) return this.#hear(line)
-    if (type === 'token_usage_record') this.#endResponse(asText(payload.response_id))
+    const event = type === 'event_msg' ? (payload.type ?? '') : ''
+    const itemKind = type === 'response_item' ? (payload.type ?? line.given.role) : undefined
+    const isItem = itemKind !== undefined && itemKind !== 'ghost_snapshot'
+    if (isItem && isFromModel(line.given)) return this.#hear(line)
+    if (type === 'token_usage_record') this.#endResponse(payload.response_id)
     else if (isItem || type === 'compacted' || ENDINGS.has(event) || event === 'thread_rolled_back') this.#endResponse()
     scribe.at(line)
     if (this.#history.opens(line) || (isItem && this.#input(line))) return
-    if (type === 'compacted') {
+    if (type === 'compacted' && (payload.replacement_history || payload.message !== undefined)) {
       this.#chapters?.start(line, scribe)
-      this.#history.compact(payload)
+      this.#history.compact(line)
       return scribe.keepRepeat('codex/compacted', line, scribe.fold.surface.nodes.length)
     }
     scribe.keep(`codex/${event || type || 'line'}`, line, this.#charge(line))
+    const tier = tierSetBy(payload)
+    if (tier !== undefined) this.#tier = tier
     if (type === 'turn_context') this.#history.turnContext(payload)
+    else if (type === 'compacted') scribe.gap('Codex compacted the history, and dsl could not read what it left')
     else if (type === 'inter_agent_communication')
       scribe.gap('another agent sent something that the model may have seen')
     else if (event) this.#lifecycle(payload)
@@ -156,11 +175,12 @@ export class Converter {
       this.#scribe.at(line)
       this.#history.startStep(line)
       this.#isUncharged = true
+      this.#responseTier = this.#tier
     }
     this.#items.push(line)
   }
 
-  #endResponse(responseId?: string): void {
+  #endResponse(responseId?: string | null): void {
     const scribe = this.#scribe
     const items = this.#items.splice(0)
     const continues = this.#continues && scribe.lastAnswer !== undefined
@@ -204,31 +224,32 @@ export class Converter {
     const { counted, usage } = count(this.#counted, type, payload)
     this.#counted = counted
     if (!usage) return {}
-    const paid = usageField(usage, inherited)
+    const serviceTier = this.#isUncharged ? this.#responseTier : this.#tier
+    const paid = usageField(serviceTier ? usageFrom({ ...usage, serviceTier }) : usage, inherited)
     const isAside = type === 'token_usage_record' && !this.#isUncharged
     this.#isUncharged = false
     if (!isAside) return paid
-    this.#scribe.note('response/side-usage', { kind: 'compaction', model: asText(payload.model) || undefined, ...paid })
+    this.#scribe.note('response/side-usage', { kind: 'compaction', model: payload.model || undefined, ...paid })
     return {}
   }
 
-  #lifecycle(event: Fields): void {
+  #lifecycle(event: Payload): void {
     const scribe = this.#scribe
-    const ending = ENDINGS.get(asText(event.type))
+    const ending = ENDINGS.get(event.type ?? '')
     if (ending) {
       this.#history.abortCalls()
       scribe.endTurn(ending)
     }
-    const { threads, callId } = spawned(event)
-    for (const thread of threads.map(asText).filter(Boolean))
-      scribe.add({ type: 'agent/subagent-spawned', data: { session: slugId(thread), callId: asText(callId) } })
+    const { threads, callId = '' } = spawned(event)
+    for (const thread of threads)
+      if (thread) scribe.add({ type: 'agent/subagent-spawned', data: { session: slugId(thread), callId } })
     if (event.type === 'task_started') {
       this.#marksTurns = true
       this.#turnBegan = scribe.seq
       scribe.startTurn()
-    } else if (event.type === 'thread_rolled_back' && asCount(event.num_turns) > 0) {
-      if (asCount(event.num_turns) > this.#prompts.length) this.#chapters?.lacks()
-      const [to] = this.#prompts.splice(-asCount(event.num_turns))
+    } else if (event.num_turns) {
+      if (event.num_turns > this.#prompts.length) this.#chapters?.lacks()
+      const [to] = this.#prompts.splice(-event.num_turns)
       if (to !== undefined) scribe.rewind(to)
       scribe.endTurn('completed')
     } else if (event.type === 'thread_name_updated' && typeof event.thread_name === 'string') {

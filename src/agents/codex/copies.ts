@@ -1,22 +1,22 @@
 // Tells where a fork's copy of its parent ends.
-import { asObject, asText, type Fields } from '../../model/json.ts'
 import { timeOf } from '../time.ts'
+import type { Payload, RolloutMeta } from './schemas.ts'
 
 /** Without turn ids, lines stamped this soon after a fork are taken for its copy. */
 const COPYING_MS = 2000
 
 /** A version 7 UUID starts with the time that it was made. */
-function uuidTime(id: unknown): number | undefined {
-  const match = /^([0-9a-f]{8})-([0-9a-f]{4})-7/.exec(asText(id))
+function uuidTime(id: string | null | undefined): number | undefined {
+  const match = /^([0-9a-f]{8})-([0-9a-f]{4})-7/.exec(id ?? '')
   return match ? Number.parseInt(match[1]! + match[2]!, 16) : undefined
 }
 
-export function spawnerOf({ source, parent_thread_id: parent }: Fields): string | undefined {
-  return asText(asObject(asObject(asObject(source).subagent).thread_spawn).parent_thread_id ?? parent) || undefined
+export function spawnerOf({ source, parent_thread_id: parent }: RolloutMeta): string | undefined {
+  return (source?.subagent?.thread_spawn?.parent_thread_id ?? parent) || undefined
 }
 
 /** A copy is stamped with the time of the fork, but its turn ids tell their age. It may start with the parent's header. */
-export function copyDetector(meta: Fields): (type: string, payload: Fields, timestamp: unknown) => boolean {
+export function copyDetector(meta: RolloutMeta): (type: string, payload: Payload, timestamp: unknown) => boolean {
   const createdAt = uuidTime(meta.id) ?? timeOf(meta.timestamp) ?? 0
   let isFork = Boolean(meta.forked_from_id) && !meta.history_base
   let mayBeCopy: boolean | undefined

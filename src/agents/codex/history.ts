@@ -1,5 +1,5 @@
 // Writes the items of a Codex rollout as messages and requests.
-import { addTo, asCount, asList, asObject, asText, defined, type Fields, sameJson } from '../../model/json.ts'
+import { addTo, defined, type Fields, isObject, sameJson } from '../../model/json.ts'
 import { type ContentBlock, fieldsOf, type Message, textOf, toBlocks } from '../../model/messages.ts'
 import type { WireShape } from '../../model/wire.ts'
 import { toMessage } from '../../providers/decoding.ts'
@@ -11,12 +11,13 @@ import { asSent, headerOf, type Settings, standard } from './items.ts'
 import { BYTES_PER_TOKEN, cutOutput } from './outputs.ts'
 import { type BasePrompt, basePrompt } from './prompt.ts'
 import type { RolloutLine } from './rollout.ts'
+import type { Payload, RolloutMeta } from './schemas.ts'
 import { isMarkedTyped, sourceKind } from './speakers.ts'
 
 /** The least that any model is allowed. */
 const LEAST_OUTPUT_BYTES = 10_000
 
-const isToolList = (item: unknown): boolean => asObject(item).type === 'additional_tools'
+const isToolList = (item: Fields | undefined): boolean => item?.type === 'additional_tools'
 
 /** A part that dsl cannot read may be malformed, and goes to a provider only as text. */
 const isSound = (block: ContentBlock): boolean =>
@@ -25,7 +26,7 @@ const isSound = (block: ContentBlock): boolean =>
 export class History {
   settings: Settings
   readonly #scribe: Scribe
-  readonly #meta: Fields
+  readonly #meta: RolloutMeta
   readonly #prompt: BasePrompt
   #outputLimit: number | undefined
   /** Lines that repeat the header, and wait for it. */
@@ -33,38 +34,38 @@ export class History {
   #header: { settings: Settings; isSummary: boolean; data: Header } | undefined
   readonly #shapes = new WeakMap<readonly ContentBlock[], WireShape>()
 
-  constructor(scribe: Scribe, meta: Fields) {
+  constructor(scribe: Scribe, meta: RolloutMeta) {
     this.#scribe = scribe
     this.#meta = meta
     this.#prompt = basePrompt(meta)
-    this.settings = { provider: asText(meta.model_provider) || undefined }
+    this.settings = { provider: meta.model_provider || undefined }
   }
 
   /** Takes the lines that belong to the header. False for any other. */
   opens(line: RolloutLine): boolean {
     const isFirstItem = line.type === 'response_item' && this.#scribe.fold.surface.nodes.length === 0
-    const listsTools = isFirstItem && isToolList(line.payload)
-    if (listsTools) this.settings = { ...this.settings, tools: line.payload }
+    const listsTools = isFirstItem && isToolList(line.given)
+    if (listsTools) this.settings = { ...this.settings, tools: line.given }
     else if (isFirstItem) for (const message of this.#leadingPrompt()) this.#scribe.message(message)
     if (listsTools || line.nth === 0) this.#repeats.push(line)
     return listsTools || line.nth === 0
   }
 
-  turnContext({ model, effort, truncation_policy: policy }: Fields): void {
-    const { mode, limit } = asObject(policy)
+  turnContext({ model, effort, truncation_policy: policy }: Payload): void {
+    const { mode, limit = 0 } = policy ?? {}
     this.settings = {
       ...this.settings,
-      model: asText(model) || undefined,
-      effort: /^[a-z]+$/.exec(asText(effort))?.[0],
+      model: model || undefined,
+      effort: /^[a-z]+$/.exec(effort ?? '')?.[0],
     }
-    this.#outputLimit = asCount(limit) * (mode === 'tokens' ? BYTES_PER_TOKEN : 1) || undefined
+    this.#outputLimit = limit * (mode === 'tokens' ? BYTES_PER_TOKEN : 1) || undefined
     if (this.#repeats.length > 0) this.#writeHeader(false)
   }
 
-  startStep({ fields }: RolloutLine): void {
+  startStep({ metadata }: RolloutLine): void {
     this.abortCalls()
     this.#scribe.startStep()
-    this.#writeHeader(asObject(fields.metadata).compaction_output === true)
+    this.#writeHeader(metadata?.compaction_output === true)
     const lastSent = this.#scribe.fold.sent?.seq ?? -1
     this.#scribe.sent('responses', ({ seq, message, event }) =>
       // An earlier request has given the shapes of its messages, and an answer has its own.
@@ -74,23 +75,23 @@ export class History {
 
   /** The message of a run of items that the model made, and the fields of its event. */
   answerOf(lines: RolloutLine[]): { message: Message; wire?: Fields } {
-    const [message] = this.#decode(lines.map(({ payload }) => payload)) as [Message]
+    const [message] = this.#decode(lines.map(({ given }) => given)) as [Message]
     const source = defined({ kind: 'model', model: this.settings.model })
     const shape = this.#shapes.get(message.content)
     return { message: { ...message, source }, wire: shape && { format: 'responses', ...shape } }
   }
 
-  messageOf({ payload, isTyped }: RolloutLine): Message {
-    const [message] = this.#decode([payload], isTyped) as [Message]
+  messageOf({ payload, given, isTyped }: RolloutLine): Message {
+    const [message] = this.#decode([given], () => isTyped ?? isMarkedTyped(payload)) as [Message]
     return payload.type === 'agent_message' ? { ...message, source: { kind: 'agent' } } : message
   }
 
   /** Newer versions note on each output the budget that it was cut to. */
   result(line: RolloutLine, whole: Message): void {
     const scribe = this.#scribe
-    const budget = asCount(asObject(line.fields.metadata).fallback_token_limit_override)
-    const output = budget > 0 ? cutOutput(line.payload.output, budget) : line.payload.output
-    const message = sameJson(output, line.payload.output) ? whole : this.#decode([{ ...line.payload, output }])[0]!
+    const budget = line.metadata?.fallback_token_limit_override ?? 0
+    const output = budget > 0 ? cutOutput(line.given.output, budget) : line.given.output
+    const message = sameJson(output, line.given.output) ? whole : this.#decode([{ ...line.given, output }])[0]!
     if (budget === 0 && Buffer.byteLength(textOf(whole.content)) > (this.#outputLimit ?? LEAST_OUTPUT_BYTES))
       scribe.gap(`Codex ${this.#outputLimit ? 'cut' : 'may have cut'} a long tool output before the model saw it`)
     scribe.keepLines([line], message.content)
@@ -107,16 +108,20 @@ export class History {
     }
   }
 
-  compact({ message: summary, replacement_history: listed }: Fields): void {
+  compact({ payload: { message: summary, replacement_history: listed }, given }: RolloutLine): void {
     const scribe = this.#scribe
     const keyOf = ({ role, content, toolCallId }: Message): string => JSON.stringify([role, content, toolCallId])
-    const items = Array.isArray(listed) ? listed : [{ role: 'user', content: asText(summary) }]
+    // The parsed list has an item for each object of the given one, in the same order.
+    const items: Fields[] = listed
+      ? (given.replacement_history as unknown[]).filter(isObject)
+      : [{ role: 'user', content: summary ?? '' }]
+    const marks = new Map(listed?.map((item, index) => [items[index], isMarkedTyped(item)]))
     const listsTools = isToolList(items[0])
-    if (listsTools) this.settings = { ...this.settings, tools: asObject(items[0]) }
+    if (listsTools) this.settings = { ...this.settings, tools: items[0] }
     const isSummary = ({ role, content }: Message): boolean =>
       role === 'user' && (content[0]?.type === 'item' || textOf(content) === summary)
-    const prompts = Array.isArray(listed) ? [] : scribe.context.filter(({ source }) => source.kind === 'user')
-    const fresh = this.#decode(items.slice(listsTools ? 1 : 0))
+    const prompts = listed ? [] : scribe.context.filter(({ source }) => source.kind === 'user')
+    const fresh = this.#decode(items.slice(listsTools ? 1 : 0), (item) => marks.get(item))
     const leading = this.#leadingPrompt()
     const roles = new Set([...leading, ...fresh].map(({ role }) => role))
     const present = new Map<string, Message[]>()
@@ -144,12 +149,12 @@ export class History {
       this.#scribe.keepRepeat(`codex/${line.type}`, line, this.#scribe.fold.surface.nodes.length)
   }
 
-  #decode(listed: unknown[], isTyped?: boolean): Message[] {
+  #decode(listed: Fields[], isTyped?: (item: Fields) => boolean | undefined): Message[] {
     const scribe = this.#scribe
-    const originals = new Map(listed.map(asObject).map((item) => [standard(item), item]))
+    const originals = new Map(listed.map((item) => [standard(item), item]))
     return decodeItems([...originals.keys()], scribe).map((decoded, index) => {
-      const items = asList(asObject(decoded.wire).items).map((item) => originals.get(asObject(item))!)
-      const kind = sourceKind(decoded, isTyped ?? isMarkedTyped(items[0]!))
+      const items = (decoded.wire as { items: Fields[] }).items.map((item) => originals.get(item)!)
+      const kind = sourceKind(decoded, isTyped?.(items[0]!))
       if (items[0]!.type === 'agent_message' || decoded.content.every(isSound))
         this.#shapes.set(decoded.content, shapeOf({ items: items.map(asSent) }, decoded.content, scribe.readBlob))
       return toMessage(decoded, `item-${scribe.seq + 1}-${index}`, { kind })

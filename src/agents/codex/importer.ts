@@ -1,8 +1,9 @@
 // Recognises a Codex rollout, and says whose fork or subagent it is.
 import { join } from 'node:path'
 import type { SourceRecord } from '../../io/records.ts'
-import { asObject, asText, type Fields, omit } from '../../model/json.ts'
+import { omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
+import { LineShapes } from '../line-shapes.ts'
 import { timeOf } from '../time.ts'
 import type { LineImporter } from '../line-importer.ts'
 import type { SourceSession } from '../source.ts'
@@ -10,23 +11,24 @@ import { homeOf } from './login.ts'
 import { Converter } from './convert.ts'
 import { spawnerOf } from './copies.ts'
 import { INDEX, indexFor, type Name, nameOf, namesAfter } from './names.ts'
-import { enveloped, threadLines } from './rollout.ts'
+import { enveloped, metaOf, threadLines } from './rollout.ts'
+import type { RolloutMeta } from './schemas.ts'
 import { withSpeakers } from './speakers.ts'
 
 function identify([first]: SourceRecord[]): {
   id: string
   createdAt: number
-  meta: Fields
+  meta: RolloutMeta
   parent?: string
   spawner?: string
   origin?: string
 } {
-  const meta = enveloped(first!.fields).payload
+  const meta = metaOf(first!.fields)
   const spawner = spawnerOf(meta)
-  const base = asText(meta.forked_from_id ?? asObject(meta.history_base).thread_id)
+  const base = meta.forked_from_id ?? meta.history_base?.thread_id
   const origin = base && base !== meta.id ? base : undefined
   return {
-    id: asText(meta.id),
+    id: meta.id!,
     createdAt: timeOf(meta.timestamp) ?? 0,
     meta,
     parent: origin ?? spawner,
@@ -57,18 +59,19 @@ export const codex: LineImporter = {
   read(file, first, chapters) {
     const { id, createdAt, meta, spawner, origin } = identify(first)
     const damage = new Damage()
+    const shapes = new LineShapes(damage.notes, 'Codex')
     const name = nameOf(file.disk, file.path, id)
     const named = (names: Name[]): SourceSession => ({
       id,
       createdAt,
-      details: { header: omit(meta, 'id', 'base_instructions') },
+      details: { header: omit(enveloped(first[0]!.fields).payload, 'id', 'base_instructions') },
       inherits: origin === undefined ? undefined : { id: origin },
       subagentOf: spawner === undefined ? undefined : { id: spawner },
       damage,
       isConverted: true,
       events(pauses) {
         damage.restart()
-        const lines = withSpeakers(threadLines(file, damage))
+        const lines = withSpeakers(threadLines(file, { damage, shapes }))
         return new Converter(meta, createdAt, damage, chapters).events(lines, pauses, names)
       },
       after: (earlier, from) => named(namesAfter(earlier, from, id, name)),

@@ -1,7 +1,8 @@
 // The items of a Codex rollout, as they go to the Responses API.
-import { asList, asObject, defined, type Fields, omit } from '../../model/json.ts'
+import { defined, type Fields, isObject, omit } from '../../model/json.ts'
 import { type Header, headerFrom, notStored } from '../headers.ts'
 import type { BasePrompt } from './prompt.ts'
+import type { RolloutMeta } from './schemas.ts'
 
 /** An item as Codex sends it, but for a field that no model reads, and that only OpenAI is given. */
 export function asSent(item: Fields): Fields {
@@ -9,7 +10,7 @@ export function asSent(item: Fields): Fields {
   if (type === 'reasoning') return defined({ type, id, summary, content, encrypted_content: encrypted })
   return defined({
     ...omit(item, 'internal_chat_message_metadata_passthrough'),
-    output: asObject(output).content ?? output,
+    output: isObject(output) ? (output.content ?? output) : output,
   })
 }
 
@@ -34,13 +35,11 @@ export interface Settings {
 }
 
 /** `isSummary` is for the call that compacts the history. */
-export function headerOf(meta: Fields, prompt: BasePrompt, settings: Settings, isSummary: boolean): Header {
+export function headerOf(meta: RolloutMeta, prompt: BasePrompt, settings: Settings, isSummary: boolean): Header {
   const { provider, model, effort, tools: listed } = settings
-  const dynamic = asList(meta.dynamic_tools)
-    .map(asObject)
-    .map(({ name, description, inputSchema, input_schema: schema }) =>
-      defined({ type: 'function', name, description, parameters: inputSchema ?? schema, strict: false }),
-    )
+  const dynamic = (meta.dynamic_tools ?? []).map(({ name, description, inputSchema, input_schema: schema }) =>
+    defined({ type: 'function', name, description, parameters: inputSchema ?? schema, strict: false }),
+  )
   const body = {
     model,
     instructions: prompt.isMessage || listed ? undefined : prompt.text,

@@ -1,5 +1,5 @@
 // Cuts a long tool output as Codex does when it enters the history. The rollout has the whole of it.
-import { asList, asObject, asText } from '../../model/json.ts'
+import { isObject } from '../../model/json.ts'
 
 /** Codex counts this many bytes as a token. */
 export const BYTES_PER_TOKEN = 4
@@ -24,14 +24,14 @@ export function cutOutput(output: unknown, tokens: number): unknown {
   if (!Array.isArray(output)) return typeof output === 'string' ? cutText(output, tokens) : output
   let left = tokens
   let omitted = 0
-  const parts = asList(output).flatMap((part) => {
-    const { type, text } = asObject(part)
-    if (type !== 'input_text') return [part]
+  const parts = output.flatMap((part: unknown) => {
+    if (!isObject(part) || part.type !== 'input_text' || typeof part.text !== 'string') return [part]
+    const { text } = part
     if (text && left <= 0) omitted++
     if (!text || left <= 0) return []
-    const kept = cutText(asText(text), left)
-    left -= tokensIn(Buffer.byteLength(asText(text)))
-    return [{ ...asObject(part), text: kept }]
+    const kept = cutText(text, left)
+    left -= tokensIn(Buffer.byteLength(text))
+    return [{ ...part, text: kept }]
   })
   return omitted > 0 ? [...parts, { type: 'input_text', text: `[omitted ${omitted} text items ...]` }] : parts
 }

@@ -1,5 +1,5 @@
 // Codex's system prompt, as it was sent. A rollout holds it as it was before Codex fitted it to its settings.
-import { asObject, asText, type Fields } from '../../model/json.ts'
+import type { RolloutMeta } from './schemas.ts'
 
 /** From this minor version on, the plan tool is off unless the user turns it on. */
 const PLANLESS_FROM = 152
@@ -27,12 +27,12 @@ export interface BasePrompt {
   isCut: boolean
 }
 
-export function basePrompt({ base_instructions: base, cli_version: version }: Fields): BasePrompt {
-  const [major = 0, minor = 0] = asText(version).split('.').map(Number)
+export function basePrompt({ base_instructions: base, cli_version: version }: RolloutMeta): BasePrompt {
+  const [major = 0, minor = 0] = (version ?? '').split('.').map(Number)
   const isFrom = (first: number): boolean => major > 0 || minor >= first
-  const stored = asText(asObject(base).text)
+  const stored = base?.text ?? ''
   // A prompt of the user's own is sent as it is.
-  const isModels = asObject(asObject(base).provenance).type === 'model'
+  const isModels = base?.provenance?.type === 'model'
   const text = isModels && isFrom(PLANLESS_FROM) ? withoutPlanTool(stored) : stored
   return { text: text || undefined, isMessage: isFrom(MESSAGE_FROM), isCut: text !== stored }
 }

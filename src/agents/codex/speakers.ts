@@ -1,30 +1,31 @@
 // Tells what a person typed from what Codex sends in the user's role.
-import { asList, asObject, asText, type Fields } from '../../model/json.ts'
+import { isObject } from '../../model/json.ts'
 import { textOf } from '../../model/messages.ts'
 import type { Decoded } from '../../providers/provider.ts'
 import { isFromModel } from '../../providers/responses/decode.ts'
 import type { RolloutLine } from './rollout.ts'
+import type { Payload, RolloutItem } from './schemas.ts'
 
 /** Codex's own notes start with a tag, or with the heading of AGENTS.md. So may a prompt. */
 const INJECTED = /^\s*(?:<(?!image)([a-z][a-z_ ]*)>|# (AGENTS)\.md instructions)/
 
 const textsOf = (content: unknown): string =>
-  asList(content)
-    .map((part) => asText(asObject(part).text))
-    .join('')
+  Array.isArray(content)
+    ? content.map((part: unknown) => (isObject(part) && typeof part.text === 'string' ? part.text : '')).join('')
+    : ''
 
 /** The text that an event shows as the user's. */
-function shownPrompt({ type, message, item }: Fields): string | undefined {
-  if (type === 'user_message') return asText(message)
-  return type === 'item_completed' && asObject(item).type === 'UserMessage'
-    ? textsOf(asObject(item).content)
-    : undefined
+function shownPrompt({ type, message, item }: Payload): string | undefined {
+  if (type === 'user_message') return message
+  return item?.content && textsOf(item.content)
 }
 
 /** What newer versions say on the item itself. */
-export function isMarkedTyped({ internal_chat_message_metadata_passthrough: tracking }: Fields): boolean | undefined {
-  const kinds = asList(asObject(tracking).content_item_kinds).filter((kind) => kind !== 'unknown')
-  return kinds.length > 0 ? kinds.some((kind) => asText(kind).startsWith('user.')) : undefined
+export function isMarkedTyped({
+  internal_chat_message_metadata_passthrough: tracking,
+}: RolloutItem): boolean | undefined {
+  const kinds = tracking?.content_item_kinds?.filter((kind) => kind !== 'unknown') ?? []
+  return kinds.length > 0 ? kinds.some((kind) => kind.startsWith('user.')) : undefined
 }
 
 /** Sets `isTyped` on user messages. An event near a prompt shows it, so the lines between two responses are read together. */
@@ -47,7 +48,7 @@ export function* withSpeakers(lines: Iterable<RolloutLine>): Generator<RolloutLi
   }
   for (const line of lines) {
     stretch.push(line)
-    if (line.type === 'compacted' || (line.type === 'response_item' && isFromModel(line.payload))) yield* settle(true)
+    if (line.type === 'compacted' || (line.type === 'response_item' && isFromModel(line.given))) yield* settle(true)
   }
   const rest = settle(false)
   const last = rest.at(-1)

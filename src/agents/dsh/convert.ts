@@ -2,23 +2,19 @@
 import type { Fold } from '../../fold/fold.ts'
 import type { SourceFile } from '../../io/records.ts'
 import { DslError } from '../../model/errors.ts'
-import type { SessionEvent, SurfaceEdit, SurfaceOp } from '../../model/events.ts'
-import { type Fields, isObject, omit } from '../../model/json.ts'
+import { MESSAGE_ROLES, type SessionEvent, type SurfaceEdit, type SurfaceOp } from '../../model/events.ts'
+import { defined, type Fields, isObject, type JsonPath, omit } from '../../model/json.ts'
 import { unpackSeqs } from '../../model/seq-runs.ts'
-import { isCoreType } from '../../model/shapes.ts'
+import { checkShape, isCoreType } from '../../model/shapes.ts'
 import { chunksOf } from '../../model/stream.ts'
+import { fitted } from '../line-shapes.ts'
 import type { SourceEvent } from '../source.ts'
 import { attach } from './attachments.ts'
 import { modernise } from './legacy.ts'
 import type { DshEvent } from './rows.ts'
+import { Event, isSharedType } from './schemas.ts'
 
-/** The types that mean the same in dsh and here. */
-const SHARED_TYPES = new Set(
-  `turn/start turn/end step/start step/end system/message developer/message user/message assistant/message
-  assistant/chunk tool/call tool/result request/header session/title`.split(/\s+/),
-)
-
-/** The other types of format 4 that are known not to affect messages. */
+/** The types of format 4 that dsl does not share, and that are known not to affect messages. */
 const LOG_ONLY_TYPES = new Set(
   `action-cards/decision agent-preset/selected agent/inbox/spliced approval/asked approval/decided approval/policy
   assistant/attempt command/done command/run compaction/end compaction/prune compaction/start compaction/summary
@@ -37,6 +33,8 @@ interface Conversion {
   file: SourceFile
   /** The state before the event. */
   fold: Fold
+  /** Gets each field that does not fit its event's schema. */
+  onMisfit(path: JsonPath): void
 }
 
 function surfaceOpOf(op: unknown): SurfaceOp | undefined {
@@ -84,13 +82,41 @@ function withUsage(event: SourceEvent): SourceEvent {
   return found?.type === 'usage' && found.usage ? { ...event, data: { ...event.data, usage: found.usage } } : event
 }
 
-/** A dsh event as one of ours, with the same seq and time. */
-export function convertEvent(original: DshEvent, { version, sessionId, file, fold }: Conversion): SourceEvent {
+/**
+ * Holds the seq of an event that would be invalid here, and keeps the whole of it. If it shapes the requests, those after
+ * it are incomplete. Its tokens still count.
+ */
+function keptWhole(line: DshEvent): SourceEvent {
+  const { type, seq, time } = line
+  const data = defined({ line, usage: isObject(line.data) ? line.data.usage : undefined })
+  if (!Object.hasOwn(MESSAGE_ROLES, type) && type !== 'request/header')
+    return { seq, type: `dsh:${type}`, time, data, ignorable: true }
+  return { seq, type: 'session/gap', time, data: { reason: `a ${type} has a shape that dsl does not know`, ...data } }
+}
+
+/** A dsh event as a valid one of ours, with the same seq and time. */
+export function convertEvent(original: DshEvent, conversion: Conversion): SessionEvent {
+  const { version, sessionId, fold, onMisfit } = conversion
   const surfaceOp = surfaceOpOf(original.surfaceOp)
   const replaced =
     original.type === 'tool/result' && isObject(surfaceOp) ? fold.surface.find(surfaceOp.start as number) : undefined
   const source =
     version <= 1 ? modernise(original, replaced?.message.id ?? `legacy-message:${sessionId}:${original.seq}`) : original
+  let fits = true
+  fitted(Event, source, (path) => {
+    fits = false
+    onMisfit(path)
+  })
+  const event = asOurs(source, surfaceOp, conversion) as SessionEvent
+  try {
+    return checkShape(event)
+  } catch (error) {
+    if (fits) throw error
+    return keptWhole(original) as SessionEvent
+  }
+}
+
+function asOurs(source: DshEvent, surfaceOp: SurfaceOp | undefined, { version, file, fold }: Conversion): SourceEvent {
   const { type, seq, time, data } = source
   const event: SourceEvent = { seq, type, time, data, surfaceOp }
   if (source.sourceEventSeqs !== undefined) event.sourceEventSeqs = unpackSeqs(source.sourceEventSeqs, seq)
@@ -104,7 +130,7 @@ export function convertEvent(original: DshEvent, { version, sessionId, file, fol
       attached: true,
     }
   }
-  if (!SHARED_TYPES.has(type)) {
+  if (!isSharedType(type)) {
     if (version < 4 || LOG_ONLY_TYPES.has(type) || type.startsWith('plugin:')) event.ignorable = true
     // A plugin may have used a name that means something here.
     if (isCoreType(type)) event.type = `dsh:${type}`

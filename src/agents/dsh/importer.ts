@@ -6,6 +6,7 @@ import { DslError } from '../../model/errors.ts'
 import { type Fields, isCount, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import type { LineImporter } from '../line-importer.ts'
+import { LineShapes } from '../line-shapes.ts'
 import { passesOver } from './directory.ts'
 import { planLog, strandEvents } from './log.ts'
 
@@ -65,6 +66,7 @@ export const dsh: LineImporter = {
     const start = xxh64(JSON.stringify([type, time, data]))
     return plan.live.map((strand) => {
       const damage = new Damage()
+      const shapes = new LineShapes(damage.notes, 'dsh format')
       if (plan.live.length > 1)
         damage.notes.add(`${plan.live.length} writers went on from the same seq, and each one's work is kept`)
       return {
@@ -81,7 +83,7 @@ export const dsh: LineImporter = {
         inherits: count === undefined ? undefined : { id: parent, count },
         subagentOf: parent !== undefined && header.origin !== undefined ? { id: parent } : undefined,
         damage,
-        events: () => strandEvents(file, header, plan, strand, damage),
+        events: () => strandEvents(file, header, plan, strand, { damage, shapes }),
       }
     })
   },

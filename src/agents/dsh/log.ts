@@ -3,13 +3,12 @@ import { Fold } from '../../fold/fold.ts'
 import { fitToSurface, gapEvents, lostSeqs } from '../../fold/salvage.ts'
 import type { SourceFile } from '../../io/records.ts'
 import { DslError, located } from '../../model/errors.ts'
-import type { SessionEvent } from '../../model/events.ts'
-import { isObject } from '../../model/json.ts'
-import { checkShape } from '../../model/shapes.ts'
+import { isObject, type JsonPath } from '../../model/json.ts'
 import type { Damage } from '../damage.ts'
+import type { LineShapes } from '../line-shapes.ts'
 import type { SourceEvent } from '../source.ts'
 import { convertEvent } from './convert.ts'
-import { expandRow } from './rows.ts'
+import { expandRow, rowTime } from './rows.ts'
 import { pathLimits, type Strand, Writers } from './writers.ts'
 
 const REMEDY = 'Restore the file from a backup.'
@@ -50,10 +49,12 @@ export function* strandEvents(
   header: { version: number; id: string; createdAt: number },
   plan: Plan,
   leaf: Strand,
-  damage: Damage,
+  { damage, shapes }: { damage: Damage; shapes: LineShapes },
 ): Generator<SourceEvent> {
   const fold = new Fold()
-  const conversion = { version: header.version, sessionId: header.id, file, fold }
+  let lineInHand = 0
+  const onMisfit = (path: JsonPath): void => shapes.report(path, lineInHand, header.version)
+  const conversion = { version: header.version, sessionId: header.id, file, fold, onMisfit }
   const writers = new Writers()
   const limits = pathLimits(leaf)
   const kept = plan.live.map(pathLimits)
@@ -64,6 +65,7 @@ export function* strandEvents(
   for (const { fields, line } of file.records(damage.add)) {
     if (records++ === 0) continue
     if (records > plan.records) return
+    lineInHand = line
     const placed = writers.place(fields)
     if (placed === 'repeat') damage.notes.add('some rows stand twice in the file, and were read once')
     if (placed === 'no-event')
@@ -84,14 +86,14 @@ export function* strandEvents(
         fold.apply(gap)
         yield { ...gap, line }
       }
-      for (const original of expandRow(fields, placed.seq, time)) {
+      for (const original of expandRow(fields, placed.seq, rowTime(fields, time, onMisfit))) {
         if (original.seq >= limit) break
-        const converted = checkShape(convertEvent(original, conversion) as SessionEvent)
+        const converted = convertEvent(original, conversion)
         const event = fold.facts.gaps.length > 0 ? fitToSurface(converted, fold) : converted
         fold.apply(event)
         due = event.seq + 1
         time = event.time
-        yield { ...event, line }
+        yield Object.assign(event, { line })
       }
     } catch (error) {
       throw located(error, { file: file.path, line, remedy: REMEDY })

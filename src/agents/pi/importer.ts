@@ -1,12 +1,13 @@
 // Recognises a pi session, and says whose fork it is.
-import { join } from 'node:path'
 import type { SourceRecord } from '../../io/records.ts'
-import { asText, defined, omit } from '../../model/json.ts'
+import { defined, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
+import { fitted, LineShapes } from '../line-shapes.ts'
 import { timeOf } from '../time.ts'
 import type { LineImporter } from '../line-importer.ts'
 import { convertEntries } from './convert.ts'
-import { agentDir } from './settings.ts'
+import { Header } from './schemas.ts'
+import { sessionDirs } from './settings.ts'
 
 /** Some builds keep a title on the first line, and write it anew in place. So it is no event. */
 function fromHeader(records: SourceRecord[]): SourceRecord[] {
@@ -15,11 +16,12 @@ function fromHeader(records: SourceRecord[]): SourceRecord[] {
 
 /** A fork names its parent by the path of its file, which ends in the id. */
 function identify(first: SourceRecord[]): { id: string; createdAt: number; parent?: string } {
-  const { id, timestamp, parentSession, branchedFrom } = fromHeader(first)[0]!.fields
-  const path = asText(parentSession ?? branchedFrom)
+  const { fields } = fromHeader(first)[0]!
+  const { id, parentSession, branchedFrom } = fitted(Header, fields)
+  const path = parentSession ?? branchedFrom
   return {
-    id: asText(id),
-    createdAt: timeOf(timestamp) ?? 0,
+    id: id!,
+    createdAt: timeOf(fields.timestamp) ?? 0,
     parent: path ? path.replace(/^.*[_\\/]|\.jsonl$/g, '') : undefined,
   }
 }
@@ -28,7 +30,7 @@ function identify(first: SourceRecord[]): { id: string; createdAt: number; paren
 export const pi: LineImporter = {
   format: 'pi',
 
-  homes: (machine) => [machine.env.PI_CODING_AGENT_SESSION_DIR || [], join(agentDir(machine), 'sessions')].flat(),
+  homes: sessionDirs,
 
   recognises(first) {
     const { type, id, timestamp } = fromHeader(first)[0]?.fields ?? {}
@@ -40,6 +42,7 @@ export const pi: LineImporter = {
   read(file, first, chapters) {
     const { id, createdAt, parent } = identify(first)
     const damage = new Damage()
+    const shapes = new LineShapes(damage.notes, 'pi format')
     const header = fromHeader(first)[0]!
     const above = header === first[0] ? undefined : [first[0]!.fields]
     const details = defined({ header: omit(header.fields, 'type', 'id'), above })
@@ -49,6 +52,7 @@ export const pi: LineImporter = {
         createdAt,
         isFork: parent !== undefined,
         damage,
+        shapes,
         chapters,
       })
     }

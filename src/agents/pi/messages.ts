@@ -1,27 +1,24 @@
 // The messages that pi's entries give the model.
 import type { RequestHeader } from '../../model/events.ts'
-import { asCount, asList, asObject, asText, defined, type Fields, omit } from '../../model/json.ts'
+import { defined, type Fields, omit } from '../../model/json.ts'
 import { type ContentBlock, type Message, textOf, toBlocks, type Usage } from '../../model/messages.ts'
 import { blocksOf, mediaBlock, toolSchema } from '../../providers/decoding.ts'
 import type { DecodeContext } from '../../providers/provider.ts'
 import { usageFrom } from '../../providers/usage.ts'
+import type { PiEntry, PiMessage, PiSystemMessage, PiUsage } from './schemas.ts'
 
 // The wording in this file is what pi sends to the model, byte for byte.
 
-export function piContent(content: unknown, context: DecodeContext, api?: unknown): ContentBlock[] {
+/** A block that lacks what its type needs is kept whole, like one of an unknown type. */
+export function piContent(content: unknown, context: DecodeContext, api?: string | null): ContentBlock[] {
   return blocksOf(content, (block) => {
-    if (block.type === 'text') return { ...block, type: 'text', text: asText(block.text) }
-    if (block.type === 'image') return mediaBlock('image', asText(block.data), asText(block.mimeType), context)
-    if (block.type === 'toolCall') {
-      return {
-        ...block,
-        type: 'tool-call',
-        id: asText(block.id),
-        name: asText(block.name),
-        arguments: JSON.stringify(block.arguments ?? {}),
-      }
-    }
-    if (block.type !== 'thinking') return undefined
+    const { type, text, data, mimeType, id, name, thinking } = block
+    if (type === 'text' && typeof text === 'string') return { ...block, type, text }
+    if (type === 'image' && typeof data === 'string' && typeof mimeType === 'string')
+      return mediaBlock('image', data, mimeType, context)
+    if (type === 'toolCall' && typeof id === 'string' && typeof name === 'string')
+      return { ...block, type: 'tool-call', id, name, arguments: JSON.stringify(block.arguments ?? {}) }
+    if (type !== 'thinking' || typeof thinking !== 'string') return undefined
     // Only Anthropic's signatures are ones that a rendered request can carry. Others keep pi's name for them.
     const ourName = block.redacted ? 'redacted' : 'signature'
     const opaque = api === 'anthropic-messages' ? ourName : 'thinkingSignature'
@@ -29,30 +26,30 @@ export function piContent(content: unknown, context: DecodeContext, api?: unknow
     return defined({
       ...rest,
       type: 'reasoning',
-      text: asText(block.thinking),
+      text: thinking,
       [opaque]: block.thinkingSignature || undefined,
     })
   })
 }
 
-function bashText({ command, output, cancelled, exitCode, truncated, fullOutputPath }: Fields): string {
-  const ran = `Ran \`${asText(command)}\`\n${output ? `\`\`\`\n${asText(output)}\n\`\`\`` : '(no output)'}`
+function bashText({ command = '', output, cancelled, exitCode, truncated, fullOutputPath }: PiMessage): string {
+  const ran = `Ran \`${command}\`\n${output ? `\`\`\`\n${output}\n\`\`\`` : '(no output)'}`
   const ending = cancelled
     ? '(command cancelled)'
     : typeof exitCode === 'number' && exitCode !== 0 && `Command exited with code ${exitCode}`
-  const cut = truncated && `[Output truncated${fullOutputPath ? `. Full output: ${asText(fullOutputPath)}` : ''}]`
+  const cut = truncated && `[Output truncated${fullOutputPath ? `. Full output: ${fullOutputPath}` : ''}]`
   return [ran, ending, cut].filter(Boolean).join('\n\n')
 }
 
 /** The message that an entry gives the model, if it gives one. */
-export function piMessage(entry: Fields, id: string, context: DecodeContext): Message | undefined {
+export function piMessage(entry: PiEntry, id: string, context: DecodeContext): Message | undefined {
   const user = (kind: string, content: readonly ContentBlock[]): Message => ({
     id,
     role: 'user',
     content,
     source: { kind },
   })
-  const summary = asText(entry.summary)
+  const { summary = '' } = entry
   if (entry.type === 'compaction') {
     return user(
       'compaction',
@@ -69,24 +66,27 @@ export function piMessage(entry: Fields, id: string, context: DecodeContext): Me
       ),
     )
   }
-  if (entry.type !== 'message' && entry.type !== 'custom_message') return undefined
-  const message: Fields = entry.type === 'message' ? asObject(entry.message) : { ...entry, role: 'custom' }
+  const message: PiMessage | undefined =
+    entry.type === 'custom_message'
+      ? { role: 'custom', content: entry.content, customType: entry.customType }
+      : entry.message
+  if (!message) return undefined
   const { role, provider, model, stopReason, customType } = message
   // bin/pi-retry.js starts a turn with this, and keeps it from the model.
   if (customType === 'dsl-retry') return undefined
   const content = (): ContentBlock[] => piContent(message.content, context, message.api)
   if (role === 'user') return user('user', content())
-  if (role === 'custom' || role === 'hookMessage') return user(asText(customType) || 'extension', content())
+  if (role === 'custom' || role === 'hookMessage') return user(customType || 'extension', content())
   if (role === 'bashExecution')
     return message.excludeFromContext ? undefined : user('bash', toBlocks(bashText(message)))
   if (role === 'toolResult') {
-    const { toolCallId, isError } = message
+    const { toolCallId = '', isError } = message
     return {
       id,
       role: 'tool',
       content: content(),
       source: { kind: 'tool' },
-      toolCallId: asText(toolCallId),
+      toolCallId,
       isError: isError === true,
     }
   }
@@ -95,31 +95,32 @@ export function piMessage(entry: Fields, id: string, context: DecodeContext): Me
   return defined({ id, role, content: content(), source: defined({ kind: 'model', provider, model }), unsent })
 }
 
-/** `input` leaves out both cache counts, as ours does. */
-export function piUsage(usage: unknown): Usage | undefined {
+/** `input` leaves out both cache counts, as ours does. pi logs no service tier, but its cost allows for one. */
+export function piUsage(usage: PiUsage | null | undefined): Usage | undefined {
   if (!usage) return undefined
-  const { input, output, cacheRead, cacheWrite, cacheWrite1h, reasoning } = asObject(usage)
   return usageFrom({
-    inputTokens: asCount(input),
-    outputTokens: asCount(output),
-    cacheReadTokens: asCount(cacheRead),
-    cacheWriteTokens: asCount(cacheWrite),
-    cacheWrite1hTokens: asCount(cacheWrite1h),
-    reasoningTokens: asCount(reasoning),
+    inputTokens: usage.input,
+    outputTokens: usage.output,
+    cacheReadTokens: usage.cacheRead,
+    cacheWriteTokens: usage.cacheWrite,
+    cacheWrite1hTokens: usage.cacheWrite1h,
+    reasoningTokens: usage.reasoning,
+    // A router's catalogue gives a price that is not known as a negative one.
+    costUsd: Math.max(usage.cost?.total ?? 0, 0),
   })
 }
 
 /** The system prompt and tools that a run of system messages adds up to. */
-export function piPrompt(messages: Fields[], context: DecodeContext): Omit<RequestHeader, 'config'> {
+export function piPrompt(messages: PiSystemMessage[], context: DecodeContext): Omit<RequestHeader, 'config'> {
   const sections = new Map<string, string>()
-  const tools = new Map<string, Fields>()
+  const tools = new Map<string | undefined, Fields>()
   for (const message of messages) {
-    for (const [name, text] of Object.entries(asObject(message.sections))) {
-      if (text === null) sections.delete(name)
-      else sections.set(name, asText(text))
+    for (const [name, text] of Object.entries(message.sections ?? {})) {
+      if (typeof text === 'string') sections.set(name, text)
+      else sections.delete(name)
     }
-    for (const tool of asList(message.toolsRemoved)) tools.delete(asText(asObject(tool).name ?? tool))
-    for (const tool of asList(message.toolsAdded).map(asObject)) tools.set(asText(tool.name), tool)
+    for (const tool of message.toolsRemoved ?? []) tools.delete(typeof tool === 'string' ? tool : tool.name)
+    for (const tool of message.toolsAdded ?? []) tools.set(tool.name, tool)
   }
   const parts = [...messages.map(({ content }) => textOf(piContent(content, context))), ...sections.values()]
   return {

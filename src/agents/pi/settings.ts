@@ -1,8 +1,10 @@
 // What pi's config says of its provider and tools. On a resume it would take both from the session's file instead.
-import { dirname, join, resolve } from 'node:path'
+import { dirname, join, resolve, sep } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import * as v from 'valibot'
-import { asList } from '../../model/json.ts'
+import { asList, tryParseJson } from '../../model/json.ts'
 import { destinationOf } from '../destination.ts'
+import { fitting } from '../../providers/decoding.ts'
 import { VENDORS } from '../../providers/providers.ts'
 import { hasOption, type Machine, optionsIn, parsed } from '../agent.ts'
 
@@ -17,12 +19,42 @@ const Names = v.record(v.string(), v.unknown())
 
 export const given = ({ args }: Machine, name: string): string | undefined => optionsIn(args, name).at(-1)?.value
 
-export function agentDir(machine: Machine): string {
-  const dir = given(machine, 'agent-dir') ?? (machine.env.PI_CODING_AGENT_DIR || '~/.pi/agent')
+/** pi takes a leading `~` for the home, and a relative path from its working directory. */
+function resolved({ cwd, home }: Machine, path: string): string {
+  try {
+    if (path.startsWith('file://')) return fileURLToPath(path)
+  } catch {
+    // pi would not start with such a URL, so it has written nothing there.
+  }
   return resolve(
-    machine.cwd,
-    dir.replace(/^~(?=[\\/]|$)/, () => machine.home),
+    cwd,
+    path.replace(/^~(?=[\\/]|$)/, () => home),
   )
+}
+
+export function agentDir(machine: Machine): string {
+  return resolved(machine, given(machine, 'agent-dir') ?? (machine.env.PI_CODING_AGENT_DIR || '~/.pi/agent'))
+}
+
+/** The user's, and then the project's, which wins. */
+const settingsFiles = (machine: Machine): string[] => [
+  join(agentDir(machine), 'settings.json'),
+  join(machine.cwd, '.pi/settings.json'),
+]
+
+/**
+ * Every directory that is named for sessions, and not only the one that wins, since earlier runs may have used another.
+ * Like pi, this passes over a settings file that cannot be parsed.
+ */
+export function sessionDirs(machine: Machine): string[] {
+  const Setting = v.object({ sessionDir: v.string() })
+  const set = settingsFiles(machine).map(
+    (file) => fitting(Setting, tryParseJson(machine.read(file)?.trim() ?? ''))?.sessionDir,
+  )
+  const named = [machine.env.PI_CODING_AGENT_SESSION_DIR, ...set].flatMap((dir) => (dir ? resolved(machine, dir) : []))
+  const dirs = [...new Set([...named, join(agentDir(machine), 'sessions')])]
+  // A search of one directory finds those below it.
+  return dirs.filter((dir) => !dirs.some((other) => dir.startsWith(other + sep)))
 }
 
 function config<Schema extends v.GenericSchema>(machine: Machine, schema: Schema, file: string): v.InferOutput<Schema> {
@@ -30,8 +62,7 @@ function config<Schema extends v.GenericSchema>(machine: Machine, schema: Schema
 }
 
 export function settingsOf(machine: Machine): v.InferOutput<typeof Settings> {
-  const files = [join(agentDir(machine), 'settings.json'), join(machine.cwd, '.pi/settings.json')]
-  return Object.assign({}, ...files.map((file) => config(machine, Settings, file)))
+  return Object.assign({}, ...settingsFiles(machine).map((file) => config(machine, Settings, file)))
 }
 
 /** The user's decision on this directory, or on the nearest one above it. */
