@@ -17,6 +17,7 @@ const context: CheckContext = {
   cache: memoryCache(),
   warn: () => {},
   now: Date.now,
+  priceFiles: [],
   live: new Map(),
   index: new GitIndex(nodeDisk, root),
   // A false alarm is a finding here, since the check of the later rows would not know of it.

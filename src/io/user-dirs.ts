@@ -10,6 +10,10 @@ export function tmpOf(env: NodeJS.ProcessEnv): string {
   return (env.TMPDIR || env.TMP || env.TEMP || tmpdir()).replace(/(?<=.)[/\\]$/, '')
 }
 
+export function configDirOf(env: NodeJS.ProcessEnv): string {
+  return join(env.XDG_CONFIG_HOME || join(homeOf(env), '.config'), 'dsl')
+}
+
 export function stateDirOf(env: NodeJS.ProcessEnv): string {
   return join(env.XDG_STATE_HOME || join(homeOf(env), '.local/state'), 'dsl')
 }

@@ -10,6 +10,8 @@ export interface StoreContext {
   allowTypes: readonly string[]
   warn: (message: string) => void
   now: () => number
+  /** Where the user's own prices may be. An earlier file wins. */
+  priceFiles: readonly string[]
   /** The sessions that this store has open for writing, so that its readers can see all that was appended. */
   live: Map<string, { write(): void; lookBack(secrets: string[]): void }>
 }

@@ -15,6 +15,7 @@ import { stepsOf, type Trajectory, trajectoryOf } from '../trajectory/trajectory
 interface ReadOptions {
   allowTypes: readonly string[]
   now: () => number
+  priceFiles?: readonly string[]
 }
 
 /** An event as it is stored. */

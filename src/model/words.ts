@@ -10,3 +10,6 @@ export function dayOf(time: number): string {
     .map((part) => String(part).padStart(2, '0'))
     .join('-')
 }
+
+/** Stands for a name that the log does not give. */
+export const UNKNOWN = '(unknown)'

@@ -2,15 +2,14 @@
 import { xxh64 } from '../io/hash.ts'
 import { cachedFor } from '../log/stored-snapshot.ts'
 import type { StoreContext } from '../log/context.ts'
+import { UNKNOWN } from '../model/words.ts'
 import { allInput } from '../providers/usage.ts'
 import type { Opened, Trace, Traces } from '../store/traces.ts'
 import type { Charge, Mark } from '../trajectory/marks.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import type { Tokens } from '../trajectory/usage.ts'
-import { pricesStamp } from './prices.ts'
+import { PriceTable } from './price-table.ts'
 import { addTally, type Tally, tallyOf } from './tally.ts'
-
-export const UNKNOWN = '(unknown)'
 
 /** Every time zone's day starts at a quarter of an hour. */
 const PERIOD_MS = 15 * 60 * 1000
@@ -71,7 +70,7 @@ function* ownExpenses(expenses: Expense[], startsAsCopy: boolean, counted: Set<n
   }
 }
 
-function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: number[]): Account {
+function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: number[], prices: PriceTable): Account {
   const counted = new Set(known)
   const entries = new Map<string, Entry>()
   for (const expense of ownExpenses(trace.expenses, startsAsCopy, counted)) {
@@ -82,7 +81,7 @@ function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: n
         : { model: (expense.kind === 'charge' ? expense : expense.attempt).model ?? UNKNOWN }
     const name = JSON.stringify([time, who])
     if (!entries.has(name)) entries.set(name, { time, ...who, tally: {} })
-    addTally(entries.get(name)!.tally, tallyOf(expense))
+    addTally(entries.get(name)!.tally, tallyOf(expense, prices))
   }
   const uncounted = keys.filter((key) => !counted.has(key))
   return { inheritedUsage: trace.inheritedUsage, entries: [...entries.values()], uncounted }
@@ -93,11 +92,14 @@ export class Accountant {
   readonly #context: StoreContext
   readonly #traces: Traces
   readonly #counted = new Set<number>()
-  readonly #prices = pricesStamp()
+  readonly #prices: PriceTable
+  readonly #pricesStamp: string
 
   constructor(context: StoreContext, traces: Traces) {
     this.#context = context
     this.#traces = traces
+    this.#prices = new PriceTable(context.priceFiles)
+    this.#pricesStamp = xxh64(this.#prices.stamp)
   }
 
   take(session: Opened): Account {
@@ -107,8 +109,8 @@ export class Accountant {
     const keys = cachedFor(session.pieces, cache, 'responses', () => keysOf(trace()))
     const known = keys.filter((key) => this.#counted.has(key))
     const isCopy = session.files.manifest.header.meta.copyOf !== undefined
-    const name = `account-${xxh64(`${this.#prices} ${known}`)}`
-    const account = cachedFor(session.pieces, cache, name, () => accountOf(trace(), isCopy, keys, known))
+    const name = `account-${xxh64(`${this.#pricesStamp} ${known}`)}`
+    const account = cachedFor(session.pieces, cache, name, () => accountOf(trace(), isCopy, keys, known, this.#prices))
     const uncounted = new Set(account.uncounted)
     for (const key of keys) if (!uncounted.has(key)) this.#counted.add(key)
     return account

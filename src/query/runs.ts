@@ -13,7 +13,8 @@ import { linkedOnPath } from './linked.ts'
 import { NO_FILTER, type NoiseFilter, ReplayFilter } from './noise-filter.ts'
 import type { Diff, DiffSide, LinkedDiff } from './diff-types.ts'
 import { type Parting, partingOf, transcript } from './parting.ts'
-import { costOf, pathCharges } from './prices.ts'
+import type { Charged } from './price-table.ts'
+import { costOfAll, pathCharges } from './prices.ts'
 import { endOf } from './run-end.ts'
 
 export type LinkedParting = Omit<LinkedDiff, 'changes'> & { compared?: [Compared, Compared] }
@@ -83,16 +84,17 @@ function timedParts(snapshot: StoredSnapshot): Timed[] {
 function withLinkedTotals(side: DiffSide, main: StoredSnapshot, linked: StoredSnapshot[]): DiffSide {
   if (linked.length === 0) return side
   const counted = new Set(pathCharges(main).map(({ mark, charge }) => responseKey(mark, charge)))
-  let total = side
+  const added: Charged[] = []
   for (const expense of linked.flatMap((snapshot) => pathCharges(snapshot))) {
     const key = responseKey(expense.mark, expense.charge)
     if (expense.charge.inherited || counted.has(key)) continue
     counted.add(key)
-    total = { ...total, ...addCosts(total, costOf(expense)), usage: addTokens(total.usage, expense.charge.usage) }
+    added.push(expense)
   }
+  const usage = added.reduce((sum, { charge }) => addTokens(sum, charge.usage), side.usage)
   const own = timedParts(main)
   const moreMs = (busyMs([...own, ...linked.flatMap(timedParts)]) ?? 0) - (busyMs(own) ?? 0)
-  return { ...total, ms: side.ms + moreMs }
+  return { ...side, ...addCosts(side, costOfAll(main, added)), usage, ms: side.ms + moreMs }
 }
 
 export function runParting(mainA: StoredSnapshot, mainB: StoredSnapshot): RunParting {

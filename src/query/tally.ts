@@ -4,7 +4,7 @@ import { addCosts, type Cost } from '../trajectory/cost.ts'
 import { FAILED } from '../trajectory/tool-errors.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import { addTokens, NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
-import { costOf } from './prices.ts'
+import type { PriceTable } from './price-table.ts'
 
 export interface Stats extends Cost {
   /** The session, model, tool, day or project. */
@@ -37,10 +37,10 @@ const COUNTS = [
 export type Tally = Cost & Partial<Record<(typeof COUNTS)[number], number> & Pick<Stats, 'usage' | 'inheritedUsage'>>
 
 /** @internal */
-export function tallyOf(expense: Expense): Tally {
+export function tallyOf(expense: Expense, prices: PriceTable): Tally {
   if (expense.kind === 'charge') {
     const { usage, inherited } = expense.charge
-    return inherited ? { inheritedUsage: usage } : { usage, ...costOf(expense) }
+    return inherited ? { inheritedUsage: usage } : { usage, ...prices.costOf(expense) }
   }
   if (expense.kind === 'tool')
     return { toolCalls: 1, toolMs: expense.run.ms, toolErrors: Number(expense.run.error === FAILED) }

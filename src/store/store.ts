@@ -4,6 +4,7 @@ import { turnClosers } from '../fold/closers.ts'
 import type { Disk } from '../io/disk.ts'
 import { loadXxhash } from '../io/hash.ts'
 import { nodeDisk } from '../io/node-disk.ts'
+import { configDirOf } from '../io/user-dirs.ts'
 import { beforeDamage } from '../log/before-damage.ts'
 import { forkStart } from '../log/branching.ts'
 import { type StoreContext, warnOf } from '../log/context.ts'
@@ -57,6 +58,8 @@ export interface StoreOptions {
   segmentBytes?: number
   /** @internal */
   now?: () => number
+  /** @internal The store whose price file applies, if not this one. */
+  pricedBy?: string
 }
 
 /** A directory of sessions. */
@@ -324,6 +327,10 @@ function nearestStore(disk: Disk): string {
   }
 }
 
+function defaultStore(disk: Disk): string {
+  return process.env.DSL_STORE || nearestStore(disk)
+}
+
 /** A warning is given in the middle of a write, which the listener's own fault must not stop. */
 function onceEach(listener: (message: string) => void): (message: string) => void {
   const said = new Set<string>()
@@ -341,19 +348,24 @@ function onceEach(listener: (message: string) => void): (message: string) => voi
 export async function openStore(dir?: string, options: StoreOptions = {}): Promise<Store> {
   await loadXxhash()
   const { disk = nodeDisk, segmentBytes = SEGMENT_BYTES, allowTypes = [], now = Date.now } = options
-  const volume = { disk, root: resolve(dir || process.env.DSL_STORE || nearestStore(disk)), segmentBytes }
+  const volume = { disk, root: resolve(dir || defaultStore(disk)), segmentBytes }
   return new Store({
     volume,
     cache: options.cache === false ? memoryCache() : diskCache(volume),
     allowTypes,
     now,
+    priceFiles: [options.pricedBy ?? volume.root, configDirOf(process.env)].map((one) => resolve(one, 'prices.json')),
     warn: onceEach(options.onWarning ?? ((message) => process.emitWarning(message, { code: 'DSL' }))),
     live: new Map(),
   })
 }
 
-/** @internal The store and the id of the session at a path. A directory of the user's, such as fixtures/, gets no cache. */
+/**
+ * @internal The store and the id of the session at a path. A directory of the user's, such as fixtures/, gets no cache.
+ * A `prices.json` there may be the user's own data, so the default store's prices apply.
+ */
 export async function openAt(dir: string, options: StoreOptions = {}): Promise<{ store: Store; id: string }> {
   const { root, id } = splitPath(resolve(dir))
-  return { store: await openStore(root, { cache: basename(root) === '.dsl', ...options }), id }
+  const defaults = basename(root) === '.dsl' ? {} : { cache: false, pricedBy: defaultStore(options.disk ?? nodeDisk) }
+  return { store: await openStore(root, { ...defaults, ...options }), id }
 }

@@ -13,8 +13,12 @@ import { type Tokens, usageOf } from './usage.ts'
 /** The tokens that one event counts. */
 export interface Charge {
   usage: Tokens
-  /** Only a price depends on it, so it is no part of any sum. */
+  /** Only a price depends on these four, so they are no part of any sum. */
   cacheWrite1hTokens?: number
+  serviceTier?: string
+  costUsd?: number
+  /** The model that the answer names, which need not be the one that was asked. */
+  answeredBy?: string
   /** Another session paid for them. */
   inherited: boolean
   messageId?: string
@@ -42,7 +46,7 @@ type Meaning =
   | { kind: 'turn'; turn: number }
   | { kind: 'turn-end'; reason: string }
   | ({ kind: 'step' } & StepRef)
-  | ({ kind: 'sent' } & StepRef)
+  | ({ kind: 'sent'; destination?: string } & StepRef)
   | ({
       kind: 'answer'
       calls: { id: string; name: string }[]
@@ -127,7 +131,7 @@ function meaningOf(event: SessionEvent, options: MarkOptions): Meaning | undefin
     case 'request/header':
       return { kind: 'header', ...modelName(event) }
     case 'request/sent':
-      return { kind: 'sent', turn: data.turn, step: data.step }
+      return { kind: 'sent', turn: data.turn, step: data.step, destination: data.destination }
     case 'request/failed':
       return { kind: 'failure', turn: data.turn, step: data.step, error: String(data.status ?? 'failed') }
     case 'tool/call':
@@ -155,15 +159,23 @@ function chargeOf(event: SessionEvent): Charge | undefined {
   const paid = usageOf(event)
   const usage = paid ?? usageOf(event, 'inheritedUsage')
   if (!usage) return undefined
-  const cacheWrite1hTokens = asCount(asObject(asObject(event.data).usage).cacheWrite1hTokens) || undefined
-  const charge = { usage, cacheWrite1hTokens, inherited: !paid }
+  const { cacheWrite1hTokens, serviceTier, costUsd } = asObject(asObject(event.data).usage)
+  const charge = {
+    usage,
+    cacheWrite1hTokens: asCount(cacheWrite1hTokens) || undefined,
+    serviceTier: asText(serviceTier) || undefined,
+    costUsd: typeof costUsd === 'number' && costUsd > 0 ? costUsd : undefined,
+    inherited: !paid,
+  }
   if (event.type === 'response/side-usage' || event.type === 'http/exchange')
     return {
       ...charge,
       messageId: asText(asObject(event.data).id) || undefined,
       aside: { model: asText(event.data.model) || undefined },
     }
-  return { ...charge, messageId: isMessageEvent(event) ? messageOf(event).id : undefined }
+  if (!isMessageEvent(event)) return charge
+  const { id, source } = messageOf(event)
+  return { ...charge, messageId: id, answeredBy: asText(source.model) || undefined }
 }
 
 export function markOf(event: SessionEvent, options: MarkOptions = {}): Mark | undefined {

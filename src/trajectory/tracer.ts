@@ -7,7 +7,7 @@ import { type Attempt, elapsed, knownTime, paidBy, type Step, type ToolRun, type
 
 /** Something that cost tokens or time, at the mark that completes it. */
 export type Expense = { mark: Mark } & (
-  | ({ kind: 'charge'; charge: Charge } & ModelName)
+  | ({ kind: 'charge'; charge: Charge; destination?: string } & ModelName)
   | { kind: 'attempt'; attempt: Attempt }
   | { kind: 'tool'; run: ToolRun }
 )
@@ -38,6 +38,8 @@ export class Tracer {
   #stepMark: Mark | undefined
   /** The attempt that has been sent, and has no outcome yet. */
   #sent: Attempt | undefined
+  /** Where that attempt went, if a recording says. */
+  #destination: string | undefined
   #firstTokenAt: number | undefined
   /** Some agents count a response's tokens in an event of their own, just after the answer or just before it. */
   #uncharged: Attempt | undefined
@@ -55,6 +57,7 @@ export class Tracer {
         charge,
         model: charge.aside?.model ?? name.model,
         provider: name.provider,
+        destination: this.#sent && this.#destination,
       })
       if (!isOutcome && !charge.aside) this.#placeCharge(charge)
     }
@@ -73,6 +76,7 @@ export class Tracer {
         this.step = undefined
         return
       case 'sent':
+        this.#destination = mark.destination
         this.#firstTokenAt = undefined
         this.#sent = this.#startAttempt(mark, mark.seq, mark, model)
         if (this.step) this.step.requestSeq = mark.seq

@@ -1,9 +1,11 @@
 // `dsl diff`
 import type { SessionLog } from '../../log/log.ts'
 import { diff } from '../../query/diff.ts'
+import { addCosts } from '../../trajectory/cost.ts'
 import { diffLines } from '../diff-text.ts'
 import { type Common, openLog } from '../locate.ts'
 import { printJsonLines, printLines } from '../output.ts'
+import { tellOfMissingPrices } from '../price-hint.ts'
 
 interface Args extends Common {
   a: string
@@ -24,5 +26,6 @@ export async function run(args: Args): Promise<number> {
   const b = await side(args, args.b)
   const result = await diff(a.log, b.log, { atA: a.at, atB: b.at, redact, patch, cwd: process.cwd() })
   await (args.json ? printJsonLines([result]) : printLines(diffLines(result, [a.log.id, b.log.id], full)))
+  if (!args.json) tellOfMissingPrices(addCosts(result.a, result.b), a.log.snapshot().context.priceFiles)
   return result.same ? 0 : 1
 }

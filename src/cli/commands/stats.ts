@@ -6,6 +6,7 @@ import { costText } from '../../trajectory/cost.ts'
 import { totalTokens } from '../../trajectory/usage.ts'
 import { type Common, locateAll } from '../locate.ts'
 import { complain, printJsonLines, printLines, tell } from '../output.ts'
+import { tellOfMissingPrices } from '../price-hint.ts'
 import { table } from '../table.ts'
 
 type Column = [heading: string, value: (row: Stats) => string | number]
@@ -46,11 +47,8 @@ export async function run(
   const cells = [...rows, total].map((row) => [oneLine(row.name), ...columns.map(([, value]) => value(row))])
   const headings = [args.by.toUpperCase(), ...columns.map(([heading]) => heading)]
   await (args.json ? printJsonLines([...rows, { ...total, total: true }]) : printLines(table(headings, cells)))
-  if (!args.json && args.by !== 'tool' && total.cost) {
-    const unpriced = total.unpricedCalls
-      ? ` Those with ">" leave out calls of a model with no price (${total.unpricedCalls}).`
-      : ''
-    tell(`Costs are estimates, from list prices.${unpriced}`)
-  }
+  if (args.json || args.by === 'tool') return exitCode
+  if (total.cost) tell('Costs are estimates.')
+  tellOfMissingPrices(total, store.context.priceFiles)
   return exitCode
 }

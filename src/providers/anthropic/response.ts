@@ -5,7 +5,7 @@ import { asList, asObject, asText, defined, type Fields, isObject, omit, tryPars
 import { type ContentBlock, fieldsOf, type Usage } from '../../model/messages.ts'
 import { echoOf, fitting, optionalCount, optionalText } from '../decoding.ts'
 import type { Answer, Provider, ServerEvent } from '../provider.ts'
-import { addUsage, NO_USAGE, usageFrom } from '../usage.ts'
+import { addUsage, NO_USAGE, reportedCost, tierAmong, usageFrom } from '../usage.ts'
 import { contentOf } from './decode.ts'
 import { isServerBlock } from './request.ts'
 
@@ -42,26 +42,55 @@ export function decodeUsage(usage: unknown): Usage | undefined {
     cacheWriteTokens: counts?.cache_creation_input_tokens,
     cacheWrite1hTokens: counts?.cache_creation?.ephemeral_1h_input_tokens,
     reasoningTokens: counts?.output_tokens_details?.thinking_tokens,
+    serviceTier: tierAmong(asObject(usage).speed, asObject(usage).service_tier),
+    costUsd: reportedCost(usage),
   })
 }
 
-/** The totals count the iterations in which the answer was written, and no others. */
-export function sideUsageOf(usage: unknown): SideUsage[] {
+const isAnswering = (iterationType: unknown): boolean =>
+  iterationType === 'message' || iterationType === 'fallback_message'
+
+/** Anthropic bills an attempt that was declined before any output only in these categories. */
+const BILLED_REFUSALS = new Set(['bio', 'frontier_llm', 'reasoning_extraction'])
+
+/** Adds up the iterations of each kind and model. One that names no model ran on the answer's own, in the same tier. */
+function sumsOf(iterations: Fields[], serviceTier?: string): SideUsage[] {
   const sums = new Map<string, SideUsage>()
+  for (const iteration of iterations) {
+    const [kind, model] = [asText(iteration.type), asText(iteration.model) || undefined]
+    const counts = decodeUsage(model ? iteration : { service_tier: serviceTier, ...iteration })
+    const key = `${kind} ${model}`
+    if (counts) sums.set(key, defined({ kind, model, usage: addUsage(sums.get(key)?.usage ?? NO_USAGE, counts) }))
+  }
+  return [...sums.values()]
+}
+
+/** The attempts of other models before a fallback, as far as they are billed. A `fallback` block says why one ended. */
+function declinedAttempts(iterations: Fields[], content: unknown[]): SideUsage[] {
+  const last = iterations.findLastIndex(({ type }) => type === 'fallback_message')
+  if (last < 0) return []
+  const isDeclined = ({ type, model }: Fields): boolean =>
+    isAnswering(type) && (!model || model !== iterations[last]!.model)
+  const declined = iterations.slice(0, last).filter(isDeclined)
+  const billedModels = content
+    .map(asObject)
+    .filter(({ type, trigger }) => type === 'fallback' && BILLED_REFUSALS.has(asText(asObject(trigger).category)))
+    .map(({ from }) => asObject(from).model)
+  return sumsOf(declined.map((iteration) => ({ ...iteration, type: 'declined' }))).filter(
+    ({ model, usage }) => usage.outputTokens > 0 || billedModels.includes(model),
+  )
+}
+
+/** The totals count the iterations in which the answer was written, and no others. `content` is the answer's blocks. */
+export function sideUsageOf(usage: unknown, content: unknown[] = []): SideUsage[] {
   const iterations = asList(asObject(usage).iterations).map(asObject)
   if (iterations.length === 0) return []
   const all = iterations.reduce((sum, iteration) => addUsage(sum, decodeUsage(iteration) ?? NO_USAGE), NO_USAGE)
   const total = decodeUsage(usage)
   // Whatever their kinds are called, the totals have these already.
   if (all.inputTokens === total?.inputTokens && all.outputTokens === total.outputTokens) return []
-  for (const iteration of iterations) {
-    const [kind, model] = [asText(iteration.type), asText(iteration.model) || undefined]
-    const counts = decodeUsage(iteration)
-    if (!counts || kind === 'message' || kind === 'fallback_message') continue
-    const key = `${kind} ${model}`
-    sums.set(key, defined({ kind, model, usage: addUsage(sums.get(key)?.usage ?? NO_USAGE, counts) }))
-  }
-  return [...sums.values()]
+  const others = iterations.filter(({ type }) => !isAnswering(type))
+  return [...sumsOf(others, total?.serviceTier), ...declinedAttempts(iterations, content)]
 }
 
 /** The API gives blank text, and refuses it. */
@@ -83,7 +112,7 @@ export const decodeAnswer: Provider['decodeAnswer'] = (value, context) => {
     model,
     content: contentOf(content, context),
     usage: decodeUsage(usage),
-    sideUsage: sideUsageOf(usage),
+    sideUsage: sideUsageOf(usage, content),
     finish,
     echo: { format: 'anthropic', items: blocks.length > 0 ? [{ role: 'assistant', content: blocks }] : [] },
   }

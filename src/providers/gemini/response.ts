@@ -5,7 +5,7 @@ import { asList, asObject, asText, defined, type Fields, isObject } from '../../
 import type { Usage } from '../../model/messages.ts'
 import { echoOf, fitting, optionalCount } from '../decoding.ts'
 import type { Answer, Collector, Provider } from '../provider.ts'
-import { allInput, NO_USAGE, usageFromAllInput } from '../usage.ts'
+import { allInput, NO_USAGE, tierAmong, usageFromAllInput } from '../usage.ts'
 import { blocksIn, callsIn } from './parts.ts'
 import { answerParts, ownSignature } from './request.ts'
 
@@ -19,7 +19,10 @@ const Counts = v.object({
   thoughtsTokenCount: optionalCount,
 })
 
-/** The prompt's count has the cached tokens, but not what Google's own tools added. The answer's leaves out the thoughts. */
+/**
+ * The prompt's count has the cached tokens, but not what Google's own tools added. The answer's leaves out the
+ * thoughts, unless the total shows otherwise.
+ */
 export function decodeUsage(usage: unknown): Usage | undefined {
   const counts = fitting(Counts, usage)
   if (typeof (counts?.promptTokenCount ?? counts?.candidatesTokenCount) !== 'number') return undefined
@@ -29,11 +32,16 @@ export function decodeUsage(usage: unknown): Usage | undefined {
     candidatesTokenCount: said,
     thoughtsTokenCount: thought,
   } = counts!
+  const { totalTokenCount: total, serviceTier, trafficType } = asObject(usage)
+  const [input, answer, thoughts] = [(prompt ?? 0) + (tools ?? 0), said ?? 0, thought ?? 0]
+  const hasThoughts = answer >= thoughts && total === input + answer
   return usageFromAllInput({
-    inputTokens: (prompt ?? 0) + (tools ?? 0),
-    outputTokens: (said ?? 0) + (thought ?? 0),
+    inputTokens: input,
+    outputTokens: hasThoughts ? answer : answer + thoughts,
     cacheReadTokens: counts!.cachedContentTokenCount,
     reasoningTokens: thought,
+    // Vertex AI names the tier as a type of traffic, such as `ON_DEMAND_FLEX`.
+    serviceTier: tierAmong(serviceTier, asText(trafficType).replace(/^(?:ON_DEMAND|TRAFFIC_TYPE)_/, '')),
   })
 }
 

@@ -70,7 +70,7 @@ class ChatCollector implements Collector {
     const counts = decodeUsage(usage)
     if (counts && (this.usage === undefined || Object.values(counts).some(Boolean))) this.usage = usage
     this.#hadLastEvent = choices.length === 0 && counts !== undefined
-    this.#head = { id: data.id || this.#head.id, model: data.model || this.#head.model }
+    for (const field of ['id', 'model', 'service_tier']) this.#head[field] = data[field] || this.#head[field]
     if (data.error) this.error = asText(asObject(data.error).message) || 'the stream reported an error'
     if (!choice) return []
     const delta = asObject(choice.delta)

@@ -5,7 +5,7 @@ import { textOf, toolCallsOf, type Usage } from '../../model/messages.ts'
 import { echoOf, fitting, optionalCount, optionalText } from '../decoding.ts'
 import type { Answer, Provider, ServerEvent } from '../provider.ts'
 import { contentText } from '../rendering.ts'
-import { allInput, NO_USAGE, usageFromAllInput } from '../usage.ts'
+import { allInput, NO_USAGE, reportedCost, tierAmong, usageFromAllInput, withAllReasoning } from '../usage.ts'
 import { assistantContent } from './decode.ts'
 import { chatCall } from './request.ts'
 
@@ -28,18 +28,22 @@ const Body = v.object({
   model: optionalText,
   choices: v.looseTuple([v.object({ message: v.looseObject({}), finish_reason: optionalText })]),
   usage: v.optional(v.unknown()),
+  service_tier: v.optional(v.unknown()),
 })
 
 /** `prompt_tokens` includes the cached ones. DeepSeek has its own name for those. */
-export function decodeUsage(usage: unknown): Usage | undefined {
+export function decodeUsage(usage: unknown, tier?: unknown): Usage | undefined {
   const counts = fitting(Counts, usage)
-  return usageFromAllInput({
+  const stated = {
     inputTokens: counts?.prompt_tokens,
     outputTokens: counts?.completion_tokens,
     cacheReadTokens: counts?.prompt_tokens_details?.cached_tokens ?? counts?.prompt_cache_hit_tokens,
     cacheWriteTokens: counts?.prompt_tokens_details?.cache_write_tokens,
     reasoningTokens: counts?.completion_tokens_details?.reasoning_tokens,
-  })
+    serviceTier: tierAmong(tier),
+    costUsd: reportedCost(usage),
+  }
+  return usageFromAllInput(withAllReasoning(stated, usage))
 }
 
 /** A request takes no annotations. Audio, which expires, and a call with no id are left to be rendered. */
@@ -63,7 +67,14 @@ export const decodeAnswer: Provider['decodeAnswer'] = (value, context) => {
   const finish = FINISHES.get(reason) ?? (reason || 'stop')
   const { id, model, usage } = body
   const echo = { format: 'openai', items: echoedItems(message) } as const
-  return { id, model, content: assistantContent(message, context), usage: decodeUsage(usage), finish, echo }
+  return {
+    id,
+    model,
+    content: assistantContent(message, context),
+    usage: decodeUsage(usage, body.service_tier),
+    finish,
+    echo,
+  }
 }
 
 function envelope(

@@ -4,7 +4,7 @@ import { asCount, asList, asObject, asText, type Fields, isObject } from '../../
 import type { ContentBlock, Usage } from '../../model/messages.ts'
 import { echoOf, fitting, optionalCount, optionalText } from '../decoding.ts'
 import type { Answer, Collector, Provider } from '../provider.ts'
-import { allInput, NO_USAGE, usageFromAllInput } from '../usage.ts'
+import { allInput, NO_USAGE, reportedCost, tierAmong, usageFromAllInput, withAllReasoning } from '../usage.ts'
 import { outputBlocks } from './decode.ts'
 import { outputItem } from './request.ts'
 
@@ -30,18 +30,22 @@ const Body = v.object({
   incomplete_details: v.nullish(v.object({ reason: optionalText })),
   output: v.array(v.custom<Fields>(isObject)),
   usage: v.optional(v.unknown()),
+  service_tier: v.optional(v.unknown()),
 })
 
 /** `input_tokens` includes the cached ones. */
-export function decodeUsage(usage: unknown): Usage | undefined {
+export function decodeUsage(usage: unknown, tier?: unknown): Usage | undefined {
   const counts = fitting(Counts, usage)
-  return usageFromAllInput({
+  const stated = {
     inputTokens: counts?.input_tokens,
     outputTokens: counts?.output_tokens,
     cacheReadTokens: counts?.input_tokens_details?.cached_tokens,
     cacheWriteTokens: counts?.input_tokens_details?.cache_write_tokens,
     reasoningTokens: counts?.output_tokens_details?.reasoning_tokens,
-  })
+    serviceTier: tierAmong(tier),
+    costUsd: reportedCost(usage),
+  }
+  return usageFromAllInput(withAllReasoning(stated, usage))
 }
 
 /** An item that dsl has no name for keeps its nulls too. */
@@ -62,7 +66,7 @@ export const decodeAnswer: Provider['decodeAnswer'] = (value, context) => {
     id,
     model,
     content,
-    usage: decodeUsage(usage),
+    usage: decodeUsage(usage, body.service_tier),
     finish,
     echo: { format: 'responses', items: output.map(echoedItem) },
   }

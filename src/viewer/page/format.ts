@@ -1,5 +1,5 @@
 // Numbers and times as the page shows them.
-import { type Cost, costText } from '../../trajectory/cost.ts'
+import { type Cost, costText, unpricedText } from '../../trajectory/cost.ts'
 import { contextTokens, type Tokens, totalTokens } from '../../trajectory/usage.ts'
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
@@ -26,7 +26,8 @@ export function tokens(usage: Tokens | undefined): string {
 }
 
 export function estimate(cost: Cost = {}): string {
-  return cost.cost ? `${costText(cost)} (estimate)` : ''
+  const missing = unpricedText(cost)
+  return joined(cost.cost && `${costText(cost)} (estimate)`, missing && `${missing}: add one to prices.json`)
 }
 
 /** The facts that are known, in a line. */

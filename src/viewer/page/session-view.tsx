@@ -57,8 +57,10 @@ function Undo({ log, onBranch }: { log: Log; onBranch(intent: Intent): void }): 
 
 function Heading({ id, summary }: { id: string; summary?: SessionSummary }): JSX.Element {
   const { title, model, events, usage, fork, subagentOf } = summary ?? {}
-  const { value: cost } = useQuery(() => summary && api.cost(id), [id], JSON.stringify(usage))
-  const facts = joined(model, events && counted(events, 'event'), tokens(usage), estimate(cost), title && id)
+  const { value: cost, error } = useQuery(() => summary && api.cost(id), [id], JSON.stringify(usage))
+  // A damaged log is reported below the heading. A bad price file would show nowhere else.
+  const price = error?.code === 'USAGE' ? error.message : estimate(cost)
+  const facts = joined(model, events && counted(events, 'event'), tokens(usage), price, title && id)
   const [relation, parent] = subagentOf
     ? ['Subagent of', subagentOf]
     : [`Fork at seq ${fork?.boundary} of`, fork?.parent]

@@ -1,0 +1,60 @@
+// Reads the prices that a user supplies in `prices.json`.
+import { nodeDisk } from '../io/node-disk.ts'
+import { DslError } from '../model/errors.ts'
+import { isObject } from '../model/json.ts'
+
+const RATES = ['input', 'output', 'cacheRead', 'cacheWrite', 'cacheWrite1h'] as const
+
+/** US dollars for a million tokens of each kind, and by service tier the factor on all of those. */
+export type UserPrice = Partial<Record<(typeof RATES)[number], number>> & { tiers?: Record<string, number> }
+
+/** The entries of one file, by `keyOf` their names. */
+export type PriceFile = Map<string, UserPrice>
+
+/** Gateways differ in case, and in whether a version has a dot or a dash. */
+export const keyOf = (name: string): string => name.toLowerCase().replaceAll('.', '-')
+
+const isAmount = (value: unknown): boolean => typeof value === 'number' && Number.isFinite(value) && value >= 0
+
+function problemIn(model: string, entry: unknown): string | undefined {
+  const name = JSON.stringify(model)
+  if (!isObject(entry)) return `${name} must be an object`
+  const { tiers = {}, ...rates } = entry
+  const unknown = Object.keys(rates).find((field) => !(RATES as readonly string[]).includes(field))
+  if (unknown !== undefined) return `"${unknown}" of ${name} is no known field. Those are ${RATES.join(', ')} and tiers`
+  if (!isObject(tiers)) return `"tiers" of ${name} must be an object`
+  const factors = Object.entries(tiers).map(([tier, factor]) => [`tiers.${tier}`, factor] as const)
+  const [field] = [...Object.entries(rates), ...factors].find(([, value]) => !isAmount(value)) ?? []
+  if (field) return `"${field}" of ${name} must be a number, 0 or more`
+  const hasOnlyTiers = factors.length > 0 && Object.keys(rates).length === 0
+  return hasOnlyTiers || ('input' in rates && 'output' in rates) ? undefined : `${name} needs both "input" and "output"`
+}
+
+function parsePrices(text: string, file: string): PriceFile {
+  const refusal = (problem: string): DslError =>
+    new DslError('USAGE', problem, {
+      file,
+      remedy: 'Give US dollars for a million tokens, as in { "my-model": { "input": 3, "output": 15 } }.',
+    })
+  let prices: unknown
+  try {
+    prices = JSON.parse(text.trim() || '{}')
+  } catch (error) {
+    throw refusal(`this is not JSON: ${(error as Error).message.replace(/\s+/g, ' ')}`)
+  }
+  if (!isObject(prices)) throw refusal('the prices must be an object, with an entry for each model')
+  const entries = Object.entries(prices).map(([model, entry]): [string, UserPrice] => {
+    const problem = problemIn(model, entry)
+    if (problem) throw refusal(problem)
+    return [keyOf(model), entry as UserPrice]
+  })
+  return new Map(entries)
+}
+
+/** A file that is absent has no entries. Nor has a directory, since a session may have the file's name. */
+export function readPriceFile(file: string): PriceFile {
+  const bytes = nodeDisk.stat(file)?.isDirectory === false ? nodeDisk.read(file) : undefined
+  // Windows PowerShell writes UTF-16. The decoder drops a byte order mark.
+  const encoding = bytes?.[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8'
+  return parsePrices(new TextDecoder(encoding).decode(bytes), file)
+}
