@@ -203,10 +203,12 @@ export class Scribe implements DecodeContext, DraftLog {
     if (!this.turns.inTurn) this.#builder.startTurn(time)
   }
 
-  startStep(): void {
+  /** `time` is for a log that says when a model call began. */
+  startStep(time = this.#activeAt): void {
     this.endStep()
-    this.startTurn(this.#activeAt)
-    this.#builder.startStep(this.#activeAt)
+    this.#activeAt = time
+    this.startTurn(time)
+    this.#builder.startStep(time)
   }
 
   /** The answer of the open step. These logs do not say when a tool starts, so it is taken to start at once. */

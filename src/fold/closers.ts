@@ -13,7 +13,7 @@ interface Cut {
 
 const CHECK_FIRST = 'Check for its side effects before you retry.'
 
-const OUTCOME_UNKNOWN = 'TOOL_OUTCOME_UNKNOWN'
+export const OUTCOME_UNKNOWN = 'TOOL_OUTCOME_UNKNOWN'
 const NOT_STARTED = 'TOOL_NOT_STARTED'
 
 /** Whether a result with this `error.code` came from no tool, and only closes a call. */

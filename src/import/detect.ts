@@ -3,6 +3,7 @@ import { claudeCode } from '../agents/claude-code/importer.ts'
 import { codex } from '../agents/codex/importer.ts'
 import { dsh } from '../agents/dsh/importer.ts'
 import { fromLines, openingOf } from '../agents/line-importer.ts'
+import { opencode } from '../agents/opencode/importer.ts'
 import { pi } from '../agents/pi/importer.ts'
 import type { Importer, Log } from '../agents/source.ts'
 import type { Disk } from '../io/disk.ts'
@@ -11,7 +12,7 @@ import { DslError } from '../model/errors.ts'
 import { dslExport } from './own-export.ts'
 
 /** Those that judge by a file's first bytes come first, since their files cannot be read as lines. */
-export const IMPORTERS: Importer[] = [dslExport, ...[dsh, pi, codex, claudeCode].map(fromLines)]
+export const IMPORTERS: Importer[] = [dslExport, opencode, ...[dsh, pi, codex, claudeCode].map(fromLines)]
 
 /** The file is sound, and is no log. Agents keep journals and indexes beside theirs. */
 export class NoLog extends DslError {}
@@ -26,7 +27,7 @@ export function detect(file: SourceFile): Importer {
     file: file.path,
     line: damage?.line ?? first[0]?.line,
     remedy:
-      'dsl imports the JSONL logs of dsh, Claude Code, Codex and pi, one object a line, and its own JSON exports. For events in its own format, use "dsl append".',
+      'dsl imports the JSONL logs of dsh, Claude Code, Codex and pi, one object a line, the database and exports of opencode, and its own JSON exports. For events in its own format, use "dsl append".',
   })
 }
 

@@ -7,7 +7,7 @@ import type { SourceFile } from './records.ts'
 /** One JSON document must fit in one string. */
 const MAX_BYTES = 500 * 1024 * 1024
 
-const START_BYTES = 256
+const START_BYTES = 1024
 
 /** The first bytes of a file as text, which are enough to tell its kind. */
 export function startOf({ disk, path }: SourceFile): string {

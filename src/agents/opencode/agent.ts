@@ -9,6 +9,7 @@ import {
   cannotPoint,
   hasOption,
   type Host,
+  type Machine,
   optionsIn,
   OTHER_PROVIDER,
   parsed,
@@ -70,7 +71,8 @@ async function inquire(host: Host): Promise<{ config: v.InferOutput<typeof Confi
   }
 }
 
-const dataDirOf = ({ env, home }: Host): string => join(env.XDG_DATA_HOME || join(home, '.local/share'), 'opencode')
+export const dataDirOf = ({ env, home }: Machine): string =>
+  join(env.XDG_DATA_HOME || join(home, '.local/share'), 'opencode')
 
 /** A replay gets a database of its own. It starts as a copy of the user's only if a session is to be resumed. */
 function ownDatabase(host: Host, dir: string): { path: string; copies: Plan['copies'] } {

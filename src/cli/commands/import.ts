@@ -1,10 +1,10 @@
 // `dsl import`
-import { IMPORTERS } from '../../import/detect.ts'
+import { IMPORTERS, logsIn } from '../../import/detect.ts'
 import { findSources } from '../../import/find-sources.ts'
 import { importFiles } from '../../import/import-files.ts'
 import type { ImportResult } from '../../import/result.ts'
 import { watchFiles } from '../../import/watch.ts'
-import { DslError } from '../../model/errors.ts'
+import { DslError, orElse } from '../../model/errors.ts'
 import { oneLine } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
 import type { Store } from '../../store/store.ts'
@@ -58,11 +58,18 @@ async function watch(store: Store, { paths, id, private: isPrivate, isUsualHomes
   return 0
 }
 
-/** The directories on this machine in which agents have logs; and for a watch also those in which they may come to. */
+/** A file that cannot be read counts as one, so that the import says what is wrong with it. */
+function logsAt(store: Store, path: string): number {
+  const { disk } = store.context.volume
+  const stat = disk.stat(path)
+  return stat && !stat.isDirectory ? orElse(() => logsIn(disk, path).length, 1) : findSources(store, path).length
+}
+
+/** The places on this machine in which agents have logs; and for a watch also those in which they may come to. */
 function usualHomes(store: Store, isWatch = false): string[] {
   const machine = machineOf([], process.cwd(), process.env)
   const homes = IMPORTERS.flatMap(({ format, homes: homesOf }) =>
-    homesOf(machine).map((dir) => ({ format, dir, count: findSources(store, dir).length })),
+    homesOf(machine).map((dir) => ({ format, dir, count: logsAt(store, dir) })),
   )
   const found = homes.filter(({ count }) => count > 0)
   if (found.length === 0 && !isWatch)
