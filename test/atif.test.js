@@ -1,7 +1,8 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { importFiles, openStore, stats } from '../src/index.ts'
+import { serveViewer } from '../src/viewer/server.ts'
 import { atifOf, expectTrueContexts } from './support/atif-log.js'
 import { atifProblems, trajectoriesIn } from './support/atif.js'
 import {
@@ -33,6 +34,10 @@ async function answer(session, content, usage = USAGE) {
   await session.request()
   for (const call of session.reply(content, { usage })) await session.runTool(call, () => `${call.id} ran`)
   session.endStep()
+}
+
+function edit(session, index, content) {
+  session.append('surface/edit', { edits: [{ seq: session.surface.at(index).seq, content }] })
 }
 
 /** Runs a script in the first turn of a new session "s", and exports that. */
@@ -179,8 +184,6 @@ describe('what each call saw', () => {
   })
 
   test('an edit needs a boundary only if a call saw the old text, or the model wrote it', async () => {
-    const edit = (session, index, content) =>
-      session.append('surface/edit', { edits: [{ seq: session.surface.at(index).seq, content }] })
     const { document } = await exported(async (session) => {
       await answer(session, [{ type: 'reasoning', text: 'Hm.' }, toolCall('a')])
       edit(session, -1, text('Cut.'))
@@ -200,6 +203,21 @@ describe('what each call saw', () => {
       'agent: Done.',
     ])
     expect(document.steps[2].reasoning_content).toBe('Hm.')
+  })
+
+  test('arguments that the agent sends back with its defaults, or blocks that come late, need no boundary', async () => {
+    const { document, steps } = await exported(async (session) => {
+      await answer(session, [{ type: 'reasoning', text: 'Hm.' }, toolCall('a', 'Edit', '{"path":"a"}')])
+      edit(session, -2, [toolCall('a', 'Edit', '{"all":false,"path":"a"}')])
+      await answer(session, 'First.')
+      edit(session, -1, [...text('First.'), ...text('Second.')])
+      await answer(session, 'Done.')
+    })
+    expect(outline(document).slice(2)).toEqual(['agent: > a ran', 'agent: First.\nSecond.', 'agent: Done.'])
+    expect(steps[2]).toMatchObject({
+      reasoning_content: 'Hm.',
+      tool_calls: [{ arguments: { all: false, path: 'a' }, extra: { raw_arguments: '{"path":"a"}' } }],
+    })
   })
 
   test('a rewind leaves out the other branch, with its tokens and its subagents', async () => {
@@ -375,7 +393,7 @@ describe('forks and subagents', () => {
     await expectTrueExport(store, 'run')
   })
 
-  test('tokens that are no answer’s own get a step, and a model without a price is counted', async () => {
+  test('tokens outside any answer get a step, and a model without a price is counted', async () => {
     const { store, document, steps } = await exported(async (session) => {
       session.append('response/side-usage', { kind: 'advisor', model: 'homemade', usage: USAGE }, { ignorable: true })
       await answer(session, 'Done.')
@@ -385,6 +403,22 @@ describe('forks and subagents', () => {
     expect(document.final_metrics.extra.unpriced_calls).toBe(1)
     await expectTotalsOfStats(store, document)
   })
+})
+
+test('a response that a subagent repeats counts once, with the output that a later line adds to it', async () => {
+  const message = { id: `msg_${'x'.repeat(24)}`, role: 'assistant', content: text('Said.'), source: { kind: 'model' } }
+  const seed = (time) => [
+    { type: 'user/message', data: userMessage('Go.'), time, ...APPEND },
+    { type: 'assistant/message', data: { turn: 1, step: 1, message, usage: USAGE }, time, ...APPEND },
+    { type: 'agent/more', data: { usage: { inputTokens: 0, outputTokens: 5 } }, time, ignorable: true },
+  ]
+  const store = await tempStore()
+  await (await store.create('s', { seed: seed(1) })).close()
+  await (await store.create('child', { seed: seed(2), meta: { subagentOf: { session: 's' } } })).close()
+  const document = atifOf(store, 's')
+  expect(document.steps[1].metrics.completion_tokens).toBe(15)
+  expect(outline(document.subagent_trajectories[0])).toEqual(['(user: Go.)', '(agent: Said.)'])
+  await expectTotalsOfStats(store, document)
 })
 
 describe('what ATIF has no field for', () => {
@@ -482,6 +516,16 @@ describe('the command', () => {
     expect(JSON.parse(masked).steps[0].message).toMatch(/^\[REDACTED:/)
     expect(JSON.parse(bare)).toEqual(atifOf(store, 's'))
     expect(bare.split(key).length).toBeGreaterThan(15)
+  })
+
+  test('gives the viewer its download', async () => {
+    const store = await tempStore()
+    await scriptedSession(store, 's')
+    const viewer = await serveViewer(store, 0)
+    onTestFinished(() => viewer.close())
+    const response = await fetch(`${viewer.url}/export/s/atif`)
+    expect(response.headers.get('content-disposition')).toContain('"s.atif.json"')
+    expect(await response.json()).toEqual(atifOf(store, 's'))
   })
 
   test("writes a log's controls as escapes, and refuses a type that may have changed the context", async () => {

@@ -40,22 +40,30 @@ export function reasoningText({ content }: Message): string {
   return content.flatMap((block) => (block.type === 'reasoning' && block.text) || []).join('\n')
 }
 
-/** ATIF takes only an object. Where that is not all that the model wrote, the text is kept as well. */
-function argumentFields(raw: string): Pick<AtifToolCall, 'arguments' | 'extra'> {
-  const parsed = raw.trim() === '' ? {} : tryParseJson(raw)
-  const extra = { raw_arguments: raw }
-  if (!isObject(parsed)) return { arguments: { input: raw }, extra }
-  return LONG_NUMBER.test(raw) ? { arguments: parsed, extra } : { arguments: parsed }
+/** ATIF takes only an object. Where that is not all that the model wrote, what it wrote is kept as well. */
+function argumentFields(text: string, written: string): Pick<AtifToolCall, 'arguments' | 'extra'> {
+  const parsed = text.trim() === '' ? {} : tryParseJson(text)
+  const extra = { raw_arguments: written }
+  if (!isObject(parsed)) return { arguments: { input: text }, extra }
+  return text !== written || LONG_NUMBER.test(text) ? { arguments: parsed, extra } : { arguments: parsed }
 }
 
-/** In the order of `toolCallsOf`. Some providers give calls one id, or none, and a result must name just one call. */
-export function toolCalls(message: Message): AtifToolCall[] {
+/**
+ * In the order of `toolCallsOf`. `original` is the answer before any edit.
+ * Some providers give calls one id, or none, and a result must name just one call.
+ */
+export function toolCalls(message: Message, original = message): AtifToolCall[] {
+  const written = toolCallsOf(original)
   const taken = new Set<string>()
   return toolCallsOf(message).map((call, index) => {
     let id = call.id
     while (id === '' || taken.has(id)) id += `#${index + 1}`
     taken.add(id)
-    return { tool_call_id: id, function_name: call.name, ...argumentFields(call.arguments) }
+    return {
+      tool_call_id: id,
+      function_name: call.name,
+      ...argumentFields(call.arguments, (written[index] ?? call).arguments),
+    }
   })
 }
 

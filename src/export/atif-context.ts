@@ -72,6 +72,21 @@ function contextOf({ header, surface }: Fold): Item[] {
   return [{ event: header, message: prompt }, ...messages]
 }
 
+/**
+ * What the step of an answer says, if the answer is edited before the next request. Two kinds of edit are routine, and
+ * would each repeat the whole context: an import adds an answer's later blocks, and Claude Code sends a call back with
+ * the arguments that it ran the tool with. Any other edit is not what the model said, so the answer stays as it was.
+ */
+function revisedAnswer(answer: Message, edited: Message): Message {
+  if (answer.content.every((block, index) => sameJson(block, edited.content[index]))) return edited
+  if (readsSame(answer, edited)) return answer
+  const calls = toolCallsOf(edited)
+  const content = answer.content.map((block) =>
+    block.type === 'tool-call' ? { ...block, arguments: calls.shift()?.arguments ?? block.arguments } : block,
+  )
+  return readsSame({ ...answer, content }, edited) ? { ...answer, content } : answer
+}
+
 /** Moves each tool result onto the answer before it, if that answer still awaits the result. */
 function withResults(entries: (CallEntry | MessageEntry)[]): Entry[] {
   let answer: CallEntry | MessageEntry | undefined
@@ -137,15 +152,14 @@ export class ContextWriter {
     if (isMessageEvent(event) && event.surfaceOp === 'append') this.#appended.push(nodeOf(event))
     else if (typeof event.surfaceOp === 'object' || /^surface\/|^request\/header$/.test(event.type))
       this.#changes.push(event)
-    if (event.type === 'surface/edit') this.#extendAnswer()
+    if (event.type === 'surface/edit') this.#reviseAnswer()
+    if (event.type === 'request/header') this.#noteGaps()
   }
 
-  /** An import logs the later blocks of an answer as an edit. Any other edit is not what the model said. */
-  #extendAnswer(): void {
+  #reviseAnswer(): void {
     const call = this.#call
     const edited = call && this.#fold.surface.find(call.event.seq)?.message
-    if (edited && call.message?.content.every((block, index) => sameJson(block, edited.content[index])))
-      call.message = edited
+    if (edited && call.message) call.message = revisedAnswer(call.message, edited)
   }
 
   #noteGaps(): void {
@@ -155,7 +169,6 @@ export class ContextWriter {
   /** The entries after which a reader has the present context. */
   #catchUp(): Entry[] {
     this.#fold.checkTypes(this.#session.options.allowTypes)
-    if (this.#changes.length > 0) this.#noteGaps()
     const added = this.#added()
     const entries = added ? this.#write(added) : this.#rewrite()
     this.#call = undefined
@@ -171,7 +184,9 @@ export class ContextWriter {
       const context = contextOf(this.#fold)
       const isKept = this.#context.every(({ message }, index) => readsSame(message, context[index]?.message))
       if (!isKept || (this.#hasCompacted() && this.#appended.some((node) => this.#isDropped(node)))) return undefined
-      added = context.slice(this.#context.length)
+      added = context.splice(this.#context.length)
+      // The next comparison then meets the same objects, and need not read their content again.
+      this.#context = context
     }
     const answer = this.#call?.message
     if (!isRead(answer)) return added

@@ -2,8 +2,9 @@
 import { failureOf } from '../fold/failure.ts'
 import type { SessionEvent } from '../model/events.ts'
 import { addTo, asText, defined, type Fields, sameJson } from '../model/json.ts'
-import { type Message, toolCallsOf } from '../model/messages.ts'
+import { toolCallsOf } from '../model/messages.ts'
 import { knownTime, type ToolRun } from '../trajectory/parts.ts'
+import { FAILED } from '../trajectory/tool-errors.ts'
 import type { Trajectory } from '../trajectory/trajectory.ts'
 import { type AtifToolCall, messageText, otherBlocks, reasoningText, toolCalls } from './atif-content.ts'
 import { type BoundaryEntry, type CallEntry, type Entry, isRead, type Item, type MessageEntry } from './atif-context.ts'
@@ -139,7 +140,9 @@ export class StepWriter {
       source: 'agent',
       model_name: asText(message?.source.model) || attempt.model,
       reasoning_effort: asText(header.config.reasoningEffort) || undefined,
-      ...(answer ? this.#answerFields(answer, results, this.#delegations.get(event.seq)) : { message: '' }),
+      ...(answer
+        ? this.#answerFields({ event, message: answer }, results, this.#delegations.get(event.seq))
+        : { message: '' }),
       metrics: metricsOf(this.#spending.charges.get(event.seq) ?? []),
       llm_call_count: isCopied ? undefined : 1,
       is_copied_context: isCopied,
@@ -156,11 +159,11 @@ export class StepWriter {
   }
 
   #answerFields(
-    answer: Message,
+    { event, message: answer }: Item,
     items: readonly Item[],
     children: readonly ChildNode[] = [],
   ): Pick<AtifStep, 'message' | 'reasoning_content' | 'tool_calls' | 'observation'> {
-    const calls = toolCalls(answer)
+    const calls = toolCalls(answer, event.type === 'assistant/message' ? event.data.message : answer)
     const open = toolCallsOf(answer).map(({ id }, index) => ({ id, written: calls[index]!.tool_call_id }))
     const unreferenced = new Set(children)
     const resultFor = (callId: string, item?: Item): Result => {
@@ -188,7 +191,7 @@ export class StepWriter {
 
   #result(item: Item): Result {
     const run = this.#runOf(item.event)
-    const error = run ? run.error : item.message.isError ? 'failed' : undefined
+    const error = run ? run.error : item.message.isError ? FAILED : undefined
     return { content: messageText(item.message), extra: { ...itemExtra(item), duration_ms: run?.ms, error } }
   }
 
@@ -211,7 +214,7 @@ export class StepWriter {
     }
     // An answer that is no call's outcome was brought into the context from elsewhere.
     if (message.role === 'assistant') {
-      const fields = this.#answerFields(message, results)
+      const fields = this.#answerFields(entry, results)
       const model_name = asText(message.source.model) || undefined
       return { timestamp, source: 'agent', model_name, ...fields, is_copied_context: true, extra: itemExtra(entry) }
     }
