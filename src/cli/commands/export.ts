@@ -9,7 +9,8 @@ import { DslError } from '../../model/errors.ts'
 import { inert, inertJson } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
 import { responseKey } from '../../query/account.ts'
-import { costOf, pathCharges } from '../../query/prices.ts'
+import { PriceTable } from '../../query/price-table.ts'
+import { pathCharges } from '../../query/prices.ts'
 import { viewerDocument } from '../../viewer/document.ts'
 import { locate, type OneSession } from '../locate.ts'
 import { machineOf } from '../../run/machine.ts'
@@ -46,7 +47,12 @@ async function exportAgentFile(session: Snapshot, writer: Writer, at: string | u
 }
 
 export function pricedCharges(session: Snapshot): PricedCharge[] {
-  return pathCharges(session).map((one) => ({ ...one, price: costOf(one), key: responseKey(one.mark, one.charge) }))
+  const prices = new PriceTable(session.options.priceFiles)
+  return pathCharges(session).map((one) => ({
+    ...one,
+    price: prices.costOf(one),
+    key: responseKey(one.mark, one.charge),
+  }))
 }
 
 export async function run(args: Args): Promise<void> {
