@@ -173,6 +173,6 @@ export class EventSnapshot extends Snapshot {
   }
 
   protected readMarks(): Mark[] {
-    return marksOf(this.read.bind(this), { firstSeq: 0, lastSeq: this.lastSeq })
+    return marksOf(this.read.bind(this), { firstSeq: 0, lastSeq: this.lastSeq }, { session: this })
   }
 }

@@ -38,7 +38,11 @@ export function cachedFor<T>(pieces: Piece[], cache: Cache, name: string, workOu
 
 /** A result's call may lie before the piece. The piece's key covers that part of the history too. */
 export function pieceMarks(history: History, piece: Piece, cache: Cache): Mark[] {
-  return cachedFor([piece], cache, 'marks', () => marksOf(history.events.bind(history), piece, { mask: maskedTitle }))
+  const { manifest } = piece.owner
+  const session = { header: manifest.header, firstOwnSeq: firstOwnSeq(manifest) }
+  return cachedFor([piece], cache, 'marks', () =>
+    marksOf(history.events.bind(history), piece, { mask: maskedTitle, session }),
+  )
 }
 
 export class StoredSnapshot extends Snapshot {

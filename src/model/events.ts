@@ -136,7 +136,8 @@ export interface SessionEventMap {
   'surface/set': { seqs: readonly number[]; regrouped?: true }
   'session/rewind': { to: number; midTurn?: Exclude<MidTurn, 'refuse'> }
   'session/gap': { reason: string }
-  'session/title': { title: string }
+  /** With `generated`, a program wrote it, and a title that the person gave comes first. */
+  'session/title': { title: string; generated?: true }
   'session/end': { reason?: string; exitCode?: number }
   'checkpoint/created': { name: string }
   'agent/subagent-spawned': { session: string; callId?: string; tie?: string; side?: true }

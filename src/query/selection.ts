@@ -3,6 +3,7 @@ import { resolve } from 'node:path'
 import { nodeDisk } from '../io/node-disk.ts'
 import { DslError } from '../model/errors.ts'
 import { dayOf } from '../model/words.ts'
+import { projectKey } from '../store/projects.ts'
 import type { Provenance } from '../store/traces.ts'
 
 export interface Selection {
@@ -25,17 +26,15 @@ export function startOf(since: string | undefined, now: number): number {
   return day.setHours(0, 0, 0, 0)
 }
 
-const withEndSlash = (path: string): string => path.replaceAll('\\', '/').replace(/\/*$/, '/')
-
 /** Tells the sessions of a project and an agent. */
 export function selectorOf({ project, agent }: Selection): (session: Provenance) => boolean {
   // A log from another system may name a directory that is no path here, and an agent logs where a link leads.
   const dirs =
     project === undefined
       ? undefined
-      : [project, resolve(project), nodeDisk.realPath(project) ?? project].map(withEndSlash)
+      : [project, resolve(project), nodeDisk.realPath(project) ?? project].map(projectKey)
   const isInside = (path: string | undefined): boolean =>
-    !dirs || dirs.some((dir) => path !== undefined && withEndSlash(path).startsWith(dir))
+    !dirs || dirs.some((dir) => path !== undefined && projectKey(path).startsWith(dir))
   return (session) =>
     isInside(session.project) && (agent === undefined || session.agent === agent.replace(/^claude$/, 'claude-code'))
 }

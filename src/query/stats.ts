@@ -3,6 +3,7 @@ import { expected } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
 import { checkSessionId } from '../model/ids.ts'
 import { dayOf, UNKNOWN } from '../model/words.ts'
+import { projectKey } from '../store/projects.ts'
 import type { Store } from '../store/store.ts'
 import { Kin } from '../store/subagents.ts'
 import { Traces } from '../store/traces.ts'
@@ -47,13 +48,20 @@ export async function stats(store: Store, options: StatsOptions = {}): Promise<{
     if (!rows.has(name)) rows.set(name, {})
     addTally(rows.get(name)!, tally)
   }
+  const projectRows = new Map<string, string>()
+  /** A project's row has the first of its spellings. */
+  const projectRow = (dir = UNKNOWN): string => {
+    const key = projectKey(dir)
+    if (!projectRows.has(key)) projectRows.set(key, dir)
+    return projectRows.get(key)!
+  }
   const headers = store.headers()
   const ids = sessions
     ? withLinked(store.context, sessions, 'own', new Kin(store.context.volume, headers))
     : store.ids()
   for (const id of byAge(headers, ids)) {
     const summary = listed.get(id)
-    const ownRow = by === 'session' ? id : by === 'project' ? (summary?.project ?? UNKNOWN) : undefined
+    const ownRow = by === 'session' ? id : by === 'project' ? projectRow(summary?.project) : undefined
     const rowOf = ({ model, tool, time }: Entry): string | undefined =>
       ownRow ?? (by === 'day' ? (knownTime(time) ? dayOf(time) : UNKNOWN) : by === 'model' ? model : tool)
     try {

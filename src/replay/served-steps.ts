@@ -8,7 +8,7 @@ import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { CallRules } from '../matching/call-rules.ts'
 import { answeredCall, callIn, spansOf } from '../matching/wire-items.ts'
 import { asList, asObject, asText, type Fields, isObject, omit } from '../model/json.ts'
-import { typedText } from '../trajectory/typed-text.ts'
+import { withoutNotes } from '../trajectory/typed-text.ts'
 import { recordedBody } from './comparer.ts'
 import type { RecordedCall, RecordedRun } from './recorded-run.ts'
 import { keyOf, type RecordedTool, type RecordedTools, refersTo } from './recorded-tools.ts'
@@ -33,7 +33,9 @@ function isPrompt(item: unknown): boolean {
   const { role, content, parts = content } = asObject(item)
   const blocks = typeof parts === 'string' ? [{ text: parts }] : asList(parts)
   const texts = blocks.map((block) => ({ type: 'text' as const, text: asText(asObject(block).text) }))
-  return role === 'user' && blocks.every((block) => answeredCall(block) === undefined) && typedText(texts) !== ''
+  return (
+    role === 'user' && blocks.every((block) => answeredCall(block) === undefined) && withoutNotes(texts).trim() !== ''
+  )
 }
 
 /** The number of the served step that a span of a request starts with. */

@@ -13,6 +13,7 @@ import { isPrivate } from '../storage/withholding.ts'
 import { markOf, type MarkOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { chargedIn } from '../trajectory/parts.ts'
 import { type Headline, headlineOf, type Standing } from '../trajectory/standing.ts'
+import { chosenTitle } from '../trajectory/title-choice.ts'
 import { maskedTitle } from '../trajectory/titles.ts'
 import { NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
 import type { Parent } from './kinship.ts'
@@ -74,7 +75,7 @@ function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [S
     events: files.lastSeq + 1,
     usage,
   })
-  const seq = (standing.title ?? standing.prompt)?.seq
+  const seq = chosenTitle(standing.titles)?.seq
   // A writer withholds a session from the first place of any known credential, so no event before that holds one.
   const isDoubtful = seq !== undefined && seq >= (files.manifest.withheld?.firstSeq ?? Infinity)
   return [summary, { id, header, spawns }, isDoubtful ? { seq, pieces } : undefined]

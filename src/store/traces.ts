@@ -13,6 +13,7 @@ import type { Mark } from '../trajectory/marks.ts'
 import { chargedIn } from '../trajectory/parts.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import { addTokens, NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
+import { projectName } from './projects.ts'
 
 /** Where a session ran, if an import or a recording says. A fork has its parent's. */
 export interface Provenance {
@@ -44,7 +45,7 @@ export function provenanceOf({ import: origin }: SessionMeta, marks: readonly Ma
   const recorded = marks.find((mark) => mark.kind === 'surroundings')
   const agent = origin?.format === 'dsl' ? undefined : origin?.format
   return defined({
-    project: asText(origin?.cwd ?? valueAt(origin, ['header', 'cwd']) ?? recorded?.cwd) || undefined,
+    project: projectName(asText(origin?.cwd ?? valueAt(origin, ['header', 'cwd']) ?? recorded?.cwd)) || undefined,
     agent: asText(agent ?? recorded?.agent).replace(/^claude$/, 'claude-code') || undefined,
   })
 }

@@ -3,6 +3,7 @@ import { lastAtOrBefore } from '../model/seq-runs.ts'
 import type { Mark } from './marks.ts'
 import type { Step, ToolRun } from './parts.ts'
 import { nextStanding, NO_STANDING, type Standing } from './standing.ts'
+import { rewoundChoice } from './title-choice.ts'
 import { type Expense, Tracer } from './tracer.ts'
 
 /** A mark with the one before it on its path, and where the session stood just after it. */
@@ -45,9 +46,12 @@ export class Ledger {
 
   /** Returns what the mark completes. Each expense of a log is given once, however many paths lead through it. */
   take(mark: Mark): Expense[] {
-    const { title } = this.standing
+    const { titles } = this.standing
     if (mark.kind === 'rewind') this.#goBackTo(mark.to)
-    const standing = mark.kind === 'rewind' ? { ...this.standing, title } : nextStanding(this.standing, mark)
+    const standing =
+      mark.kind === 'rewind'
+        ? { ...this.standing, titles: rewoundChoice(this.standing.titles, titles, mark.to) }
+        : nextStanding(this.standing, mark)
     this.#tip = { mark, standing, before: this.#tip }
     this.#links.push(this.#tip)
     this.#tracer.take(mark, standing)

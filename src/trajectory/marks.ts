@@ -2,12 +2,13 @@
 import type { Call } from '../actions/tools.ts'
 import type { Rewind } from '../fold/path.ts'
 import { isMessageEvent, type LoggedMessage, messageOf, type SessionEvent, type StepRef } from '../model/events.ts'
+import type { SessionHeader } from '../model/header.ts'
 import { asCount, asObject, asText, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import { chunksOf, deltaText, type EventFilter, notStream } from '../model/stream.ts'
 import { type ReadEvents, StepCalls } from './step-calls.ts'
 import { FAILED, toolErrorOf } from './tool-errors.ts'
-import { type TitleMask, typedText } from './typed-text.ts'
+import { isInstruction, type TitleMask, typedText } from './typed-text.ts'
 import { type Tokens, usageOf } from './usage.ts'
 
 /** The tokens that one event counts. */
@@ -42,6 +43,14 @@ export interface Spawn {
   side?: true
 }
 
+/** Whose a prompt or a title is. */
+interface Origin {
+  /** The first seq of the fork that logged it. */
+  ownFrom?: number
+  /** An import found it in a fork's copy of another session. */
+  copied?: true
+}
+
 type Meaning =
   | { kind: 'turn'; turn: number }
   | { kind: 'turn-end'; reason: string }
@@ -59,7 +68,14 @@ type Meaning =
   | ({ kind: 'result'; callId: string; error?: string } & StepRef)
   | ({ kind: 'header' } & ModelName)
   | ({ kind: 'spawn' } & Omit<Spawn, 'seq'>)
-  | { kind: 'prompt' | 'title' | 'checkpoint'; text: string }
+  | ({
+      kind: 'prompt'
+      text: string
+      /** It is the first prompt only if the model is called next. Until then it may be shown as that, or not. */
+      wait?: 'shown' | 'hidden'
+    } & Origin)
+  | ({ kind: 'title'; text: string; generated?: true } & Origin)
+  | { kind: 'checkpoint'; text: string }
   | { kind: 'rewind'; to: number }
   | { kind: 'surroundings'; cwd: string; agent?: string }
   | { kind: 'step-end' | 'token' | 'compaction' | 'end' | 'other' }
@@ -73,6 +89,8 @@ export interface MarkOptions {
   mask?: TitleMask
   /** Finds the call that a result answers. Without it, the wording of the result is not read. */
   callOf?: (result: SessionEvent<'tool/result'>) => Call | undefined
+  /** The session that logged the events. Any before `firstOwnSeq` are inherited. */
+  session?: { header: SessionHeader; firstOwnSeq: number }
 }
 
 function firstTokenAt(event: SessionEvent): number | undefined {
@@ -85,16 +103,44 @@ function modelName({ data: { header, wire } }: SessionEvent<'request/header'>): 
   return { model: text(header.config.model), provider: text(header.config.provider ?? recordedWith) }
 }
 
-function messageMeaning(event: LoggedMessage, { mask, callOf }: MarkOptions): Meaning | undefined {
+/** A copy keeps the times of its original, so what is older than an imported fork is not the fork's own. */
+function originOf({ seq, time }: SessionEvent, { session }: MarkOptions, hasOwnTime = true): Origin {
+  if (!session || seq < session.firstOwnSeq) return {}
+  const { header, firstOwnSeq } = session
+  const isImportedFork = header.meta.import !== undefined && (firstOwnSeq > 0 || header.meta.forkOf !== undefined)
+  const isOlder = hasOwnTime && time > 0 && time < header.createdAt
+  return { ownFrom: firstOwnSeq || undefined, copied: (isImportedFork && isOlder) || undefined }
+}
+
+function promptMeaning(event: SessionEvent<'user/message'>, options: MarkOptions): Meaning | undefined {
+  const { source, content } = event.data
+  const isTyped = source.kind === 'user'
+  const text = (isTyped || isInstruction(content)) && typedText(content, options.mask)
+  if (!text) return undefined
+  // A subagent's copy of its parent may end with a prompt that has no answer. Many slash commands never reach the model.
+  const wait = options.session?.header.meta.subagentOf ? 'shown' : isTyped ? undefined : 'hidden'
+  return { kind: 'prompt', text, wait, ...originOf(event, options) }
+}
+
+/** Imports of Claude Code keep the title's line, and dsh says who made a title in `source`. */
+function titleMeaning(event: SessionEvent<'session/title'>, options: MarkOptions): Meaning {
+  const { title, generated } = event.data
+  const [line, source] = [asObject(asObject(event.data).line), asObject(asObject(event.data).source)]
+  const isGenerated =
+    generated === true ||
+    /^(?:ai-title|summary)$/.test(asText(line.type)) ||
+    /^(?:provider|fallback)$/.test(asText(source.kind))
+  const origin = originOf(event, options, line.timestamp !== undefined)
+  return { kind: 'title', text: options.mask?.(title) ?? title, generated: isGenerated || undefined, ...origin }
+}
+
+function messageMeaning(event: LoggedMessage, options: MarkOptions): Meaning | undefined {
   if (event.surfaceOp === 'hold') return undefined
   if (event.surfaceOp !== 'append') {
     const isRewrite = event.type === 'tool/result' || event.type === 'system/message'
     return isRewrite ? undefined : { kind: 'compaction' }
   }
-  if (event.type === 'user/message') {
-    const text = event.data.source.kind === 'user' && typedText(event.data.content, mask)
-    return text ? { kind: 'prompt', text } : undefined
-  }
+  if (event.type === 'user/message') return promptMeaning(event, options)
   if (event.type === 'assistant/message') {
     const { turn, step, message, finish, copied } = event.data
     const calls = toolCallsOf(message).map(({ id, name }) => ({ id, name }))
@@ -110,7 +156,7 @@ function messageMeaning(event: LoggedMessage, { mask, callOf }: MarkOptions): Me
   }
   if (event.type !== 'tool/result') return undefined
   const { turn, step, message } = event.data
-  const error = toolErrorOf(event.data, () => callOf?.(event))
+  const error = toolErrorOf(event.data, () => options.callOf?.(event))
   return { kind: 'result', turn, step, callId: message.toolCallId, error }
 }
 
@@ -141,7 +187,7 @@ function meaningOf(event: SessionEvent, options: MarkOptions): Meaning | undefin
     case 'session/rewind':
       return { kind: 'rewind', to: data.to }
     case 'session/title':
-      return { kind: 'title', text: options.mask?.(data.title) ?? data.title }
+      return titleMeaning(event, options)
     case 'session/end':
       return { kind: 'end' }
     case 'recording/surroundings':

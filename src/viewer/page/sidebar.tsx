@@ -24,14 +24,15 @@ function holdsAll(session: SessionSummary, words: string[]): boolean {
   return words.every((word) => text.includes(word))
 }
 
-function Lines({ session }: { session: SessionSummary }): JSX.Element {
+/** A fork that still has its parent's title goes by its id, so that the two can be told apart. */
+function Lines({ session, parentTitle }: { session: SessionSummary; parentTitle?: string }): JSX.Element {
   const { id, title, model, usage, status, fork, meta } = session
   const relation = meta?.subagentOf ? 'subagent' : (fork ?? meta?.forkOf) && 'fork'
   return (
     <>
       <span class="line">
         {relation && <span class="relation">{relation}</span>}
-        <b>{(relation === 'fork' && fork ? id : title) ?? id}</b>
+        <b>{(relation === 'fork' && title === parentTitle ? id : title) ?? id}</b>
       </span>
       <span class="line quiet">
         <i class={classes('dot', Object.hasOwn(TONES, status) && TONES[status])} />
@@ -57,6 +58,10 @@ export function Sidebar({
     const words = wordsOf(query)
     return sessionTree(words.length > 0 ? sessions.filter((session) => holdsAll(session, words)) : sessions, 'newest')
   }, [sessions, query])
+  const titles = useMemo(
+    () => new Map<unknown, string | undefined>(sessions.map(({ id, title }) => [id, title])),
+    [sessions],
+  )
   const virtualizer = useVirtual(scroller, tree.length, ROW_PX)
   const index = tree.findIndex(({ session }) => session.id === current)
   useEffect(() => void (index >= 0 && virtualizer.scrollToIndex(index)), [current, index >= 0, query])
@@ -95,7 +100,7 @@ export function Sidebar({
                 onClick={onPick}
                 onKeyDown={onKeyDown}
               >
-                <Lines session={session} />
+                <Lines session={session} parentTitle={titles.get(session.fork?.parent)} />
               </a>
             )
           })}
