@@ -393,14 +393,18 @@ describe('forks and subagents', () => {
     await expectTrueExport(store, 'run')
   })
 
-  test('tokens outside any answer get a step, and a model without a price is counted', async () => {
+  test('tokens outside any answer get a step, and what has no price is named', async () => {
     const { store, document, steps } = await exported(async (session) => {
       session.append('response/side-usage', { kind: 'advisor', model: 'homemade', usage: USAGE }, { ignorable: true })
-      await answer(session, 'Done.')
+      await answer(session, 'Done.', { ...USAGE, serviceTier: 'turbo' })
     })
     expect(steps[2]).toMatchObject({ message: '', model_name: 'homemade', extra: { usage_only: true } })
     expect(steps[2].metrics.cost_usd).toBeUndefined()
-    expect(document.final_metrics.extra.unpriced_calls).toBe(1)
+    expect(document.final_metrics.extra).toEqual({
+      unpriced_calls: 1,
+      unpriced_models: ['homemade'],
+      unpriced_tiers: [`${MODEL.model} (turbo)`],
+    })
     await expectTotalsOfStats(store, document)
   })
 })

@@ -32,7 +32,8 @@ export class AgentReader {
 
   constructor({ header: { meta }, marks }: Snapshot) {
     this.#name = provenanceOf(meta, marks).agent
-    this.#version = asText(valueAt(meta, ['import', 'header', 'cli_version']))
+    // Codex names its version in its first line, and opencode in its session.
+    this.#version = asText(valueAt(meta.import, ['header', 'cli_version']) ?? meta.import?.version)
   }
 
   /** Passes the events on, so that a long log is read once. */

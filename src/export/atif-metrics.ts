@@ -24,11 +24,13 @@ function isRemainder({ messageId, aside, usage }: Charge): boolean {
 export function metricsOf(charges: readonly PricedCharge[], prefix: '' | 'total_' = ''): Fields | undefined {
   if (charges.length === 0) return undefined
   const usage = charges.map(({ charge }) => charge.usage).reduce(addTokens, NO_TOKENS)
-  const { cost, unpricedCalls } = charges.map(({ price }) => price).reduce(addCosts, {})
+  const { cost, unpricedCalls, unpricedModels, unpricedTiers } = charges.map(({ price }) => price).reduce(addCosts, {})
   const extra = defined({
     cache_creation_input_tokens: usage.cacheWriteTokens || undefined,
     reasoning_tokens: usage.reasoningTokens || undefined,
     unpriced_calls: unpricedCalls,
+    unpriced_models: unpricedModels,
+    unpriced_tiers: unpricedTiers,
   })
   return {
     [`${prefix}prompt_tokens`]: contextTokens(usage),
