@@ -160,6 +160,11 @@ export class Scribe implements DecodeContext, DraftLog {
     this.#written.at(-1)!.origins = origins
   }
 
+  /** The event that was just written names a file outside the log, which another import may or may not find. */
+  markAttached(): void {
+    this.#written.at(-1)!.attached = true
+  }
+
   gap(reason: string): void {
     this.#builder.gap(reason)
   }
@@ -230,9 +235,9 @@ export class Scribe implements DecodeContext, DraftLog {
     for (const call of toolCallsOf({ ...message, content: more })) this.#startCall(call)
   }
 
-  result(message: Message, meta?: unknown): void {
+  result(message: Message, meta?: unknown, more?: Fields): void {
     if (!this.awaits(message.toolCallId!)) this.#startCall({ id: message.toolCallId!, name: '', arguments: '' })
-    this.message(message, { ...this.step, meta })
+    this.message(message, { ...this.step, meta, ...more })
   }
 
   awaits(callId: string): boolean {

@@ -233,3 +233,69 @@ test.each([
   expect((await (await stores[0].get(id)).trajectory()).compactions.length).toBeGreaterThan(3)
   expect(await eventsOf(stores[0], id)).toEqual(await eventsOf(stores[1], id))
 })
+
+/** Runs an agent against a script, and imports the logs that it has left. */
+async function importedRun(agent, { dir, env, answer, steps, runs = [[PROMPT]] }) {
+  const script = {}
+  const provider = await scriptedProvider(script, { answer })
+  const machine = laptop(agent, provider, { files: agent.config(provider.url), env: { [agent.key]: 'dummy', ...env } })
+  Object.assign(script, steps ? { steps } : agent.script(join(machine.cwd, 'plan.txt')))
+  for (const args of runs) expect(await machine.run([...agent.command, ...args])).toMatchObject({ status: 0 })
+  const store = await tempStore()
+  const results = await importFiles(store, [join(machine.home, dir)])
+  expect(results.flatMap(({ notes }) => notes)).toEqual([])
+  return { store, ids: results.map(({ id }) => id), calls: provider.requests.filter(({ answer: text }) => text) }
+}
+
+test("dsh's logs have no line of an unknown shape", async () => {
+  const { ids } = await importedRun(AGENTS.dsh, { dir: '.dsh/sessions' })
+  expect(ids).toHaveLength(2)
+})
+
+test("Claude Code's fork has the history that it was sent, and a long output is stored whole", async () => {
+  const isFork = (text) => text.includes('<fork-boilerplate>')
+  const { store, ids, calls } = await importedRun(AGENTS.claude, {
+    dir: '.claude/projects',
+    env: { CLAUDE_CODE_FORK_SUBAGENT: '1' },
+    steps: [
+      [['Bash', { command: 'seq 30000' }]],
+      [['Agent', { description: 'Check', prompt: SUBTASK, subagent_type: 'fork' }]],
+    ],
+    answer: (request, script) =>
+      isFork(JSON.stringify(request.messages)) ? { content: 'Checked.' } : answerTo(request, script),
+  })
+  const [main, fork] = await Promise.all(ids.map((id) => store.get(id)))
+  const { requestSeq: at } = (await fork.steps()).at(-1)
+  const rebuilt = await fork.request({ at, format: 'anthropic' })
+  const sent = JSON.parse(calls.find(({ bytes }) => isFork(String(bytes))).bytes)
+  // The file has no record of a fork's request, so it does not say where Claude Code put each reminder.
+  const outline = ({ messages }) =>
+    messages
+      .flatMap(({ content }) => blocks(content))
+      .flatMap(({ id, tool_use_id: callId, text }) => id ?? callId ?? (text?.includes(PROMPT) ? PROMPT : []))
+  expect(outline(sent)).toHaveLength(5)
+  expect(outline(rebuilt)).toEqual(outline(sent))
+  expect((await stats(store)).total).toMatchObject({ modelCalls: calls.length, toolCalls: 2 })
+  const { savedOutput } = (await eventsOf(store, main.id)).find(({ type }) => type === 'tool/result').data
+  expect(
+    String(Buffer.from(await main.blob(savedOutput)))
+      .trim()
+      .split('\n'),
+  ).toHaveLength(30_000)
+})
+
+test('the service tier of each response of Codex is the one that it asked for, also after a resume', async () => {
+  const agent = { ...AGENTS.codex, command: withModel(AGENTS.codex.command, 'gpt-6.3-astra') }
+  const { store, ids, calls } = await importedRun(agent, {
+    dir: '.codex/sessions',
+    steps: [],
+    answer: talker(),
+    runs: [
+      ['-c', 'service_tier="fast"', PROMPT],
+      ['resume', '--last', SECOND],
+    ],
+  })
+  const tiers = (await eventsOf(store, ids[0])).flatMap(({ data }) => (data.usage ? [data.usage.serviceTier] : []))
+  expect(tiers).toEqual(['priority', 'priority'])
+  expect(calls.map(({ bytes }) => JSON.parse(bytes).service_tier)).toEqual(tiers)
+})

@@ -6,7 +6,7 @@ import { type Chapters, Recent, ReachesBack } from '../chapters.ts'
 import type { Damage } from '../damage.ts'
 import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
 import { Scribe, usageField } from '../scribe.ts'
-import type { SourceEvent } from '../source.ts'
+import type { SourceBlob, SourceEvent } from '../source.ts'
 import { Costs } from './costs.ts'
 import { Inbox, lineType, type Place, uuidsOf } from './inbox.ts'
 import {
@@ -25,9 +25,26 @@ import { isBoundary, settingOf, showsRequests, stretchesOf } from './stretches.t
 
 const CLEARED = '[This result was cleared from the context. The text that took its place is not in the log.]'
 
+const NO_PARENT =
+  "it is a fork of a conversation whose transcript is not in the project's folder, or lacks the line that it names. Its inherited history is missing, and its requests are incomplete"
+
+/** The context that a forked subagent starts with, with the bytes of its images, and what is unknown about it. */
+export interface Inheritance {
+  messages: Message[]
+  blobs: SourceBlob[]
+  gaps: readonly string[]
+}
+
+/** What a transcript only names, and other files hold. */
+export interface Companions {
+  inheritance(reference: ParsedLine): Inheritance | undefined
+  savedOutput(name: string): SourceBlob | undefined
+}
+
 /** Follows a transcript in file order. Only messages decide the history: other lines pass on their parent's place. */
 export class Converter {
   readonly #chapters: Chapters | undefined
+  readonly #companions: Companions | undefined
   readonly #damage: Damage
   readonly #scribe: Scribe
   readonly #requests: RequestRecords
@@ -45,21 +62,29 @@ export class Converter {
   readonly #missing = new Set<unknown>()
   /** The last line of the last response, until a prompt comes. */
   #lastResponse: ParsedLine | undefined
+  /** A fork has had no line of its own yet. It may start with a copy of the response that spawned it. */
+  #isForkStart = false
   /** A compaction whose summary is the next message. */
   #compaction: { kept: Message[]; uuids: unknown[]; keptFirst: boolean } | undefined
 
   constructor(
     createdAt: number,
     damage: Damage,
-    { chapters, hasRequests }: { chapters?: Chapters; hasRequests?: boolean },
+    { chapters, hasRequests, companions }: { chapters?: Chapters; hasRequests?: boolean; companions?: Companions },
   ) {
     this.#chapters = chapters
+    this.#companions = companions
     this.#damage = damage
     this.#scribe = new Scribe(createdAt)
     this.#requests = new RequestRecords(this.#scribe, chapters)
     this.#costs = new Costs(chapters)
-    this.#inbox = new Inbox(this.#scribe)
+    this.#inbox = new Inbox(this.#scribe, companions?.savedOutput)
     this.#hasRequests = hasRequests
+  }
+
+  /** The messages after the lines so far, and what is unknown about them. */
+  get context(): Omit<Inheritance, 'blobs'> {
+    return { messages: this.#scribe.context, gaps: this.#scribe.fold.facts.gaps }
   }
 
   *events(all: Iterable<TranscriptLine>, pauses: readonly number[]): Generator<SourceEvent> {
@@ -121,6 +146,7 @@ export class Converter {
     else if (isMessageLine(line)) place = this.#user(record, place)
     else if (attached) this.#inbox.say(record, [attached], (place = this.#enter(place)))
     else this.#keep(record)
+    if (isMessageLine(line)) this.#isForkStart = false
     for (const { parsed, fields } of response.length > 0 ? response : [record])
       this.#chain.set(parsed.uuid, { parent: parsed.parentUuid, place, type: parsed.type, message: fields.message })
   }
@@ -152,7 +178,7 @@ export class Converter {
     const continues = Boolean(
       previous && scribe.lastAnswer && sameResponse(previous, first, first.parentUuid !== previous.uuid),
     )
-    const { usage, side, isIdReused } = this.#costs.of(lines, continues)
+    const { usage, side, isRepeated, isIdReused } = this.#costs.of(lines, continues)
     // A line that the harness made has no request behind it.
     const isMadeUp = model === '<synthetic>' && !first.isApiErrorMessage
     const place = continues ? this.#place : this.#enter(parent)
@@ -161,7 +187,7 @@ export class Converter {
     const content = contents.flatMap((one) => contentOf(one, scribe))
     const source = defined({ kind: 'model', model, uuids })
     const message: Message = { id: id && !isIdReused ? id : first.uuid!, role: 'assistant', content, source }
-    const paid = (counts: unknown): Fields => usageField(counts, first.forkedFrom !== undefined)
+    const paid = (counts: unknown): Fields => usageField(counts, first.forkedFrom !== undefined || this.#isForkStart)
     this.#lastResponse = last
     if (this.#hasRequests) this.#requests.answered(contents, continues)
     for (const line of lines) this.#joined.add(line)
@@ -177,7 +203,8 @@ export class Converter {
     else {
       const isUsual = !reason || /^(end_turn|tool_use|stop_sequence)$/.test(reason)
       const finish = isUsual ? undefined : reason.replace('max_tokens', 'max-tokens')
-      scribe.answer(message, { ...paid(usage), finish, responseId: id || undefined })
+      const copied = isRepeated || this.#isForkStart || undefined
+      scribe.answer(message, { ...paid(usage), finish, responseId: id || undefined, copied })
     }
     const isWhole = isFinished || (reason !== 'tool_use' && content.at(-1)?.type === 'text')
     if (isWhole && !isMadeUp && !first.isApiErrorMessage && toolCallsOf(scribe.lastAnswer!.message).length === 0)
@@ -256,6 +283,32 @@ export class Converter {
       this.#inbox.gap('Claude Code added reminders whose wording it did not store')
     if (type === 'content-replacement') this.#inbox.gap('Claude Code replaced content with text that it did not store')
     if (line.subtype === 'microcompact_boundary') this.#clear(line.microcompactMetadata?.compactedToolIds ?? [])
+    const isFirst = this.#place === this.#start && !this.#isForkStart
+    if (type === 'fork-context-ref' && isFirst) this.#inherit(line)
+  }
+
+  /** The inherited messages enter the context with no steps of their own, so none of their calls or tokens counts again. */
+  #inherit(reference: ParsedLine): void {
+    const scribe = this.#scribe
+    const inheritance = this.#companions?.inheritance(reference)
+    if (inheritance) {
+      for (const { bytes, mediaType } of inheritance.blobs) scribe.blob(bytes, mediaType)
+      scribe.install(inheritance.messages, { regrouped: true })
+      for (const reason of inheritance.gaps) scribe.gap(reason)
+    } else {
+      this.#damage.notes.add(NO_PARENT)
+      scribe.gap('the history that this subagent inherited was not found')
+    }
+    this.#isForkStart = true
+    this.#start.seq = scribe.seq
+    // The first line of its own names either no parent, or the last inherited line.
+    if (reference.parentLastUuid)
+      this.#chain.set(reference.parentLastUuid, {
+        parent: null,
+        place: this.#start,
+        type: undefined,
+        message: undefined,
+      })
   }
 
   #clear(callIds: unknown[]): void {

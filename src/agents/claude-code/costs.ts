@@ -13,6 +13,15 @@ interface Counted {
   hasSide: boolean
 }
 
+interface Cost {
+  usage?: Usage
+  side: SideUsage[]
+  /** The file has had this response before, on another branch. */
+  isRepeated: boolean
+  /** Another response has had its id. */
+  isIdReused: boolean
+}
+
 /** A response that comes again is known by its request, or else by its content and counts. */
 function isRepeat({ first }: Counted, line: ParsedLine): boolean {
   const isNamed = Boolean(line.requestId ?? line.requestRef)
@@ -36,7 +45,7 @@ export class Costs {
   }
 
   /** What these lines add. They may be more of the last response, or one that is written again. */
-  of(lines: TranscriptLine[], continues: boolean): { usage?: Usage; side: SideUsage[]; isIdReused: boolean } {
+  of(lines: TranscriptLine[], continues: boolean): Cost {
     const first = lines[0]!.parsed
     const counts = responseUsage(lines)
     const [usage, side] = [decodeUsage(counts), sideUsageOf(counts)]
@@ -45,10 +54,13 @@ export class Costs {
     const counted = earlier && (continues || isRepeat(earlier, first)) ? earlier : undefined
     const outputTokens = Math.max(usage?.outputTokens ?? -1, counted?.outputTokens ?? -1)
     this.#counted.set(messageId(first), { first, outputTokens, hasSide: side.length > 0 || counted?.hasSide === true })
-    if (!counted || counted.outputTokens < 0) return { usage, side, isIdReused: earlier !== undefined && !counted }
+    const isRepeated = counted !== undefined && !continues
+    if (!counted || counted.outputTokens < 0)
+      return { usage, side, isRepeated, isIdReused: earlier !== undefined && !counted }
     return {
       usage: usage && { inputTokens: 0, outputTokens: outputTokens - counted.outputTokens },
       side: counted.hasSide ? [] : side,
+      isRepeated,
       isIdReused: false,
     }
   }

@@ -1,15 +1,18 @@
 // Recognises a Claude Code transcript, and finds the sessions in it.
 import { basename, join } from 'node:path'
 import * as v from 'valibot'
+import type { SourceFile } from '../../io/records.ts'
 import { defined, tryParseJson } from '../../model/json.ts'
 import { fitting } from '../../providers/decoding.ts'
 import { Damage } from '../damage.ts'
 import { timeOf } from '../time.ts'
 import type { LineImporter } from '../line-importer.ts'
 import { fitted, LineShapes } from '../line-shapes.ts'
-import type { SourceEvent, SourceSession } from '../source.ts'
-import { Converter } from './convert.ts'
+import type { SourceSession } from '../source.ts'
+import { type Companions, Converter, type Inheritance } from './convert.ts'
+import { inheritanceOf } from './forks.ts'
 import { conversationsOf, isMessageLine } from './lines.ts'
+import { readSavedOutput } from './saved-outputs.ts'
 import { Line, type ParsedLine, parsedLines, type TranscriptLine } from './schemas.ts'
 import { oneConversation, opening, showsRequests } from './stretches.ts'
 
@@ -37,13 +40,23 @@ function identify(
   return { id, parent: parent && parent !== id ? parent : undefined, start: first.uuid ?? '', createdAt, first }
 }
 
+function companionsFor(file: SourceFile, damage: Damage): Companions {
+  // A transcript may be converted several times, and its parent can be long.
+  let found: { inheritance: Inheritance | undefined } | undefined
+  return {
+    inheritance: (reference) => (found ??= { inheritance: inheritanceOf(file, reference) }).inheritance,
+    savedOutput: (name) => readSavedOutput(file, name, damage),
+  }
+}
+
 function wholeEvents(
   records: TranscriptLine[],
   createdAt: number,
   damage: Damage,
-  pauses: readonly number[],
-): Iterable<SourceEvent> {
-  return new Converter(createdAt, damage, { hasRequests: records.some(showsRequests) }).events(records, pauses)
+  companions: Companions,
+): SourceSession['events'] {
+  const hasRequests = records.some(showsRequests)
+  return (pauses) => new Converter(createdAt, damage, { hasRequests, companions }).events(records, pauses)
 }
 
 /** Claude Code transcripts. */
@@ -70,6 +83,7 @@ export const claudeCode: LineImporter = {
     ) as [TranscriptLine[], ...TranscriptLine[][]]
     const { id, parent, createdAt, first } = identify(own.map(parsedOf), file.path)
     const link = tryParseJson(String(file.disk.read(file.path.replace(/(\.jsonl.*)?$/, '.meta.json')) ?? ''))
+    const companions = companionsFor(file, damage)
     const main: SourceSession = {
       id,
       createdAt,
@@ -83,16 +97,15 @@ export const claudeCode: LineImporter = {
       damage,
       isConverted: true,
       events(pauses) {
-        if (!chapters) return wholeEvents(own, createdAt, damage, pauses)
+        if (!chapters) return wholeEvents(own, createdAt, damage, companions)(pauses)
         damage.restart()
         const records = oneConversation(lines(), first.isSidechain === true)
-        return new Converter(createdAt, damage, { chapters }).events(records, pauses)
+        return new Converter(createdAt, damage, { chapters, companions }).events(records, pauses)
       },
     }
     const subagents = inline.map((records, index): SourceSession => {
       const notes = new Damage()
       const startedAt = identify(records.map(parsedOf), file.path).createdAt
-      const events: SourceSession['events'] = (pauses) => wholeEvents(records, startedAt, notes, pauses)
       return {
         id: `${id}-sidechain-${index + 1}`,
         createdAt: startedAt,
@@ -100,7 +113,7 @@ export const claudeCode: LineImporter = {
         subagentOf: { id },
         damage: notes,
         isConverted: true,
-        events,
+        events: wholeEvents(records, startedAt, notes, companionsFor(file, notes)),
       }
     })
     return [main, ...subagents]

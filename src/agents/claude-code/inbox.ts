@@ -3,8 +3,9 @@ import { align } from '../../fold/align.ts'
 import { isObject, omit } from '../../model/json.ts'
 import { type Message, textOf } from '../../model/messages.ts'
 import type { Scribe } from '../scribe.ts'
-import { slugId } from '../source.ts'
+import { slugId, type SourceBlob } from '../source.ts'
 import type { Part, Sent } from './requests.ts'
+import { savedOutputName } from './saved-outputs.ts'
 import type { TranscriptLine } from './schemas.ts'
 
 /** A prompt, or a response with its results: what a later line goes on from. `seq` is its last event. */
@@ -51,7 +52,10 @@ export class Inbox {
   #gaps: string[] = []
   readonly #kept = new WeakSet<TranscriptLine>()
 
-  constructor(scribe: Scribe) {
+  readonly #savedOutput: ((name: string) => SourceBlob | undefined) | undefined
+
+  constructor(scribe: Scribe, savedOutput?: (name: string) => SourceBlob | undefined) {
+    this.#savedOutput = savedOutput
     this.#scribe = scribe
   }
 
@@ -132,6 +136,15 @@ export class Inbox {
     return !this.#kept.has(record) && Boolean(this.#kept.add(record))
   }
 
+  /** The saved output stands beside the message and not in it, since the model did not see it. */
+  #writeResult(message: Message, display: unknown): void {
+    const scribe = this.#scribe
+    const name = savedOutputName(message, display)
+    const saved = name ? this.#savedOutput?.(name) : undefined
+    scribe.result(message, display, saved && { savedOutput: scribe.blob(saved.bytes, saved.mediaType) })
+    if (name) scribe.markAttached()
+  }
+
   #write(message: Message, said: Said[]): void {
     const scribe = this.#scribe
     const chief = said.find((one) => one.message.id === message.id)
@@ -147,7 +160,7 @@ export class Inbox {
       message.content,
       display,
     )
-    if (message.role === 'tool') scribe.result(message, display)
+    if (message.role === 'tool') this.#writeResult(message, display)
     // A queued prompt steers the turn that is under way.
     else if (isTyped(message) && chief?.record.parsed.type === 'user') scribe.prompt(message)
     else scribe.message(message)
