@@ -1,5 +1,6 @@
 // The importer of an agent that writes each session as a JSONL file.
 import type { SourceDamage, SourceFile, SourceRecord } from '../io/records.ts'
+import { isDatabase } from '../io/sqlite.ts'
 import type { Chapters } from './chapters.ts'
 import type { Importer, Kinship, SourceSession } from './source.ts'
 
@@ -35,7 +36,7 @@ export function fromLines(importer: LineImporter): Importer {
   return {
     ...importer,
     mayBeLog: ({ path }) => /\.jsonl(\.zstd?)?$/.test(path),
-    recognises: (file) => firstOf(file).length > 0 && importer.recognises(firstOf(file)),
+    recognises: (file) => !isDatabase(file) && firstOf(file).length > 0 && importer.recognises(firstOf(file)),
     logsIn(file) {
       const { id, parent, start, createdAt } = importer.kinship(firstOf(file), file.path)
       return [{ id, parent, start, createdAt }]

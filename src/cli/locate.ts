@@ -1,5 +1,6 @@
 // Finds the store and the sessions that a command's arguments name.
 import { realpathSync } from 'node:fs'
+import { slugId } from '../agents/source.ts'
 import { pendingDirOf } from '../io/user-dirs.ts'
 import type { SessionLog } from '../log/log.ts'
 import { DslError } from '../model/errors.ts'
@@ -45,10 +46,11 @@ export async function locateExact(args: Common, name: string): Promise<Located> 
   return { store: await recovered(found.store), id: found.id }
 }
 
-/** SESSION is an id, a unique prefix of one, or the path of a session directory. */
+/** SESSION is an id, a unique prefix of one, an agent's own id for an imported session, or the path of a session directory. */
 export async function locate(args: Common, name: string): Promise<Located> {
   const { store, id } = await locateExact(args, name)
   if (store.hasRemainsOf(id)) return { store, id }
+  if (id === name && store.has(slugId(name))) return { store, id: slugId(name) }
   if (id === name) return { store, id: store.completeId(name) }
   if (store.has(checkSessionId(id))) return { store, id }
   throw store.notFound(id)

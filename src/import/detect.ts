@@ -8,6 +8,7 @@ import { pi } from '../agents/pi/importer.ts'
 import type { Importer, Log } from '../agents/source.ts'
 import type { Disk } from '../io/disk.ts'
 import { type SourceFile, sourceFile } from '../io/records.ts'
+import { isDatabase } from '../io/sqlite.ts'
 import { DslError } from '../model/errors.ts'
 import { dslExport } from './own-export.ts'
 
@@ -20,15 +21,15 @@ export class NoLog extends DslError {}
 export function detect(file: SourceFile): Importer {
   const importer = IMPORTERS.find((candidate) => candidate.recognises(file))
   if (importer) return importer
+  const remedy =
+    'dsl imports the JSONL logs of dsh, Claude Code, Codex and pi, one object a line, the database and exports of opencode, and its own JSON exports. For events in its own format, use "dsl append".'
+  if (isDatabase(file))
+    throw new NoLog('BAD_SOURCE', 'this is a SQLite database, but none that dsl knows', { file: file.path, remedy })
   const { first, damage } = openingOf(file)
   const problem =
     damage?.problem ?? (first.length > 0 ? 'this is not a session log that dsl knows' : 'the file is empty')
-  throw new (damage ? DslError : NoLog)('BAD_SOURCE', problem, {
-    file: file.path,
-    line: damage?.line ?? first[0]?.line,
-    remedy:
-      'dsl imports the JSONL logs of dsh, Claude Code, Codex and pi, one object a line, the database and exports of opencode, and its own JSON exports. For events in its own format, use "dsl append".',
-  })
+  const line = damage?.line ?? first[0]?.line
+  throw new (damage ? DslError : NoLog)('BAD_SOURCE', problem, { file: file.path, line, remedy })
 }
 
 /** A log, with where it is and whose. It can be sent to another thread. */
@@ -36,6 +37,10 @@ export interface Found extends Log {
   path: string
   format: string
   size: number
+}
+
+export function importerOf({ format }: Found): Importer | undefined {
+  return IMPORTERS.find((importer) => importer.format === format)
 }
 
 export function logsIn(disk: Disk, path: string): Found[] {

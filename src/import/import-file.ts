@@ -7,7 +7,7 @@ import { type SourceFile, sourceFile } from '../io/records.ts'
 import { shareSecrets } from '../log/share-secrets.ts'
 import type { Store } from '../store/store.ts'
 import { sameStart } from './compare.ts'
-import { detect, type Found } from './detect.ts'
+import { detect, type Found, importerOf } from './detect.ts'
 import { extend, type Placement, Placer } from './placer.ts'
 import { type Imported, readPrefix, type Receipt, Receipts } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
@@ -106,7 +106,8 @@ export class FileImporter {
   }
 
   async #read(file: SourceFile, log: Found, chapters?: Chapters): Promise<Read> {
-    const importer = detect(file)
+    // To open a database as a plain file would drop the locks that SQLite holds on it in this process's other threads.
+    const importer = log.part ? importerOf(log)! : detect(file)
     const sessions = importer.read(file, log, chapters).map((session) => this.#withPauses(session))
     this.#placer ??= new Placer(this.#store, this.#job.isPrivate)
     for (const source of sessions) {

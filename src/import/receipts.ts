@@ -7,7 +7,7 @@ import type { Disk } from '../io/disk.ts'
 import { createXxh64, feed, hex, xxh64 } from '../io/hash.ts'
 import { addTo } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
-import { type Found, IMPORTERS } from './detect.ts'
+import { type Found, importerOf } from './detect.ts'
 import { STORED_WHOLE } from './placer.ts'
 import type { ImportResult } from './result.ts'
 
@@ -81,11 +81,11 @@ export class Receipts {
 
   /** Changes whenever an import of the log may give something else. Undefined if there is no telling. */
   stampOf(source: Found): string | undefined {
-    const { path, format, part } = source
+    const { path, part } = source
     if (part) return part.stamp
     const { disk } = this.#store.context.volume
     const stamp = fileStamp(disk, path)
-    const more = IMPORTERS.find((importer) => importer.format === format)?.fromCompanions?.(disk, path, source)
+    const more = importerOf(source)?.fromCompanions?.(disk, path, source)
     return stamp && (more === undefined ? stamp : `${stamp} ${xxh64(JSON.stringify(more))}`)
   }
 

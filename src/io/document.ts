@@ -9,10 +9,16 @@ const MAX_BYTES = 500 * 1024 * 1024
 
 const START_BYTES = 1024
 
+/** Each importer asks for a file's start, which is read once. */
+const starts = new WeakMap<SourceFile, string>()
+
 /** The first bytes of a file as text, which are enough to tell its kind. */
-export function startOf({ disk, path }: SourceFile): string {
-  const [start] = disk.stream(path, undefined, Buffer.allocUnsafe(START_BYTES))
-  return start?.toString('utf8', 0, START_BYTES) ?? ''
+export function startOf(file: SourceFile): string {
+  if (!starts.has(file)) {
+    const [start] = file.disk.stream(file.path, undefined, Buffer.allocUnsafe(START_BYTES))
+    starts.set(file, start?.toString('utf8', 0, START_BYTES) ?? '')
+  }
+  return starts.get(file)!
 }
 
 /** `remedy` is for a document that is too large. */

@@ -2,12 +2,15 @@
 import { createRequire } from 'node:module'
 import { pathToFileURL } from 'node:url'
 import { DslError } from '../model/errors.ts'
-import { type Fields, sameJson } from '../model/json.ts'
+import { sameJson } from '../model/json.ts'
 import { startOf } from './document.ts'
 import type { SourceFile } from './records.ts'
 
-/** Runs a statement, and gives its rows. */
-export type Query = (sql: string, ...parameters: (string | number)[]) => Fields[]
+/** Gives the rows of a SELECT as lists of `width` values. In `sql`, `param(0)` stands for the first parameter. */
+export type Query = (width: number, sql: string, ...parameters: (string | number)[]) => unknown[][]
+
+type Library = typeof import('@photostructure/sqlite')
+type Database = InstanceType<Library['DatabaseSync']>
 
 /** Node has had SQLite of its own only since version 22. */
 const PACKAGE = '@photostructure/sqlite'
@@ -21,7 +24,7 @@ export const isDatabase = (file: SourceFile): boolean => startOf(file).startsWit
 /** The latest changes to a database stand in its write-ahead log. */
 export const walOf = (path: string): string => `${path}-wal`
 
-function library(file: string): typeof import('@photostructure/sqlite') {
+function library(file: string): Library {
   try {
     return load(PACKAGE)
   } catch (cause) {
@@ -33,6 +36,22 @@ function library(file: string): typeof import('@photostructure/sqlite') {
   }
 }
 
+/**
+ * The package frees a prepared statement only when it is collected, and until then `close` leaves the connection open,
+ * with its locks and files. So a query goes through `exec`, and its values through functions.
+ */
+function queriesOn(database: Database): Query {
+  let [rows, values]: [unknown[][], (string | number)[]] = [[], []]
+  database.function('param', { deterministic: true }, (index: number) => values[index])
+  database.function('emit', { varargs: true }, (...row: unknown[]) => rows.push(row))
+  return (width, sql, ...parameters) => {
+    const columns = Array.from({ length: width }, (_, index) => `c${index}`).join()
+    ;[rows, values] = [[], parameters]
+    database.exec(`WITH found (${columns}) AS MATERIALIZED (${sql}) SELECT emit(${columns}) FROM found`)
+    return rows
+  }
+}
+
 /** Every query of `read` sees the same state of the database. */
 export function readDatabase<T>({ disk, path }: SourceFile, read: (query: Query) => T): T {
   const { DatabaseSync } = library(path)
@@ -40,11 +59,12 @@ export function readDatabase<T>({ disk, path }: SourceFile, read: (query: Query)
   // Without a write-ahead log no program has the database open. SQLite would make one even to read, and leave it behind.
   const isIdle = !disk.stat(walOf(disk.realPath(path) ?? path))
   const url = `${pathToFileURL(path).href}?mode=ro${isIdle ? '&immutable=1' : ''}`
-  let database: InstanceType<typeof DatabaseSync> | undefined
+  let database: Database | undefined
   try {
-    const opened = (database = new DatabaseSync(url, { readOnly: true, timeout: BUSY_MS }))
-    opened.exec('BEGIN')
-    const result = read((sql, ...parameters) => opened.prepare(sql).all(...parameters) as Fields[])
+    database = new DatabaseSync(url, { readOnly: true, timeout: BUSY_MS })
+    // Sorting must not spill another program's data into temporary files.
+    database.exec('PRAGMA temp_store = MEMORY; BEGIN')
+    const result = read(queriesOn(database))
     if (!isIdle || sameJson(before, disk.stat(path))) return result
     throw new DslError('FILES_CHANGED', 'the database changed while it was read', { file: path, remedy: 'Try again.' })
   } catch (error) {
