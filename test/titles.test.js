@@ -155,6 +155,7 @@ describe('a fork', () => {
     name(session, 'parent')
     turn(session, 'third', { copied: true })
     expect(await titleOf(store, 'a')).toBe('parent')
+    name(session, 'parent, renamed', { copied: true })
     turn(session, 'its own')
     turn(session, 'repeated', { copied: true })
     turn(session, 'later')

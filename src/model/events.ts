@@ -136,8 +136,13 @@ export interface SessionEventMap {
   'surface/set': { seqs: readonly number[]; regrouped?: true }
   'session/rewind': { to: number; midTurn?: Exclude<MidTurn, 'refuse'> }
   'session/gap': { reason: string }
-  /** With `generated`, a program wrote it, and a title that the person gave comes first. */
-  'session/title': { title: string; generated?: true }
+  'session/title': {
+    title: string
+    /** A program wrote it, so a title that the person gave comes first. */
+    generated?: true
+    /** An import found it in a fork's copy of another session. */
+    copied?: true
+  }
   'session/end': { reason?: string; exitCode?: number }
   'checkpoint/created': { name: string }
   'agent/subagent-spawned': { session: string; callId?: string; tie?: string; side?: true }

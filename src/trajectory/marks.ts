@@ -124,13 +124,14 @@ function promptMeaning(event: SessionEvent<'user/message'>, options: MarkOptions
 
 /** Imports of Claude Code keep the title's line, and dsh says who made a title in `source`. */
 function titleMeaning(event: SessionEvent<'session/title'>, options: MarkOptions): Meaning {
-  const { title, generated } = event.data
+  const { title, generated, copied } = event.data
   const [line, source] = [asObject(asObject(event.data).line), asObject(asObject(event.data).source)]
   const isGenerated =
     generated === true ||
     /^(?:ai-title|summary)$/.test(asText(line.type)) ||
     /^(?:provider|fallback)$/.test(asText(source.kind))
-  const origin = originOf(event, options, line.timestamp !== undefined)
+  // A line with no time of its own has that of the line before, which may be a copied one.
+  const origin = { ...originOf(event, options, line.timestamp !== undefined), ...(copied && { copied }) }
   return { kind: 'title', text: options.mask?.(title) ?? title, generated: isGenerated || undefined, ...origin }
 }
 

@@ -12,7 +12,7 @@ test('the sessions form a tree, and the trajectory shows every kind of node, wit
   const { page, row, rows, press, accessible } = await view(await demo(), '')
   await eventually(() => page.getByRole('navigation').getByRole('link').allInnerTexts()).toEqual([
     expect.stringMatching(/Login fails on capitals\n2026-01-0\d · completed · [\d.]+K tokens · script-1/),
-    expect.stringMatching(/^fork\s*try-index/),
+    expect.stringMatching(/^fork\s*Would an index be faster\?\ntry-index · /),
     expect.stringMatching(/^subagent\s*Check src\/signup.js/),
   ])
   await page.getByRole('link', { name: 'Login fails on capitals' }).click()

@@ -138,7 +138,7 @@ test('after a resume inside a step, the abandoned result is struck out and the n
       .getByText('12 passed')
       .evaluate((result) => getComputedStyle(result).textDecorationLine),
   ).toBe('line-through')
-  expect(await row('The session branched').innerText()).toMatch(/TOOL\s+bash\s+npm test\s+✕/)
+  expect(await row('The session branched').innerText()).toMatch(/TOOL\s+bash\s+npm test\s+→/)
   await row('12 passed').click()
   await eventually(pane).toContain('Result, deprecated')
 })
@@ -286,4 +286,27 @@ realTest('the heading and Compare have the cost that stats and diff give, also i
   await eventually(async () => (await page.locator('.sides').innerText()).match(/~\$\S+/g)).toEqual(
     dsl(store, ['diff', id, other]).stdout.match(/~\$\S+/g),
   )
+})
+
+test('a command that exited with an error has failed, and a model with no price is named', async () => {
+  const store = await storeWith(async (session) => {
+    session.configure({ config: { model: 'house-1' } })
+    session.startTurn('Build it')
+    session.startStep()
+    const calls = ['make', 'true'].map((cmd) => toolCall(cmd, 'exec_command', JSON.stringify({ cmd })))
+    for (const call of session.reply(calls, { usage: { inputTokens: 9, outputTokens: 1 } })) {
+      const code = call.id === 'make' ? 2 : 0
+      await session.runTool(call, () => `Wall time: 0.1 seconds\nProcess exited with code ${code}\nOutput:\n`)
+    }
+    session.endTurn()
+  })
+  for (const { page, row, pane } of [
+    await view(store, 'session=s'),
+    await visit(`${exportedPage(store, 's')}#session=s`),
+  ]) {
+    await eventually(() => page.locator('.heading').innerText()).toContain('No price is known for house-1')
+    await eventually(() => page.locator('.result.failed').allInnerTexts()).toEqual([expect.stringContaining('code 2')])
+    await row('code 2').click()
+    await eventually(pane).toContain('Error')
+  }
 })

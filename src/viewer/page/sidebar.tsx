@@ -28,15 +28,18 @@ function holdsAll(session: SessionSummary, words: string[]): boolean {
 function Lines({ session, parentTitle }: { session: SessionSummary; parentTitle?: string }): JSX.Element {
   const { id, title, model, usage, status, fork, meta } = session
   const relation = meta?.subagentOf ? 'subagent' : (fork ?? meta?.forkOf) && 'fork'
+  // Tries of one step often share their prompt, so the id that the person gave a fork stays in sight.
+  const isNamedFork = fork !== undefined && !meta?.import && relation === 'fork'
+  const heading = (fork && title === parentTitle ? id : title) ?? id
   return (
     <>
       <span class="line">
         {relation && <span class="relation">{relation}</span>}
-        <b>{(relation === 'fork' && title === parentTitle ? id : title) ?? id}</b>
+        <b>{heading}</b>
       </span>
       <span class="line quiet">
         <i class={classes('dot', Object.hasOwn(TONES, status) && TONES[status])} />
-        {joined(daysOf(session)[0], status, tokens(usage), model)}
+        {joined(isNamedFork && heading !== id && id, daysOf(session)[0], status, tokens(usage), model)}
       </span>
     </>
   )
