@@ -63,8 +63,8 @@ export function unlessRenamed<Entries extends v.ObjectEntries>(
     !(key in fields) &&
     Object.keys(fields).some((other) => !Object.hasOwn(entries, other) && holdsNamed(names[key]!, other, fields[other]))
   return v.lazy((value) => {
-    const renamed = isObject(value) ? keys.filter((key) => isRenamed(value, key)) : []
-    if (renamed.length === 0) return usual
+    if (!isObject(value) || !keys.some((key) => isRenamed(value, key))) return usual
+    const renamed = keys.filter((key) => isRenamed(value, key))
     return object({ ...entries, ...Object.fromEntries(renamed.map((key) => [key, v.never()])) })
   }) as never
 }

@@ -68,8 +68,8 @@ export class Scribe implements DecodeContext, DraftLog {
 
   /** The line that the next events come from. A line without a time has that of the one before. */
   at(record: SourceRecord): void {
+    if (record !== this.#record) this.#time = timeOf(record.fields.timestamp) ?? this.#time
     this.#record = record
-    this.#time = timeOf(record.fields.timestamp) ?? this.#time
     if (record.gap) this.gap(record.gap)
   }
 

@@ -1,7 +1,5 @@
 // How the lines of a Claude Code transcript belong together: as responses, compactions and subagents.
-import { addTo, sameJson } from '../../model/json.ts'
-import { decodeUsage } from '../../providers/anthropic/response.ts'
-import { allInput } from '../../providers/usage.ts'
+import { addTo } from '../../model/json.ts'
 import { blocksIn, type ParsedLine, type TranscriptLine } from './schemas.ts'
 
 export const messageId = (line: ParsedLine): string => line.message?.id ?? ''
@@ -16,9 +14,13 @@ export function holdsResults(line: ParsedLine): boolean {
 
 const differ = (a: unknown, b: unknown): boolean => Boolean(a) && Boolean(b) && a !== b
 
-function inputOf(line: ParsedLine): number {
-  const usage = decodeUsage(line.message?.usage)
-  return usage ? allInput(usage) : 0
+function inputOf({ message }: ParsedLine): number {
+  const {
+    input_tokens: fresh,
+    cache_read_input_tokens: read,
+    cache_creation_input_tokens: written,
+  } = message?.usage ?? {}
+  return (fresh ?? 0) + (read ?? 0) + (written ?? 0)
 }
 
 /**
@@ -66,8 +68,7 @@ export function responseLines(
 /** Each line repeats the usage, and early ones have counted only part of the output. */
 export function responseUsage(lines: TranscriptLine[]): unknown {
   const counts = lines.map(({ parsed }) => parsed.message?.usage)
-  if (counts.every((usage) => sameJson(usage, counts[0]))) return counts.at(-1)
-  const outputs = counts.map((usage) => decodeUsage(usage)?.outputTokens ?? -1)
+  const outputs = counts.map((usage) => usage?.output_tokens ?? -1)
   return counts[outputs.lastIndexOf(outputs.reduce((most, one) => Math.max(most, one)))]
 }
 

@@ -31,7 +31,11 @@ const contentWith = (blocks: Record<string, v.GenericSchema>) =>
 
 const UserContent = contentWith({
   tool_result: unlessRenamed(
-    { tool_use_id: v.optional(v.string()), content: v.nullish(contentWith({})), is_error: flag },
+    {
+      tool_use_id: v.optional(v.string()),
+      content: v.nullish(textOrList(byKind('type', SIMPLE_BLOCKS, Typed))),
+      is_error: flag,
+    },
     { content: /content|output|result|text/i, is_error: /error/i },
   ),
 })
@@ -181,6 +185,9 @@ export interface TranscriptLine extends SourceRecord {
 /** The blocks of a message's content, if that is a list. */
 export const blocksIn = (content: unknown): Fields[] => (Array.isArray(content) ? content.filter(isObject) : [])
 
+const lacksId = (block: Fields): boolean => block.type === 'tool_result' && block.tool_use_id === undefined
+
+/** A result must name its call, unless the answer before it was a bare one, whose calls have no ids. */
 export function* parsedLines(records: Iterable<SourceRecord>, shapes: LineShapes): Generator<TranscriptLine> {
   let version: unknown
   let callsHaveIds = false
@@ -190,7 +197,6 @@ export function* parsedLines(records: Iterable<SourceRecord>, shapes: LineShapes
     const parsed = shapes.parse(Line, fields, line, version)
     const { type: kind, message } = parsed
     if (kind === 'assistant') callsHaveIds = message?.id !== undefined
-    const lacksId = (block: Fields): boolean => block.type === 'tool_result' && block.tool_use_id === undefined
     if (kind === 'user' && callsHaveIds && blocksIn(message?.content).some(lacksId))
       shapes.report(['message', 'content', 0, 'tool_use_id'], line, version)
     yield { fields, line, nth, gap, offset, parsed }

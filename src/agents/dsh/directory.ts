@@ -1,5 +1,5 @@
 // What a directory of dsh's holds besides its current logs.
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import type { Importer } from '../source.ts'
 
 /** The format number in the name of a dsh log. */
@@ -8,11 +8,16 @@ function generation(name: string): number | undefined {
   return match ? Number(match[1] ?? 0) : undefined
 }
 
-/** Of several generations of one session, only the highest is current. */
+/** dsh's logs lie in `ROOT/PROJECT/SESSION/`, and its database in `ROOT/.segments/`. */
+const ROOTS = ['.', '..', '../..']
+
+/** Of several generations of one session, only the highest is current. A store gives each warning once. */
 export const passesOver: Importer['passesOver'] = ({ disk, path, names }, warn) => {
-  if (disk.stat(join(path, '.segments', 'sessions.sqlite'))) {
+  // A root is met on the way down, unless the search starts inside it.
+  for (const root of names.some((name) => generation(name) !== undefined) ? ROOTS : ['.']) {
+    if (!disk.stat(join(path, root, '.segments', 'sessions.sqlite'))) continue
     warn(
-      `${path} has a dsh SQLite store, which dsl does not read. Sessions that moved there are imported as far as their files go.`,
+      `${resolve(path, root)} has a dsh SQLite store, which dsl does not read. Sessions that moved there are imported as far as their files go.`,
     )
   }
   const highest = names.reduce((most, name) => Math.max(most, generation(name) ?? 0), 0)

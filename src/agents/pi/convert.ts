@@ -83,9 +83,18 @@ function missingFrom({ api }: PiMessage, hasPrompt: boolean): string {
 
 /** What pi changes in the history as it sends it depends on its version, which the file does not give. */
 function noteRewrites(scribe: Scribe, { source }: Message): void {
-  const previous = scribe.context.findLast(({ role }) => role === 'assistant')?.source ?? source
+  const previous =
+    scribe.fold.surface.nodes.findLast(({ message }) => message.role === 'assistant')?.message.source ?? source
   if (previous.model !== source.model || previous.provider !== source.provider)
     scribe.gap("pi rewrote another model's answers for this one, and did not store how")
+}
+
+/** Entries share one list of system messages until another is added, so each prompt is put together once. */
+const prompts = new WeakMap<PiSystemMessage[], ReturnType<typeof piPrompt>>()
+
+function promptOf(system: PiSystemMessage[], scribe: Scribe): ReturnType<typeof piPrompt> | undefined {
+  if (system.length > 0 && !prompts.has(system)) prompts.set(system, piPrompt(system, scribe))
+  return prompts.get(system)
 }
 
 function writeAnswer(
@@ -105,7 +114,7 @@ function writeAnswer(
   noteRewrites(scribe, message!)
   if (marker) scribe.message(marker)
   scribe.startStep()
-  const prompt = system.length > 0 ? piPrompt(system, scribe) : undefined
+  const prompt = promptOf(system, scribe)
   scribe.header({ header: { config, ...prompt }, missing: missingFrom(answer, prompt !== undefined) })
   if (marker) scribe.sent('anthropic', (node) => node.shape ?? markerShape(node.message))
   scribe.keepLines([record], message!.content)

@@ -13,7 +13,7 @@ import type { PiEntry, PiMessage, PiSystemMessage, PiUsage } from './schemas.ts'
 export function piContent(content: unknown, context: DecodeContext, api?: string | null): ContentBlock[] {
   return blocksOf(content, (block) => {
     const { type, text, data, mimeType, id, name, thinking } = block
-    if (type === 'text' && typeof text === 'string') return { ...block, type, text }
+    if (type === 'text' && typeof text === 'string') return block as ContentBlock
     if (type === 'image' && typeof data === 'string' && typeof mimeType === 'string')
       return mediaBlock('image', data, mimeType, context)
     if (type === 'toolCall' && typeof id === 'string' && typeof name === 'string')
@@ -91,8 +91,8 @@ export function piMessage(entry: PiEntry, id: string, context: DecodeContext): M
     }
   }
   if (role !== 'assistant') return undefined
-  const unsent = stopReason === 'error' || stopReason === 'aborted' || undefined
-  return defined({ id, role, content: content(), source: defined({ kind: 'model', provider, model }), unsent })
+  const answer: Message = { id, role, content: content(), source: defined({ kind: 'model', provider, model }) }
+  return stopReason === 'error' || stopReason === 'aborted' ? { ...answer, unsent: true } : answer
 }
 
 /** `input` leaves out both cache counts, as ours does. pi logs no service tier, but its cost allows for one. */
