@@ -1,8 +1,10 @@
 // The parts of the benchmark on the logs that people have: a home directory of them, one very long one, and very many.
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
+import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { opencodeDatabase } from '../support/opencode.js'
 import { AGENTS, writeAgentLog } from './agent-logs.js'
 import { DSL, here, inTurns, measure, measureInTurns, median, node, remove, WORK } from './measure.js'
 import { cost, digits, row, table, time } from './report.js'
@@ -73,6 +75,41 @@ export const YEAR_PARTS = {
       const more = measure({ job: 'import', dir, source }, addPrompt)
       if (more.status !== 'extended') throw new Error('The prompt was not imported')
       row(agent, cost(first), time(more.ms), digits(first.ms / more.ms), time(await watched(addPrompt)))
+    }
+  },
+
+  opencode() {
+    table("opencode's database", 'First import', 'Again', 'One more prompt')
+    const text = fs.readFileSync(here('../../docs/library.md'), 'utf8')
+    for (const [name, count, steps] of [
+      ['1,000 sessions of 25 steps', 1000, 25],
+      ['One session of 10,000 steps', 1, 10_000],
+    ]) {
+      remove(source)
+      fs.mkdirSync(source, { recursive: true })
+      const database = opencodeDatabase(source, { hasEvents: false })
+      const sessions = Array.from({ length: count }, (_, index) => database.session(`ses_${index}`))
+      for (const session of sessions) {
+        for (let step = 0; step < steps; step++) {
+          if (step % 160 === 159)
+            session.prompt({ type: 'compaction' }) && session.answer('So far', [], { summary: true })
+          if (step % 10 === 0) session.prompt(`Prompt ${step}`)
+          const answer = session.answer(`Step ${step}`, [`cat ${step}.md`])
+          const { state } = answer.parts.find(({ type }) => type === 'tool')
+          state.output = state.metadata.output = text.slice(step % 5000, (step % 5000) + 4000)
+          session.save(answer)
+        }
+      }
+      const first = firstImport()
+      const again = measure({ job: 'import', dir, source })
+      const more = measure({ job: 'import', dir, source }, () => sessions[0].prompt('One more'))
+      database.close()
+      row(
+        `${name}, ${Math.round(fs.statSync(database.path).size / 1e6)} MB`,
+        cost(first),
+        time(again.ms),
+        time(more.ms),
+      )
     }
   },
 

@@ -13,6 +13,7 @@ import {
   findingsOf,
   LONG,
   messagesOf,
+  ROOT,
   seededRandom,
   tempDir,
   tempStore,
@@ -353,3 +354,15 @@ test.each(Array.from({ length: LONG ? 100 : 6 }, (_, seed) => seed + 1))(
     expect(await outcome(mirror)).toEqual({ ...(await outcome(whole)), findings: [] })
   },
 )
+
+test('the golden import still opens, and goes on from a later export', async () => {
+  const [store, golden] = [await tempStore(), join(ROOT, 'fixtures/golden-opencode')]
+  fs.cpSync(join(golden, 'store'), store.dir, { recursive: true })
+  const start = ['Round the total.', 'I will test it.+bash', '[Old tool result content cleared]', 'It fails.']
+  expect(await said(store, 'totals')).toEqual([...start, 'Fix it.', 'It passes.'])
+  expect(await importFiles(store, [join(golden, 'export.json')])).toMatchObject([{ id: 'totals', status: 'extended' }])
+  expect(await said(store, 'totals')).toEqual([...start, 'Fix it.', 'It passes.', 'Thank you.', 'You are welcome.'])
+  expect(await totalOf(store)).toMatchObject({ modelCalls: 5, usage: { inputTokens: 50 }, toolErrors: 1 })
+  expect(await store.list()).toMatchObject([{ title: 'Totals' }])
+  expect(await findingsOf(store)).toEqual([])
+})
