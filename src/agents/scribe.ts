@@ -218,7 +218,7 @@ export class Scribe implements DecodeContext, DraftLog {
 
   /** The answer of the open step. These logs do not say when a tool starts, so it is taken to start at once. */
   answer(message: Message, fields: Fields): void {
-    this.#answerSeq = this.message(message, { ...this.step, ...fields })
+    this.#answerSeq = this.message(message, Object.assign(this.step, fields))
     for (const call of toolCallsOf(message)) this.#startCall(call)
     this.#blobs.clear()
   }
@@ -237,7 +237,7 @@ export class Scribe implements DecodeContext, DraftLog {
 
   result(message: Message, meta?: unknown, more?: Fields): void {
     if (!this.awaits(message.toolCallId!)) this.#startCall({ id: message.toolCallId!, name: '', arguments: '' })
-    this.message(message, { ...this.step, meta, ...more })
+    this.message(message, Object.assign(this.step, { meta }, more))
   }
 
   awaits(callId: string): boolean {

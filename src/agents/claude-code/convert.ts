@@ -57,7 +57,8 @@ export class Converter {
   readonly #start: Place = { seq: -1 }
   #place = this.#start
   readonly #chain = new Recent<unknown, { parent: unknown; place: Place; type: unknown; message: unknown }>()
-  readonly #joined = new WeakSet<TranscriptLine>()
+  /** The later lines of a response, which were taken with its first. */
+  readonly #joined = new Set<TranscriptLine>()
   /** The parents that were missing. In chapters, one may still come. */
   readonly #missing = new Set<unknown>()
   /** The last line of the last response, until a prompt comes. */
@@ -97,9 +98,10 @@ export class Converter {
       const isLive = (from: number): boolean =>
         !isPause && !pauses.includes(CLOSED) && records.slice(from).some(({ parsed }) => isFresh(parsed.timestamp))
       let unfinished = isPause
-      for (const [index, record] of records.entries()) {
+      for (let index = 0; index < records.length; index++) {
+        const record = records[index]!
         this.#chapters?.pass(record, settingOf(record.parsed))
-        if (this.#joined.has(record)) continue
+        if (this.#joined.delete(record)) continue
         const startsResponse = record.parsed.type === 'assistant' && isMessageLine(record.parsed)
         const response = startsResponse ? responseLines(records, index) : undefined
         if (response?.finished === false && isLive(index)) return void this.#damage.notes.add(DEFERRED)
@@ -190,7 +192,7 @@ export class Converter {
     const paid = (counts: unknown): Fields => usageField(counts, first.forkedFrom !== undefined || this.#isForkStart)
     this.#lastResponse = last
     if (this.#hasRequests) this.#requests.answered(contents, continues)
-    for (const line of lines) this.#joined.add(line)
+    for (const line of lines.slice(1)) this.#joined.add(line)
     for (const line of lines) scribe.at(line)
     for (const [index, one] of side.entries())
       scribe.note('response/side-usage', { ...omit(one, 'usage'), id: `${message.id}#${index}`, ...paid(one.usage) })
@@ -204,7 +206,7 @@ export class Converter {
       const isUsual = !reason || /^(end_turn|tool_use|stop_sequence)$/.test(reason)
       const finish = isUsual ? undefined : reason.replace('max_tokens', 'max-tokens')
       const copied = isRepeated || this.#isForkStart || undefined
-      scribe.answer(message, { ...paid(usage), finish, responseId: id || undefined, copied })
+      scribe.answer(message, Object.assign(paid(usage), { finish, responseId: id || undefined, copied }))
     }
     const isWhole = isFinished || (reason !== 'tool_use' && content.at(-1)?.type === 'text')
     if (isWhole && !isMadeUp && !first.isApiErrorMessage && toolCallsOf(scribe.lastAnswer!.message).length === 0)

@@ -50,7 +50,8 @@ export class Inbox {
   #repeats: TranscriptLine[] = []
   /** What is unknown unless the request was recorded. */
   #gaps: string[] = []
-  readonly #kept = new WeakSet<TranscriptLine>()
+  /** Of the lines that are being written, those that have been kept. One line may hold several messages. */
+  readonly #kept = new Set<TranscriptLine>()
 
   readonly #savedOutput: ((name: string) => SourceBlob | undefined) | undefined
 
@@ -82,6 +83,8 @@ export class Inbox {
 
   /** Writes each line as a message of its own. */
   flush(): void {
+    if (this.isEmpty) return
+    this.#kept.clear()
     for (const said of this.#said.splice(0)) this.#write(said.message, [said])
     for (const reason of this.#gaps.splice(0)) this.#scribe.gap(reason)
     this.keepRepeats(0)
@@ -91,6 +94,7 @@ export class Inbox {
   flushAs({ id, parts: all }: Sent): number {
     const scribe = this.#scribe
     const said = this.#said.splice(0)
+    this.#kept.clear()
     const { nodes: present } = scribe.fold.surface
     // Only what follows the start that it shares with the last request needs matching. Its last part is the anchor.
     const differs = all.findIndex(({ shape }, index) => shape !== present[index]?.shape)

@@ -13,6 +13,10 @@ const FOLDER = 'tool-results'
 /** A file is read into memory whole. */
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024
 
+/** The notice of a saved output opens or ends a result, and lies within this many characters of that end. */
+const NOTICE_CHARS = 600
+const SAYING = /saved to.*/
+
 /** A name has no separator and does not start with a dot, so it cannot lead out of the folder. */
 const FILE_IN_FOLDER = /[\\/]tool-results[\\/](\w[\w.-]{0,199}\.\w{1,10})(?![\w\\/])/
 
@@ -28,7 +32,7 @@ export function savedOutputName({ content }: Message, display: unknown): string 
   const path = isObject(display) ? display.persistedOutputPath : undefined
   if (typeof path === 'string') return FILE_IN_FOLDER.exec(path)?.[1]
   const text = textOf(content)
-  const saying = text.includes(FOLDER) ? /saved to.{0,4096}/.exec(text)?.[0] : undefined
+  const saying = (SAYING.exec(text.slice(0, NOTICE_CHARS)) ?? SAYING.exec(text.slice(-NOTICE_CHARS)))?.[0]
   return saying && FILE_IN_FOLDER.exec(saying)?.[1]
 }
 

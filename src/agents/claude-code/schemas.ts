@@ -185,7 +185,8 @@ export interface TranscriptLine extends SourceRecord {
 /** The blocks of a message's content, if that is a list. */
 export const blocksIn = (content: unknown): Fields[] => (Array.isArray(content) ? content.filter(isObject) : [])
 
-const lacksId = (block: Fields): boolean => block.type === 'tool_result' && block.tool_use_id === undefined
+const lacksId = (block: unknown): boolean =>
+  isObject(block) && block.type === 'tool_result' && block.tool_use_id === undefined
 
 /** A result must name its call, unless the answer before it was a bare one, whose calls have no ids. */
 export function* parsedLines(records: Iterable<SourceRecord>, shapes: LineShapes): Generator<TranscriptLine> {
@@ -197,7 +198,7 @@ export function* parsedLines(records: Iterable<SourceRecord>, shapes: LineShapes
     const parsed = shapes.parse(Line, fields, line, version)
     const { type: kind, message } = parsed
     if (kind === 'assistant') callsHaveIds = message?.id !== undefined
-    if (kind === 'user' && callsHaveIds && blocksIn(message?.content).some(lacksId))
+    if (kind === 'user' && callsHaveIds && Array.isArray(message?.content) && message.content.some(lacksId))
       shapes.report(['message', 'content', 0, 'tool_use_id'], line, version)
     yield { fields, line, nth, gap, offset, parsed }
   }
