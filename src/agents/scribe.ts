@@ -22,7 +22,7 @@ import type { BlobReader, DecodeContext } from '../providers/provider.ts'
 import { ReachesBack } from './chapters.ts'
 import type { Header } from './headers.ts'
 import { LINES_TYPE, lineTemplates, requestHolder } from './kept-lines.ts'
-import type { SourceEvent } from './source.ts'
+import type { SourceBlob, SourceEvent } from './source.ts'
 import { timeOf } from './time.ts'
 
 /** The state just after a seq. */
@@ -120,8 +120,7 @@ export class Scribe implements DecodeContext, DraftLog {
     const seq = this.seq + 1
     const event = checkShape({ seq, type, time, data, surfaceOp, sourceEventSeqs, ignorable } as SessionEvent)
     this.follow(event)
-    const named = this.#blobs.size > 0 ? findBlobRefs(data).filter(({ $blob }) => this.#blobs.has($blob)) : []
-    const blobs = named.map((ref) => ({ bytes: this.readBlob(ref), mediaType: ref.mediaType }))
+    const blobs = this.#blobs.size > 0 ? this.#blobsIn(data) : undefined
     const { line, nth } = this.#record ?? {}
     this.#written.push({ seq, type, time, data, surfaceOp, sourceEventSeqs, ignorable, line, nth, blobs })
     return event
@@ -152,7 +151,8 @@ export class Scribe implements DecodeContext, DraftLog {
       { content, meta },
       this.readBlob,
     )
-    if (lines.length > 0) this.note(LINES_TYPE, { lines: lines.map((line, index) => [records[index]!.nth, line]) })
+    const data = { lines: lines.map((line, index) => [records[index]!.nth, line]) }
+    if (lines.length > 0) this.add({ type: LINES_TYPE, data, ignorable: true })
   }
 
   /** The message that was just written stands for these. */
@@ -220,7 +220,7 @@ export class Scribe implements DecodeContext, DraftLog {
   answer(message: Message, fields: Fields): void {
     this.#answerSeq = this.message(message, Object.assign(this.step, fields))
     for (const call of toolCallsOf(message)) this.#startCall(call)
-    this.#blobs.clear()
+    if (this.#blobs.size > 0) this.#blobs.clear()
   }
 
   /** The last answer, if it is still in the context. */
@@ -269,6 +269,11 @@ export class Scribe implements DecodeContext, DraftLog {
 
   arrange(wanted: readonly Wanted[], more?: { regrouped?: true }, from?: number): void {
     this.#builder.arrange(wanted, more, from)
+  }
+
+  #blobsIn(data: unknown): SourceBlob[] {
+    const named = findBlobRefs(data).filter(({ $blob }) => this.#blobs.has($blob))
+    return named.map((ref) => ({ bytes: this.readBlob(ref), mediaType: ref.mediaType }))
   }
 
   #foldAt(seq: number): Fold {

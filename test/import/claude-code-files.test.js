@@ -234,3 +234,18 @@ test('a response that a branch repeats is no new model call, and its tool does n
   expect(await said(store, 'main')).toEqual(['go', 'Read', 'result t1', 'Read', 'result t2'])
   expect(await totalOf(store)).toMatchObject({ modelCalls: 3, toolCalls: 2, usage: { outputTokens: 15 } })
 })
+
+test('an attempt that was declined before any output is counted if the answer says that it is billed', async () => {
+  const inputWith = async (category) => {
+    const store = await tempStore()
+    const answer = claude.says('a', 'u', 'm', { type: 'fallback', from: { model: 'first' }, trigger: { category } })
+    answer.message.usage.iterations = [
+      { type: 'message', model: 'first', input_tokens: 7, output_tokens: 0 },
+      { type: 'fallback_message', model: 'claude', input_tokens: 10, output_tokens: 5 },
+    ]
+    await importFiles(store, [writeLines(join(tempDir(), 'main.jsonl'), [claude.user('u', null, 'go'), answer])])
+    return (await totalOf(store)).usage.inputTokens
+  }
+  expect(await inputWith('bio')).toBe(17)
+  expect(await inputWith('cyber')).toBe(10)
+})

@@ -1,6 +1,6 @@
 // Turns the lines of a Claude Code transcript into events.
 import { defined, type Fields, omit, sameJson } from '../../model/json.ts'
-import { type Message, textOf, toBlocks, toolCallsOf } from '../../model/messages.ts'
+import { type ContentBlock, type Message, textOf, toBlocks, toolCallsOf } from '../../model/messages.ts'
 import { contentOf } from '../../providers/anthropic/decode.ts'
 import { type Chapters, Recent, ReachesBack } from '../chapters.ts'
 import type { Damage } from '../damage.ts'
@@ -186,7 +186,8 @@ export class Converter {
     const place = continues ? this.#place : this.#enter(parent)
     if (continues || isMadeUp) this.#inbox.flush()
     else this.#send(first, model ?? '')
-    const content = contents.flatMap((one) => contentOf(one, scribe))
+    const content: ContentBlock[] = []
+    for (const one of contents) for (const block of contentOf(one, scribe)) content.push(block)
     const source = defined({ kind: 'model', model, uuids })
     const message: Message = { id: id && !isIdReused ? id : first.uuid!, role: 'assistant', content, source }
     const paid = (counts: unknown): Fields => usageField(counts, first.forkedFrom !== undefined || this.#isForkStart)
@@ -217,7 +218,7 @@ export class Converter {
   /** Starts the step of a response, with what the file has of its request. */
   #send(response: ParsedLine, model: string): void {
     const scribe = this.#scribe
-    const sent = this.#requests.answeredBy(response)
+    const sent = this.#hasRequests ? this.#requests.answeredBy(response) : undefined
     if (!sent) {
       this.#inbox.flush()
       scribe.startStep()

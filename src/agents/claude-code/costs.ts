@@ -1,11 +1,11 @@
 // Counts each response of a Claude Code transcript once.
 import type { SideUsage } from '../../model/events.ts'
-import { sameJson } from '../../model/json.ts'
+import { type Fields, sameJson } from '../../model/json.ts'
 import type { Usage } from '../../model/messages.ts'
 import { decodeUsage, sideUsageOf } from '../../providers/anthropic/response.ts'
 import { type Chapters, Recent } from '../chapters.ts'
 import { messageId, responseUsage, sameResponse } from './lines.ts'
-import type { ParsedLine, TranscriptLine } from './schemas.ts'
+import { blocksIn, type ParsedLine, type TranscriptLine } from './schemas.ts'
 
 interface Counted {
   first: ParsedLine
@@ -48,7 +48,10 @@ export class Costs {
   of(lines: TranscriptLine[], continues: boolean): Cost {
     const first = lines[0]!.parsed
     const counts = responseUsage(lines)
-    const [usage, side] = [decodeUsage(counts), sideUsageOf(counts)]
+    const usage = decodeUsage(counts)
+    // The blocks of an answer say why an attempt before a fallback was declined, and so whether it is billed.
+    const blocks = (): Fields[] => lines.flatMap(({ parsed }) => blocksIn(parsed.message?.content))
+    const side = counts?.iterations?.length ? sideUsageOf(counts, blocks()) : []
     const earlier = this.#counted.get(messageId(first))
     if (!earlier && this.#chapters?.forgotten.has(messageId(first))) this.#chapters.lacks()
     const counted = earlier && (continues || isRepeat(earlier, first)) ? earlier : undefined

@@ -1,5 +1,5 @@
 // How the lines of a Claude Code transcript belong together: as responses, compactions and subagents.
-import { addTo } from '../../model/json.ts'
+import { addTo, isObject } from '../../model/json.ts'
 import { blocksIn, type ParsedLine, type TranscriptLine } from './schemas.ts'
 
 export const messageId = (line: ParsedLine): string => line.message?.id ?? ''
@@ -9,7 +9,8 @@ export function isMessageLine({ type, message, uuid }: ParsedLine): boolean {
 }
 
 export function holdsResults(line: ParsedLine): boolean {
-  return blocksIn(line.message?.content).some((block) => block.type === 'tool_result')
+  const content = line.message?.content
+  return Array.isArray(content) && content.some((block) => isObject(block) && block.type === 'tool_result')
 }
 
 const differ = (a: unknown, b: unknown): boolean => Boolean(a) && Boolean(b) && a !== b
@@ -66,7 +67,7 @@ export function responseLines(
 }
 
 /** Each line repeats the usage, and early ones have counted only part of the output. */
-export function responseUsage(lines: TranscriptLine[]): unknown {
+export function responseUsage(lines: TranscriptLine[]): NonNullable<ParsedLine['message']>['usage'] {
   const counts = lines.map(({ parsed }) => parsed.message?.usage)
   const outputs = counts.map((usage) => usage?.output_tokens ?? -1)
   return counts[outputs.lastIndexOf(outputs.reduce((most, one) => Math.max(most, one)))]

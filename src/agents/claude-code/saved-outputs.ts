@@ -3,7 +3,7 @@ import { basename, dirname, extname, join } from 'node:path'
 import type { SourceFile } from '../../io/records.ts'
 import { isSystemError } from '../../model/errors.ts'
 import { isObject } from '../../model/json.ts'
-import { type Message, textOf } from '../../model/messages.ts'
+import { type Message, textIn, textOf } from '../../model/messages.ts'
 import type { Damage } from '../damage.ts'
 import type { SourceBlob } from '../source.ts'
 import { sessionFolder } from './folders.ts'
@@ -31,7 +31,7 @@ const MEDIA_TYPES = new Map([
 export function savedOutputName({ content }: Message, display: unknown): string | undefined {
   const path = isObject(display) ? display.persistedOutputPath : undefined
   if (typeof path === 'string') return FILE_IN_FOLDER.exec(path)?.[1]
-  const text = textOf(content)
+  const text = content.length === 1 ? (textIn(content[0]!) ?? '') : textOf(content)
   const saying = (SAYING.exec(text.slice(0, NOTICE_CHARS)) ?? SAYING.exec(text.slice(-NOTICE_CHARS)))?.[0]
   return saying && FILE_IN_FOLDER.exec(saying)?.[1]
 }

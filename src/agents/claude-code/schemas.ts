@@ -65,7 +65,9 @@ const Response = v.object({
 const BareAnswer = v.object({ content: contentWith({}) })
 
 const isBare = (message: unknown): boolean =>
-  isObject(message) && Object.keys(message).every((key) => key === 'role' || key === 'content')
+  isObject(message) &&
+  message.id === undefined &&
+  Object.keys(message).every((key) => key === 'role' || key === 'content')
 
 const Answer = v.lazy((message): v.GenericSchema<unknown, Partial<v.InferOutput<typeof Response>>> =>
   isBare(message) ? BareAnswer : Response,
@@ -102,7 +104,7 @@ const anyLine = {
   timestamp: ifFits(v.string()),
   sessionId: ifFits(v.string()),
   isSidechain: ifFits(v.boolean()),
-  agentId: ifFits(v.string()),
+  agentId: ifFits(maybeText),
 }
 
 const line = <Entries extends v.ObjectEntries>(entries: Entries) => v.object({ ...anyLine, ...entries })
@@ -112,7 +114,9 @@ const link = <Entries extends v.ObjectEntries>(entries: Entries) =>
     uuid: v.string(),
     parentUuid: v.nullable(v.string()),
     timestamp: v.string(),
+    sessionId: v.optional(v.string()),
     isSidechain: v.optional(v.boolean()),
+    agentId: maybeText,
     forkedFrom: v.optional(v.object({ sessionId: v.string() })),
     ...entries,
   })
