@@ -95,7 +95,14 @@ const FIELDS = {
   'dsh format 0': [
     ['data.usage.inputTokens', 'data.usage.outputTokens'],
     ['data.usage', 'data.usage.cacheReadTokens', 'data.reason.kind'],
-    ['data', 'data.message', 'data.content', 'data.message.content', 'data.message.content.0.toolCallId'],
+    [
+      'data',
+      'data.message',
+      'data.content',
+      'data.message.content',
+      'data.message.content.0.toolCallId',
+      'data.message.content.0.type',
+    ],
   ],
 }
 

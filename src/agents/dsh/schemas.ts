@@ -15,7 +15,7 @@ const BLOCKS = {
 const Content = v.array(byKind('type', BLOCKS, Typed))
 
 /** Before format 4, a result is a user message around one such block. */
-const Wrapper = v.object({ toolCallId: v.string(), content: Content })
+const Wrapper = v.object({ type: v.literal('tool-result'), toolCallId: v.string(), content: Content })
 
 const message = (role: string, more?: v.ObjectEntries) =>
   v.object({
