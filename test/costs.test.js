@@ -8,6 +8,7 @@ import { providerFor } from '../src/providers/providers.ts'
 import { StoreQueries } from '../src/viewer/store-queries.ts'
 import { duckdbUsage } from './support/duckdb.js'
 import { dsl, findingsOf, tempDir, tempStore, text, writeLines } from './support/index.js'
+import { claude } from './support/other-logs.js'
 
 const USAGE = { inputTokens: 200_000, outputTokens: 20_000 }
 const MAY = Date.parse('2026-05-20T12:00:00Z')
@@ -160,15 +161,14 @@ describe('a price file', () => {
     expect(await costs()).toEqual([0.3, 0.3, 0.3])
     writePrices(store.dir, '\ufeff{\r\n"house-1": { "input": 2, "output": 5 }\r\n}\r\n')
     expect(await costs()).toEqual([0.5, 0.5, 0.5])
-    writePrices(store.dir, Buffer.from('\ufeff{ "house-1": { "input": 3, "output": 5 } }', 'utf16le'))
-    expect(await costs()).toEqual([0.7, 0.7, 0.7])
-    expect(dsl(store, ['export', 'a', '--format', 'html']).stdout).toContain('{"a":{"cost":0.7}}')
+    expect(dsl(store, ['export', 'a', '--format', 'html']).stdout).toContain('{"a":{"cost":0.5}}')
     expect(store.ids()).toEqual(['a'])
     expect(await findingsOf(store)).toEqual([])
   })
 
   test.each([
     ['{ "m": ', /not JSON/],
+    [Buffer.from('{ "café": {} }', 'latin1'), /not UTF-8/],
     ['[]', /an object/],
     ['{ "m": 3 }', /"m" must be an object/],
     ['{ "m": { "input": "3", "output": 1 } }', /"input" of "m" must be a number/],
@@ -291,4 +291,20 @@ describe("a response's usage", () => {
     expect(total).toMatchObject({ cost: 1.1 + 1.5, usage: { inputTokens: 300_000, outputTokens: 22_000 } })
     expect(total.usage).toMatchObject(await duckdbUsage(store))
   })
+})
+
+test('the rest of a response that an import met half written is priced in the same tier', async () => {
+  const fast = (line) => ({
+    ...line,
+    message: { ...line.message, model: 'claude-opus-4-6', usage: { ...line.message.usage, speed: 'fast' } },
+  })
+  const lines = [
+    claude.user('u', null, 'go'),
+    fast(claude.says('a1', 'u', 'msg', { type: 'thinking', thinking: 'Well', signature: 's' }, 10)),
+    fast(claude.says('a2', 'a1', 'msg', 'Done', 100_000)),
+  ]
+  const [inPieces, whole, file] = [await tempStore(), await tempStore(), join(tempDir(), 'log.jsonl')]
+  await importFiles(inPieces, [writeLines(file, lines.slice(0, 2))])
+  for (const store of [inPieces, whole]) await importFiles(store, [writeLines(file, lines)])
+  expect((await stats(inPieces)).total.cost).toBeCloseTo((await stats(whole)).total.cost)
 })

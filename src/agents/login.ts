@@ -1,5 +1,5 @@
 // What the agents have in common about logins and personal configuration.
-import { join, relative } from 'node:path'
+import { join, relative, sep } from 'node:path'
 import * as v from 'valibot'
 import { DslError, orElse } from '../model/errors.ts'
 import { asObject, type Fields, tryParseJson } from '../model/json.ts'
@@ -48,7 +48,7 @@ export function inUse(machine: Machine, dir: string, names: readonly string[]): 
 }
 
 function shown({ home }: Machine, path: string): string {
-  return path.startsWith(home) ? join('~', relative(home, path)) : path
+  return path.startsWith(join(home, sep)) ? join('~', relative(home, path)) : path
 }
 
 /** Those of some keys that a config sets, each with the file's name. */

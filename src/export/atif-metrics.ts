@@ -1,6 +1,7 @@
 // Which step pays for which tokens, and ATIF's names for them.
 import { addTo, defined, type Fields } from '../model/json.ts'
 import { lastAtOrBefore } from '../model/seq-runs.ts'
+import { isRemainder, responseKey } from '../trajectory/copies.ts'
 import { addCosts, type Cost } from '../trajectory/cost.ts'
 import type { Charge, Mark } from '../trajectory/marks.ts'
 import type { Attempt } from '../trajectory/parts.ts'
@@ -11,13 +12,6 @@ export interface PricedCharge {
   charge: Charge
   model?: string
   price: Cost
-  /** The same for every copy of one response. */
-  key: string
-}
-
-/** It has only the output that a later line of the response before it adds. */
-function isRemainder({ messageId, aside, usage }: Charge): boolean {
-  return !messageId && !aside && contextTokens(usage) === 0
 }
 
 /** The sums over some charges. `prefix` is what `final_metrics` puts before each name. */
@@ -67,7 +61,8 @@ export class Spending {
     const responses = copiedAnswers.map((seq) => ({ seq, isCopy: true }))
     let previous: (typeof responses)[number] | undefined
     for (const priced of charges) {
-      const { mark, charge, key } = priced
+      const { mark, charge } = priced
+      const key = responseKey(mark, charge)
       const continued = isRemainder(charge) ? previous : undefined
       const seq = endSeqs.get(charge.usage) ?? continued?.seq ?? mark.seq
       const isCopy = mark.seq < firstOwnSeq || charge.inherited || counted.has(key) || continued?.isCopy === true

@@ -37,15 +37,17 @@ function withoutBlobs(value: unknown): unknown {
 }
 
 /**
- * The data without what two imports of one event can differ in: who paid for it, attachments that were not at hand,
- * and the place of its line.
+ * The data without what two imports of one event can differ in: who paid for it and at what price, attachments that were
+ * not at hand, and the place of its line.
  */
 function essence(data: unknown, attached: boolean | undefined): unknown {
   if (!isObject(data)) return data
   const { usage, inheritedUsage, copied, nth } = data
+  const counts = usage ?? inheritedUsage
+  const tokens = isObject(counts) ? omit(counts, 'serviceTier', 'costUsd') : counts
   const bare =
-    inheritedUsage || copied || nth !== undefined
-      ? defined({ ...omit(data, 'inheritedUsage', 'copied', 'nth'), usage: usage ?? inheritedUsage })
+    counts || copied || nth !== undefined
+      ? defined({ ...omit(data, 'inheritedUsage', 'copied', 'nth'), usage: tokens })
       : data
   return attached ? withoutBlobs(bare) : bare
 }

@@ -6,7 +6,7 @@ import { addTo } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
 import { type Found, logsIn, NoLog } from './detect.ts'
 import { parentsFirst } from './families.ts'
-import { findSources } from './find-sources.ts'
+import { sourcesAt } from './find-sources.ts'
 import { withRemedies } from './old-versions.ts'
 import { Receipts } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
@@ -40,8 +40,8 @@ async function importPaths(
   const files: string[] = []
   for (const path of paths) {
     const stat = disk.stat(path)
-    const found = stat?.isDirectory ? findSources(store, path) : [path]
-    const problem = stat ? 'the directory holds no .jsonl logs' : 'there is no such file or directory'
+    const found = sourcesAt(store, path)
+    const problem = stat ? 'the directory holds no logs' : 'there is no such file or directory'
     if (!stat || found.length === 0)
       results.push(failure(path, new DslError('BAD_SOURCE', problem, { remedy: 'Check the path.' })))
     else for (const file of found) if (!options.skip?.(file)) files.push(file)

@@ -89,7 +89,7 @@ function* readRecords(
       // The halves of lines on either side of a bad frame must not join.
       for (const next of 'bad' in piece ? splitter.end() : splitter.push(piece)) {
         line = next.number
-        yield* recordsOf({ ...next, ended: true }, offsetOf(next), onDamage)
+        yield* recordsOf(next.ended ? next : { ...next, ended: true }, offsetOf(next), onDamage)
       }
     }
     for (const last of splitter.end()) yield* recordsOf(last, offsetOf(last), onDamage)
@@ -119,8 +119,8 @@ export function sourceFile(disk: Disk, path: string, onProgress?: (share: number
         gap ??= `line ${damage.line} of the source could not be read`
       onDamage?.(damage)
     }
-    for (const record of readRecords(path, new ByteReader(pieces()), from, note)) {
-      yield { ...record, nth: nth++, ...(gap && { gap }) }
+    for (const { fields, line, offset } of readRecords(path, new ByteReader(pieces()), from, note)) {
+      yield { fields, line, offset, nth: nth++, gap }
       gap = undefined
     }
   }

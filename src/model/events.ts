@@ -98,7 +98,13 @@ export interface SessionEventMap {
   }
   'assistant/chunk': StepRef & { chunk: StreamChunk }
   'tool/call': StepRef & { callId: string; name: string; arguments: string }
-  'tool/result': StepRef & { message: ToolMessage; error?: Failure; meta?: unknown }
+  'tool/result': StepRef & {
+    message: ToolMessage
+    error?: Failure
+    meta?: unknown
+    /** The whole output, where an agent saved it to a file and gave the model a preview. */
+    savedOutput?: BlobRef
+  }
   'tool/late-result': { callSeq: number; content: readonly ContentBlock[]; isError: boolean }
   'request/header': {
     header: RequestHeader

@@ -3,9 +3,8 @@ import { xxh64 } from '../io/hash.ts'
 import { cachedFor } from '../log/stored-snapshot.ts'
 import type { StoreContext } from '../log/context.ts'
 import { UNKNOWN } from '../model/words.ts'
-import { allInput } from '../providers/usage.ts'
 import type { Opened, Trace, Traces } from '../store/traces.ts'
-import type { Charge, Mark } from '../trajectory/marks.ts'
+import { isRemainder, responseKey } from '../trajectory/copies.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import type { Tokens } from '../trajectory/usage.ts'
 import { PriceTable } from './price-table.ts'
@@ -28,16 +27,6 @@ export interface Account {
   /** The keys of the session that it has not counted. */
   uncounted: number[]
 }
-
-/** Tells a copy of a response, in whatever session, from another response. docs/examples/usage.sql has the same rule. */
-export function responseKey({ time }: Mark, { messageId = '', usage }: Charge): string {
-  // Anthropic's own id is enough: Claude Code gives some copies a new time, and an import may have met only part of the output.
-  const rest = /^msg_.{20}/.test(messageId) ? '' : `${time} ${usage.outputTokens}`
-  return `${messageId} ${usage.inputTokens} ${usage.cacheReadTokens} ${usage.cacheWriteTokens} ${rest}`
-}
-
-/** It has only the output that a later line of the response adds. */
-const isRemainder = ({ messageId, aside, usage }: Charge): boolean => !messageId && !aside && allInput(usage) === 0
 
 /** A number, since a year has millions of them. Of a response it is 52 bits of a hash, and of a call the time. */
 function keyOf(expense: Expense): number {

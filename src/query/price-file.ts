@@ -1,6 +1,7 @@
 // Reads the prices that a user supplies in `prices.json`.
+import { lineText } from '../io/line-splitter.ts'
 import { nodeDisk } from '../io/node-disk.ts'
-import { DslError } from '../model/errors.ts'
+import { DslError, located } from '../model/errors.ts'
 import { isObject } from '../model/json.ts'
 
 const RATES = ['input', 'output', 'cacheRead', 'cacheWrite', 'cacheWrite1h'] as const
@@ -30,15 +31,14 @@ function problemIn(model: string, entry: unknown): string | undefined {
   return hasOnlyTiers || ('input' in rates && 'output' in rates) ? undefined : `${name} needs both "input" and "output"`
 }
 
-function parsePrices(text: string, file: string): PriceFile {
+function parsePrices(text: string): PriceFile {
   const refusal = (problem: string): DslError =>
     new DslError('USAGE', problem, {
-      file,
       remedy: 'Give US dollars for a million tokens, as in { "my-model": { "input": 3, "output": 15 } }.',
     })
   let prices: unknown
   try {
-    prices = JSON.parse(text.trim() || '{}')
+    prices = JSON.parse(text || '{}')
   } catch (error) {
     throw refusal(`this is not JSON: ${(error as Error).message.replace(/\s+/g, ' ')}`)
   }
@@ -54,7 +54,9 @@ function parsePrices(text: string, file: string): PriceFile {
 /** A file that is absent has no entries. Nor has a directory, since a session may have the file's name. */
 export function readPriceFile(file: string): PriceFile {
   const bytes = nodeDisk.stat(file)?.isDirectory === false ? nodeDisk.read(file) : undefined
-  // Windows PowerShell writes UTF-16. The decoder drops a byte order mark.
-  const encoding = bytes?.[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8'
-  return parsePrices(new TextDecoder(encoding).decode(bytes), file)
+  try {
+    return parsePrices(bytes ? lineText(bytes) : '')
+  } catch (error) {
+    throw located(error, { file })
+  }
 }

@@ -91,8 +91,10 @@ export const YEAR_PARTS = {
       const sessions = Array.from({ length: count }, (_, index) => database.session(`ses_${index}`))
       for (const session of sessions) {
         for (let step = 0; step < steps; step++) {
-          if (step % 160 === 159)
-            session.prompt({ type: 'compaction' }) && session.answer('So far', [], { summary: true })
+          if (step % 160 === 159) {
+            session.prompt({ type: 'compaction' })
+            session.answer('So far', [], { summary: true })
+          }
           if (step % 10 === 0) session.prompt(`Prompt ${step}`)
           const answer = session.answer(`Step ${step}`, [`cat ${step}.md`])
           const { state } = answer.parts.find(({ type }) => type === 'tool')

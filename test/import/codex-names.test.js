@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { watchFiles } from '../../src/import/watch.ts'
 import { importFiles, stats } from '../../src/index.ts'
 import { eventsOf, findingsOf, jsonLines, parseLines, ROOT, tempDir, tempStore, writeLines } from '../support/index.js'
-import { codex } from '../support/other-logs.js'
+import { codex, uuidAt } from '../support/other-logs.js'
 
 function codexHome(lines = [codex.meta('thread'), ...codex.turn(1, 'first')], folder = 'sessions/2026/01/01') {
   const home = tempDir()
@@ -104,4 +104,11 @@ test('a watch follows a rename, although no rollout has changed', async () => {
   await shows('Draft')
   rename('Invoices')
   await shows('Invoices')
+})
+
+test('a fork does not take the name at the end of its copy for its own', async () => {
+  const [parent, fork] = [uuidAt(500), uuidAt(5000)]
+  const copy = [...codex.turn(1, 'first'), codex.event('thread_name_updated', { thread_name: 'Invoices' })]
+  const { file } = codexHome([codex.meta(fork, { forked_from_id: parent }), ...copy, ...codex.turn(6, 'its own')])
+  expect(await titlesAfter(await tempStore(), file)).toEqual([['imported'], ['its own']])
 })

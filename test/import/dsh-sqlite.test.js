@@ -6,7 +6,7 @@ import { importFiles } from '../../src/index.ts'
 import { dshHeader, dshTurn, numbered } from '../support/dsh.js'
 import { tempDir, tempStore, writeLines } from '../support/index.js'
 
-test.each(['.', 'sessions', 'sessions/project', 'sessions/project/a'])(
+test.each(['.', 'sessions', 'sessions/project', 'sessions/project/a', 'sessions/project/a/session.jsonl'])(
   'an import of %s in a home with the database warns of it once',
   async (path) => {
     const [home, warnings] = [tempDir(), []]

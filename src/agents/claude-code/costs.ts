@@ -3,6 +3,7 @@ import type { SideUsage } from '../../model/events.ts'
 import { type Fields, sameJson } from '../../model/json.ts'
 import type { Usage } from '../../model/messages.ts'
 import { decodeUsage, sideUsageOf } from '../../providers/anthropic/response.ts'
+import { usageFrom } from '../../providers/usage.ts'
 import { type Chapters, Recent } from '../chapters.ts'
 import { messageId, responseUsage, sameResponse } from './lines.ts'
 import { blocksIn, type ParsedLine, type TranscriptLine } from './schemas.ts'
@@ -61,7 +62,13 @@ export class Costs {
     if (!counted || counted.outputTokens < 0)
       return { usage, side, isRepeated, isIdReused: earlier !== undefined && !counted }
     return {
-      usage: usage && { inputTokens: 0, outputTokens: outputTokens - counted.outputTokens },
+      usage:
+        usage &&
+        usageFrom({
+          inputTokens: 0,
+          outputTokens: outputTokens - counted.outputTokens,
+          serviceTier: usage.serviceTier,
+        }),
       side: counted.hasSide ? [] : side,
       isRepeated,
       isIdReused: false,

@@ -167,7 +167,7 @@ export class Converter {
     else if (type === 'compacted') scribe.gap('Codex compacted the history, and dsl could not read what it left')
     else if (type === 'inter_agent_communication')
       scribe.gap('another agent sent something that the model may have seen')
-    else if (event) this.#lifecycle(payload)
+    else if (event) this.#lifecycle(payload, line.inherited)
   }
 
   #hear(line: RolloutLine): void {
@@ -233,7 +233,7 @@ export class Converter {
     return {}
   }
 
-  #lifecycle(event: Payload): void {
+  #lifecycle(event: Payload, isCopy: boolean): void {
     const scribe = this.#scribe
     const ending = ENDINGS.get(event.type ?? '')
     if (ending) {
@@ -253,7 +253,7 @@ export class Converter {
       if (to !== undefined) scribe.rewind(to)
       scribe.endTurn('completed')
     } else if (event.type === 'thread_name_updated' && typeof event.thread_name === 'string') {
-      scribe.add({ type: 'session/title', data: { title: event.thread_name } })
+      scribe.add({ type: 'session/title', data: { title: event.thread_name, ...(isCopy && { copied: true }) } })
     }
   }
 }

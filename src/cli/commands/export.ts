@@ -8,7 +8,6 @@ import type { Snapshot } from '../../log/snapshot.ts'
 import { DslError } from '../../model/errors.ts'
 import { inert, inertJson } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
-import { responseKey } from '../../query/account.ts'
 import { PriceTable } from '../../query/price-table.ts'
 import { pathCharges } from '../../query/prices.ts'
 import { viewerDocument } from '../../viewer/document.ts'
@@ -48,11 +47,7 @@ async function exportAgentFile(session: Snapshot, writer: Writer, at: string | u
 
 export function pricedCharges(session: Snapshot): PricedCharge[] {
   const prices = new PriceTable(session.options.priceFiles)
-  return pathCharges(session).map((one) => ({
-    ...one,
-    price: prices.costOf(one),
-    key: responseKey(one.mark, one.charge),
-  }))
+  return pathCharges(session).map((one) => ({ ...one, price: prices.costOf(one) }))
 }
 
 export async function run(args: Args): Promise<void> {
