@@ -22,6 +22,7 @@ import type { BlobReader, DecodeContext } from '../providers/provider.ts'
 import { ReachesBack } from './chapters.ts'
 import type { Header } from './headers.ts'
 import { LINES_TYPE, lineTemplates, requestHolder } from './kept-lines.ts'
+import type { SavedOutputs } from './saved-outputs.ts'
 import type { SourceBlob, SourceEvent } from './source.ts'
 import { timeOf } from './time.ts'
 
@@ -160,11 +161,6 @@ export class Scribe implements DecodeContext, DraftLog {
     this.#written.at(-1)!.origins = origins
   }
 
-  /** The event that was just written names a file outside the log, which another import may or may not find. */
-  markAttached(): void {
-    this.#written.at(-1)!.attached = true
-  }
-
   gap(reason: string): void {
     this.#builder.gap(reason)
   }
@@ -235,9 +231,13 @@ export class Scribe implements DecodeContext, DraftLog {
     for (const call of toolCallsOf({ ...message, content: more })) this.#startCall(call)
   }
 
-  result(message: Message, meta?: unknown, more?: Fields): void {
+  /** The whole output, if the agent saved it under a name, stands beside the message, since the model did not see it. */
+  result(message: Message, meta?: unknown, savedAs?: string, outputs?: SavedOutputs): void {
     if (!this.awaits(message.toolCallId!)) this.#startCall({ id: message.toolCallId!, name: '', arguments: '' })
-    this.message(message, Object.assign(this.step, { meta }, more))
+    const saved = savedAs === undefined ? undefined : outputs?.(savedAs)
+    const savedOutput = saved && this.blob(saved.bytes, saved.mediaType)
+    this.message(message, { ...this.step, meta, savedOutput })
+    if (savedAs !== undefined) this.#written.at(-1)!.attached = true
   }
 
   awaits(callId: string): boolean {

@@ -224,6 +224,8 @@ test.each([
     }
     expect((await stats(mirror)).total.usage).toEqual((await stats(whole)).total.usage)
     expect(await messagesOf(exported, main)).toEqual(await messagesOf(whole, main))
+    const saved = (await eventsOf(whole, main)).flatMap(({ data }) => data.savedOutput?.bytes ?? [])
+    expect(saved).toEqual(Array(6).fill(3000 * 43))
     expect(calls.some(({ bytes }) => bytes.includes('[Old tool result content cleared]'))).toBe(true)
     expect(calls.at(-1).bytes.includes('to another model')).toBe(true)
   },

@@ -366,3 +366,25 @@ test('the golden import still opens, and goes on from a later export', async () 
   expect(await store.list()).toMatchObject([{ title: 'Totals' }])
   expect(await findingsOf(store)).toEqual([])
 })
+
+test('a long output that opencode saved is stored beside its result, and may be cleaned up afterwards', async () => {
+  const [store, { path, dir, main }] = [await tempStore(), database()]
+  fs.mkdirSync(join(dir, 'tool-output'))
+  fs.writeFileSync(join(dir, 'tool-output/tool_1'), 'All of the output')
+  fs.writeFileSync(join(dir, 'private'), 'No output')
+  main.prompt('Go')
+  const running = main.begin('Testing', ['long', 'elsewhere'])
+  running.parts[2].state.metadata = { outputPath: '/another/machine/tool-output/tool_1' }
+  running.parts[3].state.metadata = { outputPath: join(dir, 'private') }
+  main.finish(running)
+  await importFiles(store, [path])
+  const saved = (await eventsOf(store, ID)).flatMap(({ data }) => data.savedOutput ?? [])
+  const log = await store.get(ID)
+  expect(await Promise.all(saved.map(async (ref) => String(Buffer.from(await log.blob(ref)))))).toEqual([
+    'All of the output',
+  ])
+  fs.rmSync(join(dir, 'tool-output'), { recursive: true })
+  main.answer('Done')
+  expect(await statusesOf(store, path)).toEqual(['extended'])
+  expect(await said(store)).toEqual(['Go', 'Testing+bash+bash', 'ran long', 'ran elsewhere', 'Done'])
+})

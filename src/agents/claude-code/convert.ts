@@ -5,6 +5,7 @@ import { contentOf } from '../../providers/anthropic/decode.ts'
 import { type Chapters, Recent, ReachesBack } from '../chapters.ts'
 import type { Damage } from '../damage.ts'
 import { CLOSED, DEFERRED, isFresh, markPause } from '../pauses.ts'
+import type { SavedOutputs } from '../saved-outputs.ts'
 import { Scribe, usageField } from '../scribe.ts'
 import type { SourceBlob, SourceEvent } from '../source.ts'
 import { Costs } from './costs.ts'
@@ -38,7 +39,7 @@ export interface Inheritance {
 /** What a transcript only names, and other files hold. */
 export interface Companions {
   inheritance(reference: ParsedLine): Inheritance | undefined
-  savedOutput(name: string): SourceBlob | undefined
+  savedOutput: SavedOutputs
 }
 
 /** Follows a transcript in file order. Only messages decide the history: other lines pass on their parent's place. */

@@ -12,7 +12,7 @@ import type { SourceSession } from '../source.ts'
 import { type Companions, Converter, type Inheritance } from './convert.ts'
 import { inheritanceOf } from './forks.ts'
 import { conversationsOf, isMessageLine } from './lines.ts'
-import { readSavedOutput } from './saved-outputs.ts'
+import { savedOutputsOf } from './saved-outputs.ts'
 import { Line, type ParsedLine, parsedLines, type TranscriptLine } from './schemas.ts'
 import { oneConversation, opening, showsRequests } from './stretches.ts'
 
@@ -45,7 +45,7 @@ function companionsFor(file: SourceFile, damage: Damage): Companions {
   let found: { inheritance: Inheritance | undefined } | undefined
   return {
     inheritance: (reference) => (found ??= { inheritance: inheritanceOf(file, reference) }).inheritance,
-    savedOutput: (name) => readSavedOutput(file, name, damage),
+    savedOutput: savedOutputsOf(file, damage),
   }
 }
 

@@ -2,8 +2,9 @@
 import { align } from '../../fold/align.ts'
 import { isObject, omit } from '../../model/json.ts'
 import { type Message, textOf } from '../../model/messages.ts'
+import type { SavedOutputs } from '../saved-outputs.ts'
 import type { Scribe } from '../scribe.ts'
-import { slugId, type SourceBlob } from '../source.ts'
+import { slugId } from '../source.ts'
 import type { Part, Sent } from './requests.ts'
 import { savedOutputName } from './saved-outputs.ts'
 import type { TranscriptLine } from './schemas.ts'
@@ -53,9 +54,9 @@ export class Inbox {
   /** Of the lines that are being written, those that have been kept. One line may hold several messages. */
   readonly #kept = new Set<TranscriptLine>()
 
-  readonly #savedOutput: ((name: string) => SourceBlob | undefined) | undefined
+  readonly #savedOutput: SavedOutputs | undefined
 
-  constructor(scribe: Scribe, savedOutput?: (name: string) => SourceBlob | undefined) {
+  constructor(scribe: Scribe, savedOutput?: SavedOutputs) {
     this.#savedOutput = savedOutput
     this.#scribe = scribe
   }
@@ -140,15 +141,6 @@ export class Inbox {
     return !this.#kept.has(record) && Boolean(this.#kept.add(record))
   }
 
-  /** The saved output stands beside the message and not in it, since the model did not see it. */
-  #writeResult(message: Message, display: unknown): void {
-    const scribe = this.#scribe
-    const name = savedOutputName(message, display)
-    const saved = name ? this.#savedOutput?.(name) : undefined
-    scribe.result(message, display, saved && { savedOutput: scribe.blob(saved.bytes, saved.mediaType) })
-    if (name) scribe.markAttached()
-  }
-
   #write(message: Message, said: Said[]): void {
     const scribe = this.#scribe
     const chief = said.find((one) => one.message.id === message.id)
@@ -164,7 +156,7 @@ export class Inbox {
       message.content,
       display,
     )
-    if (message.role === 'tool') this.#writeResult(message, display)
+    if (message.role === 'tool') scribe.result(message, display, savedOutputName(message, display), this.#savedOutput)
     // A queued prompt steers the turn that is under way.
     else if (isTyped(message) && chief?.record.parsed.type === 'user') scribe.prompt(message)
     else scribe.message(message)

@@ -3,6 +3,7 @@ import { OUTCOME_UNKNOWN } from '../../fold/closers.ts'
 import type { SourceRecord } from '../../io/records.ts'
 import { defined, type Fields, sameJson } from '../../model/json.ts'
 import type { Message } from '../../model/messages.ts'
+import type { SavedOutputs } from '../saved-outputs.ts'
 import { Scribe, usageField } from '../scribe.ts'
 import { slugId, type SourceEvent } from '../source.ts'
 import { contextAt, type Entry, isWholeSummary, missingFrom, type Model } from './context.ts'
@@ -15,6 +16,7 @@ import {
   messagesOf,
   promptOf,
   resultOf,
+  savedOutputName,
   stepsOf,
   usageOf,
   wasAborted,
@@ -40,6 +42,7 @@ function answeredAt({ time }: StoredMessage, parts: Part[]): number | undefined 
 export class Converter {
   readonly #scribe: Scribe
   readonly #createdAt: number
+  readonly #savedOutputs: SavedOutputs
   readonly #entries = new Map<string, Entry>()
   readonly #pruned = new Set<string>()
   #head: Entry | undefined
@@ -52,7 +55,8 @@ export class Converter {
   #isStale = false
   #hasPlanned = false
 
-  constructor(sessionCreatedAt: number) {
+  constructor(sessionCreatedAt: number, savedOutputs: SavedOutputs) {
+    this.#savedOutputs = savedOutputs
     this.#scribe = new Scribe(sessionCreatedAt)
     this.#createdAt = sessionCreatedAt
   }
@@ -206,7 +210,7 @@ export class Converter {
     const meta = call.state?.metadata
     this.#at(call.state?.time?.end)
     scribe.keepLines(this.#takeLines([call]), message.content, meta)
-    if (hasEnded(call)) scribe.result(message, meta)
+    if (hasEnded(call)) scribe.result(message, meta, savedOutputName(call), this.#savedOutputs)
     else scribe.message(message, { ...scribe.step, meta, error: { code: OUTCOME_UNKNOWN } })
     return message
   }

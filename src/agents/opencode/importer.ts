@@ -1,5 +1,5 @@
 // Recognises opencode's database and its exports, and finds the sessions in them.
-import { basename, join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import * as v from 'valibot'
 import { readDocument, startOf } from '../../io/document.ts'
 import type { SourceFile } from '../../io/records.ts'
@@ -9,6 +9,7 @@ import { defined, freezeJson } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import { anyObject, LineShapes } from '../line-shapes.ts'
 import { DEFERRED } from '../pauses.ts'
+import { savedOutputsIn } from '../saved-outputs.ts'
 import type { Importer, SourceSession } from '../source.ts'
 import { dataDirOf } from './agent.ts'
 import { Converter } from './convert.ts'
@@ -38,7 +39,7 @@ function readExport(file: SourceFile): RawSession {
   })
 }
 
-function sourceOf(raw: RawSession, damage: Damage): SourceSession {
+function sourceOf({ disk, path }: SourceFile, raw: RawSession, damage: Damage): SourceSession {
   const shapes = new LineShapes(damage.notes, 'opencode', 'message')
   const info = parseInfo(raw.info, shapes)
   const createdAt = info.time?.created ?? 0
@@ -59,7 +60,7 @@ function sourceOf(raw: RawSession, damage: Damage): SourceSession {
     subagentOf: info.parentID === undefined ? undefined : { id: info.parentID },
     damage,
     isConverted: true,
-    events: () => new Converter(createdAt).events(changes),
+    events: () => new Converter(createdAt, savedOutputsIn(disk, dirname(path), 'tool-output', damage)).events(changes),
     after: (earlier) => withJournal(journalOf(state, keptJournal(earlier, parser())) ?? whole),
   })
   return withJournal(whole)
@@ -90,7 +91,7 @@ export const opencode: Importer = {
 
   logsIn(file) {
     if (isDatabase(file)) return logsIn(file)
-    const { id, createdAt, subagentOf } = sourceOf({ ...readExport(file), messages: [] }, new Damage())
+    const { id, createdAt, subagentOf } = sourceOf(file, { ...readExport(file), messages: [] }, new Damage())
     return [{ id, createdAt, parent: subagentOf?.id }]
   },
 
@@ -98,6 +99,6 @@ export const opencode: Importer = {
 
   read(file, log) {
     const damage = new Damage()
-    return [sourceOf(log.part ? readSession(file, log.id, damage) : readExport(file), damage)]
+    return [sourceOf(file, log.part ? readSession(file, log.id, damage) : readExport(file), damage)]
   },
 }

@@ -1,5 +1,5 @@
 // The messages that opencode's parts give the model.
-import { defined } from '../../model/json.ts'
+import { asText, defined } from '../../model/json.ts'
 import { type ContentBlock, type Message, toBlocks, toolCallsOf, type Usage } from '../../model/messages.ts'
 import { urlBlock } from '../../providers/decoding.ts'
 import type { DecodeContext } from '../../providers/provider.ts'
@@ -105,6 +105,11 @@ export function resultOf({ id, callID = '', state = {} }: Part, context: DecodeC
   const text = isError ? (status === 'error' ? error : INTERRUPTED) : ((partial as string | undefined) ?? output)
   const content = [...textBlocks(text), ...attachments.flatMap((file) => fileBlocks(file, context))]
   return { id, role: 'tool', toolCallId: callID, content, source: { kind: 'tool' }, isError }
+}
+
+/** The name of the file in `tool-output/` that has all of a long output. */
+export function savedOutputName({ state }: Part): string | undefined {
+  return /[\\/]tool-output[\\/](tool_\w{1,100})$/.exec(asText(state?.metadata?.outputPath))?.[1]
 }
 
 /** All that a message gives the model. */
