@@ -72,7 +72,7 @@ export interface Kinship {
 /** What is imported at once: a whole file, or one session of a database. */
 export interface Log extends Kinship {
   /** Set if the file holds other logs too. `stamp` changes whenever this one does, and `size` is about its bytes. */
-  part?: { stamp: string; size: number }
+  oneOfMany?: { stamp: string; size: number }
 }
 
 /** All that an import knows of one agent. An agent that writes JSONL files can give a `LineImporter` instead. */

@@ -43,13 +43,13 @@ export function importerOf({ format }: Found): Importer | undefined {
   return IMPORTERS.find((importer) => importer.format === format)
 }
 
-export function logsIn(disk: Disk, path: string): Found[] {
+export function findLogs(disk: Disk, path: string): Found[] {
   const file = sourceFile(disk, path)
   const importer = detect(file)
   const { format } = importer
   return importer
     .logsIn(file)
-    .map((log) => ({ ...log, path, format, size: log.part?.size ?? disk.stat(path)?.size ?? 0 }))
+    .map((log) => ({ ...log, path, format, size: log.oneOfMany?.size ?? disk.stat(path)?.size ?? 0 }))
 }
 
 /** The files that an import of this one may read too, and that change without it. */

@@ -88,7 +88,7 @@ export class FileImporter {
     this.#remarks.clear()
     try {
       const stamp = this.#receipts.stampOf(source)
-      const isLong = !source.part && source.size > LONG_SEGMENTS * segmentBytes
+      const isLong = !source.oneOfMany && source.size > LONG_SEGMENTS * segmentBytes
       const receipt = this.#receipts.get(source)
       const { prefix, hasOnlyGrown } = isLong
         ? readPrefix(disk, path, receipt?.prefix)
@@ -107,7 +107,7 @@ export class FileImporter {
 
   async #read(file: SourceFile, log: Found, chapters?: Chapters): Promise<Read> {
     // To open a database as a plain file would drop the locks that SQLite holds on it in this process's other threads.
-    const importer = log.part ? importerOf(log)! : detect(file)
+    const importer = log.oneOfMany ? importerOf(log)! : detect(file)
     const sessions = importer.read(file, log, chapters).map((session) => this.#withPauses(session))
     this.#placer ??= new Placer(this.#store, this.#job.isPrivate)
     for (const source of sessions) {

@@ -4,7 +4,7 @@ import { loadZstd } from '../io/zstd.ts'
 import { DslError } from '../model/errors.ts'
 import { addTo } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
-import { type Found, logsIn, NoLog } from './detect.ts'
+import { type Found, findLogs, NoLog } from './detect.ts'
 import { parentsFirst } from './families.ts'
 import { sourcesAt } from './find-sources.ts'
 import { withRemedies } from './old-versions.ts'
@@ -55,8 +55,8 @@ async function importPaths(
   for (const path of files) {
     try {
       const known = receipts.unchangedFile(path)
-      for (const source of known ? [known.source] : logsIn(disk, path)) {
-        const same = known?.results ?? receipts.unchangedPart(source)
+      for (const source of known ? [known.source] : findLogs(disk, path)) {
+        const same = known?.results ?? receipts.unchangedLog(source)
         sources.push(source)
         if (!same) changed.add(source)
         for (const result of same ?? []) addTo(byFile, path, result)

@@ -31,7 +31,7 @@ export interface Receipt {
 }
 
 /** What tells one log from another. */
-type Place = Pick<Found, 'path'> & Partial<Pick<Found, 'id' | 'part'>>
+type Place = Pick<Found, 'path'> & Partial<Pick<Found, 'id' | 'oneOfMany'>>
 
 const OWNER = '_imports'
 
@@ -81,8 +81,8 @@ export class Receipts {
 
   /** Changes whenever an import of the log may give something else. Undefined if there is no telling. */
   stampOf(source: Found): string | undefined {
-    const { path, part } = source
-    if (part) return part.stamp
+    const { path, oneOfMany } = source
+    if (oneOfMany) return oneOfMany.stamp
     const { disk } = this.#store.context.volume
     const stamp = fileStamp(disk, path)
     const more = importerOf(source)?.fromCompanions?.(disk, path, source)
@@ -104,8 +104,8 @@ export class Receipts {
   }
 
   /** The same for one of the many logs in a file. */
-  unchangedPart(source: Found): Imported[] | undefined {
-    return source.part && this.#unchanged(source, this.get(source))
+  unchangedLog(source: Found): Imported[] | undefined {
+    return source.oneOfMany && this.#unchanged(source, this.get(source))
   }
 
   set(results: Imported[], { stamp, source, ...rest }: Omit<Receipt, 'sessions'>): void {
@@ -138,7 +138,7 @@ export class Receipts {
     }))
   }
 
-  #keyOf({ path, part, id }: Place): string {
-    return xxh64(JSON.stringify([resolve(path), this.#id, ...(part ? [id] : [])]))
+  #keyOf({ path, oneOfMany, id }: Place): string {
+    return xxh64(JSON.stringify([resolve(path), this.#id, ...(oneOfMany ? [id] : [])]))
   }
 }

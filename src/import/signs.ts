@@ -2,7 +2,7 @@
 import { timeOf } from '../agents/time.ts'
 import { sha256 } from '../io/hash.ts'
 import { type EventDraft, isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
-import { asList, asObject, isObject } from '../model/json.ts'
+import { asList, asObject, isObject, omit, sortedJson } from '../model/json.ts'
 import { fieldsOf, type Message } from '../model/messages.ts'
 
 /** The kind of side usage that makes up for tokens that an earlier import has missed. */
@@ -41,7 +41,7 @@ export function signReader(): (event: SessionEvent, origins?: Message[]) => stri
     const { uuid, timestamp } = asObject(line)
     if (event.type === 'response/side-usage')
       return event.data.kind === UNCOUNTED ? [] : [`${event.type} ${event.time}`]
-    if (isName(event)) return [`name ${event.time}`]
+    if (isName(event)) return [`name ${sortedJson(omit(asObject(event.data), 'records'))}`]
     if (isObject(line) && !uuid) return [`${event.type} ${timeOf(timestamp)}`]
     const named = (uuid ? [uuid] : asList(uuids)).filter(isFirst).map((one) => UUID + JSON.stringify(one))
     if (!message || event.surfaceOp !== 'append') return named

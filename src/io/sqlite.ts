@@ -71,7 +71,10 @@ export function readDatabase<T>({ disk, path }: SourceFile, read: (query: Query)
     if (error instanceof DslError || !('errcode' in (error as Error))) throw error
     throw new DslError('BAD_SOURCE', `SQLite cannot read it: ${(error as Error).message}`, {
       file: path,
-      remedy: 'If its own program still opens it, a newer dsl may read it. Otherwise restore it from a backup.',
+      remedy:
+        !isIdle && !disk.stat(`${path}-shm`)
+          ? 'SQLite must make an index of its -wal file. Copy both to a folder that you can write to.'
+          : 'If its own program still opens it, a newer dsl may read it. Otherwise restore it from a backup.',
     })
   } finally {
     database?.close()

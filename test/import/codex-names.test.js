@@ -4,15 +4,19 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { watchFiles } from '../../src/import/watch.ts'
 import { importFiles, stats } from '../../src/index.ts'
+import { denying } from '../support/denying-disk.js'
 import { eventsOf, findingsOf, jsonLines, parseLines, ROOT, tempDir, tempStore, writeLines } from '../support/index.js'
 import { codex, uuidAt } from '../support/other-logs.js'
+
+/** This is months after the rollouts' lines. */
+const RENAMED_FROM = Date.UTC(2026, 5, 1)
 
 function codexHome(lines = [codex.meta('thread'), ...codex.turn(1, 'first')], folder = 'sessions/2026/01/01') {
   const home = tempDir()
   fs.mkdirSync(join(home, folder), { recursive: true })
   const file = writeLines(join(home, folder, 'rollout-thread.jsonl'), lines)
   const index = join(home, 'session_index.jsonl')
-  let clock = Date.UTC(2026, 5, 1)
+  let clock = RENAMED_FROM
   const rename = (name, id = lines[0].payload.id) =>
     fs.appendFileSync(index, jsonLines([{ id, thread_name: name, updated_at: new Date(++clock).toISOString() }]))
   return { home, file, index, rename, add: (more) => fs.appendFileSync(file, jsonLines(more)) }
@@ -111,4 +115,24 @@ test('a fork does not take the name at the end of its copy for its own', async (
   const copy = [...codex.turn(1, 'first'), codex.event('thread_name_updated', { thread_name: 'Invoices' })]
   const { file } = codexHome([codex.meta(fork, { forked_from_id: parent }), ...copy, ...codex.turn(6, 'its own')])
   expect(await titlesAfter(await tempStore(), file)).toEqual([['imported'], ['its own']])
+})
+
+test('an older index does not take the name back, and a rename does not make the session recent', async () => {
+  const store = await tempStore()
+  const { file, rename } = codexHome()
+  const older = codexHome(parseLines(fs.readFileSync(file, 'utf8')))
+  for (const one of [rename, older.rename]) one('Draft')
+  rename('Invoices')
+  await importFiles(store, [file])
+  expect(await titlesAfter(store, older.file)).toEqual([['unchanged'], ['Invoices']])
+  expect((await store.list())[0].updatedAt).toBeLessThan(RENAMED_FROM)
+})
+
+test('a rollout whose index cannot be read is imported without its name, and says so', async () => {
+  const { file, rename } = codexHome()
+  rename('Invoices')
+  const store = await tempStore({ disk: denying('session_index.jsonl') })
+  expect(await importFiles(store, [file])).toMatchObject([
+    { status: 'imported', notes: [expect.stringContaining('EACCES')] },
+  ])
 })

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { slugId } from '../../src/agents/source.ts'
 import { watchFiles } from '../../src/import/watch.ts'
 import { importFiles, stats } from '../../src/index.ts'
+import { denying } from '../support/denying-disk.js'
 import { duckdbUsage } from '../support/duckdb.js'
 import {
   contents,
@@ -216,7 +217,9 @@ test('parts in an unknown shape are kept, with one warning that names the field 
     main.finish(main.begin('Done'), { ...TOKENS, input: undefined, uncached: 77 })
   }
   const [{ notes }] = await importFiles(store, [path])
-  expect(notes).toEqual([expect.stringMatching(/^message 2 \(opencode 1\.19\.5\).*: parts\[\]\.tokens\.input\. /)])
+  expect(notes).toEqual([
+    expect.stringMatching(/^message 2 \(opencode 1\.19\.5\).*: info\.tokens\.input, parts\[\]\.tokens\.input\. /),
+  ])
   expect(await said(store)).toEqual(['One', 'Done', 'Two', 'Done'])
   expect(JSON.stringify(await eventsOf(store, ID))).toContain('"uncached":77')
 })
@@ -274,6 +277,7 @@ test("import finds each of opencode's databases, and not the projects that it ke
     for (const n of [1, 2]) session(`ses_${name}${n}`).prompt('Go')
     close()
   }
+  fs.writeFileSync(join(dir, 'opencode-empty.db'), '')
   const homes = [
     'CLAUDE_CONFIG_DIR',
     'CODEX_HOME',
@@ -284,8 +288,8 @@ test("import finds each of opencode's databases, and not the projects that it ke
   ]
   const env = { ...Object.fromEntries(homes.map((name) => [name, ''])), HOME, OPENCODE_DB: 'own.sqlite' }
   const { stderr } = dsl(store, ['import'], { env })
-  expect(stderr).toMatch(/Found 2 opencode logs in .*own\.sqlite[^]*6 imported/)
-  expect(dsl(store, ['import', dir], { env }).stderr).toMatch(/^4 logs: 4 unchanged/)
+  expect(stderr).toMatch(/Found 2 opencode logs in .*own\.sqlite[^]*6 logs: 6 imported\./)
+  expect(dsl(store, ['import', dir], { env }).stderr).toMatch(/^warning: .*empty.*\n4 logs: 4 unchanged/)
 })
 
 test('a watch follows a database whose changes are only in its write-ahead log', async () => {
@@ -387,4 +391,60 @@ test('a long output that opencode saved is stored beside its result, and may be 
   main.answer('Done')
   expect(await statusesOf(store, path)).toEqual(['extended'])
   expect(await said(store)).toEqual(['Go', 'Testing+bash+bash', 'ran long', 'ran elsewhere', 'Done'])
+})
+
+test.each([
+  ['its text', (parts) => Object.assign(parts[1], { text: '', time: {} })],
+  ["a call's arguments", (parts) => (parts[2].state = { status: 'pending', input: {} })],
+])('an answer that has long been streaming %s waits, and is then written whole', async (_what, blank) => {
+  const [store, { path, main }] = [await tempStore(), database()]
+  main.prompt('Go')
+  const running = main.begin('Writing', ['a long file'])
+  const whole = structuredClone(running.parts)
+  blank(running.parts)
+  main.save(running)
+  await importFiles(store, [path])
+  expect(await said(store)).toEqual(['Go'])
+  main.finish(Object.assign(running, { parts: whole }))
+  await importFiles(store, [path])
+  expect(dsl(store, ['show', ID]).stdout).toMatch(/Writing[^]*"a long file"/)
+})
+
+test('an answer that a revert has cut is an edit, and keeps its tokens', async () => {
+  const [store, fresh, { path, main, run }] = [await tempStore(), await tempStore(), database()]
+  main.prompt('Go')
+  const answer = main.answer('Testing', ['first', 'second'])
+  await importFiles(store, [path])
+  run('DELETE FROM part WHERE id >= ?', answer.parts[3].id)
+  main.prompt('Only the first')
+  for (const one of [store, fresh]) await importFiles(one, [path])
+  expect(await said(store, `${ID}-v1`)).toEqual(['Go', 'Testing+bash', 'ran first', 'Only the first'])
+  for (const one of [store, fresh]) expect((await totalOf(one)).usage).toMatchObject({ inputTokens: 10 })
+})
+
+test('messages that were deleted from the end are no longer the history', async () => {
+  const [store, { path, main }] = [await tempStore(), database()]
+  for (const text of ['One', 'Two']) {
+    main.prompt(text)
+    main.answer('Done')
+  }
+  main.removeFrom(2)
+  await importFiles(store, [path])
+  expect(await said(store)).toEqual(['One', 'Done'])
+})
+
+test('a message that an export repeats counts once', async () => {
+  const [store, { main }] = [await tempStore(), database()]
+  const prompt = main.prompt('One')
+  main.messages.push(main.answer('Done'), prompt)
+  await importFiles(store, [exportFile(main)])
+  expect(await said(store)).toEqual(['One', 'Done'])
+})
+
+test('a JSON file that cannot be read does not stop the search of its folder', async () => {
+  const { dir, main } = database()
+  main.prompt('One')
+  fs.writeFileSync(join(dir, 'denied.json'), '{}')
+  const store = await tempStore({ disk: denying('denied.json') })
+  expect(await statusesOf(store, dir)).toEqual(['imported'])
 })

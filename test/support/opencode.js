@@ -63,13 +63,17 @@ export function opencodeDatabase(dir, { name = 'opencode.db', hasEvents = true, 
       return save(message)
     }
 
-    function prompt(...parts) {
-      const from = revert ? messages.findIndex(({ info }) => info.id === revert.messageID) : messages.length
-      for (const { info } of messages.splice(from)) {
+    function removeFrom(index) {
+      for (const { info } of messages.splice(index)) {
         run('DELETE FROM message WHERE id = ?', info.id)
         run('DELETE FROM part WHERE message_id = ?', info.id)
         publish('message.removed', { messageID: info.id })
       }
+    }
+
+    function prompt(...parts) {
+      const from = revert ? messages.findIndex(({ info }) => info.id === revert.messageID) : messages.length
+      removeFrom(from)
       revert = undefined
       touch()
       return add(
@@ -88,7 +92,8 @@ export function opencodeDatabase(dir, { name = 'opencode.db', hasEvents = true, 
         state: { status: 'running', input: { command }, time: { start: clock + 100 } },
       }))
       const info = { role: 'assistant', parentID, providerID: 'anthropic', modelID: 'claude-sonnet-4-6', ...more }
-      return add(info, [{ type: 'step-start' }, { type: 'text', text }, ...calls])
+      Object.assign(info, { tokens: { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } }, cost: 0 })
+      return add(info, [{ type: 'step-start' }, { type: 'text', text, time: { end: clock } }, ...calls])
     }
 
     function finish(message, tokens = TOKENS) {
@@ -99,6 +104,7 @@ export function opencodeDatabase(dir, { name = 'opencode.db', hasEvents = true, 
         state.time.end = clock += 100
       }
       message.parts.push({ type: 'step-finish', tokens, cost: 0.25 })
+      Object.assign(message.info, { tokens, cost: 0.25 })
       message.info.finish = calls.length > 0 ? 'tool-calls' : 'stop'
       message.info.time.completed = now()
       return save(message)
@@ -108,6 +114,7 @@ export function opencodeDatabase(dir, { name = 'opencode.db', hasEvents = true, 
       messages,
       add,
       save,
+      removeFrom,
       prompt,
       begin,
       finish,

@@ -1,5 +1,5 @@
 // Turns the lines of a Codex rollout into events.
-import type { Fields } from '../../model/json.ts'
+import { defined, type Fields } from '../../model/json.ts'
 import { toolCallsOf } from '../../model/messages.ts'
 import { isFromModel } from '../../providers/responses/decode.ts'
 import type { Chapters } from '../chapters.ts'
@@ -112,8 +112,7 @@ export class Converter {
   /** Takes the names that stand within so many records off the list, and writes them. */
   #name(due: Name[], records: number): void {
     while (due.length > 0 && due[0]!.records! <= records) {
-      const { time, ...data } = due.shift()!
-      this.#scribe.add({ type: 'session/title', data: { ...data, thread: this.#thread }, time })
+      this.#scribe.add({ type: 'session/title', data: defined({ ...due.shift()!, thread: this.#thread }) })
     }
   }
 

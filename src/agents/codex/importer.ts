@@ -60,7 +60,7 @@ export const codex: LineImporter = {
     const { id, createdAt, meta, spawner, origin } = identify(first)
     const damage = new Damage()
     const shapes = new LineShapes(damage.notes, 'Codex')
-    const name = nameOf(file.disk, file.path, id)
+    const name = nameOf(file.disk, file.path, id, damage.notes)
     const named = (names: Name[]): SourceSession => ({
       id,
       createdAt,

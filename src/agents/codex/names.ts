@@ -4,6 +4,7 @@ import * as v from 'valibot'
 import type { Disk } from '../../io/disk.ts'
 import { sourceFile } from '../../io/records.ts'
 import type { Snapshot } from '../../log/snapshot.ts'
+import { expected } from '../../model/errors.ts'
 import { asObject, isCount } from '../../model/json.ts'
 import { timeOf } from '../time.ts'
 import { homeAbove } from './rollout.ts'
@@ -12,7 +13,8 @@ export const INDEX = 'session_index.jsonl'
 
 export interface Name {
   title: string
-  time?: number
+  /** It is not the event's time, since a rename must not make an old session look recent. */
+  renamedAt?: number
   /** After how many records of the rollout an earlier import wrote it. Every later import must write it there too. */
   records?: number
 }
@@ -32,26 +34,36 @@ function namesIn(disk: Disk, index: string): Map<string, Name> {
   const names = new Map<string, Name>()
   for (const { fields } of sourceFile(disk, index).records())
     if (v.is(Entry, fields) && fields.thread_name.trim())
-      names.set(fields.id, { title: fields.thread_name, time: timeOf(fields.updated_at) })
+      names.set(fields.id, { title: fields.thread_name, renamedAt: timeOf(fields.updated_at) })
   return names
 }
 
-/** The present name of the thread whose rollout is at `path`. */
-export function nameOf(disk: Disk, path: string, thread: string): Name | undefined {
+/** The present name of the thread whose rollout is at `path`. `notes` is told if the index cannot be read. */
+export function nameOf(disk: Disk, path: string, thread: string, notes?: Set<string>): Name | undefined {
   const index = indexFor(path)
-  const stat = index && disk.stat(index)
-  if (!stat) return undefined
-  const stamp = `${index} ${stat.size} ${stat.changedAt}`
-  if (latest?.stamp !== stamp) latest = { stamp, names: namesIn(disk, index) }
-  return latest.names.get(thread)
+  try {
+    const stat = index && disk.stat(index)
+    if (!stat) return undefined
+    const stamp = `${index} ${stat.size} ${stat.changedAt}`
+    if (latest?.stamp !== stamp) latest = { stamp, names: namesIn(disk, index) }
+    return latest.names.get(thread)
+  } catch (error) {
+    notes?.add(`it has no name, since ${INDEX} cannot be read (${expected(error).code})`)
+    return undefined
+  }
 }
 
 /** The names that an earlier import gave a thread from a seq on, and then the present one if that is new. */
 export function namesAfter(earlier: Snapshot, from: number, thread: string, present: Name | undefined): Name[] {
   const events = [...earlier.read(from, earlier.lastSeq, ({ type }) => type === 'session/title')]
-  const names = events.flatMap(({ time, data }): Name[] => {
-    const { title, records, thread: named } = asObject(data)
-    return named === thread && isCount(records) ? [{ title: title as string, time, records }] : []
+  const names = events.flatMap(({ data }): Name[] => {
+    const { title, records, renamedAt, thread: named } = asObject(data)
+    return named === thread && isCount(records)
+      ? [{ title: title as string, renamedAt: timeOf(renamedAt), records }]
+      : []
   })
-  return present && present.title !== names.at(-1)?.title ? [...names, present] : names
+  const last = names.at(-1)
+  // An older copy of the index has a name that was given before.
+  const isNew = present && present.title !== last?.title && (present.renamedAt ?? Infinity) >= (last?.renamedAt ?? 0)
+  return isNew ? [...names, present] : names
 }

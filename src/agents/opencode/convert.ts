@@ -49,7 +49,7 @@ export class Converter {
   /** The lines of the change in hand that no event has kept yet: by part, and under undefined the change's own. */
   #lines = new Map<Part | undefined, SourceRecord>()
   #record: SourceRecord = { fields: {}, line: 0, nth: 0 }
-  /** The model that the context is put for. */
+  /** The model of the last answer. What the context holds of earlier answers depends on it. */
   #model: Model = {}
   /** The context may no longer be what the history gives. */
   #isStale = false
@@ -82,11 +82,11 @@ export class Converter {
     }
     if (change.type === 'title') {
       // A rename leaves no time, and must not make an old session look recent.
-      this.#at(undefined)
+      this.#setTime(undefined)
       const { fields: line, nth } = this.#record
       return void scribe.add({ type: 'session/title', data: { title: change.title, line, nth } })
     }
-    this.#at(change.type === 'revert' ? (change.time ?? change.updated) : change.time)
+    this.#setTime(change.type === 'revert' ? (change.time ?? change.updated) : change.time)
     this.#keepRest()
     this.#isStale = true
     if (change.type === 'revert') {
@@ -101,10 +101,10 @@ export class Converter {
     const parent = this.#head
     if (parent && isUnfinished(parent.stored)) this.#closeCalls(parent)
     const entry: Entry = { stored, messages: [], parent, seq: -1 }
-    this.#at(stored.time?.created)
+    this.#setTime(stored.time?.created)
     if (stored.role !== 'assistant') this.#prompt(entry)
     else if (stored.summary || (!hasStep(stored) && stored.parts.some(({ type }) => type === 'tool')))
-      this.#aside(entry)
+      this.#outsideSteps(entry)
     else this.#answer(entry)
     this.#keepRest()
     entry.seq = this.#scribe.seq
@@ -123,13 +123,13 @@ export class Converter {
     else scribe.message(message)
   }
 
-  /** A summary comes from a request that holds none of the context's messages, and the person's own command from none. */
-  #aside(entry: Entry): void {
+  /** A summary and the person's own command are no steps, since no model answered the context with them. */
+  #outsideSteps(entry: Entry): void {
     const { stored } = entry
-    this.#at(stored.time?.completed)
+    this.#setTime(stored.time?.completed)
     this.#keepRest()
     for (const [index, parts] of stepsOf(stored).entries()) {
-      const paid = this.#paid(stored, parts)
+      const paid = this.#usageFields(stored, index)
       const side = { id: `${stored.id}#${index}`, kind: 'compaction', model: stored.modelID }
       if (Object.keys(paid).length > 0) this.#scribe.note('response/side-usage', { ...side, ...paid })
       for (const part of parts) this.#noteSubagent(stored, part)
@@ -153,10 +153,10 @@ export class Converter {
     const steps = stepsOf(stored)
     for (const [index, parts] of steps.entries()) {
       const answer = answerOf(stored, parts, index)
-      const paid = this.#paid(stored, parts)
+      const paid = this.#usageFields(stored, index)
       scribe.startStep(index === 0 ? stored.time?.created : undefined)
       scribe.header({ header: { config: defined(model) }, missing })
-      this.#at(answeredAt(stored, parts))
+      this.#setTime(answeredAt(stored, parts))
       if (answer.content.length === 0 && Object.keys(paid).length === 0 && !isUnfinished(stored)) {
         scribe.failure(errorOf(stored) ?? 'No answer came.', defined({ status: stored.error?.data?.statusCode }))
         continue
@@ -183,13 +183,12 @@ export class Converter {
     const scribe = this.#scribe
     const { stored: before, messages: written } = entry
     const isOpen = entry === this.#head && isUnfinished(before) && scribe.turns.inStep
-    const earlierSteps = stepsOf(before)
     entry.stored = stored
     entry.messages = messagesOf(stored, scribe)
     this.#isStale = true
-    this.#at(stored.time?.completed)
+    this.#setTime(stored.time?.completed)
     for (const [index, parts] of stepsOf(stored).entries()) {
-      const paid = usageOf(earlierSteps[index] ?? []) ? {} : this.#paid(stored, parts)
+      const paid = usageOf(before, index) ? {} : this.#usageFields(stored, index)
       if (Object.keys(paid).length > 0) scribe.note('opencode/usage', paid)
       for (const call of isOpen ? callsIn(answerOf(stored, parts, index), parts) : []) {
         const earlier = before.parts.find(({ id }) => id === call.id)
@@ -208,7 +207,7 @@ export class Converter {
     const scribe = this.#scribe
     const message = resultOf(call, scribe)
     const meta = call.state?.metadata
-    this.#at(call.state?.time?.end)
+    this.#setTime(call.state?.time?.end)
     scribe.keepLines(this.#takeLines([call]), message.content, meta)
     if (hasEnded(call)) scribe.result(message, meta, savedOutputName(call), this.#savedOutputs)
     else scribe.message(message, { ...scribe.step, meta, error: { code: OUTCOME_UNKNOWN } })
@@ -238,8 +237,8 @@ export class Converter {
     return (time?.created ?? Infinity) < this.#createdAt
   }
 
-  #paid(stored: StoredMessage, parts: Part[]): Fields {
-    return usageField(usageOf(parts), this.#isCopy(stored))
+  #usageFields(stored: StoredMessage, step: number): Fields {
+    return usageField(usageOf(stored, step), this.#isCopy(stored))
   }
 
   #noteSubagent(stored: StoredMessage, { tool, callID: callId, state }: Part): void {
@@ -248,7 +247,7 @@ export class Converter {
       this.#scribe.add({ type: 'agent/subagent-spawned', data: { session: slugId(session), callId } })
   }
 
-  #at(timestamp: number | undefined): void {
+  #setTime(timestamp: number | undefined): void {
     this.#scribe.at({ ...this.#record, fields: { timestamp } })
   }
 

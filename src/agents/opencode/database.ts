@@ -22,7 +22,7 @@ const summaryOf = (table: string): string =>
   `(SELECT session_id AS id, count(*) AS count, max(time_updated) AS time, sum(octet_length(data)) AS size
     FROM ${table} GROUP BY 1)`
 
-export function logsIn(file: SourceFile): Log[] {
+export function listSessions(file: SourceFile): Log[] {
   const sql = `SELECT s.id, s.parent_id, s.time_created, coalesce(m.size, 0) + coalesce(p.size, 0),
       json_array(s.time_updated, s.title, s.revert, m.count, m.time, p.count, p.time)
     FROM session s LEFT JOIN ${summaryOf('message')} m USING (id) LEFT JOIN ${summaryOf('part')} p USING (id)`
@@ -30,7 +30,7 @@ export function logsIn(file: SourceFile): Log[] {
     id: String(id),
     parent: parent === null ? undefined : String(parent),
     createdAt: Number(createdAt),
-    part: { stamp: xxh64(`${size} ${state}`), size: Number(size) },
+    oneOfMany: { stamp: xxh64(`${size} ${state}`), size: Number(size) },
   }))
 }
 

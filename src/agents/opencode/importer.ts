@@ -4,7 +4,7 @@ import * as v from 'valibot'
 import { readDocument, startOf } from '../../io/document.ts'
 import type { SourceFile } from '../../io/records.ts'
 import { isDatabase, walOf } from '../../io/sqlite.ts'
-import { DslError } from '../../model/errors.ts'
+import { DslError, orElse } from '../../model/errors.ts'
 import { defined, freezeJson } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import { anyObject, LineShapes } from '../line-shapes.ts'
@@ -13,7 +13,7 @@ import { savedOutputsIn } from '../saved-outputs.ts'
 import type { Importer, SourceSession } from '../source.ts'
 import { dataDirOf } from './agent.ts'
 import { Converter } from './convert.ts'
-import { holdsSessions, logsIn, readSession } from './database.ts'
+import { holdsSessions, listSessions, readSession } from './database.ts'
 import { type Journal, journalOf } from './journal.ts'
 import { keptJournal } from './kept-journal.ts'
 import { parseInfo, parseMessage, type RawMessage, type RawSession, type StoredMessage } from './session.ts'
@@ -79,7 +79,7 @@ export const opencode: Importer = {
 
   mayBeLog: (file) =>
     isDatabaseName(basename(file.path)) ||
-    (file.path.endsWith('.json') && Boolean(file.disk.stat(file.path)?.size) && isExport(file)),
+    (file.path.endsWith('.json') && orElse(() => Boolean(file.disk.stat(file.path)?.size) && isExport(file), false)),
 
   // The folders beside the database hold copies of the user's projects.
   passesOver: ({ disk, path, names }) =>
@@ -90,7 +90,7 @@ export const opencode: Importer = {
   recognises: (file) => isExport(file) || (isDatabase(file) && holdsSessions(file)),
 
   logsIn(file) {
-    if (isDatabase(file)) return logsIn(file)
+    if (isDatabase(file)) return listSessions(file)
     const { id, createdAt, subagentOf } = sourceOf(file, { ...readExport(file), messages: [] }, new Damage())
     return [{ id, createdAt, parent: subagentOf?.id }]
   },
@@ -99,6 +99,6 @@ export const opencode: Importer = {
 
   read(file, log) {
     const damage = new Damage()
-    return [sourceOf(file, log.part ? readSession(file, log.id, damage) : readExport(file), damage)]
+    return [sourceOf(file, log.oneOfMany ? readSession(file, log.id, damage) : readExport(file), damage)]
   },
 }

@@ -2,9 +2,9 @@
 // earlier import has, and then what has changed since.
 import { sameJson } from '../../model/json.ts'
 import { isFresh } from '../pauses.ts'
-import { createdAt, hasStep, isUnfinished, type SessionInfo, type StoredMessage } from './session.ts'
+import { createdAt, hasStep, isUnfinished, type Part, type SessionInfo, type StoredMessage } from './session.ts'
 
-/** `updated` is the session's time of its last change, which tells an older export from a newer state. */
+/** One entry of a journal. Its `updated` is the session's time of its last change, which tells an older export from a newer state. */
 export type Change =
   /** A message after the last one, or a later state of one that has come before. */
   | { type: 'message'; message: StoredMessage }
@@ -35,26 +35,35 @@ interface Linked {
 /** The title that a session has until one is generated or given. */
 const NO_TITLE = /^(New|Child) session - \d{4}-\d\d-\d\dT[\d:.]+Z$/
 
-/** All messages, oldest first. One that a revert has deleted does not come before any that outlived that revert. */
+/** All messages, oldest first. `removedBy` counts the reverts. One that a revert has deleted does not come before any that outlived that revert. */
 function linked({ messages, removed }: State): Linked[] {
-  const present = new Set(messages.map(({ id }) => id))
-  const all = messages.map((message) => ({ message, until: Infinity }))
-  for (const [until, some] of removed.entries())
-    for (const message of some) if (!present.has(message.id)) all.push({ message, until })
-  if (all.length > messages.length) all.sort((a, b) => createdAt(a.message) - createdAt(b.message))
+  // A message counts once, also if it was deleted and written again, or if an export repeats it.
+  const byId = new Map<string, { message: StoredMessage; removedBy: number }>()
+  for (const [removedBy, some] of removed.entries())
+    for (const message of some) byId.set(message.id, { message, removedBy })
+  for (const message of messages) byId.set(message.id, { message, removedBy: Infinity })
+  const all = [...byId.values()]
+  if (removed.length > 0) all.sort((a, b) => createdAt(a.message) - createdAt(b.message))
   const branch: typeof all = []
   return all.map((one) => {
-    while (branch.length > 0 && branch.at(-1)!.until < one.until) branch.pop()
+    while (branch.length > 0 && branch.at(-1)!.removedBy < one.removedBy) branch.pop()
     return { message: one.message, after: branch[branch.push(one) - 2]?.message.id }
   })
 }
 
-/** How many messages can be written. An answer under way waits, unless it has been silent so long that it may never end. */
+/** While an answer streams, its rows lack their text and arguments. They have all once only its tools are at work. */
+function awaitsOnlyTools({ parts }: StoredMessage): boolean {
+  const isStreaming = ({ type, time, state }: Part): boolean =>
+    type === 'tool' ? state?.status === 'pending' : (type === 'text' || type === 'reasoning') && !time?.end
+  return parts.some(({ type }) => type === 'tool') && !parts.some(isStreaming)
+}
+
+/** How many messages can be written. An answer under way waits, unless its tools have run so long that they may never end. */
 function settledCount(all: Linked[]): number {
   const lastAnswer = all.findLastIndex(({ message }) => message.role === 'assistant')
   const answer = all[lastAnswer]?.message
   if (answer && isUnfinished(answer))
-    return lastAnswer + Number(hasStep(answer) && !answer.summary && !isBeingWritten(answer))
+    return lastAnswer + Number(hasStep(answer) && awaitsOnlyTools(answer) && !isBeingWritten(answer))
   const last = all.at(-1)?.message
   return all.length - Number(last?.role === 'user' && isBeingWritten(last))
 }
@@ -70,6 +79,16 @@ function covers(now: StoredMessage, before: StoredMessage): boolean {
   return before.parts.every(({ id, raw }) =>
     Object.entries(raw).every(([key, value]) => sameJson(parts.get(id)?.[key], value)),
   )
+}
+
+/** How a message of the source stands to the one with its id that the journal has. */
+function comparison(now: StoredMessage, before: StoredMessage, isOlder: boolean): 'no-news' | 'update' | 'edit' {
+  const [hasAll, hasNoMore] = [covers(now, before), covers(before, now)]
+  if (isUnfinished(before)) return hasAll && hasNoMore && isUnfinished(now) ? 'no-news' : 'update'
+  // An export from the time when it was under way.
+  if (isUnfinished(now)) return 'no-news'
+  if (hasAll) return hasNoMore ? 'no-news' : 'update'
+  return isOlder && hasNoMore ? 'no-news' : 'edit'
 }
 
 /** The changes so far, and the state that they add up to. */
@@ -110,15 +129,16 @@ function prunedParts(all: Linked[], { pruned }: Changes): { id: string; time: nu
 }
 
 /** The message that the history ends with. A revert only hides its messages until the next prompt, and can be undone. */
-function headOf({ info: { revert }, messages }: State, changes: Changes): string | undefined {
+function headOf({ info: { revert }, messages, removed }: State, changes: Changes): string | undefined {
   const reverted = changes.known.get(revert?.messageID ?? '')
   if (reverted) return revert!.partID ? reverted.message.id : reverted.after
   const last = messages.findLast(({ id }) => changes.known.has(id))?.id
-  // A source that merely ends earlier is an older copy.
-  return changes.isBehindHead(last) ? changes.head : last
+  const isDeleted = removed.flat().some(({ id }) => id === changes.head)
+  // A source that ends earlier, and does not say that the rest was deleted, is an older copy.
+  return changes.isBehindHead(last) && !isDeleted ? changes.head : last
 }
 
-/** Undefined if a finished message has since been edited, or taken out of the middle. */
+/** Undefined if a finished message has since been edited, or deleted from the middle. One deleted from the end is reverted. */
 export function journalOf(state: State, earlier: readonly Change[]): Journal | undefined {
   const changes = new Changes()
   for (const change of earlier) changes.add(change)
@@ -141,11 +161,13 @@ export function journalOf(state: State, earlier: readonly Change[]): Journal | u
       pruneBefore(createdAt(message))
       moveHead(after, createdAt(message))
       changes.add({ type: 'message', message })
-    } else if (before.after !== after) return undefined
-    else if (isUnfinished(message) && (index === settled - 1 || !isUnfinished(before.message))) continue
-    else if (covers(before.message, message) && isUnfinished(before.message) === isUnfinished(message)) continue
-    else if (isUnfinished(before.message) || covers(message, before.message)) changes.add({ type: 'message', message })
-    else return undefined
+      continue
+    }
+    const outcome = before.after === after ? comparison(message, before.message, isOlder) : 'edit'
+    if (outcome === 'edit') return undefined
+    // A running tool rewrites its row with each line that it prints.
+    const isStillRunning = isUnfinished(message) && index === settled - 1
+    if (outcome === 'update' && !isStillRunning) changes.add({ type: 'message', message })
   }
   pruneBefore(Infinity)
   moveHead(isOlder ? earlierHead : headOf(state, changes))

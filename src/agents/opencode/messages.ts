@@ -121,9 +121,17 @@ export function messagesOf(message: StoredMessage, context: DecodeContext): Mess
   })
 }
 
+/** A step's counts stand in its last part, which a revert may have deleted. The message has those of its last step too. */
+function countsOf(message: StoredMessage, step: number): Pick<Part, 'tokens' | 'cost'> {
+  const steps = stepsOf(message)
+  const finish = steps[step]?.find(({ type }) => type === 'step-finish')
+  const isOnlyPlace = step === steps.length - 1 && !message.parts.some(({ type }) => type === 'step-finish')
+  return finish ?? (isOnlyPlace && (message.tokens?.input || message.tokens?.output) ? message : {})
+}
+
 /** `input` leaves out both cache counts, as ours does. `output` leaves out the reasoning only in newer versions. */
-export function usageOf(parts: Part[]): Usage | undefined {
-  const { tokens, cost } = parts.find(({ type }) => type === 'step-finish') ?? {}
+export function usageOf(message: StoredMessage, step: number): Usage | undefined {
+  const { tokens, cost } = countsOf(message, step)
   if (!tokens) return undefined
   const { total, input = 0, output = 0, reasoning = 0, cache: { read = 0, write = 0 } = {} } = tokens
   const isApart = total === undefined ? reasoning > output : total > input + output + read + write

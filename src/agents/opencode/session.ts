@@ -87,6 +87,8 @@ const MessageShape = byKind(
       parentID: v.optional(text),
       summary: flag,
       finish: v.optional(text),
+      tokens: Tokens,
+      cost: v.number(),
       error: v.optional(
         v.object({
           name: text,

@@ -1,10 +1,10 @@
 // `dsl import`
-import { IMPORTERS, logsIn } from '../../import/detect.ts'
+import { findLogs, IMPORTERS, NoLog } from '../../import/detect.ts'
 import { findSources } from '../../import/find-sources.ts'
 import { importFiles } from '../../import/import-files.ts'
 import type { ImportResult } from '../../import/result.ts'
 import { watchFiles } from '../../import/watch.ts'
-import { DslError, orElse } from '../../model/errors.ts'
+import { DslError, rethrowIfBug } from '../../model/errors.ts'
 import { oneLine } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
 import type { Store } from '../../store/store.ts'
@@ -62,7 +62,13 @@ async function watch(store: Store, { paths, id, private: isPrivate, isUsualHomes
 function logsAt(store: Store, path: string): number {
   const { disk } = store.context.volume
   const stat = disk.stat(path)
-  return stat && !stat.isDirectory ? orElse(() => logsIn(disk, path).length, 1) : findSources(store, path).length
+  if (!stat || stat.isDirectory) return findSources(store, path).length
+  try {
+    return findLogs(disk, path).length
+  } catch (error) {
+    rethrowIfBug(error)
+    return error instanceof NoLog ? 0 : 1
+  }
 }
 
 /** The places on this machine in which agents have logs; and for a watch also those in which they may come to. */
