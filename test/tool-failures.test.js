@@ -18,6 +18,7 @@ import {
   toolCall,
   writeLines,
 } from './support/index.js'
+import { codex } from './support/other-logs.js'
 
 const exited = (code, output = '') =>
   `Chunk ID: 9f\nWall time: 0.2 seconds\nProcess exited with code ${code}\nOutput:\n${output}`
@@ -54,6 +55,22 @@ test.each([
   ['shell', { command: ['make'] }, 'Wall time: 3.0 seconds\naborted by user', {}, true],
   ['spawn_agent', {}, 'collab spawn failed: agent thread limit reached (max 6)', {}, true],
   ['shell_command', { command: 'rm a', workdir: '/p' }, 'Blocked by a hook', {}, true],
+  ['shell_command', { command: 'rm a' }, "`sh -c 'rm a'` rejected: blocked by policy", {}, true],
+  ['shell_command', { command: 'rm a' }, 'rejected by user', {}, true],
+  ['shell', { command: ['a'] }, 'approval policy is Never; reject command — you cannot ask', {}, true],
+  ['shell', { command: ['a'] }, 'command timed out after 900 milliseconds\n', {}, true],
+  ['write_stdin', { session_id: 1 }, 'write_stdin failed: unknown process', {}, true],
+  [
+    'mcp__a__b',
+    {},
+    'Wall time: 0.1 seconds\nOutput:\n[{"type":"text","text":"user rejected MCP tool call"}]',
+    {},
+    true,
+  ],
+  // What a tool reports of something else is no failure of its own.
+  ['mcp__ci__log', {}, 'Build failed: see step 3', {}, false],
+  ['Agent', { prompt: 'Test' }, 'Tests failed for two reasons, both now fixed.', {}, false],
+  ['WebFetch', { url: 'https://example.com' }, 'Error: ENOENT is explained here', {}, false],
   // A program's own tool may have the name of one of Codex's.
   ['shell_command', { command: 'ls' }, 'a.txt', {}, false],
   ['bash', { command: 'make', description: 'Build' }, 'no rule\n[exit code: 2]', { isError: false }, true],
@@ -71,6 +88,28 @@ test.each([
   const session = await asking(store, 'a', [toolCall('c', name, JSON.stringify(input))])
   addResult(session, FIRST_STEP, 'c', output, fields)
   expect(await errorsIn(store, 'a')).toEqual([hasFailed ? 'failed' : undefined])
+})
+
+test.each([
+  [{ type: 'mcp_tool_call_end', call_id: 'c', result: { Ok: { content: [], isError: true } } }, 1],
+  [{ type: 'mcp_tool_call_end', call_id: 'c', result: { Err: 'The server has gone.' } }, 1],
+  [{ type: 'mcp_tool_call_end', call_id: 'c', result: { Ok: { content: [], isError: false } } }, 0],
+  [{ type: 'item_completed', item: { type: 'McpToolCall', id: 'c', status: 'failed' } }, 1],
+  [{ type: 'item_completed', item: { type: 'McpToolCall', id: 'another', status: 'failed' } }, 0],
+  [{ type: 'exec_command_end', call_id: 'c', exit_code: 2 }, 1],
+  [{ type: 'patch_apply_end', call_id: 'c', success: false }, 1],
+])('with the event %j of Codex, %i runs have failed', async ({ type, ...event }, count) => {
+  const file = writeLines(join(tempDir(), 'rollout.jsonl'), [
+    codex.meta('a'),
+    codex.item(codex.message('user', 'look it up')),
+    codex.item({ type: 'function_call', name: 'find_page', call_id: 'c', arguments: '{}' }),
+    codex.event(type, event),
+    codex.item({ type: 'function_call_output', call_id: 'c', output: 'No such page' }),
+  ])
+  for (const store of [await tempStore(), await tempStore({ segmentBytes: 256 })]) {
+    await importFiles(store, [file])
+    expect([await failedIn(store, 'a'), (await failedRows(store, 'a')).length]).toEqual([count, count])
+  }
 })
 
 test('every view shows the same run as failed, and a made-up result as none', async () => {

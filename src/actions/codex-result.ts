@@ -22,8 +22,22 @@ const CUT_HEADERS = /^Warning: truncated output \(original token count: \d+\)\nT
 const CUT = /…\d{1,20} (?:tokens|chars) truncated…|\[\.\.\. omitted \d{1,20} of \d{1,20} lines \.\.\.\]/g
 
 /** Codex has no error flag. In place of a tool's result it sends one of these messages. */
-const FAILURE =
-  /^(?:(?:Wall time: [\d.]{1,20} seconds\n)?aborted(?:$| by user)|(?:collab )?\w{1,40} (?:verification )?failed(?::| for )|failed (?:to parse function arguments|in sandbox)|unsupported (?:custom tool )?call: |unable to locate image|execution error: |(?:exec command|patch) rejected|MCP tool call (?:cancelled|failed)|tool call error: |(?:Command|Tool call) blocked by )/
+const FAILURES = [
+  String.raw`(?:Wall time: [\d.]{1,20} seconds\n)?aborted(?:$| by user)`,
+  String.raw`(?:collab \w{1,40}|apply_patch(?: verification)?|exec_command|write_stdin|unified exec) failed(?::| for )`,
+  'failed (?:to parse function arguments|in sandbox)',
+  'unsupported (?:custom tool )?call: ',
+  'unable to locate image',
+  '(?:execution|tool call) error: ',
+  '(?:exec command|patch) rejected|rejected by user|`[^]{1,20000}?` rejected: ',
+  String.raw`approval policy is \w{1,40}; reject command`,
+  String.raw`command timed out after \d`,
+  'MCP tool call (?:cancelled|failed|requires approval)|user (?:cancelled|rejected) MCP tool call',
+  '(?:Command|Tool call) blocked by ',
+]
+
+/** The result of an MCP tool is its list of blocks as JSON. */
+const FAILURE = new RegExp(String.raw`^(?:\[\{"type":"text","text":")?(?:${FAILURES.join('|')})`)
 
 export function isCodexFailure(text: string): boolean {
   return FAILURE.test(text)

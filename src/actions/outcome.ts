@@ -123,8 +123,10 @@ function isAlwaysFramed({ name }: Call, input: Input): boolean {
   return /^(?:exec_command|write_stdin|shell_command)$/i.test(name) && !takesOnlyCommand
 }
 
-/** For a result that came in a format with no error flag. */
+/** For a result without the error flag, for which some formats have no place. */
 function isWordedAsFailure({ output }: Outcome, call: Call, input: Input): boolean {
+  // Only Claude Code's names have capitals, and it flags every failure.
+  if (/^[A-Z]/.test(call.name) && toolKindOf(call, input) !== 'unknown') return false
   if (isAlwaysFramed(call, input)) return true
   if (FRAMED.test(call.name) || call.name === 'view_image') return isCodexFailure(output)
   const kind = toolKindOf(call, input)

@@ -1,12 +1,11 @@
 // What the trajectory needs of each event. A mark depends on nothing after its event, so a segment's marks are cached.
-import type { Call } from '../actions/tools.ts'
 import type { Rewind } from '../fold/path.ts'
 import { isMessageEvent, type LoggedMessage, messageOf, type SessionEvent, type StepRef } from '../model/events.ts'
 import type { SessionHeader } from '../model/header.ts'
 import { asCount, asObject, asText, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import { chunksOf, deltaText, type EventFilter, notStream } from '../model/stream.ts'
-import { type ReadEvents, StepCalls } from './step-calls.ts'
+import { type LoggedCall, type ReadEvents, StepCalls } from './step-calls.ts'
 import { FAILED, toolErrorOf } from './tool-errors.ts'
 import { isInstruction, type TitleMask, typedText } from './typed-text.ts'
 import { type Tokens, usageOf } from './usage.ts'
@@ -88,7 +87,7 @@ export interface MarkOptions {
   /** It is passed in because this file also runs in a page, where the rules for credentials do not. */
   mask?: TitleMask
   /** Finds the call that a result answers. Without it, the wording of the result is not read. */
-  callOf?: (result: SessionEvent<'tool/result'>) => Call | undefined
+  callOf?: (result: SessionEvent<'tool/result'>) => LoggedCall | undefined
   /** The session that logged the events. Any before `firstOwnSeq` are inherited. */
   session?: { header: SessionHeader; firstOwnSeq: number }
 }

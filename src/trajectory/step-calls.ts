@@ -1,4 +1,5 @@
 // Pairs a tool's result with its call, since what the result means depends on the tool.
+import { failedCallIn, isEndEvent } from '../actions/codex-events.ts'
 import type { Call } from '../actions/tools.ts'
 import type { SessionEvent } from '../model/events.ts'
 import { asText } from '../model/json.ts'
@@ -14,7 +15,16 @@ const WINDOW_SEQS = 16
 const startsStep = (type: string): boolean => type === 'step/start' || type === 'turn/start'
 
 const bearsOnCalls: EventFilter = ({ type }) =>
-  startsStep(type) || type === 'assistant/message' || type === 'tool/call' || type === 'session/rewind'
+  startsStep(type) ||
+  type === 'assistant/message' ||
+  type === 'tool/call' ||
+  type === 'session/rewind' ||
+  isEndEvent(type)
+
+/** `isReportedFailed` says that the agent has logged the call's failure apart from its result. */
+export interface LoggedCall extends Call {
+  isReportedFailed: boolean
+}
 
 function callsIn(event: SessionEvent): [id: string, call: Call][] {
   if (event.type === 'tool/call')
@@ -42,25 +52,31 @@ function* stepBackwards(read: ReadEvents, seq: number): Generator<SessionEvent> 
 /** The calls of the open step. It takes events in log order, and may start anywhere in a log. */
 export class StepCalls {
   readonly #calls = new Map<string, Call>()
+  readonly #failed = new Set<string | undefined>()
   /** False if the step began before the first event that was taken, or a rewind has led back into it. */
   #isComplete = false
 
   take(event: SessionEvent): void {
     if (startsStep(event.type) || event.type === 'session/rewind') {
       this.#calls.clear()
+      this.#failed.clear()
       this.#isComplete = startsStep(event.type)
     }
     for (const [id, call] of callsIn(event)) this.#calls.set(id, call)
+    this.#failed.add(failedCallIn(event))
   }
 
-  /** `read` is used only if the call lies in an earlier segment, in a fork's parent or before a rewind. */
-  callOf({ seq, data }: SessionEvent<'tool/result'>, read: ReadEvents): Call | undefined {
+  /** `read` is used only if the step began in an earlier segment, in a fork's parent or before a rewind. */
+  callOf({ seq, data }: SessionEvent<'tool/result'>, read: ReadEvents): LoggedCall | undefined {
     const { toolCallId } = data.message
-    if (!this.#isComplete && !this.#calls.has(toolCallId)) {
-      for (const event of stepBackwards(read, seq))
+    if (!this.#isComplete) {
+      for (const event of stepBackwards(read, seq)) {
         for (const [id, call] of callsIn(event)) if (!this.#calls.has(id)) this.#calls.set(id, call)
+        this.#failed.add(failedCallIn(event))
+      }
       this.#isComplete = true
     }
-    return this.#calls.get(toolCallId)
+    const call = this.#calls.get(toolCallId)
+    return call && { ...call, isReportedFailed: this.#failed.has(toolCallId) }
   }
 }

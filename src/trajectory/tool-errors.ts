@@ -1,17 +1,17 @@
 // Decides whether a tool run has failed. Every count and every view of failed runs goes by this file.
 import { outcomeOf } from '../actions/outcome.ts'
-import type { Call } from '../actions/tools.ts'
 import { madeUpCode } from '../fold/closers.ts'
 import type { SessionEventMap } from '../model/events.ts'
 import { asObject } from '../model/json.ts'
 import { textOf } from '../model/messages.ts'
+import type { LoggedCall } from './step-calls.ts'
 
 export const FAILED = 'failed'
 
 /** The `error` of a tool run. `findCall` may have to read the log, so it is called only if the answer depends on it. */
 export function toolErrorOf(
   data: SessionEventMap['tool/result'],
-  findCall: () => Call | undefined,
+  findCall: () => LoggedCall | undefined,
 ): string | undefined {
   const madeUp = madeUpCode(data)
   if (madeUp) return madeUp
@@ -20,5 +20,7 @@ export function toolErrorOf(
   const { exit } = asObject(data.meta)
   if (isError || (typeof exit === 'number' && exit !== 0)) return FAILED
   const call = findCall()
-  return call && outcomeOf(call, { text: textOf(content), isError }).failed ? FAILED : undefined
+  return call && (call.isReportedFailed || outcomeOf(call, { text: textOf(content), isError }).failed)
+    ? FAILED
+    : undefined
 }
