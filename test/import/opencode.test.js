@@ -224,6 +224,14 @@ test('parts in an unknown shape are kept, with one warning that names the field 
   expect(JSON.stringify(await eventsOf(store, ID))).toContain('"uncached":77')
 })
 
+test('an answer whose counts are nowhere that dsl looks gets the warning too', async () => {
+  const [store, { main }] = [await tempStore(), database()]
+  main.prompt('One')
+  main.answer('Done')
+  const file = exportFile(main, (text) => text.replace('step-finish', 'step-end').replaceAll('"tokens"', '"usage"'))
+  expect(await importFiles(store, [file])).toMatchObject([{ notes: [expect.stringContaining(': info.tokens. ')] }])
+})
+
 test('a damaged row is set aside, and the rest of its session is imported', async () => {
   const [store, { path, main, run }] = [await tempStore(), database()]
   main.prompt('One', 'Two')
@@ -364,7 +372,9 @@ test('the golden import still opens, and goes on from a later export', async () 
   fs.cpSync(join(golden, 'store'), store.dir, { recursive: true })
   const start = ['Round the total.', 'I will test it.+bash', '[Old tool result content cleared]', 'It fails.']
   expect(await said(store, 'totals')).toEqual([...start, 'Fix it.', 'It passes.'])
-  expect(await importFiles(store, [join(golden, 'export.json')])).toMatchObject([{ id: 'totals', status: 'extended' }])
+  expect(await importFiles(store, [join(golden, 'export.json')])).toMatchObject([
+    { id: 'totals', status: 'extended', notes: [] },
+  ])
   expect(await said(store, 'totals')).toEqual([...start, 'Fix it.', 'It passes.', 'Thank you.', 'You are welcome.'])
   expect(await totalOf(store)).toMatchObject({ modelCalls: 5, usage: { inputTokens: 50 }, toolErrors: 1 })
   expect(await store.list()).toMatchObject([{ title: 'Totals' }])

@@ -87,8 +87,8 @@ const MessageShape = byKind(
       parentID: v.optional(text),
       summary: flag,
       finish: v.optional(text),
-      tokens: Tokens,
-      cost: v.number(),
+      tokens: v.optional(Tokens),
+      cost: v.optional(v.number()),
       error: v.optional(
         v.object({
           name: text,
@@ -128,6 +128,8 @@ export function parseInfo(info: Fields, shapes: LineShapes): SessionInfo {
 /** `number` counts the messages of a session from 1. */
 export function parseMessage(raw: RawMessage, number: number, shapes: LineShapes, version: unknown): StoredMessage {
   const { info = {}, parts = [] } = shapes.parse(WithParts, raw, number, version)
+  const isCounted = info.tokens !== undefined || parts.some(({ type }) => type === 'step-finish')
+  if (info.finish && !isCounted) shapes.report(['info', 'tokens'], number, version)
   const id = info.id ?? `message-${number}`
   return {
     ...info,
