@@ -2,6 +2,7 @@
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { importFiles, stats } from '../src/index.ts'
+import { typedText } from '../src/trajectory/typed-text.ts'
 import {
   APPEND,
   dsl,
@@ -76,10 +77,21 @@ describe('a name', () => {
     await session.rewind(-1)
     expect(await titleOf(store, 'a')).toBe('mine')
   })
+
+  test("stays the session's own when a branch repeats its first response", async () => {
+    const { store, session } = await fresh()
+    turn(session, 'first')
+    name(session, 'mine')
+    await session.rewind(-1)
+    turn(session, 'first', { copied: true })
+    turn(session, 'later')
+    expect(await titleOf(store, 'a')).toBe('mine')
+  })
 })
 
 describe('a prompt', () => {
   const SKILL = '<skill name="lint" location="/s/lint/SKILL.md">\nBe strict.\n</skill>'
+  const PASTE = '\n\n<pasted_content id="7f">\nRangeError: depth\n</pasted_content id="7f">\n'
   const command = (words, args) =>
     `<command-name>/${words}</command-name>\n<command-message>${words}</command-message>\n<command-args>${args}</command-args>`
 
@@ -100,6 +112,23 @@ describe('a prompt', () => {
     [[command('model', 'opus'), '<local-command-stdout>Set</local-command-stdout>', 'Go on'], 'Go on'],
     ['<div>Why</div> is this\n<my-list>red</my-list>?', '<div>Why</div> is this <my-list>red</my-list>?'],
     ['Parse this heading: ## My request: x', 'Parse this heading: ## My request: x'],
+    [`${PASTE}\nWhy is that?`, 'Why is that?'],
+    [`I get${PASTE}on each start`, 'I get RangeError: depth on each start'],
+    [[PASTE, '<system-reminder>Be brief.</system-reminder>'], 'RangeError: depth'],
+    ['<scheduled-task name="nightly">\nPrune the branches\n</scheduled-task>', 'Prune the branches'],
+    ['<user_info>Linux</user_info>\n<bug_report>The total is off</bug_report>', 'The total is off'],
+    ['<channel source="chat">\nDeploy it\n</channel>', 'Deploy it'],
+    ['<house_rules>\nBe brief.\n</house_rules>\nSort the list', 'Sort the list'],
+    ['<system-reminder>Be brief.</system-reminder>Sort the list', 'Sort the list'],
+    ['<system-reminder>Be brief.</system-reminder>\n<environment_context>bash</environment_context>', undefined],
+    ['<bash-input>pwd</bash-input>', undefined],
+    ['<date-picker>May</date-picker> is blank', '<date-picker>May</date-picker> is blank'],
+    ['<date-picker>May</date-picker>\nis blank', '<date-picker>May</date-picker> is blank'],
+    ['<skill name="docs">\nEnd it with `</skill>`.\n</skill>\n\nWrite one', 'Write one'],
+    ['<file name="/p/a.xml">\n<file>\n<file>b</file>\n</file>\n</file>\nCheck it', 'Check it'],
+    ['<file name="/p/a.md">\nUsage: cat <file>\n</file>\nDrop the </file> tag', 'Drop the </file> tag'],
+    ['# Context from my IDE setup:\n\n## My request for Codex:\nselected\n\n## My request for Codex:\nGo', 'Go'],
+    ['[$lint](/Apps (old)/lint/SKILL.md) it (all)', '$lint it (all)'],
   ])('%j has the title %j', async (blocks, title) => {
     const { store, session } = await fresh()
     turn(session, [blocks])
@@ -124,6 +153,22 @@ describe('a prompt', () => {
     const { store, session } = await fresh()
     turn(session, `Why? ${'<command-name>[$a]( \n<ide_x '.repeat(50_000)}`)
     expect(await titleOf(store, 'a')).toMatch(/^Why\?/)
+  })
+
+  test.each([
+    ['<a-', 'b'],
+    ['<file name=', 'b'],
+    ['', '<a_b>c</a_b>'],
+    ['', '<file name="a">\nb</file>\n'],
+    ['Why ', '<pasted_content '],
+    ['<codex_delegation>', '<input>'],
+    ['#', '\n## My request:'],
+    ['', '[$a](()'],
+    ['<a-b>c</a-b>', ' '],
+  ])('that starts with %j and repeats %j is read in linear time', (start, piece) => {
+    const startedAt = performance.now()
+    typedText(text(start + piece.repeat(100_000)))
+    expect(performance.now() - startedAt).toBeLessThan(2000)
   })
 })
 
@@ -206,6 +251,11 @@ describe('a subagent', () => {
       'Check the tax',
     ],
     ['<teammate-message teammate_id="lead">\nCheck the tax\n</teammate-message>', 'harness', 'Check the tax'],
+    [
+      '<codex_delegation>\n<source_thread_id>7</source_thread_id>\n<input>Is tax &lt; 1?</input>\n</codex_delegation>',
+      'codex_delegation',
+      'Is tax < 1?',
+    ],
   ])('has its own task, from %j', async (task, kind, title) => {
     const { store, session } = await fresh({ meta: { subagentOf: { session: 'parent' } } })
     turn(session, 'first', { copied: true })

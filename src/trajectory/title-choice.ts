@@ -1,6 +1,6 @@
 // Chooses a session's title: the person's own name for it, or else a generated one, or else its first prompt.
 // What a fork or a subagent has of its own comes before all that it inherits.
-import type { Mark, MarkOf } from './marks.ts'
+import type { Charge, Mark, MarkOf } from './marks.ts'
 
 export type Quote = MarkOf<'prompt' | 'title'>
 
@@ -17,8 +17,8 @@ export interface TitleChoice {
   ownFrom: number
   /** A prompt that becomes the first one if the model is called before another comes. */
   pending?: MarkOf<'prompt'>
-  /** The session has paid for a response, so any copy of its parent has ended. */
-  hasPaid?: true
+  /** The session has paid for a response on some branch, so any copy of its parent has ended. */
+  hasOwnResponse?: true
 }
 
 export const NO_TITLE: TitleChoice = { own: {}, inherited: {}, ownFrom: 0 }
@@ -64,16 +64,26 @@ export function nextChoice(before: TitleChoice, mark: Mark, hasModel: boolean): 
   const isCall = mark.kind === 'sent' || mark.charge !== undefined || (mark.kind === 'answer' && hasModel)
   if (isCall && choice.pending)
     choice = { ...choice, own: { ...choice.own, prompt: choice.pending }, pending: undefined }
-  if (choice.hasPaid) return choice
+  if (choice.hasOwnResponse) return choice
   if (mark.charge?.inherited || ('copied' in mark && mark.copied)) return afterCopy(choice)
-  return mark.charge ? { ...choice, hasPaid: true } : choice
+  return mark.charge ? { ...choice, hasOwnResponse: true } : choice
 }
 
-/** A rewind goes back to an earlier choice, but the names that were set since then stay. */
-export function rewoundChoice(earlier: TitleChoice, { own, inherited }: TitleChoice, to: number): TitleChoice {
-  return [inherited.name, inherited.generated, own.name, own.generated]
+/**
+ * A rewind goes back to an earlier choice, but the names that were set since then stay. So does `hasOwnResponse`, since
+ * a branch may repeat one of the session's own responses, and that copy is no sign of a parent.
+ */
+export function rewoundChoice(earlier: TitleChoice, latest: TitleChoice, to: number): TitleChoice {
+  const { own, inherited, hasOwnResponse } = latest
+  const named = [inherited.name, inherited.generated, own.name, own.generated]
     .filter((mark) => mark !== undefined)
     .filter(({ seq }) => seq > to)
     .toSorted((a, b) => a.seq - b.seq)
     .reduce((choice, mark) => nextChoice(choice, mark, false), earlier)
+  return hasOwnResponse ? { ...named, hasOwnResponse } : named
+}
+
+/** For a reader that follows only one path: what `rewoundChoice` keeps of a charge on a branch that was left. */
+export function afterAbandonedCharge(choice: TitleChoice, { inherited }: Charge): TitleChoice {
+  return inherited ? choice : { ...choice, hasOwnResponse: true }
 }

@@ -14,6 +14,7 @@ import {
   type Turn,
 } from './parts.ts'
 import { type Headline, headlineOf, nextStanding, NO_STANDING, type Standing } from './standing.ts'
+import { afterAbandonedCharge } from './title-choice.ts'
 import { Tracer } from './tracer.ts'
 
 export interface Trajectory extends Headline, Totals {
@@ -42,12 +43,17 @@ function lastEnd({ steps }: Turn): number | undefined {
 
 function trace(marks: readonly Mark[], seq: number): { tracer: Tracer; standing: Standing; path: Mark[] } {
   const active = new ActivePath(rewindsOf(marks), seq)
-  const path = marks.filter((mark) => (mark.kind === 'title' ? mark.seq <= seq : active.has(mark.seq)))
+  const path: Mark[] = []
   const tracer = new Tracer()
   let standing = NO_STANDING
-  for (const mark of path) {
-    standing = nextStanding(standing, mark)
-    if (active.has(mark.seq)) tracer.take(mark, standing)
+  for (const mark of marks) {
+    if (mark.seq > seq) break
+    const isActive = active.has(mark.seq)
+    if (isActive || mark.kind === 'title') {
+      path.push(mark)
+      standing = nextStanding(standing, mark)
+    } else if (mark.charge) standing = { ...standing, titles: afterAbandonedCharge(standing.titles, mark.charge) }
+    if (isActive) tracer.take(mark, standing)
   }
   tracer.reach(seq)
   return { tracer, standing, path }
