@@ -3,12 +3,13 @@ import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { beforeEach, describe, expect, test, vi } from 'vitest'
 import { destinationOf } from '../src/agents/destination.ts'
-import { diff, importFiles, openStore, stats } from '../src/index.ts'
+import { diff, importFiles, openStore, record, stats } from '../src/index.ts'
 import { providerFor } from '../src/providers/providers.ts'
 import { StoreQueries } from '../src/viewer/store-queries.ts'
 import { duckdbUsage } from './support/duckdb.js'
-import { dsl, findingsOf, tempDir, tempStore, text, writeLines } from './support/index.js'
+import { dsl, findingsOf, parseLines, tempDir, tempStore, text, writeLines } from './support/index.js'
 import { claude } from './support/other-logs.js'
+import { post } from './support/provider.js'
 
 const USAGE = { inputTokens: 200_000, outputTokens: 20_000 }
 const MAY = Date.parse('2026-05-20T12:00:00Z')
@@ -69,6 +70,13 @@ describe("a model's name", () => {
     ['GPT-5.4-high', undefined, 0.8],
     ['models/gemini-2.5-pro', 'gemini', 0.45],
     ['anthropic/claude-opus-4.6-fast', undefined, 9],
+    ['azure,gpt-5.4', 'anthropic', 0.8],
+    ['bedrock,us.anthropic.claude-opus-4-6-v1', 'anthropic', 1.65],
+    ['gpt-5.4-none', undefined, 0.8],
+    ['o3-low', undefined, 0.56],
+    ['azure-o3-mini', undefined, 0.308],
+    ['kiro-claude-opus-4-6-agentic', undefined, 1.5],
+    ['anthropic/claude-opus-4.6:latest', undefined, 1.5],
   ])('%s at %s has the price of the model that it means', async (model, provider, cost) => {
     expect(await costOf({ model, provider })).toEqual({ cost })
   })
@@ -78,6 +86,8 @@ describe("a model's name", () => {
     'anthropic/claude-opus-5.9',
     'openai/gpt-5.4-giant',
     'acme/qwen-claude-4.5-opus-distill',
+    'marco-o1',
+    'claude-opus-9:latest',
   ])('%s does not get the price of a model with a similar name', async (model) =>
     expect(await costOf({ model })).toEqual(unpriced(model)),
   )
@@ -92,10 +102,16 @@ describe("a model's name", () => {
     { model: 'unsloth/GLM-4.6-GGUF' },
     { model: 'gpt-oss-20b', provider: 'openai', baseUrl: 'http://localhost:1234/v1' },
     { model: 'deepseek/deepseek-r1:free' },
+    { model: 'kimi-k2.5-free', provider: 'opencode' },
+    ...['omlx', 'llama', 'jan', 'office-local'].map((provider) => ({ model: 'gpt-oss-120b', provider })),
+    { model: 'ollama,gpt-oss-20b' },
+    { model: 'qwen-claude-distill:latest' },
+    { model: 'gpt-oss-20b', provider: 'ollama', usage: { costUsd: 0.25 } },
   ])('%j costs nothing, and needs no price', async (call) => expect(await costOf(call)).toEqual({}))
 
   test('of a hosted model keeps its price behind a local server', async () => {
     expect(await costOf({ model: 'gpt-5.4', provider: 'local-proxy' })).toEqual({ cost: 0.8 })
+    expect(await costOf({ model: 'llama-9', provider: 'llama' })).toEqual(unpriced('llama-9'))
     expect(await costOf({ model: 'big:480b-cloud', provider: 'ollama' })).toEqual(unpriced('big:480b-cloud'))
   })
 
@@ -118,6 +134,49 @@ describe('a service tier', () => {
     ['claude-opus-4-8', 'fast', NOVEMBER, 3],
   ])('of %s, %s, changes the price', async (model, serviceTier, time, cost) => {
     expect(await costOf({ model, time, usage: { serviceTier } })).toEqual({ cost })
+  })
+
+  const counts = { input_tokens: 200_000, output_tokens: 20_000 }
+  const CALLS = {
+    '/chat/completions': (said) => [
+      { model: 'gpt-5.4', messages: [{ role: 'user', content: 'q' }] },
+      {
+        choices: [{ message: { content: 'a' } }],
+        usage: { prompt_tokens: 200_000, completion_tokens: 20_000 },
+        ...said,
+      },
+    ],
+    '/responses': (said) => [
+      { model: 'gpt-5.4', input: 'q' },
+      { output: [], usage: counts, ...said },
+    ],
+    '/messages': (said) => [
+      { model: 'claude-opus-4-8', max_tokens: 9, messages: [{ role: 'user', content: 'q' }] },
+      { content: text('a'), usage: { ...counts, ...said } },
+    ],
+  }
+
+  test.each([
+    ['/chat/completions', { service_tier: 'priority' }, {}, 1.6, undefined],
+    ['/chat/completions', { service_tier: 'priority' }, { service_tier: 'default' }, 0.8, 'standard'],
+    ['/chat/completions', { service_tier: 'auto' }, { service_tier: 'default' }, 0.8, undefined],
+    ['/responses', { service_tier: 'flex' }, { service_tier: 'auto' }, 0.4, undefined],
+    ['/responses', { service_tier: 'flex' }, { service_tier: 'default' }, 0.8, 'standard'],
+    ['/responses', { service_tier: 'flex' }, { service_tier: 'priority' }, 1.6, 'priority'],
+    ['/messages', { speed: 'fast' }, {}, 3, undefined],
+    ['/messages', { speed: 'fast' }, { speed: 'standard' }, 1.5, 'standard'],
+    ['/messages', { service_tier: 'standard_only' }, {}, 1.5, undefined],
+  ])("at %s is the request's %j, unless the response's %j names one", async (path, asked, said, cost, stored) => {
+    const store = await tempStore()
+    const [request, response] = CALLS[path](said)
+    const recorder = await record(store, 'a', { fetch: async () => Response.json(response) })
+    await (await post(recorder.fetch, path, { ...request, ...asked })).text()
+    await recorder.close()
+    expect(costIn((await stats(store)).total)).toEqual({ cost })
+    const answer = parseLines(dsl(store, ['log', 'a', '--json']).stdout).find(
+      ({ type }) => type === 'assistant/message',
+    )
+    expect(answer.data.usage).toEqual({ ...USAGE, serviceTier: stored })
   })
 
   test('with no known price gives a lower bound, unless the cost was reported or the user gives the factor', async () => {
@@ -242,6 +301,8 @@ describe("a response's usage", () => {
     ['anthropic', { ...plain, service_tier: 7, cost: 0.5 }, { costUsd: 0.5 }],
     ['openai', chat({ cost: 0.5, cost_details: { upstream_inference_cost: 0.5 } }), { costUsd: 0.5 }],
     ['openai', chat({ cost: 0.25, is_byok: true, cost_details: { upstream_inference_cost: 5 } }), { costUsd: 5.25 }],
+    ['openai', chat({ cost: { request_cost: 0.25, total_cost: 0.5 } }), { costUsd: 0.5 }],
+    ['openai', chat({ estimated_cost: 0.5 }), { costUsd: 0.5 }],
     ['openai', chat({ cost: 'free', total_tokens: 'many' }), {}],
     ['responses', { ...plain, cost_in_usd_ticks: 5e9 }, { costUsd: 0.5 }],
   ])('in %s, %j', (format, usage, expected) => {

@@ -147,6 +147,8 @@ export interface Provider {
   /** Undefined if the body is no answer in this format. */
   decodeAnswer(body: unknown, context: DecodeContext): Answer | undefined
   decodeUsage(usage: unknown): Usage | undefined
+  /** A response's words for the service tier that it was served in, also the standard one. */
+  tierWords(usage: unknown, body: Fields): unknown[]
   /** The counts in a response's body, if they are not its `usage`. */
   usageIn?(body: unknown): unknown
   collector(): Collector

@@ -1,20 +1,9 @@
 // Token counts, between the providers' ways of counting and dsl's.
-import { asObject, asText, type Fields, isCount, omit } from '../model/json.ts'
+import { asObject, type Fields, isCount, omit } from '../model/json.ts'
 import type { Usage } from '../model/messages.ts'
+import { isStandardTier } from '../trajectory/tiers.ts'
 
 type Counts = { [Name in keyof Usage]?: Usage[Name] | null }
-
-/** What providers call the tier that their list prices are for, or the choice that leaves the tier to them. */
-const STANDARD_TIERS = new Set(['default', 'standard', 'auto', 'on_demand', 'unspecified'])
-
-export function isStandardTier(tier: unknown): boolean {
-  return STANDARD_TIERS.has(tier as string)
-}
-
-/** The first of a response's words for its tier that is not the standard one. */
-export function tierAmong(...words: unknown[]): string | undefined {
-  return words.map((word) => asText(word).toLowerCase()).find((tier) => tier && !isStandardTier(tier))
-}
 
 /** xAI counts a cost in ticks. */
 const TICKS_PER_USD = 1e10
@@ -23,12 +12,13 @@ const amount = (value: unknown): number => (typeof value === 'number' && value >
 
 /**
  * The cost that a gateway or provider puts beside its counts. With the user's own key for the upstream provider,
- * OpenRouter's `cost` is only its fee.
+ * OpenRouter's `cost` is only its fee. Perplexity's `cost` is an object, and DeepInfra has `estimated_cost`.
  */
 export function reportedCost(usage: unknown): number {
   const { cost, is_byok: isOwnKey, cost_details: details, cost_in_usd_ticks: ticks } = asObject(usage)
   const upstream = isOwnKey === true ? amount(asObject(details).upstream_inference_cost) : 0
-  return amount(cost) + upstream || amount(ticks) / TICKS_PER_USD
+  const total = amount(cost) || amount(asObject(cost).total_cost) || amount(asObject(usage).estimated_cost)
+  return total + upstream || amount(ticks) / TICKS_PER_USD
 }
 
 /** Leaves out the counts that are zero, so that every source gives usage in one form. Undefined if it counts nothing. */

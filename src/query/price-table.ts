@@ -1,10 +1,10 @@
 // What one model call costs: by the user's prices, or else the list prices, or else what was reported.
 import { destinationOf } from '../agents/destination.ts'
 import { UNKNOWN } from '../model/words.ts'
-import { isStandardTier } from '../providers/usage.ts'
 import type { Cost } from '../trajectory/cost.ts'
 import type { Charge } from '../trajectory/marks.ts'
 import { knownTime } from '../trajectory/parts.ts'
+import { isStandardTier } from '../trajectory/tiers.ts'
 import { maskedTitle } from '../trajectory/titles.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import { totalTokens } from '../trajectory/usage.ts'
@@ -68,8 +68,9 @@ export class PriceTable {
     const time = knownTime(mark.time) ?? Date.now()
     const rates = entries.find(hasRates)
     const cost = rates ? userCost(rates, charge) : listing && listedCost(listing, charge, time)
-    if (cost === undefined) return reported ?? (isFree ? {} : { unpricedCalls: 1, unpricedModels: [label] })
-    const tier = namedTier ?? charge.serviceTier
+    // An agent works out its cost from a table, which may have a hosted model's price under a local model's name.
+    if (cost === undefined) return isFree ? {} : (reported ?? { unpricedCalls: 1, unpricedModels: [label] })
+    const tier = namedTier ?? charge.serviceTier ?? expense.requestedTier
     if (cost === 0 || tier === undefined || isStandardTier(tier)) return cost > 0 ? { cost } : {}
     const userFactor = entries.find(({ tiers = {} }) => Object.hasOwn(tiers, tier))?.tiers![tier]
     const factor = userFactor ?? (vendor && tierFactor(vendor, tier, charge, time))
@@ -83,25 +84,25 @@ export class PriceTable {
    */
   #pricesFor({ model = UNKNOWN, provider, destination, charge: { answeredBy } }: Charged): ModelPrices {
     const isLocalAddress = LOCAL_DESTINATIONS.has(destination)
-    const asked = this.#lookUp(model, provider, isLocalAddress)
+    const asked = this.#cachedPrices(model, provider, isLocalAddress)
     if (answeredBy === undefined || answeredBy === model || asked.isFree) return asked
-    const answered = this.#lookUp(answeredBy, provider, isLocalAddress)
+    const answered = this.#cachedPrices(answeredBy, provider, isLocalAddress)
     const hasPrice = ({ entries, listing }: ModelPrices): boolean => entries.some(hasRates) || listing !== undefined
     const isOtherModel = asked.vendor && answered.vendor && asked.vendor.model !== answered.vendor.model
     return isOtherModel || (!hasPrice(asked) && hasPrice(answered)) ? answered : asked
   }
 
-  #lookUp(model: string, provider: string | undefined, isLocalAddress: boolean): ModelPrices {
+  #cachedPrices(model: string, provider: string | undefined, isLocalAddress: boolean): ModelPrices {
     const key = JSON.stringify([model, provider, isLocalAddress])
-    if (!this.#models.has(key)) this.#models.set(key, this.#find(model, provider, isLocalAddress))
+    if (!this.#models.has(key)) this.#models.set(key, this.#resolvePrices(model, provider, isLocalAddress))
     return this.#models.get(key)!
   }
 
-  #find(model: string, provider: string | undefined, isLocalAddress: boolean): ModelPrices {
+  #resolvePrices(model: string, provider: string | undefined, isLocalAddress: boolean): ModelPrices {
     const standard = withoutFastMode(model)
     const label = maskedTitle(standard)
     const ownEntries = this.#entriesFor(model, provider)
-    const isFree = model.endsWith(':free') || isLocalModel(model, provider, isLocalAddress)
+    const isFree = /[:-]free$/i.test(model) || isLocalModel(model, provider, isLocalAddress)
     if (isFree) return { label, entries: ownEntries, isFree }
     const listed = { label, isFree, listing: listingOf(standard, provider), vendor: vendorListing(standard) }
     if (standard === model) return { ...listed, entries: ownEntries }

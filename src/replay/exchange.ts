@@ -1,11 +1,13 @@
 // Logs the response to a model call on its way to the agent.
 import { createParser } from 'eventsource-parser'
 import { asObject, asText, isObject, tryParseJson } from '../model/json.ts'
+import type { Usage } from '../model/messages.ts'
 import { deltaText } from '../model/stream.ts'
 import type { ResponseWire } from '../model/wire.ts'
 import type { Answer, Collector, DecodeContext, Provider, ServerEvent } from '../providers/provider.ts'
 import { providerFor } from '../providers/providers.ts'
 import { abstract } from '../providers/template.ts'
+import { withServedTier } from '../trajectory/tiers.ts'
 import type { Conversation } from './conversation.ts'
 import { withHeldBody } from './held-body.ts'
 import { type HttpCall, keptHeaders } from './http-call.ts'
@@ -108,7 +110,7 @@ export class Exchange {
       this.conversation.fail(
         this.#head,
         { message: this.#call.scrub(message as string) },
-        this.#provider.decodeUsage(body.usage ?? collector.usage),
+        this.#failureUsage(body.usage ?? collector.usage, body),
       )
     await this.conversation.session.flush()
   }
@@ -162,11 +164,21 @@ export class Exchange {
       broken: 'the connection failed',
       none: 'the response holds no answer',
     }
-    conversation.fail(wire, { message: scrub(reported) || ending[cut ?? 'none'] }, this.#provider.decodeUsage(usage))
+    conversation.fail(wire, { message: scrub(reported) || ending[cut ?? 'none'] }, this.#failureUsage(usage, json))
+  }
+
+  /** `counts` is the response's own usage object, of which `usage` is the decoded form. */
+  #withTier(usage: Usage | undefined, counts: unknown, body: unknown): Usage | undefined {
+    return withServedTier(usage, this.#provider.tierWords(counts, asObject(body)), this.#call.model!.body)
+  }
+
+  #failureUsage(counts: unknown, body: unknown): Usage | undefined {
+    return this.#withTier(this.#provider.decodeUsage(counts), counts, body)
   }
 
   #answer(answer: Answer, body: unknown): void {
-    this.conversation.answer(answer)
+    const counts = this.#provider.usageIn?.(body) ?? asObject(body).usage
+    this.conversation.answer({ ...answer, usage: this.#withTier(answer.usage, counts, body) })
     this.#onAnswer(answer, body)
   }
 

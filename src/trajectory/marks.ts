@@ -6,6 +6,7 @@ import { asCount, asObject, asText, defined } from '../model/json.ts'
 import { toolCallsOf } from '../model/messages.ts'
 import { chunksOf, deltaText, type EventFilter, notStream } from '../model/stream.ts'
 import { type LoggedCall, type ReadEvents, StepCalls } from './step-calls.ts'
+import { requestedTier } from './tiers.ts'
 import { FAILED, toolErrorOf } from './tool-errors.ts'
 import { isInstruction, type TitleMask, typedText } from './typed-text.ts'
 import { type Tokens, usageOf } from './usage.ts'
@@ -30,6 +31,12 @@ export interface Charge {
 export interface ModelName {
   model?: string
   provider?: string
+}
+
+/** What a `request/header` says that a price depends on. */
+export interface ModelSettings extends ModelName {
+  /** The service tier that the request asks for, if that is not the standard one. */
+  requestedTier?: string
 }
 
 /** An `agent/subagent-spawned` event. */
@@ -65,7 +72,7 @@ type Meaning =
   | ({ kind: 'failure'; error: string } & StepRef)
   | ({ kind: 'call'; callId: string; name: string } & StepRef)
   | ({ kind: 'result'; callId: string; error?: string } & StepRef)
-  | ({ kind: 'header' } & ModelName)
+  | ({ kind: 'header' } & ModelSettings)
   | ({ kind: 'spawn' } & Omit<Spawn, 'seq'>)
   | ({
       kind: 'prompt'
@@ -175,7 +182,7 @@ function meaningOf(event: SessionEvent, options: MarkOptions): Meaning | undefin
     case 'step/end':
       return { kind: 'step-end' }
     case 'request/header':
-      return { kind: 'header', ...modelName(event) }
+      return { kind: 'header', ...modelName(event), requestedTier: requestedTier(data.header.config) }
     case 'request/sent':
       return { kind: 'sent', turn: data.turn, step: data.step, destination: data.destination }
     case 'request/failed':

@@ -1,9 +1,9 @@
 // Where a session stands at a point of one path: its status, its model and its title.
 import { defined } from '../model/json.ts'
-import type { Mark, ModelName } from './marks.ts'
+import type { Mark, ModelSettings } from './marks.ts'
 import { chosenTitle, nextChoice, NO_TITLE, type TitleChoice } from './title-choice.ts'
 
-export interface Standing extends ModelName {
+export interface Standing extends ModelSettings {
   status: string
   titles: TitleChoice
 }
@@ -21,7 +21,7 @@ export function nextStanding(before: Standing, mark: Mark): Standing {
     case 'end':
       return standing.status === 'running' ? { ...standing, status: 'unfinished' } : standing
     case 'header':
-      return { ...standing, model: mark.model, provider: mark.provider }
+      return { ...standing, model: mark.model, provider: mark.provider, requestedTier: mark.requestedTier }
     default:
       return standing
   }

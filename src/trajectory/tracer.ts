@@ -2,12 +2,12 @@
 import { isMadeUpResult } from '../fold/closers.ts'
 import type { StepRef } from '../model/events.ts'
 import { defined } from '../model/json.ts'
-import type { Charge, Mark, MarkOf, ModelName } from './marks.ts'
+import type { Charge, Mark, MarkOf, ModelName, ModelSettings } from './marks.ts'
 import { type Attempt, elapsed, knownTime, paidBy, type Step, type ToolRun, type Turn } from './parts.ts'
 
 /** Something that cost tokens or time, at the mark that completes it. */
 export type Expense = { mark: Mark } & (
-  | ({ kind: 'charge'; charge: Charge; destination?: string } & ModelName)
+  | ({ kind: 'charge'; charge: Charge; destination?: string } & ModelSettings)
   | { kind: 'attempt'; attempt: Attempt }
   | { kind: 'tool'; run: ToolRun }
 )
@@ -46,7 +46,7 @@ export class Tracer {
   #earlyCharge: Charge | undefined
 
   /** `model` is the one in force at the mark. */
-  take(mark: Mark, model: ModelName): void {
+  take(mark: Mark, model: ModelSettings): void {
     const { charge } = mark
     const isOutcome = mark.kind === 'answer' || mark.kind === 'failure'
     if (charge) {
@@ -58,6 +58,8 @@ export class Tracer {
         model: charge.aside?.model ?? name.model,
         provider: name.provider,
         destination: this.#sent && this.#destination,
+        // A call on the side has a request of its own, which the header does not describe.
+        requestedTier: charge.aside ? undefined : model.requestedTier,
       })
       if (!isOutcome && !charge.aside) this.#placeCharge(charge)
     }

@@ -6,7 +6,7 @@ import { COMMON_SETTINGS } from '../rendering.ts'
 import { collector } from './collector.ts'
 import { decodeFrame, decodeItems, portableTools } from './decode.ts'
 import { rendering } from './request.ts'
-import { decodeAnswer, decodeUsage, encodeAnswer, encodeStream } from './response.ts'
+import { decodeAnswer, decodeUsage, encodeAnswer, encodeStream, tierWords } from './response.ts'
 
 const OWN_BLOCKS = new Set<unknown>(['tool_use', 'tool_result', 'thinking', 'redacted_thinking'])
 
@@ -33,6 +33,7 @@ export const anthropic: Provider = {
   portableTools,
   decodeAnswer,
   decodeUsage,
+  tierWords,
   collector,
   encodeAnswer,
   encodeStream,

@@ -3,9 +3,10 @@ import * as v from 'valibot'
 import type { SideUsage } from '../../model/events.ts'
 import { asList, asObject, asText, defined, type Fields, isObject, omit, tryParseJson } from '../../model/json.ts'
 import { type ContentBlock, fieldsOf, type Usage } from '../../model/messages.ts'
+import { tierAmong } from '../../trajectory/tiers.ts'
 import { echoOf, fitting, optionalCount, optionalText } from '../decoding.ts'
 import type { Answer, Provider, ServerEvent } from '../provider.ts'
-import { addUsage, NO_USAGE, reportedCost, tierAmong, usageFrom } from '../usage.ts'
+import { addUsage, NO_USAGE, reportedCost, usageFrom } from '../usage.ts'
 import { contentOf } from './decode.ts'
 import { isServerBlock } from './request.ts'
 
@@ -32,6 +33,8 @@ const Body = v.object({
   usage: v.optional(v.unknown()),
 })
 
+export const tierWords = (usage: unknown): unknown[] => [asObject(usage).speed, asObject(usage).service_tier]
+
 /** `input_tokens` leaves out both cache counts, as ours does. */
 export function decodeUsage(usage: unknown): Usage | undefined {
   const counts = fitting(Counts, usage)
@@ -42,7 +45,7 @@ export function decodeUsage(usage: unknown): Usage | undefined {
     cacheWriteTokens: counts?.cache_creation_input_tokens,
     cacheWrite1hTokens: counts?.cache_creation?.ephemeral_1h_input_tokens,
     reasoningTokens: counts?.output_tokens_details?.thinking_tokens,
-    serviceTier: tierAmong(asObject(usage).speed, asObject(usage).service_tier),
+    serviceTier: tierAmong(...tierWords(usage)),
     costUsd: reportedCost(usage),
   })
 }

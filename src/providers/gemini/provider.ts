@@ -16,6 +16,7 @@ import {
   encodeStream,
   isResponse,
   wholeResponse,
+  tierWords,
 } from './response.ts'
 
 /** Vertex has such paths too, under a publisher. */
@@ -82,6 +83,7 @@ export const gemini: Provider = {
   portableTools,
   decodeAnswer,
   decodeUsage,
+  tierWords,
   usageIn: (body) => collected([body].flat()).usage,
   collector,
   encodeAnswer,

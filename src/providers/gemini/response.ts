@@ -3,9 +3,10 @@ import * as v from 'valibot'
 import type { StreamChunk } from '../../model/events.ts'
 import { asList, asObject, asText, defined, type Fields, isObject } from '../../model/json.ts'
 import type { Usage } from '../../model/messages.ts'
+import { tierAmong } from '../../trajectory/tiers.ts'
 import { echoOf, fitting, optionalCount } from '../decoding.ts'
 import type { Answer, Collector, Provider } from '../provider.ts'
-import { allInput, NO_USAGE, tierAmong, usageFromAllInput } from '../usage.ts'
+import { allInput, NO_USAGE, usageFromAllInput } from '../usage.ts'
 import { blocksIn, callsIn } from './parts.ts'
 import { answerParts, ownSignature } from './request.ts'
 
@@ -32,7 +33,7 @@ export function decodeUsage(usage: unknown): Usage | undefined {
     candidatesTokenCount: said,
     thoughtsTokenCount: thought,
   } = counts!
-  const { totalTokenCount: total, serviceTier, trafficType } = asObject(usage)
+  const { totalTokenCount: total } = asObject(usage)
   const [input, answer, thoughts] = [(prompt ?? 0) + (tools ?? 0), said ?? 0, thought ?? 0]
   const hasThoughts = answer >= thoughts && total === input + answer
   return usageFromAllInput({
@@ -40,9 +41,14 @@ export function decodeUsage(usage: unknown): Usage | undefined {
     outputTokens: hasThoughts ? answer : answer + thoughts,
     cacheReadTokens: counts!.cachedContentTokenCount,
     reasoningTokens: thought,
-    // Vertex AI names the tier as a type of traffic, such as `ON_DEMAND_FLEX`.
-    serviceTier: tierAmong(serviceTier, asText(trafficType).replace(/^(?:ON_DEMAND|TRAFFIC_TYPE)_/, '')),
+    serviceTier: tierAmong(...tierWords(usage)),
   })
+}
+
+/** Vertex AI names the tier as a type of traffic, such as `ON_DEMAND_FLEX`. */
+export function tierWords(usage: unknown): unknown[] {
+  const { serviceTier, trafficType } = asObject(usage)
+  return [serviceTier, asText(trafficType).replace(/^(?:ON_DEMAND|TRAFFIC_TYPE)_/, '')]
 }
 
 export function isResponse({ candidates, promptFeedback, usageMetadata }: Fields): boolean {

@@ -29,6 +29,7 @@ export const openai: Provider = {
   portableTools,
   decodeAnswer,
   decodeUsage,
+  tierWords: (_usage, body) => [body.service_tier],
   collector,
   encodeAnswer,
   encodeStream,

@@ -2,10 +2,11 @@
 import * as v from 'valibot'
 import { asList, asObject, defined, type Fields, isObject, omit } from '../../model/json.ts'
 import { textOf, toolCallsOf, type Usage } from '../../model/messages.ts'
+import { tierAmong } from '../../trajectory/tiers.ts'
 import { echoOf, fitting, optionalCount, optionalText } from '../decoding.ts'
 import type { Answer, Provider, ServerEvent } from '../provider.ts'
 import { contentText } from '../rendering.ts'
-import { allInput, NO_USAGE, reportedCost, tierAmong, usageFromAllInput, withAllReasoning } from '../usage.ts'
+import { allInput, NO_USAGE, reportedCost, usageFromAllInput, withAllReasoning } from '../usage.ts'
 import { assistantContent } from './decode.ts'
 import { chatCall } from './request.ts'
 

@@ -32,6 +32,7 @@ export const responses: Provider = {
   portableTools,
   decodeAnswer,
   decodeUsage,
+  tierWords: (_usage, body) => [body.service_tier],
   collector,
   encodeAnswer,
   encodeStream,

@@ -2,9 +2,10 @@
 import * as v from 'valibot'
 import { asCount, asList, asObject, asText, type Fields, isObject } from '../../model/json.ts'
 import type { ContentBlock, Usage } from '../../model/messages.ts'
+import { tierAmong } from '../../trajectory/tiers.ts'
 import { echoOf, fitting, optionalCount, optionalText } from '../decoding.ts'
 import type { Answer, Collector, Provider } from '../provider.ts'
-import { allInput, NO_USAGE, reportedCost, tierAmong, usageFromAllInput, withAllReasoning } from '../usage.ts'
+import { allInput, NO_USAGE, reportedCost, usageFromAllInput, withAllReasoning } from '../usage.ts'
 import { outputBlocks } from './decode.ts'
 import { outputItem } from './request.ts'
 
