@@ -43,14 +43,21 @@ export const COUNT_NAMES = {
   reasoning: /reason|think/i,
 }
 
+/** How the name of a field for the working directory may go. */
+export const CWD_NAMES = /[cp]wd|dir(ectory)?$|folder|workspace|^(project|root|path)$/i
+
+/** Gateways add counts under names of their own. Where those are zero, nothing is lost by not reading them. */
+const isBlank = (value: unknown): boolean =>
+  value === null || value === 0 || (isObject(value) && Object.values(value).every(isBlank))
+
 function holdsNamed(name: RegExp, key: string, value: unknown): boolean {
-  if (name.test(key)) return value !== null
+  if (name.test(key)) return !isBlank(value)
   return isObject(value) && Object.keys(value).some((inner) => holdsNamed(name, inner, value[inner]))
 }
 
 /**
  * An object whose optional fields matter. A schema cannot tell a field that was left out from one that was renamed or
- * moved. So each key of `names` is required where an unknown field, or one inside it, has such a name.
+ * moved. So each key of `names` is required where another field, or one inside an unknown field, has such a name.
  */
 export function unlessRenamed<Entries extends v.ObjectEntries>(
   entries: Entries,
@@ -59,10 +66,18 @@ export function unlessRenamed<Entries extends v.ObjectEntries>(
 ): v.GenericSchema<unknown, v.InferOutput<v.ObjectSchema<Entries, undefined>>> {
   const usual = object(entries)
   const keys = Object.keys(names)
-  const isRenamed = (fields: Fields, key: string): boolean =>
-    !(key in fields) &&
-    Object.keys(fields).some((other) => !Object.hasOwn(entries, other) && holdsNamed(names[key]!, other, fields[other]))
+  const unrelated = new Map(
+    keys.map((key) => [key, new Set(Object.keys(entries).filter((other) => !names[key]!.test(other)))]),
+  )
+  const isRenamed = (fields: Fields, key: string): boolean => {
+    if (key in fields) return false
+    const passedOver = unrelated.get(key)!
+    for (const other in fields) if (!passedOver.has(other) && holdsNamed(names[key]!, other, fields[other])) return true
+    return false
+  }
   return v.lazy((value) => {
+    // `v.object` would take a list for an object that has none of its optional fields.
+    if (Array.isArray(value)) return anyObject
     if (!isObject(value) || !keys.some((key) => isRenamed(value, key))) return usual
     const renamed = keys.filter((key) => isRenamed(value, key))
     return object({ ...entries, ...Object.fromEntries(renamed.map((key) => [key, v.never()])) })
@@ -93,6 +108,28 @@ export function byKind<Kinds extends Record<string, v.GenericSchema>, Other exte
   return v.lazy((value) => (isObject(value) && schemas.get(value[key])) || other) as never
 }
 
+/**
+ * The schema `other` of `byKind`, for where a kind may have been renamed. If an object of an unknown kind holds what only
+ * a known kind has, the warning names its field `key`. The object is still read as one of an unknown kind.
+ */
+export function unlessKindRenamed<Other extends v.GenericSchema>(
+  key: string,
+  other: Other,
+  looksKnown: (fields: Fields) => boolean,
+): v.GenericSchema<unknown, v.InferOutput<Other>> {
+  const reported = v.pipe(
+    other as v.GenericSchema,
+    v.rawCheck(({ dataset: { value: input }, addIssue }) =>
+      addIssue({ path: [{ type: 'unknown', origin: 'value', input, key, value: undefined }] }),
+    ),
+  )
+  return v.lazy((value) => (isObject(value) && looksKnown(value) ? reported : other)) as never
+}
+
+/** Whether a value is an object with all of these fields. */
+export const hasFields = (value: unknown, ...keys: string[]): boolean =>
+  isObject(value) && keys.every((key) => key in value)
+
 /** A copy without the values at these paths. A list closes up. */
 function without(value: unknown, paths: JsonPath[]): unknown {
   if (paths.some((path) => path.length === 0)) return undefined
@@ -116,7 +153,7 @@ export function fitted<Schema extends v.GenericSchema<unknown, object>>(
   const dropped: JsonPath[] = []
   for (const { type, path: items = [] } of issues) {
     const path = (items as { key: string | number }[]).map(({ key }) => key)
-    // Such an issue is one of `passedOn`.
+    // Such an issue is one of `passedOn` or `unlessKindRenamed`.
     if (type !== 'raw_check') dropped.push(path)
     onMisfit?.(path)
   }

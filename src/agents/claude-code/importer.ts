@@ -88,7 +88,7 @@ export const claudeCode: LineImporter = {
       id,
       createdAt,
       // The CLI's forks have no pointer back, but start with the same line.
-      details: defined({ start: first.uuid, cwd: own.find(({ parsed }) => parsed === first)?.fields.cwd }),
+      details: defined({ start: first.uuid, cwd: first.cwd }),
       inherits: first.isSidechain ? undefined : { id: parent },
       subagentOf:
         first.isSidechain && parent

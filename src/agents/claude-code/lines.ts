@@ -75,7 +75,7 @@ export function responseUsage(lines: TranscriptLine[]): NonNullable<ParsedLine['
 
 /** Hooks and tools write side by side, so a line may stand before its parent. It moves to just after it. */
 export function parentsFirst(records: TranscriptLine[], isKnown: (uuid: unknown) => boolean): TranscriptLine[] {
-  const toCome = new Set(records.map(({ parsed }) => parsed.uuid).filter((uuid) => uuid && !isKnown(uuid)))
+  const toCome = new Set<unknown>(records.map(({ parsed }) => parsed.uuid).filter((uuid) => uuid && !isKnown(uuid)))
   const waiting = new Map<unknown, TranscriptLine[]>()
   const ordered: TranscriptLine[] = []
   for (const record of records) {

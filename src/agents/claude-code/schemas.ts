@@ -7,12 +7,15 @@ import {
   byKind,
   count,
   COUNT_NAMES,
+  CWD_NAMES,
   type Fitted,
+  hasFields,
   ifFits,
   type LineShapes,
   maybeText,
   passedOn,
   textOrList,
+  unlessKindRenamed,
   unlessRenamed,
 } from '../line-shapes.ts'
 
@@ -26,8 +29,17 @@ const SIMPLE_BLOCKS = {
   thinking: v.object({ thinking: v.string(), signature: maybeText }),
 }
 
+/** The blocks of the tools that Anthropic runs have the same fields, and types such as `server_tool_use`. */
+const OtherBlock = unlessKindRenamed(
+  'type',
+  Typed,
+  (block) =>
+    (hasFields(block, 'id', 'name', 'input') || 'tool_use_id' in block) &&
+    !(typeof block.type === 'string' && /tool_(use|result)$/.test(block.type)),
+)
+
 const contentWith = (blocks: Record<string, v.GenericSchema>) =>
-  passedOn(textOrList(byKind('type', { ...SIMPLE_BLOCKS, ...blocks }, Typed)))
+  passedOn(textOrList(byKind('type', { ...SIMPLE_BLOCKS, ...blocks }, OtherBlock)))
 
 const UserContent = contentWith({
   tool_result: unlessRenamed(
@@ -40,16 +52,35 @@ const UserContent = contentWith({
   ),
 })
 
-/** The decoder of Anthropic's API reads these counts, and others beside them. */
+/** The decoder of Anthropic's API gives no usage at all if one count does not fit, so each that it reads is named here. */
+const counts = {
+  input_tokens: count,
+  output_tokens: count,
+  cache_read_input_tokens: v.nullish(count),
+  cache_creation_input_tokens: v.nullish(count),
+  cache_creation: v.nullish(
+    unlessRenamed(
+      { ephemeral_1h_input_tokens: v.nullish(count) },
+      // The cache has two lifetimes, so any count but that of the short one is taken for the long one's.
+      { ephemeral_1h_input_tokens: /^(?!ephemeral_5m_input_tokens$)/ },
+    ),
+  ),
+  output_tokens_details: v.nullish(
+    unlessRenamed({ thinking_tokens: v.nullish(count) }, { thinking_tokens: COUNT_NAMES.reasoning }),
+  ),
+}
+
+/** The fields that are not named stay, since a gateway's cost is among them. */
 const Usage = unlessRenamed(
+  { ...counts, speed: maybeText, service_tier: maybeText, iterations: v.nullish(v.array(v.looseObject(counts))) },
   {
-    input_tokens: count,
-    output_tokens: count,
-    cache_read_input_tokens: v.nullish(count),
-    cache_creation_input_tokens: v.nullish(count),
-    iterations: v.nullish(v.array(v.looseObject({ input_tokens: count, output_tokens: count }))),
+    cache_read_input_tokens: COUNT_NAMES.cacheRead,
+    cache_creation_input_tokens: COUNT_NAMES.cacheWrite,
+    cache_creation: /1_?h/i,
+    output_tokens_details: /think/i,
+    speed: /speed/i,
+    service_tier: /tier/i,
   },
-  { cache_read_input_tokens: COUNT_NAMES.cacheRead, cache_creation_input_tokens: COUNT_NAMES.cacheWrite },
   v.looseObject,
 )
 
@@ -110,16 +141,21 @@ const anyLine = {
 const line = <Entries extends v.ObjectEntries>(entries: Entries) => v.object({ ...anyLine, ...entries })
 
 const link = <Entries extends v.ObjectEntries>(entries: Entries) =>
-  line({
-    uuid: v.string(),
-    parentUuid: v.nullable(v.string()),
-    timestamp: v.string(),
-    sessionId: v.optional(v.string()),
-    isSidechain: v.optional(v.boolean()),
-    agentId: maybeText,
-    forkedFrom: v.optional(v.object({ sessionId: v.string() })),
-    ...entries,
-  })
+  unlessRenamed(
+    {
+      ...anyLine,
+      cwd: maybeText,
+      uuid: v.string(),
+      parentUuid: v.nullable(v.string()),
+      timestamp: v.string(),
+      sessionId: v.optional(v.string()),
+      isSidechain: v.optional(v.boolean()),
+      agentId: maybeText,
+      forkedFrom: v.optional(v.object({ sessionId: v.string() })),
+      ...entries,
+    },
+    { cwd: CWD_NAMES },
+  )
 
 const System = byKind(
   'subtype',
@@ -136,7 +172,11 @@ const System = byKind(
       microcompactMetadata: v.object({ compactedToolIds: v.array(v.string()) }),
     }),
   },
-  line({ subtype: maybeText }),
+  unlessKindRenamed(
+    'subtype',
+    line({ subtype: maybeText }),
+    (fields) => 'compactMetadata' in fields || 'microcompactMetadata' in fields,
+  ),
 )
 
 const CacheMark = v.object({ path: v.array(v.custom<string | number>(isKey)), value: v.unknown() })
@@ -144,6 +184,16 @@ const CacheMark = v.object({ path: v.array(v.custom<string | number>(isKey)), va
 function isKey(key: unknown): boolean {
   return typeof key === 'string' || typeof key === 'number'
 }
+
+/** A progress line mirrors a subagent's message too, but further down, in its `data`. */
+const looksKnown = (fields: Fields): boolean =>
+  hasFields(fields.message, 'content') ||
+  hasFields(fields.message, 'usage') ||
+  hasFields(fields.attachment, 'type') ||
+  hasFields(fields, 'summary', 'leafUuid') ||
+  'compactMetadata' in fields ||
+  'customTitle' in fields ||
+  'aiTitle' in fields
 
 export const Line = byKind(
   'type',
@@ -154,10 +204,16 @@ export const Line = byKind(
       toolUseResult: v.optional(v.unknown()),
       ...Speaker.entries,
     }),
-    assistant: link({ message: Answer, requestId: maybeText, requestRef: maybeText, isApiErrorMessage: flag }),
+    assistant: link({
+      message: Answer,
+      requestId: maybeText,
+      requestRef: maybeText,
+      isApiErrorMessage: flag,
+      costUSD: v.nullish(v.number()),
+    }),
     attachment: line({ attachment: Attachment, rendered: Rendered, renderedRole: v.optional(v.unknown()) }),
     system: System,
-    summary: line({ summary: v.string() }),
+    summary: unlessRenamed({ ...anyLine, summary: v.string(), leafUuid: maybeText }, { leafUuid: /leaf/i }),
     'custom-title': line({ customTitle: v.string() }),
     'ai-title': line({ aiTitle: v.string() }),
     'file-history-snapshot': line({ snapshot: ifFits(v.object({ timestamp: v.string() })) }),
@@ -174,7 +230,7 @@ export const Line = byKind(
       cacheControl: v.nullish(v.array(CacheMark)),
     }),
   },
-  line({}),
+  unlessKindRenamed('type', line({}), looksKnown),
 )
 
 export type ParsedLine = Fitted<v.InferOutput<typeof Line>>

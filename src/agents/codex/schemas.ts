@@ -1,16 +1,19 @@
 // The shapes of a Codex rollout's lines, as far as the import reads them.
 import * as v from 'valibot'
-import { isObject } from '../../model/json.ts'
+import { type Fields, isObject } from '../../model/json.ts'
 import {
   anyObject,
   byKind,
   count,
   COUNT_NAMES,
+  CWD_NAMES,
   type Fitted,
+  hasFields,
   ifFits,
   maybeText,
   passedOn,
   textOrList,
+  unlessKindRenamed,
   unlessRenamed,
 } from '../line-shapes.ts'
 
@@ -30,6 +33,22 @@ const tracking = {
   ),
 }
 
+/** The Codex app hands a thread a message, such as its first prompt, as the output of a named tool that was never called. */
+export const isDelivery = ({ type, name, call_id: callId }: Fields): boolean =>
+  type === 'function_call_output' && typeof name === 'string' && (callId ?? undefined) === undefined
+
+const CallOutput = kind({ call_id: v.string(), output: passedOn(Output) })
+const Delivery = unlessRenamed({ type, call_id: maybeText, output: passedOn(Output) }, { call_id: /call.?id/i })
+
+const looksLikeItem = (item: unknown): boolean =>
+  hasFields(item, 'role', 'content') ||
+  hasFields(item, 'call_id', 'name', 'arguments') ||
+  hasFields(item, 'call_id', 'name', 'input') ||
+  hasFields(item, 'summary', 'encrypted_content')
+
+const looksLikeEvent = ({ info, thread_settings: settings }: Fields): boolean =>
+  hasFields(info, 'last_token_usage') || hasFields(info, 'total_token_usage') || isObject(settings)
+
 /** The decoder of the Responses API reads an item. This only tells whether it will find all that it needs. */
 const Item = byKind(
   'type',
@@ -42,10 +61,14 @@ const Item = byKind(
     ),
     function_call: kind({ call_id: v.string(), name: v.string(), arguments: v.nullable(v.string()) }),
     custom_tool_call: kind({ call_id: v.string(), name: v.string(), input: v.nullable(v.string()) }),
-    function_call_output: kind({ call_id: v.string(), output: passedOn(Output) }),
-    custom_tool_call_output: kind({ call_id: v.string(), output: passedOn(Output) }),
+    function_call_output: v.lazy((item) => (isDelivery(item as Fields) ? Delivery : CallOutput)),
+    custom_tool_call_output: CallOutput,
   },
-  kind({ internal_chat_message_metadata_passthrough: ifFits(tracking.internal_chat_message_metadata_passthrough) }),
+  unlessKindRenamed(
+    'type',
+    kind({ internal_chat_message_metadata_passthrough: ifFits(tracking.internal_chat_message_metadata_passthrough) }),
+    looksLikeItem,
+  ),
 )
 
 const Counts = unlessRenamed(
@@ -86,28 +109,32 @@ const Event = byKind(
       thread_settings: unlessRenamed({ service_tier: maybeText }, { service_tier: /tier/i }),
     }),
     thread_rolled_back: kind({ num_turns: count }),
-    thread_name_updated: kind({ thread_name: maybeText }),
+    thread_name_updated: unlessRenamed({ type, thread_name: maybeText }, { thread_name: /name|title/i }),
     collab_agent_spawn_end: kind({ call_id: v.string(), new_thread_id: maybeText }),
   },
-  Typed,
+  unlessKindRenamed('type', Typed, looksLikeEvent),
 )
 
 /** Only the source of a subagent that a thread has spawned holds something that is read. */
 const Spawned = v.object({ subagent: v.object({ thread_spawn: v.object({ parent_thread_id: v.string() }) }) })
 
-export const Meta = v.object({
-  id: v.string(),
-  timestamp: maybeText,
-  cli_version: maybeText,
-  model_provider: maybeText,
-  instructions: maybeText,
-  base_instructions: v.nullish(v.object({ text: v.string(), provenance: v.nullish(Typed) })),
-  dynamic_tools: ifFits(v.array(anyObject)),
-  source: ifFits(Spawned),
-  parent_thread_id: maybeText,
-  forked_from_id: maybeText,
-  history_base: v.nullish(v.object({ thread_id: v.string(), end_ordinal_exclusive: count })),
-})
+export const Meta = unlessRenamed(
+  {
+    id: v.string(),
+    timestamp: maybeText,
+    cli_version: maybeText,
+    cwd: maybeText,
+    model_provider: maybeText,
+    instructions: maybeText,
+    base_instructions: v.nullish(v.object({ text: v.string(), provenance: v.nullish(Typed) })),
+    dynamic_tools: ifFits(v.array(anyObject)),
+    source: ifFits(Spawned),
+    parent_thread_id: maybeText,
+    forked_from_id: maybeText,
+    history_base: v.nullish(v.object({ thread_id: v.string(), end_ordinal_exclusive: count })),
+  },
+  { cwd: CWD_NAMES },
+)
 
 const line = <Payload extends v.GenericSchema>(payload: Payload) =>
   v.object({ timestamp: v.optional(v.string()), ordinal: v.optional(count), payload })
@@ -145,7 +172,19 @@ const LINES = {
 
 export const isKnownType = (name: unknown): boolean => typeof name === 'string' && Object.hasOwn(LINES, name)
 
-export const Line = byKind('type', LINES, v.object({ type, ordinal: ifFits(count) }))
+const looksKnown = ({ payload }: Fields): boolean =>
+  isObject(payload) &&
+  (looksLikeItem(payload) ||
+    looksLikeEvent(payload) ||
+    hasFields(payload.usage, 'input_tokens', 'output_tokens') ||
+    hasFields(payload, 'model', 'cwd') ||
+    'replacement_history' in payload)
+
+export const Line = byKind(
+  'type',
+  LINES,
+  unlessKindRenamed('type', v.object({ type, ordinal: ifFits(count) }), looksKnown),
+)
 
 export type ParsedLine = Fitted<v.InferOutput<typeof Line>>
 export type Payload = NonNullable<ParsedLine['payload']>

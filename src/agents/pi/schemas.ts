@@ -4,11 +4,14 @@ import {
   byKind,
   count,
   COUNT_NAMES,
+  CWD_NAMES,
   type Fitted,
+  hasFields,
   ifFits,
   maybeText,
   passedOn,
   textOrList,
+  unlessKindRenamed,
   unlessRenamed,
 } from '../line-shapes.ts'
 
@@ -61,6 +64,7 @@ const Message = byKind(
       api: maybeText,
       provider: maybeText,
       model: v.string(),
+      responseModel: maybeText,
       usage: Usage,
       stopReason: v.string(),
       errorMessage: maybeText,
@@ -91,7 +95,11 @@ const Message = byKind(
     custom: CustomMessage,
     hookMessage: CustomMessage,
   },
-  v.object({ role, usage: ifFits(Usage) }),
+  unlessKindRenamed(
+    'role',
+    v.object({ role, usage: ifFits(Usage) }),
+    (message) => hasFields(message, 'content', 'stopReason') || hasFields(message, 'content', 'toolCallId'),
+  ),
 )
 
 /** From version 2 on, each entry has an id and names its parent. */
@@ -116,31 +124,39 @@ function entrySchema(hasIds: boolean) {
       branch_summary: entry({ summary: v.string(), usage: v.nullish(Usage) }),
       context_edit: entry({ targetId: v.string(), replacement: v.nullable(v.object({ content: Content })) }),
       thinking_level_change: entry({ thinkingLevel: v.nullable(v.string()) }),
-      session_info: entry({ name: maybeText }),
+      session_info: unlessRenamed(entry({ name: maybeText }).entries, { name: /name|title|label/i }),
       usage: entry({ usage: Usage }),
     },
     // An entry of any kind is a link of the tree, and may carry a cost.
-    v.object({
-      type: v.string(),
-      id: ifFits(id),
-      parentId: ifFits(parentId),
-      usage: ifFits(Usage),
-      thinkingLevel: ifFits(v.nullable(v.string())),
-    }),
+    unlessKindRenamed(
+      'type',
+      v.object({
+        type: v.string(),
+        id: ifFits(id),
+        parentId: ifFits(parentId),
+        usage: ifFits(Usage),
+        thinkingLevel: ifFits(v.nullable(v.string())),
+      }),
+      (fields) => hasFields(fields.message, 'role', 'content') || 'firstKeptEntryId' in fields,
+    ),
   )
 }
 
 export const EntryWithIds = entrySchema(true)
 export const EntryWithoutIds = entrySchema(false)
 
-export const Header = v.object({
-  id: v.string(),
-  timestamp: v.string(),
-  version: v.optional(count),
-  parentSession: maybeText,
-  branchedFrom: maybeText,
-  thinkingLevel: maybeText,
-})
+export const Header = unlessRenamed(
+  {
+    id: v.string(),
+    timestamp: v.string(),
+    version: v.optional(count),
+    cwd: maybeText,
+    parentSession: maybeText,
+    branchedFrom: maybeText,
+    thinkingLevel: maybeText,
+  },
+  { cwd: CWD_NAMES },
+)
 
 export type PiEntry = Fitted<v.InferOutput<typeof EntryWithIds>>
 export type PiMessage = NonNullable<PiEntry['message']>
