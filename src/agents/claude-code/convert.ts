@@ -62,6 +62,8 @@ export class Converter {
   readonly #joined = new Set<TranscriptLine>()
   /** The parents that were missing. In chapters, one may still come. */
   readonly #missing = new Set<unknown>()
+  /** The summaries whose leaf has not come, by its uuid. Those of other sessions wait for good. */
+  readonly #summaries = new Map<unknown, string>()
   /** The last line of the last response, until a prompt comes. */
   #lastResponse: ParsedLine | undefined
   /** A fork has had no line of its own yet. It may start with a copy of the response that spawned it. */
@@ -150,8 +152,24 @@ export class Converter {
     else if (attached) this.#inbox.say(record, [attached], (place = this.#enter(place)))
     else this.#keep(record)
     if (isMessageLine(line)) this.#isForkStart = false
-    for (const { parsed, fields } of response.length > 0 ? response : [record])
+    for (const { parsed, fields } of response.length > 0 ? response : [record]) {
       this.#chain.set(parsed.uuid, { parent: parsed.parentUuid, place, type: parsed.type, message: fields.message })
+      const title = this.#summaries.get(parsed.uuid)
+      if (title === undefined) continue
+      this.#summaries.delete(parsed.uuid)
+      this.#scribe.add({ type: 'session/title', data: { title, generated: true } })
+    }
+  }
+
+  /**
+   * The title that a summary line gives now. Claude Code also writes the summaries of other sessions into a file, so one
+   * waits for its leaf. Looking ahead instead would change the first events of a file as it grows.
+   */
+  #summaryTitle({ summary, leafUuid }: ParsedLine): string | undefined {
+    if (summary === undefined || !leafUuid || this.#chain.get(leafUuid)) return summary
+    this.#chapters?.lacks()
+    this.#summaries.set(leafUuid, summary)
+    return undefined
   }
 
   /** A message whose link could not be read is taken to follow the line before. */
@@ -277,7 +295,7 @@ export class Converter {
   #keep(record: TranscriptLine): void {
     const { parsed: line, fields, nth } = record
     const { type = '', attachment = {} } = line
-    const title = line.summary ?? line.customTitle ?? line.aiTitle
+    const title = this.#summaryTitle(line) ?? line.customTitle ?? line.aiTitle
     this.#requests.take(record)
     if (title !== undefined) this.#scribe.add({ type: 'session/title', data: { title, line: fields, nth } })
     else if (/^api-request-(blob|shape)$/.test(type) || attachment.type === 'prompt_snapshot')

@@ -11,6 +11,7 @@ import { blocksIn, type ParsedLine, type TranscriptLine } from './schemas.ts'
 interface Counted {
   first: ParsedLine
   outputTokens: number
+  costUsd: number
   hasSide: boolean
 }
 
@@ -31,6 +32,12 @@ function isRepeat({ first }: Counted, line: ParsedLine): boolean {
   return isAlike || (isNamed && sameResponse(first, line, true))
 }
 
+/** Old versions put the cost so far on each line of a response. A gateway's own figure comes first. */
+function withLineCost(usage: Usage | undefined, lines: TranscriptLine[]): Usage | undefined {
+  const costUsd = lines.reduce((most, { parsed }) => Math.max(most, parsed.costUSD ?? 0), 0)
+  return usage && costUsd > 0 ? { costUsd, ...usage } : usage
+}
+
 export class Costs {
   /** The latest response with each id. */
   readonly #counted = new Recent<string, Counted>()
@@ -49,7 +56,7 @@ export class Costs {
   of(lines: TranscriptLine[], continues: boolean): Cost {
     const first = lines[0]!.parsed
     const counts = responseUsage(lines)
-    const usage = decodeUsage(counts)
+    const usage = withLineCost(decodeUsage(counts), lines)
     // The blocks of an answer say why an attempt before a fallback was declined, and so whether it is billed.
     const blocks = (): Fields[] => lines.flatMap(({ parsed }) => blocksIn(parsed.message?.content))
     const side = counts?.iterations?.length ? sideUsageOf(counts, blocks()) : []
@@ -57,7 +64,13 @@ export class Costs {
     if (!earlier && this.#chapters?.forgotten.has(messageId(first))) this.#chapters.lacks()
     const counted = earlier && (continues || isRepeat(earlier, first)) ? earlier : undefined
     const outputTokens = Math.max(usage?.outputTokens ?? -1, counted?.outputTokens ?? -1)
-    this.#counted.set(messageId(first), { first, outputTokens, hasSide: side.length > 0 || counted?.hasSide === true })
+    const costUsd = Math.max(usage?.costUsd ?? 0, counted?.costUsd ?? 0)
+    this.#counted.set(messageId(first), {
+      first,
+      outputTokens,
+      costUsd,
+      hasSide: side.length > 0 || counted?.hasSide === true,
+    })
     const isRepeated = counted !== undefined && !continues
     if (!counted || counted.outputTokens < 0)
       return { usage, side, isRepeated, isIdReused: earlier !== undefined && !counted }
@@ -68,6 +81,7 @@ export class Costs {
           inputTokens: 0,
           outputTokens: outputTokens - counted.outputTokens,
           serviceTier: usage.serviceTier,
+          costUsd: costUsd - counted.costUsd,
         }),
       side: counted.hasSide ? [] : side,
       isRepeated,

@@ -19,6 +19,7 @@ export function showsRequests({ parsed }: TranscriptLine): boolean {
 export function settingOf(line: ParsedLine): string | undefined {
   const { type, tools } = line.attachment ?? {}
   if (line.type === 'api-request-shape') return `shape ${JSON.stringify(line.shapeHash)}`
+  if (line.leafUuid) return `summary ${line.leafUuid}`
   if (type === 'prompt_snapshot') return tools ? 'tools' : 'prompt'
   return 'renderedRole' in line ? 'wording' : undefined
 }

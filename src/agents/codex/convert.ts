@@ -13,7 +13,7 @@ import { History } from './history.ts'
 import type { Settings } from './items.ts'
 import type { Name } from './names.ts'
 import type { RolloutLine } from './rollout.ts'
-import type { Payload, RolloutMeta } from './schemas.ts'
+import { isDelivery, type Payload, type RolloutMeta } from './schemas.ts'
 
 const ENDINGS = new Map([
   ['task_started', 'interrupted'],
@@ -211,7 +211,9 @@ export class Converter {
       this.#prompts.push(this.#turnBegan ?? scribe.seq)
       this.#turnBegan = undefined
     }
-    scribe.keepLines([line], message.content)
+    // Earlier releases kept such a line under this type, and their imports are matched by it.
+    if (isDelivery(line.given)) scribe.keep('codex/response_item', line)
+    else scribe.keepLines([line], message.content)
     // A prompt that arrives during a task steers it, and starts no turn.
     if (isPrompt && !(this.#marksTurns && scribe.turns.inTurn)) scribe.prompt(message)
     else scribe.message(message)

@@ -11,7 +11,7 @@ import { asSent, headerOf, type Settings, standard } from './items.ts'
 import { BYTES_PER_TOKEN, cutOutput } from './outputs.ts'
 import { type BasePrompt, basePrompt } from './prompt.ts'
 import type { RolloutLine } from './rollout.ts'
-import type { Payload, RolloutMeta } from './schemas.ts'
+import { isDelivery, type Payload, type RolloutMeta } from './schemas.ts'
 import { isMarkedTyped, sourceKind } from './speakers.ts'
 
 /** The least that any model is allowed. */
@@ -154,7 +154,7 @@ export class History {
     const originals = new Map(listed.map((item) => [standard(item), item]))
     return decodeItems([...originals.keys()], scribe).map((decoded, index) => {
       const items = (decoded.wire as { items: Fields[] }).items.map((item) => originals.get(item)!)
-      const kind = sourceKind(decoded, isTyped?.(items[0]!))
+      const kind = isDelivery(items[0]!) ? 'agent' : sourceKind(decoded, isTyped?.(items[0]!))
       if (items[0]!.type === 'agent_message' || decoded.content.every(isSound))
         this.#shapes.set(decoded.content, shapeOf({ items: items.map(asSent) }, decoded.content, scribe.readBlob))
       return toMessage(decoded, `item-${scribe.seq + 1}-${index}`, { kind })

@@ -2,7 +2,7 @@
 import { defined, type Fields, isObject, omit } from '../../model/json.ts'
 import { type Header, headerFrom, notStored } from '../headers.ts'
 import type { BasePrompt } from './prompt.ts'
-import type { RolloutMeta } from './schemas.ts'
+import { isDelivery, type RolloutMeta } from './schemas.ts'
 
 /** An item as Codex sends it, but for a field that no model reads, and that only OpenAI is given. */
 export function asSent(item: Fields): Fields {
@@ -17,6 +17,7 @@ export function asSent(item: Fields): Fields {
 /** The items that only Codex has, as the nearest that dsl reads. */
 export function standard(item: Fields): Fields {
   if (item.type === 'agent_message') return { role: 'user', content: item.content }
+  if (isDelivery(item)) return { role: 'user', content: asSent(item).output }
   if (item.type !== 'local_shell_call') return asSent(item)
   return {
     type: 'function_call',

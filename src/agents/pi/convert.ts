@@ -11,7 +11,7 @@ import type { LineShapes } from '../line-shapes.ts'
 import { Scribe, usageField } from '../scribe.ts'
 import { timeOf } from '../time.ts'
 import type { SourceEvent } from '../source.ts'
-import { piContent, piMessage, piPrompt, piUsage } from './messages.ts'
+import { piContent, piMessage, piPrompt, piUsage, requestedModel } from './messages.ts'
 import { EntryWithIds, EntryWithoutIds, Header, type PiEntry, type PiMessage, type PiSystemMessage } from './schemas.ts'
 
 /** An entry, with the state that it leaves. */
@@ -85,7 +85,7 @@ function missingFrom({ api }: PiMessage, hasPrompt: boolean): string {
 function noteRewrites(scribe: Scribe, { source }: Message): void {
   const previous =
     scribe.fold.surface.nodes.findLast(({ message }) => message.role === 'assistant')?.message.source ?? source
-  if (previous.model !== source.model || previous.provider !== source.provider)
+  if (requestedModel(previous) !== requestedModel(source) || previous.provider !== source.provider)
     scribe.gap("pi rewrote another model's answers for this one, and did not store how")
 }
 

@@ -91,9 +91,20 @@ export function piMessage(entry: PiEntry, id: string, context: DecodeContext): M
     }
   }
   if (role !== 'assistant') return undefined
-  const answer: Message = { id, role, content: content(), source: defined({ kind: 'model', provider, model }) }
+  // A router answers with a model of its choice, and that one sets the price.
+  const answeredBy = message.responseModel || model
+  const source = defined({
+    kind: 'model',
+    provider,
+    model: answeredBy,
+    requested: answeredBy === model ? undefined : model,
+  })
+  const answer: Message = { id, role, content: content(), source }
   return stopReason === 'error' || stopReason === 'aborted' ? { ...answer, unsent: true } : answer
 }
+
+/** pi tells its own answers from another model's by the model that it asked for. */
+export const requestedModel = ({ requested, model }: Message['source']): unknown => requested ?? model
 
 /** `input` leaves out both cache counts, as ours does. pi logs no service tier, but its cost allows for one. */
 export function piUsage(usage: PiUsage | null | undefined): Usage | undefined {
