@@ -369,3 +369,19 @@ test('the rest of a response that an import met half written is priced in the sa
   for (const store of [inPieces, whole]) await importFiles(store, [writeLines(file, lines)])
   expect((await stats(inPieces)).total.cost).toBeCloseTo((await stats(whole)).total.cost)
 })
+
+test("a response that a program gives to reply() is priced in the tier that it names, and not the request's", async () => {
+  const costWith = async (asked, served) => {
+    const store = await tempStore()
+    const session = await store.create('a')
+    session.configure({ config: { model: 'gpt-5.4', service_tier: asked } })
+    session.startTurn('go')
+    session.startStep()
+    const choices = [{ message: { role: 'assistant', content: 'ok' }, finish_reason: 'stop' }]
+    session.reply({ choices, service_tier: served, usage: { prompt_tokens: 100_000, completion_tokens: 10_000 } })
+    await session.close()
+    return (await stats(store)).total.cost
+  }
+  expect(await costWith('priority', 'default')).toBe(await costWith(undefined, undefined))
+  expect(await costWith('priority', undefined)).toBe(2 * (await costWith(undefined, undefined)))
+})

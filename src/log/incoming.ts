@@ -1,16 +1,24 @@
 // The answer that a session is waiting for, from dsl's own chunks or from what a provider's SDK gives.
 import { DslError } from '../model/errors.ts'
 import type { SessionEvent, StreamChunk } from '../model/events.ts'
-import { asObject } from '../model/json.ts'
+import { asObject, type Fields } from '../model/json.ts'
 import { type Content, type ContentBlock, toBlocks, type Usage } from '../model/messages.ts'
 import { refuseBareMessage, refuseForeignBlocks, refuseForeignUsage } from '../providers/foreign.ts'
 import type { Answer, Collector, DecodeContext, Provider } from '../providers/provider.ts'
 import { type ProviderResponse, PROVIDERS, type ProviderStreamEvent } from '../providers/providers.ts'
+import { withServedTier } from '../trajectory/tiers.ts'
 
 /** What `reply` takes. Nothing stands for the response that the stream's events add up to. */
 type Reply = Content | ProviderResponse | undefined
 
 const ENDS_AN_ATTEMPT = new Set(['step/start', 'request/sent', 'request/failed', 'assistant/message', 'session/rewind'])
+
+function decoded(provider: Provider, body: unknown, blob: DecodeContext['blob'], settings: Fields): Answer | undefined {
+  const answer = provider.decodeAnswer(body, { blob })
+  if (!answer) return undefined
+  const words = provider.tierWords(provider.usageIn?.(body) ?? asObject(body).usage, asObject(body))
+  return { ...answer, usage: withServedTier(answer.usage, words, settings) }
+}
 
 export class Incoming {
   /** The chunks of this attempt. Its answer cites them. */
@@ -43,16 +51,16 @@ export class Incoming {
     return this.#stream?.provider.decodeUsage(this.#stream.collector.usage)
   }
 
-  /** `blob` stores an image that the answer holds. */
-  answerIn(reply: Reply, blob: DecodeContext['blob']): Answer {
+  /** `blob` stores an image that the answer holds. `settings` are those of the request. */
+  answerIn(reply: Reply, blob: DecodeContext['blob'], settings: Fields): Answer {
     if (typeof reply === 'string' || Array.isArray(reply)) {
       refuseForeignBlocks(reply)
       return { content: toBlocks(reply), finish: 'stop' }
     }
-    if (reply === undefined) return this.#streamedAnswer(blob)
+    if (reply === undefined) return this.#streamedAnswer(blob, settings)
     refuseBareMessage(reply)
     for (const provider of PROVIDERS) {
-      const answer = provider.decodeAnswer(reply, { blob })
+      const answer = decoded(provider, reply, blob, settings)
       if (answer) return answer
     }
     throw new DslError('USAGE', 'this is no text, no list of blocks, and no response with an answer in it', {
@@ -60,9 +68,9 @@ export class Incoming {
     })
   }
 
-  #streamedAnswer(blob: DecodeContext['blob']): Answer {
+  #streamedAnswer(blob: DecodeContext['blob'], settings: Fields): Answer {
     const { provider, collector } = this.#stream ?? {}
-    const answer = collector?.error ? undefined : provider?.decodeAnswer(collector?.result(), { blob })
+    const answer = collector?.error ? undefined : provider && decoded(provider, collector!.result(), blob, settings)
     if (answer) return answer
     const problem = collector?.error
       ? `the stream failed: ${collector.error}`

@@ -271,8 +271,9 @@ export class Session {
   reply(reply?: Content | ProviderResponse, { usage }: { usage?: Usage } = {}): ToolCall[] {
     this.#openStep()
     refuseForeignUsage(usage)
-    const answer = this.#incoming.answerIn(reply, (bytes, mediaType) => this.putBlob(bytes, mediaType))
-    const { provider, model } = this.requestHeader?.config ?? {}
+    const config = this.requestHeader?.config ?? {}
+    const answer = this.#incoming.answerIn(reply, (bytes, mediaType) => this.putBlob(bytes, mediaType), config)
+    const { provider, model } = config
     return this.addAnswer({ ...answer, usage: usage ?? answer.usage, model: answer.model || model }, provider)
   }
 

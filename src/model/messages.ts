@@ -98,7 +98,7 @@ export interface Usage {
   /** Those of `cacheWriteTokens` that are kept for an hour, at a higher price. */
   cacheWrite1hTokens?: number
   reasoningTokens?: number
-  /** How the call was served, if that was not the standard way: `priority`, `flex`, `batch`, `fast` and the like. */
+  /** How the call was served: `priority`, `flex`, `batch`, `fast` and the like. `standard` only if another was asked for. */
   serviceTier?: string
   /** What the provider or the agent said that the call cost, in US dollars. */
   costUsd?: number

@@ -23,7 +23,7 @@ export interface Cache {
 }
 
 /** Part of every entry's path. Change it with the shape or meaning of any cached value, and with the rules that mask titles. */
-const VERSION = 'v8'
+const VERSION = 'v9'
 
 const DAY_MS = 24 * 60 * 60 * 1000
 const MAX_AGE_MS = 30 * DAY_MS
