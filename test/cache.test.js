@@ -26,7 +26,7 @@ test('rm leaves nothing of a session in the cache', async () => {
 
 test.each([
   ['a session that was deleted by hand', (store) => fs.rmSync(join(store.dir, 's'), { recursive: true })],
-  ['another release', (store) => fs.renameSync(join(store.dir, '.cache/v8'), join(store.dir, '.cache/v1'))],
+  ['another release', (store) => fs.renameSync(join(store.dir, '.cache/v9'), join(store.dir, '.cache/v1'))],
   ['an earlier month', (store) => cached(store).forEach((file) => fs.utimesSync(file, 1, 1))],
 ])('the next write evicts the entries of %s', async (_name, age) => {
   const store = await cachedSession()
