@@ -42,7 +42,9 @@ export function signReader(): (event: SessionEvent, origins?: Message[]) => stri
     if (event.type === 'response/side-usage')
       return event.data.kind === UNCOUNTED ? [] : [`${event.type} ${event.time}`]
     if (isName(event)) return [`name ${sortedJson(omit(asObject(event.data), 'records'))}`]
-    if (isObject(line) && !uuid) return [`${event.type} ${timeOf(timestamp)}`]
+    // Earlier releases made a title of every summary line.
+    const type = (event.type as string) === 'claude-code/summary' ? 'session/title' : event.type
+    if (isObject(line) && !uuid) return [`${type} ${timeOf(timestamp)}`]
     const named = (uuid ? [uuid] : asList(uuids)).filter(isFirst).map((one) => UUID + JSON.stringify(one))
     if (!message || event.surfaceOp !== 'append') return named
     const time = uuids ? undefined : event.time

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest'
 import { importFiles, openStore, stats } from '../../src/index.ts'
 import { duckdbUsage } from '../support/duckdb.js'
 import {
+  dsl,
   eventsOf,
   findingsOf,
   messagesOf,
@@ -16,6 +17,7 @@ import {
   writeLines,
 } from '../support/index.js'
 import { linesOf } from '../support/kept-lines.js'
+import { claude } from '../support/other-logs.js'
 
 const GOLDEN = join(ROOT, 'fixtures/golden-imports')
 
@@ -125,3 +127,27 @@ test.each(['claude', 'codex', 'pi'])(
     expect([grown.said, grown.usage, grown.sizes]).toEqual([whole.said, whole.usage, whole.sizes])
   },
 )
+
+test('a session in which an earlier release made a title of every summary line grows as it is', async () => {
+  const lines = [
+    { type: 'summary', summary: 'Of another session', leafUuid: 'elsewhere' },
+    claude.user('u1', null, 'one'),
+    claude.says('a1', 'u1', 'm1', 'first'),
+    claude.user('u2', 'a1', 'two'),
+  ]
+  const [present, store, exported] = [await tempStore(), await tempStore(), join(tempDir(), 'main.json')]
+  await importLines(present, lines)
+  const document = JSON.parse(dsl(present, ['export', 'main']).stdout)
+  const [event] = document.sessions[0].events
+  expect(event.type).toBe('claude-code/summary')
+  Object.assign(event, {
+    type: 'session/title',
+    ignorable: undefined,
+    data: { title: lines[0].summary, ...event.data },
+  })
+  fs.writeFileSync(exported, JSON.stringify(document))
+  await importFiles(store, [exported])
+  expect(await importLines(store, lines)).toEqual(['main', 'unchanged'])
+  expect(await importLines(store, [...lines, claude.says('a2', 'u2', 'm2', 'second')])).toEqual(['main', 'extended'])
+  expect(texts(await messagesOf(store, 'main'))).toEqual(['one', 'first', 'two', 'second'])
+})
