@@ -34,7 +34,7 @@ const OWN_KEYS = new Set(
   `agent agentDir args arguments argumentsDelta block blob body bytes call cacheReadTokens cacheWrite1hTokens cacheWriteTokens chunk config content
   copied copyOf costUsd cwd data date deployment dslFixture description destination dt edits error event extras finish forkOf frame frames generated header headers home host import index inheritedUsage input isAsync keys
   inputTokens isError item items last line lines link marks message messages meta model name nth outputTokens parameters path provider reason
-  reasoningTokens records redacted regrouped repository request responseId seq seqs serviceTier shapes shell side signature source status step stream subagentOf system text texts thread title tmp to
+  reasoningTokens records redacted regrouped renamedAt repository request responseId savedOutput seq seqs serviceTier shapes shell side signature source status step stream subagentOf system text texts thread title tmp to
   tools turn unread unsent url usage value version wire
   abbrev added base before branch byUser commits directories files head ignored intent merge refs remotes removed stage upstream`.split(
     /\s+/,

@@ -458,3 +458,16 @@ test('a JSON file that cannot be read does not stop the search of its folder', a
   const store = await tempStore({ disk: denying('denied.json') })
   expect(await statusesOf(store, dir)).toEqual(['imported'])
 })
+
+test('an export from the middle of a compaction is an older copy, and no edit', async () => {
+  const [store, { path, main }] = [await tempStore(), database()]
+  const first = main.prompt('One')
+  main.answer('Done')
+  const request = main.prompt({ type: 'compaction' })
+  const older = exportFile(main)
+  main.answer('So far', [], { summary: true })
+  request.parts[0].tail_start_id = first.info.id
+  main.save(request)
+  await importFiles(store, [path])
+  expect(await statusesOf(store, older)).toEqual(['unchanged'])
+})

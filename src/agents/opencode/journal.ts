@@ -35,7 +35,10 @@ interface Linked {
 /** The title that a session has until one is generated or given. */
 const NO_TITLE = /^(New|Child) session - \d{4}-\d\d-\d\dT[\d:.]+Z$/
 
-/** All messages, oldest first. `removedBy` counts the reverts. One that a revert has deleted does not come before any that outlived that revert. */
+/**
+ * All messages, oldest first. One that a revert has deleted does not come before any that outlived that revert.
+ * `removedBy` is the index of the revert.
+ */
 function linked({ messages, removed }: State): Linked[] {
   // A message counts once, also if it was deleted and written again, or if an export repeats it.
   const byId = new Map<string, { message: StoredMessage; removedBy: number }>()
@@ -88,7 +91,9 @@ function comparison(now: StoredMessage, before: StoredMessage, isOlder: boolean)
   // An export from the time when it was under way.
   if (isUnfinished(now)) return 'no-news'
   if (hasAll) return hasNoMore ? 'no-news' : 'update'
-  return isOlder && hasNoMore ? 'no-news' : 'edit'
+  // A part gains fields as time goes on, and never loses one.
+  const isEarlierState = hasNoMore && (isOlder || now.parts.length === before.parts.length)
+  return isEarlierState ? 'no-news' : 'edit'
 }
 
 /** The changes so far, and the state that they add up to. */
