@@ -118,8 +118,8 @@ test.each([
         bash('false'),
         ...(hasImages ? ['none', 'pixel.png'] : ['none']).map((name) => ['read', { filePath: inProject(name) }]),
       ],
-      // These are long enough to be pruned.
-      [1, 2, 3, 4, 5, 6].map((n) => bash(`seq -f '%040g ${n}' 3000`)),
+      // These are long enough to be pruned. opencode may lose the end of an output if the command exits at once.
+      [1, 2, 3, 4, 5, 6].map((n) => bash(`seq -f '%040g ${n}' 3000; sleep 1`)),
     )
 
     const database = join(machine.home, '.local/share/opencode/opencode.db')
@@ -224,8 +224,10 @@ test.each([
     }
     expect((await stats(mirror)).total.usage).toEqual((await stats(whole)).total.usage)
     expect(await messagesOf(exported, main)).toEqual(await messagesOf(whole, main))
-    const saved = (await eventsOf(whole, main)).flatMap(({ data }) => data.savedOutput?.bytes ?? [])
-    expect(saved).toEqual(Array(6).fill(3000 * 43))
+    const saved = (await eventsOf(whole, main)).map(({ data }) => data).filter(({ savedOutput }) => savedOutput)
+    expect(saved).toHaveLength(6)
+    for (const { savedOutput, meta } of saved)
+      expect(savedOutput).toEqual(blobRef(fs.readFileSync(meta.outputPath), 'text/plain'))
     expect(calls.some(({ bytes }) => bytes.includes('[Old tool result content cleared]'))).toBe(true)
     expect(calls.at(-1).bytes.includes('to another model')).toBe(true)
   },
