@@ -20,6 +20,11 @@ export const anyObject = v.custom<Fields>(isObject)
 /** Agents leave out a field, or write null, where they have nothing to say. */
 export const maybeText = v.nullish(v.string())
 
+/** An object that only has to name its kind, such as a block that the import does not read. */
+export const Typed = v.object({ type: v.string() })
+
+export const Text = v.object({ text: v.string() })
+
 /** For a field in a line of an unknown kind, where its name may mean something else. It never gets a warning. */
 export const ifFits = <Schema extends v.GenericSchema>(schema: Schema) => v.fallback(v.optional(schema), undefined)
 

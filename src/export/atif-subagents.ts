@@ -1,7 +1,7 @@
 // The sessions of an export as a tree, in which each one hangs on the place that started it.
 import type { Snapshot } from '../log/snapshot.ts'
 import { isSpawnOf } from '../store/kinship.ts'
-import { startOf } from '../store/started-at.ts'
+import { isLeftBehind, startOf } from '../store/started-at.ts'
 import type { Store } from '../store/store.ts'
 import { childrenOf, Kin, ownSubagents } from '../store/subagents.ts'
 import { spawnsOf } from '../trajectory/marks.ts'
@@ -38,8 +38,7 @@ export function subagentTree(sessions: Snapshot[], store: Store): SessionNode {
       const session = byId.get(child.id)
       if (!session || placed.has(child.id)) continue
       const start = startOf(child, marks, () => session)
-      // Clocks cannot tell one branch from another.
-      if (start && start.by !== 'time' && !path.has(start.seq)) continue
+      if (isLeftBehind(start, path)) continue
       const mark = start && marks.find(({ seq }) => seq === start.seq)
       const node: ChildNode = {
         session,

@@ -4,7 +4,7 @@ import type { StoreContext } from '../log/context.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { Child } from '../store/kinship.ts'
-import { startOf } from '../store/started-at.ts'
+import { isLeftBehind, startOf } from '../store/started-at.ts'
 import { childrenOf, Kin, openIn, ownSubagents } from '../store/subagents.ts'
 
 /** Which of a session's children count: those that it started itself, or also those of the history that it inherits. */
@@ -48,8 +48,7 @@ export function linkedOnPath(main: StoredSnapshot): StoredSnapshot[] {
     const path = snapshot.activePath()
     const children = childrenOf(snapshot, kin)
       .map((child) => ({ child, start: startOf(child, snapshot.marks, open) }))
-      // Clocks cannot tell one branch from another.
-      .filter(({ start }) => !start || start.by === 'time' || path.has(start.seq))
+      .filter(({ start }) => !isLeftBehind(start, path))
       .toSorted((a, b) => (a.start?.seq ?? snapshot.lastSeq) - (b.start?.seq ?? snapshot.lastSeq))
       .map(({ child }) => child)
     const { header, spawns } = snapshot

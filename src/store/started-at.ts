@@ -1,4 +1,5 @@
 // Where in a session a subagent was started. An import can often note the link only on the child's side.
+import type { ActivePath } from '../fold/path.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { type Mark, spawnsOf } from '../trajectory/marks.ts'
 import { knownTime } from '../trajectory/parts.ts'
@@ -9,6 +10,10 @@ export interface Start {
   /** What tells: the parent's own event, the call that the child names, or only the clocks. */
   by: 'spawn' | 'call' | 'time'
 }
+
+/** Whether it was started on a branch that a rewind left. Clocks cannot tell one branch from another. */
+export const isLeftBehind = (start: Start | undefined, path: ActivePath): boolean =>
+  start !== undefined && start.by !== 'time' && !path.has(start.seq)
 
 /** When its own events begin. A header's time may have been scrubbed, or be that of the session that it copies. */
 function firstTime(child: Snapshot): number {

@@ -14,17 +14,18 @@ import {
   type LineShapes,
   maybeText,
   passedOn,
+  Text,
   textOrList,
+  Typed,
   unlessKindRenamed,
   unlessRenamed,
 } from '../line-shapes.ts'
 
 const type = v.string()
-const Typed = v.object({ type })
 const flag = v.nullish(v.boolean())
 
 const SIMPLE_BLOCKS = {
-  text: v.object({ text: v.string() }),
+  text: Text,
   image: v.object({ source: anyObject }),
   thinking: v.object({ thinking: v.string(), signature: maybeText }),
 }

@@ -12,16 +12,16 @@ import {
   ifFits,
   maybeText,
   passedOn,
+  Text,
   textOrList,
+  Typed,
   unlessKindRenamed,
   unlessRenamed,
 } from '../line-shapes.ts'
 
 const type = v.string()
-const Typed = v.object({ type })
 const kind = <Entries extends v.ObjectEntries>(entries: Entries) => v.object({ type, ...entries })
 
-const Text = v.object({ text: v.string() })
 const Part = byKind('type', { input_text: Text, output_text: Text }, Typed)
 
 /** Old versions wrap an output in an object. */

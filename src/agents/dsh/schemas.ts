@@ -1,10 +1,7 @@
 // The shapes of the dsh events that dsl reads too. They are stored as they are, so a schema only tells whether they fit.
 import * as v from 'valibot'
 import { MESSAGE_ROLES } from '../../model/events.ts'
-import { anyObject, byKind, count, COUNT_NAMES, unlessRenamed } from '../line-shapes.ts'
-
-const Typed = v.object({ type: v.string() })
-const Text = v.object({ text: v.string() })
+import { anyObject, byKind, count, COUNT_NAMES, Text, Typed, unlessRenamed } from '../line-shapes.ts'
 
 const BLOCKS = {
   text: Text,

@@ -10,7 +10,9 @@ import {
   ifFits,
   maybeText,
   passedOn,
+  Text,
   textOrList,
+  Typed,
   unlessKindRenamed,
   unlessRenamed,
 } from '../line-shapes.ts'
@@ -18,12 +20,12 @@ import {
 const Block = byKind(
   'type',
   {
-    text: v.object({ text: v.string() }),
+    text: Text,
     image: v.object({ data: v.string(), mimeType: v.string() }),
     thinking: v.object({ thinking: v.string(), thinkingSignature: maybeText }),
     toolCall: v.object({ id: v.string(), name: v.string(), arguments: v.unknown() }),
   },
-  v.object({ type: v.string() }),
+  Typed,
 )
 
 const Content = passedOn(v.nullable(textOrList(Block)))
