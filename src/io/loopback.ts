@@ -3,11 +3,28 @@ import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer, type RequestListener } from 'node:http'
 import type { AddressInfo } from 'node:net'
+import { DslError } from '../model/errors.ts'
 
 export interface Loopback {
   /** `http://127.0.0.1:PORT/TOKEN`. Only someone who was given it can use the server. */
   url: string
   close(): Promise<void>
+}
+
+const PORT_PROBLEMS = new Map([
+  ['EADDRINUSE', 'is in use by another program'],
+  ['EACCES', 'may not be used by this user'],
+  ['ERR_SOCKET_BAD_PORT', 'is not a whole number from 0 to 65535'],
+])
+
+/** Says what is wrong with a port that the user chose. */
+function listenError(error: unknown, port: number): unknown {
+  const problem = port !== 0 && PORT_PROBLEMS.get((error as NodeJS.ErrnoException).code ?? '')
+  if (!problem) return error
+  return new DslError('USAGE', `port ${port} ${problem}`, {
+    remedy: 'Choose another from 1024 to 65535, or leave the port out to get a free one.',
+    cause: error,
+  })
 }
 
 /**
@@ -32,7 +49,11 @@ export async function serveLoopback(
     request.url = request.url!.slice(prefix.length - 1)
     listener(request, response)
   })
-  await once(server.listen(port, '127.0.0.1'), 'listening')
+  try {
+    await once(server.listen(port, '127.0.0.1'), 'listening')
+  } catch (error) {
+    throw listenError(error, port)
+  }
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix.toString().slice(0, -1)}`,
     async close() {

@@ -1,0 +1,50 @@
+// A port or a store that cannot be used.
+import { once } from 'node:events'
+import fs from 'node:fs'
+import { createServer } from 'node:net'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { serveReplay } from '../src/index.ts'
+import { dsl, scriptedSession, tempStore } from './support/index.js'
+
+async function busyPort() {
+  const server = createServer()
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void server.close())
+  return server.address().port
+}
+
+async function storeWithRun() {
+  const store = await tempStore()
+  await scriptedSession(store, 'run')
+  return store
+}
+
+const UNPRIVILEGED_START = '/proc/sys/net/ipv4/ip_unprivileged_port_start'
+const mayUseAnyPort =
+  process.getuid?.() === 0 || !fs.existsSync(UNPRIVILEGED_START) || Number(fs.readFileSync(UNPRIVILEGED_START)) <= 1
+
+describe.each(['view --no-open', 'replay run --serve'])('dsl %s', (command) => {
+  const withPort = async (port) =>
+    dsl(await storeWithRun(), [...command.split(' '), '--port', port], { timeout: 20_000 })
+
+  test('says that its port is in use, and how to get another', async () => {
+    const port = await busyPort()
+    expect(await withPort(port)).toEqual({
+      status: 2,
+      stdout: '',
+      stderr: `error: port ${port} is in use by another program. Choose another from 1024 to 65535, or leave the port out to get a free one.\n`,
+    })
+  })
+
+  test.skipIf(mayUseAnyPort)('says that its port is not allowed', async () => {
+    expect((await withPort(1)).stderr).toContain('error: port 1 may not be used by this user.')
+  })
+})
+
+test('the library refuses a port that is out of range', async () => {
+  const store = await storeWithRun()
+  await expect(serveReplay(store, 'run', { port: 70_000, cwd: store.dir, env: {} })).rejects.toMatchObject({
+    code: 'USAGE',
+    problem: 'port 70000 is not a whole number from 0 to 65535',
+  })
+})
