@@ -7,9 +7,11 @@ import type { SessionEvent } from '../model/events.ts'
 import { asCount, asObject, defined, isObject, omit, sameJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
 import { CONTINUED_TYPE } from '../model/recording.ts'
+import { detourAt, detoursIn, mayStartDetour, reopening, withoutDetours } from './detours.ts'
 import { compareLines, firstOwnLineSeq, isEditedOutsideEvents } from './edits.ts'
 import { grafted } from './graft.ts'
 import { overlapOf, type Start } from './overlap.ts'
+import { Renumbering } from './renumber.ts'
 import { isName } from './signs.ts'
 
 /** An earlier import, beside a source. */
@@ -22,6 +24,8 @@ export interface Match {
   /** How many of the source's events were read. */
   count: number
   hasNews: boolean
+  /** Each event of the source has the same seq in the session. */
+  keepsSeqs: boolean
   /** The kept lines show that the source has only grown, so whatever else the session has was added to it here. */
   isUnedited?: boolean
   /** The events that go after the shared ones. */
@@ -87,30 +91,47 @@ export function sameStart(
 ): Match {
   const pauses = pausesOf(snapshot, resumed[0]! + 1)
   const from = resumed[1]! + 1
-  const stored = snapshot.read(from)[Symbol.iterator]()
   const ownLinesSeq = firstOwnLineSeq(snapshot, source)
+  const renumbering = new Renumbering()
+  let stored = snapshot.read(from)[Symbol.iterator]()
   let shared = from
+  let covered = from
   let count = from
   let reached = -1
   let hasNews = false
+  let reopeners: SourceEvent[] = []
   const news: SourceEvent[] = []
+  /** The stored event that this one must equal. The source has none of a detour's events, so those are stepped over. */
+  const counterpartOf = (event: SourceEvent): SessionEvent | undefined => {
+    const next: SessionEvent | undefined = stored.next().value
+    const isForeign = next && mayStartDetour(next) && !sameEvent(next, renumbering.apply(event), ownLinesSeq)
+    const detour = isForeign && detourAt(snapshot, next.seq)
+    if (!detour) return next
+    reopeners = reopening(detour)
+    renumbering.insertBefore(event.seq, detour.last + 1 - shared + reopeners.length)
+    shared = detour.last + 1
+    stored = snapshot.read(shared)[Symbol.iterator]()
+    return stored.next().value
+  }
   for (const event of source.events(pauses)) {
     if (event.seq < from) continue
-    if (limit !== undefined && (count === limit || shared < count)) break
-    const next = shared === count ? stored.next().value : undefined
+    if (limit !== undefined && (count === limit || covered < count)) break
+    const next = covered === count ? counterpartOf(event) : undefined
     count++
     const { nth = Infinity, surfaceOp } = event
-    if (next && sameEvent(next, event, ownLinesSeq))
-      [shared, reached] = [shared + 1, Math.max(reached, event.nth ?? -1)]
+    if (next && sameEvent(next, renumbering.apply(event), ownLinesSeq))
+      [shared, covered, reached] = [shared + 1, covered + 1, Math.max(reached, event.nth ?? -1)]
     // More events for the lines that it has are no reason to touch a session.
     else hasNews ||= nth > reached || surfaceOp !== undefined || isName(event) || next !== undefined
-    if (shared < count && news.length < FEW_EVENTS) news.push(event)
+    if (covered < count && news.length < FEW_EVENTS) news.push(event)
   }
   function* rest(): Generator<SourceEvent> {
-    if (limit === undefined && news.length < FEW_EVENTS) yield* news
-    else for (const event of source.events(pauses)) if (event.seq >= shared) yield event
+    yield* reopeners
+    const isAtHand = limit === undefined && news.length < FEW_EVENTS
+    for (const event of isAtHand ? news : source.events(pauses))
+      if (event.seq >= covered) yield renumbering.apply(event)
   }
-  return { id, snapshot, shared, covered: shared, count, hasNews, rest }
+  return { id, snapshot, shared, covered, count, hasNews, keepsSeqs: renumbering.isIdentity, rest }
 }
 
 /** Where a fork has the start of the source as its own history, since dsl wrote that start for it. */
@@ -127,10 +148,17 @@ function pausesFrom(snapshot: StoredSnapshot, start?: Start): number[] {
 /** Finds which events of the source a session has in another form. It looks at only a part of each, and may miss an edit. */
 function bySigns(id: string, snapshot: StoredSnapshot, source: SourceSession, start?: Start): Match {
   const pauses = pausesFrom(snapshot, start)
-  const overlap = overlapOf(snapshot.read(start?.shared), source.events(pauses), start)
-  const rest = (): Iterable<SourceEvent> =>
-    grafted(snapshot.read(0, overlap.shared - 1), source.events(pauses), overlap)
-  return { id, snapshot, ...overlap, rest }
+  const detours = detoursIn(snapshot, start?.shared)
+  const overlap = overlapOf(withoutDetours(snapshot.read(start?.shared), detours), source.events(pauses), start)
+  const detour = detours.find(({ first }) => first === overlap.shared)
+  const shared = detour ? detour.last + 1 : overlap.shared
+  function* rest(): Generator<SourceEvent> {
+    const reopeners = detour ? reopening(detour) : []
+    const stored = withoutDetours(snapshot.read(0, shared - 1), detours)
+    yield* reopeners
+    yield* grafted(stored, source.events(pauses), overlap, shared + reopeners.length)
+  }
+  return { id, snapshot, ...overlap, shared, keepsSeqs: false, rest }
 }
 
 function byEvents(id: string, snapshot: StoredSnapshot, source: SourceSession): Match {

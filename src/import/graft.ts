@@ -20,12 +20,13 @@ class Graft {
   /** The source's context has been put in another form. Ours follows only when a request needs it, so once at most. */
   #isBehind = true
 
-  constructor(stored: Iterable<SessionEvent>, pairs: Overlap['pairs']) {
+  constructor(stored: Iterable<SessionEvent>, pairs: Overlap['pairs'], nextSeq: number) {
     this.#pairs = [...pairs]
     for (const event of stored) {
       this.ours.follow(event)
       this.#watch(event)
     }
+    this.ours.seq = nextSeq - 1
   }
 
   /** Gives our log the messages, header and gaps that the source's has. */
@@ -106,14 +107,15 @@ class Graft {
   }
 }
 
-/** The events that follow the stored ones. `stored` has those that the overlap shares. */
+/** The events that follow the stored ones, from `nextSeq` on. `stored` has those that the overlap shares. */
 export function* grafted(
   stored: Iterable<SessionEvent>,
   source: Iterable<SourceEvent>,
   overlap: Overlap,
+  nextSeq: number,
 ): Generator<SourceEvent> {
   const { covered, pairs, unpaid, uncounted } = overlap
-  const graft = new Graft(stored, pairs)
+  const graft = new Graft(stored, pairs, nextSeq)
   const { ours, theirs } = graft
   for (const event of source) {
     const { seq, time, line = 0, nth = 0 } = event

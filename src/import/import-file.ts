@@ -110,6 +110,7 @@ export class FileImporter {
     const importer = log.oneOfMany ? importerOf(log)! : detect(file)
     const sessions = importer.read(file, log, chapters).map((session) => this.#withPauses(session))
     this.#placer ??= new Placer(this.#store, this.#job.isPrivate)
+    let keepsSeqs = true
     for (const source of sessions) {
       // The subagents in a file keep their own ids.
       const id = source.id === sessions[0]!.id ? this.#job.id : undefined
@@ -121,10 +122,11 @@ export class FileImporter {
         siblings,
         id,
       )
+      keepsSeqs &&= placed.keepsSeqs
       await this.#note(placed, file, importer.format, source.damage.notes)
     }
-    // An import that sets damage aside sets all of the file's aside.
-    if (!chapters || sessions[0]?.damage.bytes.length) return { results: this.#stored }
+    // A bookmark names stored events by the source's seqs. An import that sets damage aside sets all of the file's aside.
+    if (!chapters || !keepsSeqs || sessions[0]?.damage.bytes.length) return { results: this.#stored }
     return { results: this.#stored, bookmarks: chapters.bookmarks, forgotten: [...chapters.forgotten] }
   }
 
@@ -147,6 +149,7 @@ export class FileImporter {
     if (!placed) return undefined
     const earlier = session!.notes.filter((note) => !note.includes('unfinished'))
     await this.#note(placed, whole, importer.format, new Set([...earlier, ...source.damage.notes]))
+    if (!placed.keepsSeqs) return { results: this.#stored }
     // The first chapter was read without what came before it, so its own bookmark stays as it was.
     return {
       results: this.#stored,
@@ -164,7 +167,7 @@ export class FileImporter {
   }
 
   async #note(
-    { remark, ...placed }: Placement,
+    { remark, keepsSeqs: _keepsSeqs, ...placed }: Placement,
     { path }: SourceFile,
     format: string,
     notes: Set<string>,

@@ -88,12 +88,15 @@ function search(stored: Iterable<SessionEvent>, { places, times, written }: Inde
   const signsOf = signReader()
   const result: Search = { found: new Map(), shared, paid: NO_TOKENS, later: new Map() }
   let isUsers = false
+  /** Whether all events so far are shared. */
+  let isAllShared = true
   for (const event of stored) {
     // `continue` adds its snapshots after what it has imported, and a later import goes on after those.
-    if (event.type === 'workspace/snapshot' && result.shared === event.seq) {
-      result.shared++
+    if (event.type === 'workspace/snapshot' && isAllShared) {
+      result.shared = event.seq + 1
       continue
     }
+    isAllShared = false
     const signs = signsOf(event).filter((sign) => !written.has(sign))
     if (result.later.size > 0 || !signs.every((sign) => places.has(sign))) {
       for (const sign of signs) result.later.set(sign, isFromRequest(event))
@@ -104,7 +107,8 @@ function search(stored: Iterable<SessionEvent>, { places, times, written }: Inde
       result.paid = addTokens(result.paid, usageOf(event))
     // What the user has added at the end bears a time that no line has.
     isUsers = signs.length === 0 && (isUsers || !times.has(event.time))
-    if (!isUsers && result.found.size > 0) result.shared = event.seq + 1
+    isAllShared = !isUsers && result.found.size > 0
+    if (isAllShared) result.shared = event.seq + 1
   }
   return result
 }
@@ -138,7 +142,7 @@ function owed(had: Entry[], lacking: Entry[], { paid, later }: Search): Pick<Ove
   return { unpaid, uncounted }
 }
 
-/** `stored` has the events after the start. */
+/** `stored` has the events after the start, without the detours. */
 export function overlapOf(
   stored: Iterable<SessionEvent>,
   source: Iterable<SourceEvent>,

@@ -15,8 +15,12 @@ import { bestOf, earlierImport, type Match, sameStart } from './compare.ts'
 import { UNREAD_LABEL, unreadBytes } from './edits.ts'
 import type { Placed } from './result.ts'
 
-/** `remark` is about where it went, and not about the file. */
-export type Placement = Placed & { remark?: string }
+export type Placement = Placed & {
+  /** It is about where the source went, and not about the file. */
+  remark?: string
+  /** Each event of the source has the same seq in the session. */
+  keepsSeqs: boolean
+}
 
 export const STORED_WHOLE = 'it is a fork, but no session here has the events that it inherits, so it is stored whole'
 
@@ -70,13 +74,13 @@ export async function extend(
   match: Match,
   source: SourceSession,
   file: string,
-): Promise<Placed | undefined> {
-  const { id, shared, snapshot } = match
+): Promise<Placement | undefined> {
+  const { id, shared, snapshot, keepsSeqs } = match
   if (!match.hasNews) {
     // An earlier import may have stopped after it wrote these events and before it made them durable.
     if (!snapshot.isSealed && snapshot.lastSeq + 1 === shared) await withWriter(openWriter(context, id), () => {})
     else await context.volume.disk.syncInBackground(context.volume.root)
-    return { id, status: 'unchanged', events: shared, added: 0 }
+    return { id, status: 'unchanged', events: shared, added: 0, keepsSeqs }
   }
   if (shared !== snapshot.lastSeq + 1 || !snapshot.isAppendable) return undefined
   return withWriter(openWriter(context, id), async (writer) => {
@@ -84,7 +88,7 @@ export async function extend(
       throw new DslError('FILES_CHANGED', `"${id}" grew during the import`, { remedy: 'Import again.' })
     const written = await write(writer, source, file, match)
     remember(writer, written, match)
-    return { id, status: 'extended', events: shared + written.added, added: written.added }
+    return { id, status: 'extended', events: shared + written.added, added: written.added, keepsSeqs }
   })
 }
 
@@ -143,7 +147,7 @@ export class Placer {
     source: SourceSession,
     file: string,
     parent: Match | undefined,
-  ): Promise<Placed> {
+  ): Promise<Placement> {
     const { createdAt, subagentOf: spawner } = source
     const subagentOf = spawner && {
       session: this.#imports(format, spawner.id).at(-1)?.id ?? slugId(spawner.id),
@@ -170,7 +174,7 @@ export class Placer {
       return writer.nextSeq
     })
     this.#remember(id, meta)
-    return { id, status: 'imported', events, added: written.added }
+    return { id, status: 'imported', events, added: written.added, keepsSeqs: !parent?.shared || parent.keepsSeqs }
   }
 
   /** The session that the source is a copy of. `shared` is 0 unless the events are really the same. */
@@ -181,7 +185,7 @@ export class Placer {
     const best = bestOf(
       candidates.map((one) => sameStart(one.id, this.#store.snapshot(one.id), source, count ?? Infinity)),
     )
-    if (count === undefined || best?.shared === count) return best
+    if (count === undefined || best?.covered === count) return best
     source.damage.notes.add(STORED_WHOLE)
     return best && { ...best, shared: 0 }
   }
