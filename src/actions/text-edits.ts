@@ -1,4 +1,5 @@
 // Applies the edits of the agents' tools to a file's text, and takes them back.
+import { withLf } from '../model/line-diff.ts'
 import { applyHunks, type Hunk } from './patch.ts'
 
 export interface Replacement {
@@ -13,8 +14,6 @@ export type TextEdit =
   | { kind: 'replace'; replacements: Replacement[]; areAtOnce?: boolean; takesNewline?: boolean }
   | { kind: 'patch'; hunks: Hunk[] }
   | { kind: 'append'; text: string }
-
-export const withLf = (text: string): string => text.replaceAll('\r\n', '\n')
 
 /** A text with the line ends and the byte order mark of another, since the tools show neither and keep both. */
 export function inStyleOf(original: string, text: string): string {

@@ -69,7 +69,10 @@ class ChangeLister {
       return [...new Set(calls)]
     }
     return [
-      ...edits.map((edit) => ({ ...omit(edit, 'position', 'session', 'callId'), calls: this.#callOf(files, edit) })),
+      ...edits.map((edit) => ({
+        ...omit(edit, 'position', 'session', 'callId', 'texts'),
+        calls: this.#callOf(files, edit),
+      })),
       ...found.map((change) => ({ ...change, calls: callsOf(pathsOf(change)) })),
     ].map((change) => defined({ ...change, label: labels?.get(change.path) }))
   }

@@ -1,5 +1,6 @@
 // What is known of the working files of a run that has no snapshots, such as an imported one.
 import type { StoredSnapshot } from '../../log/stored-snapshot.ts'
+import type { TextPair } from '../../model/line-diff.ts'
 import type { FileLabel } from '../../model/workspace.ts'
 import type { FileHistory } from '../history.ts'
 
@@ -28,6 +29,8 @@ export interface LoggedEdit {
   status: 'added' | 'modified' | 'deleted' | 'renamed'
   /** The earlier path of a renamed file. */
   from?: string
+  /** The file before and after the call, or just the edited parts if the rest is not known. */
+  texts: TextPair[]
   /** The line counts, where the log shows them. */
   added?: number
   removed?: number

@@ -1,6 +1,6 @@
 // Decides whether a checkout on this machine is of the repository in which a run was made, and how the two relate.
 import { posix, relative } from 'node:path'
-import { withLf } from '../../actions/text-edits.ts'
+import { withLf } from '../../model/line-diff.ts'
 import { nodeDisk } from '../../io/node-disk.ts'
 import { checkoutOf } from '../../io/git.ts'
 import { orElse } from '../../model/errors.ts'

@@ -1,7 +1,8 @@
 // Works out one file's content at each moment of a run, and how far that can be trusted. It is confirmed only where the
 // logged edits lead exactly from one full copy to the next, and every partial view between the two agrees.
 import { isUtf8 } from 'node:buffer'
-import { applyEdit, inStyleOf, type TextEdit, undoEdit, withLf } from '../../actions/text-edits.ts'
+import { applyEdit, inStyleOf, type TextEdit, undoEdit } from '../../actions/text-edits.ts'
+import { withLf } from '../../model/line-diff.ts'
 import type { FileLabel } from '../../model/workspace.ts'
 import { digestOf, type Version } from '../versions.ts'
 
