@@ -31,6 +31,29 @@ test('dsl view needs its token, its own host and its own origin', async () => {
   expect((await server.done).status).toBe(0)
 })
 
+test('a malformed request gets a clear error, and no stack trace in the terminal', async () => {
+  const server = start([BIN, 'view', '--store', (await demo()).dir])
+  await server.started
+  const post = async (method, body) => {
+    const response = await fetch(new URL(`api/${method}`, server.output.stdout.trim()), { method: 'POST', body })
+    expect(response.status, `${method} ${body}`).toBe(422)
+    return (await response.json()).error.message
+  }
+  expect(await post('nodes', '{"cut')).toMatch(/^the request is malformed: its body is not a JSON array\. Reload/)
+  expect(await post('constructor', '[]')).toContain('there is no such method')
+  expect(await post('details', '["fix-login", 7]')).toContain('argument 2 of details')
+  expect(await post('fork', '["fix-login", 3, {}]')).toContain('argument 3 of fork')
+  expect(await post('search', '["fix-login", [null]]')).toContain('argument 2 of search')
+  expect(await post('blob', '["fix-login", {"$blob": "../manifest.jsonl"}]')).toContain('argument 2 of blob')
+  expect(await post('cost', '["../elsewhere"]')).toMatch(/session id/)
+  for (const method of ['settings', 'compaction', 'boundary', 'rewind', 'undo', 'streamed'])
+    expect(await post(method, '["fix-login", 99999]')).toMatch(/99,?99\d/)
+  const astray = await fetch(new URL('export/%E0%A4%A', server.output.stdout.trim()))
+  expect(await astray.text()).toMatch(/^The viewer has no such page/)
+  server.child.kill('SIGINT')
+  expect((await server.done).stderr).toMatch(/^Showing [^\n]*\n$/)
+})
+
 test('a Markdown export stays inert even in a renderer that allows HTML', async () => {
   const html = new MarkdownIt({ html: true }).render(
     dsl(await hostileStore(), ['export', 's', '--format', 'markdown']).stdout,

@@ -10,14 +10,20 @@ export type Hit = [seq: number, part: number, snippet: string]
 
 const LEAD_CHARS = 12
 
+/** A phrase in quotes, whose closing quote may not be typed yet, or else a word. In `"id":1` the quotes are part of a word. */
+const TERM = /"([^"]*)(?:"(?!\S)|$)|\S+/g
+
+/** The words of a search. A phrase in quotes counts as one word, with single spaces in it. */
 export function wordsOf(query = ''): string[] {
-  return query.toLowerCase().split(/\s+/).filter(Boolean)
+  const terms = [...query.toLowerCase().matchAll(TERM)].map(([word, phrase]) => phrase ?? word)
+  return terms.map((term) => term.trim().replace(/\s+/g, ' ')).filter(Boolean)
 }
 
-/** Matches any of the words, in any case. */
+/** Matches any of the words, in any case. A space in a phrase matches any white space, so a line may break there. */
 export function anyOf(words: string[], flags = 'i'): RegExp {
   const longestFirst = words.toSorted((a, b) => b.length - a.length)
-  return new RegExp(`(${longestFirst.map(literal).join('|')})`, flags)
+  const patterns = longestFirst.map((word) => word.split(' ').map(literal).join('\\s+'))
+  return new RegExp(`(${patterns.join('|')})`, flags)
 }
 
 export function* hitsIn(log: Snapshot, words: string[]): Generator<Hit> {

@@ -86,7 +86,8 @@ export class Queries {
   }
 
   async streamed(id: string, seq: number): Promise<Streamed> {
-    return streamedAt(this.#library.open(id), seq)
+    const log = this.#library.open(id)
+    return streamedAt(log, log.resolve(seq))
   }
 
   async blob(id: string, ref: BlobRef): Promise<string> {

@@ -4,33 +4,12 @@ import { getRequestListener } from '@hono/node-server'
 import { Hono } from 'hono'
 import { type ExportFormat, EXPORTS } from '../export/formats.ts'
 import { type Loopback, serveLoopback } from '../io/loopback.ts'
-import { DslError, expected } from '../model/errors.ts'
-import { asList } from '../model/json.ts'
+import { expected } from '../model/errors.ts'
 import type { Store } from '../store/store.ts'
 import { viewerDocument } from './document.ts'
 import { download } from './download.ts'
+import { argumentsFor, malformed } from './requests.ts'
 import { StoreQueries } from './store-queries.ts'
-
-const METHODS: (keyof StoreQueries)[] = [
-  'sessions',
-  'nodes',
-  'subagents',
-  'details',
-  'settings',
-  'seen',
-  'compaction',
-  'search',
-  'beats',
-  'streamed',
-  'blob',
-  'cost',
-  'compare',
-  'findings',
-  'boundary',
-  'fork',
-  'rewind',
-  'undo',
-]
 
 const HEADERS = {
   'cache-control': 'no-store',
@@ -50,12 +29,12 @@ export function serveViewer(store: Store, port: number): Promise<Loopback> {
     .get('/', (context) => context.html(page))
     .post('/api/:method', async (context) => {
       const method = context.req.param('method')
-      if (!METHODS.includes(method as keyof StoreQueries)) return context.notFound()
-      return context.json({ value: await queries[method]!(...asList(await context.req.json())) })
+      const args = argumentsFor(method, await context.req.text())
+      return context.json({ value: await queries[method]!(...args) })
     })
     .get('/export/:id/:format', async (context) => {
       const { id, format } = context.req.param()
-      if (!Object.hasOwn(EXPORTS, format)) throw new DslError('USAGE', 'there is no such format')
+      if (!Object.hasOwn(EXPORTS, format)) throw malformed('there is no such format')
       const body = await download(store, id, format as ExportFormat)
       const name = `${id}.${EXPORTS[format as ExportFormat].extension}`
       const headers = {
@@ -64,6 +43,7 @@ export function serveViewer(store: Store, port: number): Promise<Loopback> {
       }
       return context.body(Readable.toWeb(body) as ReadableStream, 200, headers)
     })
+    .notFound((context) => context.text('The viewer has no such page. Use the address that "dsl view" printed.\n', 404))
     .onError((error, context) => {
       const { code, message } = expected(error)
       return context.json({ error: { code, message } }, 422)

@@ -106,6 +106,30 @@ test('a chart of many steps has a scale, figures on hover, targets that can be h
   }
 })
 
+test('a shared bar has the height, the label and the link of one step, and its marker those of another', async () => {
+  const store = await storeWith(async (session) => {
+    for (let turn = 1; turn <= 900; turn++) {
+      session.startTurn(`prompt ${turn}.`)
+      if (turn === 2) session.compact('A summary.', { keep: 1 })
+      session.startStep()
+      session.reply('answer', { usage: { inputTokens: turn === 1 ? 184_915 : 28_617, outputTokens: 5 } })
+      session.endTurn()
+    }
+  })
+  const { page, selected, status } = await view(store, 'session=s')
+  await eventually(status).toBe('3,601 rows')
+  const slice = page.getByRole('slider', { name: 'Context size' }).locator('.slice').first()
+  for (const [part, step, label] of [
+    ['.bar', 'Step 1.1', '184,915 tokens'],
+    ['.marker', 'Step 2.1', '28,617 tokens · after a compaction'],
+  ]) {
+    await slice.locator(part).hover()
+    expect(await page.getByRole('tooltip').innerText()).toBe(`${step}: ${label}`)
+    await slice.locator(part).click()
+    await eventually(selected).toContain(`${step} `)
+  }
+})
+
 test.each([1024, 700])('at %d px the inspector covers nothing of the tree', async (width) => {
   const { page, row } = await view(await demo(), 'session=fix-login', { viewport: { width, height: 768 } })
   await row('Step 1.1').click()

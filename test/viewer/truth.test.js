@@ -273,7 +273,7 @@ realTest(
     await open(`session=${claude}&kind=error`)
     await eventually(status).toBe('0 found')
     await open(`session=${failing}`)
-    await eventually(() => page.locator('.bar.failures').count()).toBe(2)
+    await eventually(() => page.locator('.marker.failures').count()).toBe(2)
   },
 )
 

@@ -27,12 +27,20 @@ const BAR_PX = 8
 
 const heightOf = ({ parts }: Point): number => parts.reduce((sum, part) => sum + part)
 
-/** A bar shows the highest point of its group. It leads to a marked one, if there is any. */
-function barsOf(points: Point[], perBar: number): { highest: Point; pick: number }[] {
+/** The indexes of two points in a group of neighbours. The bar stands for the highest, and its marker for the first marked one. */
+interface Bar {
+  highest: number
+  marked?: number
+}
+
+function barsOf(points: Point[], perBar: number): Bar[] {
+  const indexes = [...points.keys()]
   return Array.from({ length: Math.ceil(points.length / perBar) }, (_, bar) => {
-    const group = points.slice(bar * perBar, (bar + 1) * perBar)
-    const highest = group.reduce((best, point) => (heightOf(point) > heightOf(best) ? point : best))
-    return { highest, pick: bar * perBar + group.indexOf(group.find(({ isMarked }) => isMarked) ?? highest) }
+    const group = indexes.slice(bar * perBar, (bar + 1) * perBar)
+    return {
+      highest: group.reduce((best, index) => (heightOf(points[index]!) > heightOf(points[best]!) ? index : best)),
+      marked: group.find((index) => points[index]!.isMarked),
+    }
   })
 }
 
@@ -48,7 +56,7 @@ export function Plot({ label, points, looks, mark, scale, current, onPick }: Pro
   }, [])
   const perBar = Math.ceil(points.length / Math.max(Math.floor(width / BAR_PX), 1))
   const bars = useMemo(() => barsOf(points, perBar), [points, perBar])
-  const peak = Math.max(...bars.map(({ highest }) => heightOf(highest)))
+  const peak = Math.max(...bars.map(({ highest }) => heightOf(points[highest]!)))
   const last = points.length - 1
   const onKeyDown = (event: KeyboardEvent): void => {
     const index = {
@@ -64,6 +72,10 @@ export function Plot({ label, points, looks, mark, scale, current, onPick }: Pro
     setHovered(undefined)
     onPick(Math.min(Math.max(index, 0), last))
   }
+  const leadingTo = (index: number): Record<string, () => void> => ({
+    onPointerEnter: () => setHovered(index),
+    onClick: () => onPick(index),
+  })
   const describe = (point: Point | undefined): string | undefined => point && `${point.name}: ${point.text}`
   const tip = describe(points[hovered ?? (hasFocus ? current : -1)])
   return (
@@ -87,15 +99,18 @@ export function Plot({ label, points, looks, mark, scale, current, onPick }: Pro
         onBlur={() => setFocus(false)}
         onPointerLeave={() => setHovered(undefined)}
       >
-        {bars.map(({ highest, pick }, index) => (
-          <div
-            class={classes('bar', index === Math.floor(current / perBar) && 'here', points[pick]!.isMarked && mark)}
-            onPointerEnter={() => setHovered(pick)}
-            onClick={() => onPick(pick)}
-          >
-            {highest.parts.map((part, layer) => (
-              <i class={looks[layer]} style={{ height: `${(100 * part) / (peak || 1)}%` }} />
-            ))}
+        {bars.map(({ highest, marked }, index) => (
+          <div class={classes('slice', index === Math.floor(current / perBar) && 'here')}>
+            {marked === undefined ? (
+              <div class="marker" {...leadingTo(highest)} />
+            ) : (
+              <div class={classes('marker', mark)} {...leadingTo(marked)} />
+            )}
+            <div class="bar" {...leadingTo(highest)}>
+              {points[highest]!.parts.map((part, layer) => (
+                <i class={looks[layer]} style={{ height: `${(100 * part) / (peak || 1)}%` }} />
+              ))}
+            </div>
           </div>
         ))}
       </div>
