@@ -22,12 +22,16 @@ import { History, type Piece } from './history.ts'
 import { type SessionEvents, Snapshot, type StoredRow } from './snapshot.ts'
 import { absentPart, refusalToAppend } from './withheld.ts'
 
+/** A small segment is as quick to read as its cache entry. */
+export function isWorthCaching(pieces: Piece[]): boolean {
+  const bytes = pieces.reduce((sum, piece) => sum + piece.bytes, 0)
+  return pieces.length > 0 && bytes >= pieces[0]!.owner.volume.segmentBytes / 16
+}
+
 /** What follows from these pieces, by way of the cache. The last one's key covers all before it. */
 export function cachedFor<T>(pieces: Piece[], cache: Cache, name: string, workOut: () => T): T {
   const last = pieces.at(-1)
-  const bytes = pieces.reduce((sum, piece) => sum + piece.bytes, 0)
-  // A small segment is as quick to read as its cache entry.
-  if (!last?.key || bytes < last.owner.volume.segmentBytes / 16) return workOut()
+  if (!last?.key || !isWorthCaching(pieces)) return workOut()
   const key = `${name}-${last.key}`
   const cached = cache.get<T>(last.owner.id, key)
   if (cached) return cached

@@ -12,8 +12,7 @@ export type Reach = 'own' | 'inherited'
 
 /** A child whose header cannot be read is named too, so that the query reports it and does not pass over it. */
 function childIds(snapshot: StoredSnapshot, children: Child[], kin: Kin): string[] {
-  const unreadable = snapshot.spawns.filter((spawn) => kin.isUnreadable(spawn))
-  return [...children.map(({ id }) => id), ...unreadable.map(({ session }) => session)]
+  return [...children.map(({ id }) => id), ...kin.unreadableOf(snapshot.spawns)]
 }
 
 /** These sessions, then their linked sessions at any depth and on all branches, each once. */

@@ -4,11 +4,11 @@ import type { StoreContext } from '../log/context.ts'
 import { secretsAround } from '../log/credentials.ts'
 import type { Piece } from '../log/history.ts'
 import { cachedFor } from '../log/stored-snapshot.ts'
-import { expected, rethrowUnlessSessionFault } from '../model/errors.ts'
+import { expected, orElse, rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
 import { sessionDir } from '../storage/layout.ts'
-import { sessionIds } from '../storage/session-files.ts'
+import { readManifest, sessionIds } from '../storage/session-files.ts'
 import { isPrivate } from '../storage/withholding.ts'
 import { markOf, type MarkOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { chargedIn } from '../trajectory/parts.ts'
@@ -17,12 +17,13 @@ import { chosenTitle } from '../trajectory/title-choice.ts'
 import { maskedTitle } from '../trajectory/titles.ts'
 import { NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
 import type { Parent } from './kinship.ts'
+import { Soundness } from './soundness.ts'
 import { Kin, openIn } from './subagents.ts'
-import { type Provenance, type Trace, Traces } from './traces.ts'
+import { type Opened, type Provenance, provenanceOf, type Trace, Traces } from './traces.ts'
 
 export interface SessionSummary extends Headline, Provenance {
   id: string
-  /** Why the session cannot be read. Its status is then `damaged`, and it has none of the fields below. */
+  /** Why the session cannot be read. Its status is then `damaged`, and it has only the fields that its manifest tells. */
   error?: { code: string; message: string }
   createdAt?: number
   updatedAt?: number
@@ -56,9 +57,13 @@ interface DoubtfulTitle {
   pieces: Piece[]
 }
 
-function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [SessionSummary, Parent, DoubtfulTitle?] {
-  const session = traces.open(id)
+function summarize(
+  { cache, now }: StoreContext,
+  traces: Traces,
+  session: Opened,
+): [SessionSummary, Parent, DoubtfulTitle?] {
   const { files, pieces, parent } = session
+  const { id } = files
   const { header, fork, absentFrom } = files.manifest
   const { standing, lastTime, usage, spawns, provenance } = cachedFor(pieces, cache, 'summary', () =>
     digestOf(traces.of(session)),
@@ -79,6 +84,41 @@ function summarize({ cache, now }: StoreContext, traces: Traces, id: string): [S
   // A writer withholds a session from the first place of any known credential, so no event before that holds one.
   const isDoubtful = seq !== undefined && seq >= (files.manifest.withheld?.firstSeq ?? Infinity)
   return [summary, { id, header, spawns }, isDoubtful ? { seq, pieces } : undefined]
+}
+
+/** A damaged session keeps its place among its relatives, as far as its manifest can be read. */
+function summarizeDamaged(
+  { volume }: StoreContext,
+  id: string,
+  error: SessionSummary['error'],
+): [SessionSummary, Parent?] {
+  const summary = { id, status: 'damaged', error }
+  const manifest = orElse(() => readManifest(sessionDir(volume, id)).manifest, undefined)
+  if (!manifest) return [summary]
+  const { header, fork } = manifest
+  const known = defined({
+    ...provenanceOf(header.meta, []),
+    createdAt: header.createdAt,
+    meta: header.meta,
+    fork: fork && { parent: fork.parent, boundary: fork.boundary },
+  })
+  return [
+    { ...summary, ...known },
+    { id, header, spawns: [] },
+  ]
+}
+
+/** Notes each subagent's parent. A subagent that names no project or agent of its own has its parent's. */
+function linkSubagents({ volume }: StoreContext, summaries: Map<string, SessionSummary>, parents: Parent[]): void {
+  const kin = new Kin(volume, new Map(parents.map(({ id, header }) => [id, header])))
+  for (const parent of parents) {
+    const { project, agent, error } = summaries.get(parent.id)!
+    const children = error ? kin.subagentsOfDamaged(parent) : kin.subagentsOf(parent)
+    for (const id of [...children.map((child) => child.id), ...kin.unreadableOf(parent.spawns)]) {
+      const child = summaries.get(id)
+      if (child) summaries.set(id, { ...defined({ subagentOf: parent.id, project, agent }), ...child })
+    }
+  }
 }
 
 /** Makes a title again from its event, and masks the credentials that the session and its relatives have shown. */
@@ -111,27 +151,28 @@ function maskDoubtfulTitles(
 /** @internal */
 export function listSessions(context: StoreContext): SessionSummary[] {
   const traces = new Traces(context)
+  const soundness = new Soundness(traces, context.cache)
   const summaries = new Map<string, SessionSummary>()
   const parents: Parent[] = []
   const doubtful = new Map<Parent, DoubtfulTitle>()
   for (const id of sessionIds(context.volume)) {
     try {
-      const [summary, parent, title] = summarize(context, traces, id)
+      const session = traces.open(id)
+      soundness.check(session)
+      const [summary, parent, title] = summarize(context, traces, session)
       summaries.set(id, summary)
       parents.push(parent)
       if (title) doubtful.set(parent, title)
     } catch (error) {
       const { code, message } = expected(error)
-      if (code !== 'SESSION_NOT_FOUND') summaries.set(id, { id, status: 'damaged', error: { code, message } })
+      if (code === 'SESSION_NOT_FOUND') continue
+      const [summary, parent] = summarizeDamaged(context, id, { code, message })
+      summaries.set(id, summary)
+      if (parent) parents.push(parent)
     }
   }
   maskDoubtfulTitles(context, summaries, doubtful)
-  const kin = new Kin(context.volume, new Map(parents.map(({ id, header }) => [id, header])))
-  for (const parent of parents) {
-    const { project, agent } = summaries.get(parent.id)!
-    for (const { id } of kin.subagentsOf(parent))
-      summaries.set(id, { ...defined({ subagentOf: parent.id, project, agent }), ...summaries.get(id)! })
-  }
+  linkSubagents(context, summaries, parents)
   return [...summaries.values()]
 }
 

@@ -59,15 +59,28 @@ export class Kin {
     })
   }
 
+  /** The event that started a subagent may lie behind its parent's damage, so there the subagent's own word counts. */
+  subagentsOfDamaged(parent: Parent): Child[] {
+    const namesParent = (id: string): boolean => this.#headers.get(id)!.meta.subagentOf?.session === parent.header.id
+    const claiming = [...this.claiming(parent.id), ...(this.#folders.get(parent.id) ?? []).filter(namesParent)]
+    const ids = [...this.subagentsOf(parent).map(({ id }) => id), ...claiming]
+    return [...new Set(ids)].filter((id) => id !== parent.id).map((id) => ({ id, header: this.#headers.get(id)! }))
+  }
+
+  /** The ids of the sessions that these spawns name, and whose headers cannot be read. */
+  unreadableOf(spawns: readonly Spawn[]): string[] {
+    return spawns.filter((spawn) => this.#isUnreadable(spawn)).map(({ session }) => session)
+  }
+
   /** A session of that name may be the child, but its header is damaged or may not be read. */
-  isUnreadable({ session: id }: Spawn): boolean {
+  #isUnreadable({ session: id }: Spawn): boolean {
     return isSessionId(id) && !this.#headers.has(id) && isSession(sessionDir(this.#volume, id))
   }
 
   missingOf(parent: Parent): Spawn[] {
     const children = this.subagentsOf(parent)
     return parent.spawns.filter(
-      (spawn) => !children.some((child) => isSpawnOf(spawn, child)) && !this.isUnreadable(spawn),
+      (spawn) => !children.some((child) => isSpawnOf(spawn, child)) && !this.#isUnreadable(spawn),
     )
   }
 }
@@ -114,7 +127,7 @@ export function withSubagents(context: StoreContext, id: string): Map<string, St
   const snapshots = new Map([[id, openIn(context, id)]])
   for (const snapshot of snapshots.values()) {
     // Reading one of these fails, which is better than leaving it out without a word.
-    const unreadable = snapshot.spawns.filter((spawn) => kin.isUnreadable(spawn)).map(({ session }) => session)
+    const unreadable = kin.unreadableOf(snapshot.spawns)
     for (const child of [...childrenOf(snapshot, kin).map((one) => one.id), ...unreadable]) {
       if (!snapshots.has(child)) snapshots.set(child, openIn(context, child))
     }
