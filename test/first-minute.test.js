@@ -99,6 +99,7 @@ test('ls and stats select by day, project and agent, and stats groups by day and
     json('ls', ...args)
       .map(({ agent }) => agent)
       .toSorted()
+  expect(agents('--until', '2026-01-03', '--project', '/projects')).toEqual(['claude-code', 'codex'])
   expect(agents('--since', '2026-01-03', '--project', '/projects')).toEqual(['codex', 'pi'])
   expect([
     agents('--agent', 'claude'),
@@ -114,6 +115,7 @@ test('ls and stats select by day, project and agent, and stats groups by day and
     ['2026-01-04', outputs.pi],
     ['total', later],
   ])
+  expect(rows('--since', '2026-01-03', '--until', '2026-01-03').at(-1)).toEqual(['total', outputs.codex])
   expect(rows('--by', 'project', '--agent', 'pi')).toEqual([
     ['/projects/app-3', outputs.pi],
     ['total', outputs.pi],

@@ -36,6 +36,7 @@ const newCheckout = {
 const scratch = { ...newCheckout, keep: flag('Keep the scratch checkout, and print its path') }
 const selecting = {
   since: text('From this day on: a date (2026-12-31), days back (7d), or today'),
+  until: text('Up to the end of this day, given in the same way'),
   project: text('Only sessions that ran in this directory, or below it'),
   agent: {
     ...text('Only sessions of this agent'),

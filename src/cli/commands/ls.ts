@@ -2,7 +2,7 @@
 import stringWidth from 'string-width'
 import { fingerprint } from '../../log/credentials.ts'
 import { sharedLength } from '../../model/difference.ts'
-import { type Selection, selectorOf, startOf } from '../../query/selection.ts'
+import { type Selection, selectSessions } from '../../query/selection.ts'
 import { sessionTree } from '../../query/session-tree.ts'
 import { mayHoldSecret } from '../../secrets/find.ts'
 import { Masker } from '../../secrets/masker.ts'
@@ -86,10 +86,8 @@ function masked(session: SessionSummary): SessionSummary {
 
 export async function run(args: Common & Selection): Promise<number> {
   const store = await storeOf(args)
-  const since = startOf(args.since, Date.now())
   const all = await store.list()
-  const isSelected = selectorOf(args)
-  const sessions = all.filter((session) => session.error || (isSelected(session) && session.updatedAt! >= since))
+  const sessions = selectSessions(all, args, Date.now())
   const width = process.stdout.columns
   if (args.json) await printJsonLines(sessions.map(masked))
   else if (all.length === 0) tell(`There are no sessions in ${store.dir}. Start with "dsl import" or "dsl append".`)
