@@ -54,7 +54,7 @@ test('stats gives tokens, times and errors by session, model and tool, with own 
   ])
   expect((await stats(store, { by: 'model' })).rows).toMatchObject([{ name: 'big', ...own }, { name: 'script-1' }])
   expect((await stats(store, { by: 'tool' })).rows).toMatchObject([{ name: 'bash', ...tools }, { name: 'read' }])
-  expect(dsl(store, ['stats']).stdout).toMatch(/\ntotal +37 +90 +0 +8 +100 +4 +1 /)
+  expect(dsl(store, ['stats']).stdout).toMatch(/\ntotal +- +135 +4 +0.35s +2 +1 +1s +8 +37 +90 +0 +1 +100 +0.1s\n/)
 })
 
 test('the DuckDB query gives the totals of stats, over forks, copies, subagents, odd text and a torn line', async () => {

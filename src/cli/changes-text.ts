@@ -1,13 +1,12 @@
 // Changed files and patches, as text for a terminal.
-import stringWidth from 'string-width'
 import type { ChangedFile, ChangingCall, FileChange, StepChanges } from '../index.ts'
-import { inert, oneLine } from '../model/inert.ts'
+import { inert } from '../model/inert.ts'
 import { colour } from './output.ts'
-import { padded, preview, screenWidth } from './table.ts'
+import { type Column, preview, table } from './table.ts'
 
 const LETTERS = { added: 'A', modified: 'M', deleted: 'D', renamed: 'R' }
-const MAX_PATH_COLUMN = 44
-const MIN_CALL_COLUMN = 24
+/** A cut in the middle keeps the letter and the file's own name. */
+const NAME_LAYOUT = { minWidth: 32, cutAt: 'middle' } as const
 
 const pathText = (path: string): string => inert(path).replaceAll('\n', '\\n').replaceAll('\t', '\\t')
 
@@ -32,6 +31,7 @@ function callText({ name, command, subagent }: ChangingCall): string {
 
 interface Row {
   step: string
+  isFirstOfStep: boolean
   name: string
   counts: string
   cause: string
@@ -46,28 +46,24 @@ function rowsOf({ step, before, byUser, files, mayHaveWritten = [] }: StepChange
   return [
     ...files.map((file) => ({ name: nameText(file), counts: countsText(file), cause: causeOf(file) })),
     ...unseen,
-  ].map((row, index) => ({ ...row, step: index === 0 ? (step ?? '-') : '' }))
+  ].map((row, index) => ({ ...row, step: step ?? '-', isFirstOfStep: index === 0 }))
 }
+
+const COLUMNS: Column<Row>[] = [
+  { cell: ({ step, isFirstOfStep }) => (isFirstOfStep ? step : ''), pipedCell: ({ step }) => step },
+  { cell: ({ name }) => name, ...NAME_LAYOUT },
+  { cell: ({ counts }) => counts },
+  { cell: ({ cause }) => colour.dim(preview(cause)), minWidth: 12, priority: 1 },
+]
 
 /** One row for each file. */
 export function changeLines(steps: readonly StepChanges[]): string[] {
-  const rows = steps.flatMap(rowsOf)
-  const widthOf = (key: keyof Row): number => rows.reduce((most, row) => Math.max(most, stringWidth(row[key])), 0)
-  const [stepWidth, nameWidth, countsWidth] = [
-    widthOf('step'),
-    Math.min(widthOf('name'), MAX_PATH_COLUMN),
-    widthOf('counts'),
-  ]
-  return rows.map(({ step, name, counts, cause }) => {
-    const start = `${padded(step, stepWidth)}  ${padded(name, nameWidth)}  ${padded(counts, countsWidth)}  `
-    return start + colour.dim(preview(oneLine(cause), Math.max(screenWidth() - stringWidth(start), MIN_CALL_COLUMN)))
-  })
+  return table(COLUMNS, steps.flatMap(rowsOf))
 }
 
 /** One row for each file, with no step or cause. */
 export function fileLines(files: readonly FileChange[]): string[] {
-  const width = files.reduce((most, file) => Math.max(most, stringWidth(nameText(file))), 0)
-  return files.map((file) => `  ${padded(nameText(file), Math.min(width, MAX_PATH_COLUMN))}  ${countsText(file)}`)
+  return table([{ cell: nameText, ...NAME_LAYOUT }, { cell: countsText }], files, { indent: 2 })
 }
 
 /** A patch for a person to read. Its control characters are escaped, so `git apply` may not take it. */

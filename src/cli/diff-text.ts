@@ -10,9 +10,11 @@ import type { Diff, DiffSide, FinalFiles } from '../query/diff-types.ts'
 import { describeDivergence, describeLinked } from '../query/parting.ts'
 import { costText } from '../trajectory/cost.ts'
 import { contextTokens } from '../trajectory/usage.ts'
+import { COUNT, DURATION, type Unit } from './cells.ts'
 import { fileLines, patchLines } from './changes-text.ts'
+import { wrapped } from './notes.ts'
 import { colour } from './output.ts'
-import { preview, screenWidth, table } from './table.ts'
+import { type Column, preview, screenWidth, table } from './table.ts'
 
 const SHOWN_ITEMS = 10
 const SHOWN_FILES = 30
@@ -27,9 +29,11 @@ function shortened<T>(items: T[], noun: string, most: number, linesOf: (shown: T
 }
 
 function filesLines({ changes, labels, patch }: FinalFiles, isFull: boolean): string[] {
-  if (!changes) return ['The final files cannot be compared here. Run this in a clone of the project.']
+  if (!changes) return wrapped('The final files cannot be compared here. Run this in a clone of the project.')
   const doubted = (words: string, paths: string[] = []): string[] =>
-    paths.length > 0 ? [colour.dim(inert(`  Rebuilt from the log, and ${words}: ${paths.join(', ')}`))] : []
+    paths.length > 0
+      ? wrapped(inert(`Rebuilt from the log, and ${words}: ${paths.join(', ')}`), { indent: 2 }).map(colour.dim)
+      : []
   return [
     changes.length > 0 ? colour.bold('Final files, from A to B') : 'The final files are the same.',
     ...shortened(changes, 'more file', isFull ? Infinity : SHOWN_FILES, fileLines),
@@ -40,34 +44,39 @@ function filesLines({ changes, labels, patch }: FinalFiles, isFull: boolean): st
 }
 
 function endLines(title: string, { agent, test, answer }: DiffSide): string[] {
-  const row = (name: string, text: string): string =>
-    `  ${colour.dim(name.padEnd(11))}  ${preview(text, screenWidth() - 15)}`
   const tests = test && [
-    row('Last test', `${test.command} (step ${test.step}${test.session ? ' of a subagent' : ''})`),
-    row('Outcome', [OUTCOMES[test.outcome], ...test.counts].join('; ')),
+    ['Last test', `${test.command} (step ${test.step}${test.session ? ' of a subagent' : ''})`],
+    ['Outcome', [OUTCOMES[test.outcome], ...test.counts].join('; ')],
   ]
-  return [
-    colour.bold(`${title}${agent ? `, in ${agent}` : ''}`),
-    ...(tests ?? (agent ? [row('Last test', 'none')] : [])),
-    row('Last answer', answer ?? 'none'),
+  const rows = [...(tests ?? (agent ? [['Last test', 'none']] : [])), ['Last answer', answer ?? 'none']]
+  const columns: Column<string[]>[] = [
+    { cell: ([name]) => colour.dim(name) },
+    { cell: ([, text]) => preview(text!), minWidth: 20 },
   ]
+  return [colour.bold(`${title}${agent ? `, in ${agent}` : ''}`), ...table(columns, rows, { indent: 2 })]
 }
 
+/** A row of the totals: its name, A, B and their difference, with the figures in either form. */
+type Total = (form: keyof Unit) => string[]
+
+const TOTAL_COLUMNS = ['TOTAL', 'A', 'B', 'B-A'].map((heading, at): Column<Total> => ({
+  heading,
+  cell: (total) => total('rounded')[at] ?? '',
+  pipedCell: (total) => total('exact')[at] ?? '',
+  align: at > 0 ? 'right' : undefined,
+}))
+
 function totalsLines({ a, b }: Diff): string[] {
-  const row = (name: string, count: (one: DiffSide) => number): (string | number)[] => [
-    name,
-    count(a),
-    count(b),
-    count(b) - count(a),
-  ]
-  const rows = [
-    ...(a.steps === undefined ? [] : [row('steps', ({ steps = 0 }) => steps)]),
-    row('input tokens', ({ usage }) => contextTokens(usage)),
-    row('output tokens', ({ usage }) => usage.outputTokens),
-    row('time (ms)', ({ ms }) => ms),
-  ]
-  const costs = (a.cost ?? b.cost) ? [['cost (estimate)', costText(a), costText(b)]] : []
-  return table(['', 'A', 'B', 'B - A'], [...rows, ...costs])
+  const row =
+    (name: string, unit: Unit, valueOf: (one: DiffSide) => number): Total =>
+    (form) => [name, ...[valueOf(a), valueOf(b), valueOf(b) - valueOf(a)].map((value) => unit[form](value))]
+  return table(TOTAL_COLUMNS, [
+    ...(a.steps === undefined ? [] : [row('steps', COUNT, ({ steps = 0 }) => steps)]),
+    row('input tokens', COUNT, ({ usage }) => contextTokens(usage)),
+    row('output tokens', COUNT, ({ usage }) => usage.outputTokens),
+    row('time', DURATION, ({ ms }) => ms),
+    ...((a.cost ?? b.cost) ? [() => ['cost (estimate)', costText(a), costText(b)]] : []),
+  ])
 }
 
 /** A whole message, call or tool that only one side has, in one line. */
@@ -80,6 +89,12 @@ function entryText({ part, path, a, b }: Change): string | undefined {
   return `${path} ${role}: ${content.map(blockGist).join(' ')}`
 }
 
+/** An excerpt is wrapped and not cut, since the difference may be at its end. */
+function excerptLines(sign: string, excerpt: string): string[] {
+  const [first, ...rest] = wrapped(excerpt, { indent: 6, breaksWords: true })
+  return [`    ${sign}${first!.slice(5)}`, ...rest]
+}
+
 function changeLines(change: Change): string[] {
   const { path, a, b } = change
   const entry = entryText(change)
@@ -89,9 +104,9 @@ function changeLines(change: Change): string[] {
   }
   const [before, after] = excerpts({ path: [], a, b }).map(inert)
   return [
-    ...(path ? [`  ${inert(path)}`] : []),
-    ...(a === undefined ? [] : [colour.red(`    - ${before}`)]),
-    ...(b === undefined ? [] : [colour.green(`    + ${after}`)]),
+    ...(path ? wrapped(inert(path), { indent: 2 }) : []),
+    ...(a === undefined ? [] : excerptLines('-', before!).map(colour.red)),
+    ...(b === undefined ? [] : excerptLines('+', after!).map(colour.green)),
     ...(sameJson(a, b) ? [colour.dim('    They differ inside a credential.')] : []),
   ]
 }
@@ -106,17 +121,23 @@ function sectionLines(all: Change[], most: number): string[] {
 
 function requestLines(result: Diff, isFull: boolean): string[] {
   const { a, b, changes, linked = [], cacheBreak } = result
-  const verdict = [describeDivergence(result), ...(cacheBreak === undefined ? [] : [describeCacheBreak(cacheBreak)])]
+  const verdict = [
+    describeDivergence(result),
+    ...(cacheBreak === undefined ? [] : [describeCacheBreak(cacheBreak)]),
+  ].flatMap((sentence) => wrapped(inert(sentence)))
   if (a.agent && b.agent && a.agent !== b.agent && !isFull) {
     const count = counted(changes.length, 'change')
-    return [...verdict, `Two agents word their requests differently throughout (--full shows the ${count}).`]
+    return [
+      ...verdict,
+      ...wrapped(`Two agents word their requests differently throughout (--full shows the ${count}).`),
+    ]
   }
   const most = isFull ? Infinity : SHOWN_ITEMS
   return [
-    ...verdict.map(inert),
+    ...verdict,
     ...sectionLines(changes, most),
     ...shortened(linked, 'more linked session', most, (shown) =>
-      shown.flatMap((one) => ['', inert(describeLinked(one)), ...sectionLines(one.changes, most)]),
+      shown.flatMap((one) => ['', ...wrapped(inert(describeLinked(one))), ...sectionLines(one.changes, most)]),
     ),
   ]
 }

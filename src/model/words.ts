@@ -1,6 +1,24 @@
-// A count and a day in words, as both the CLI and the page give them.
+// A count, a duration and a day in words, as both the CLI and the page give them.
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
+}
+
+let compact: Intl.NumberFormat | undefined
+
+/** `950`, `12.3K` or `1.2M`. */
+export function compactNumber(count: number): string {
+  compact ??= new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 })
+  return compact.format(count)
+}
+
+/** A duration in one unit: `180 ms`, `3.6 s`, `42 s`, `4 min` or `2.5 h`. */
+export function roughDuration(ms: number): string {
+  const size = Math.abs(ms)
+  if (size < 999.5) return `${Math.round(ms)} ms`
+  if (size < 9950) return `${(ms / 1000).toFixed(1)} s`
+  if (size < 99_500) return `${Math.round(ms / 1000)} s`
+  if (size < 99.5 * 60_000) return `${Math.round(ms / 60_000)} min`
+  return `${compactNumber(ms / 3_600_000)} h`
 }
 
 /** The local day of a time, as `2026-12-31`. */

@@ -43,6 +43,7 @@ import { Draft } from './draft.ts'
 import { listSessions, newestOf, type SessionSummary } from './listing.ts'
 import { PendingRecording, recoverRecordings } from './pending.ts'
 import { type Removal, removeSessions } from './remove.ts'
+import { idsShortenedTo } from './short-ids.ts'
 import { withSubagents } from './subagents.ts'
 
 export interface StoreOptions {
@@ -185,11 +186,17 @@ export class Store {
     return isSession({ volume: this.context.volume, id: basename(dir), dir })
   }
 
-  /** @internal The id that is given, or else the only one that starts so. If none does, `last` is the newest session. */
+  /**
+   * @internal The id that is given, or else the only one that starts so or has that short form. If none does, `last` is
+   * the newest session.
+   */
   completeId(start: string): string {
     if (this.has(start)) return start
-    const matches = start === '' ? [] : this.ids().filter((id) => id.startsWith(start))
+    const ids = start === '' ? [] : this.ids()
+    const matches = ids.filter((id) => id.startsWith(start))
     if (matches.length === 1) return matches[0]!
+    const shortened = idsShortenedTo(start, ids)
+    if (shortened.length === 1) return shortened[0]!
     const newest = matches.length === 0 && start === 'last' && newestOf(listSessions(this.context))
     if (newest) return newest.id
     if (matches.length === 0) throw this.notFound(start)

@@ -6,7 +6,8 @@ import { continueCommand } from '../../run/origin.ts'
 import type { Store } from '../../store/store.ts'
 import { changeLines, patchLines, placeText } from '../changes-text.ts'
 import { locate, type OneSession } from '../locate.ts'
-import { colour, complain, printJsonLines, printLines, tell, warn } from '../output.ts'
+import { note, noteError, noteWarning, wrapped } from '../notes.ts'
+import { colour, printJsonLines, printLines } from '../output.ts'
 import { onThisTerminal } from '../running.ts'
 
 interface Args extends OneSession, NewCheckoutOptions {
@@ -56,7 +57,7 @@ function answerLines(
     ? ['', 'Try it again, from the files of that time:', `  ${continueCommand(store, id)} --at ${step}`]
     : []
   return [
-    colour.bold(heading),
+    ...wrapped(heading).map(colour.bold),
     ...changeLines(steps),
     ...(patch ? ['', ...patchLines(patch)] : []),
     ...retry.map(inert),
@@ -70,9 +71,9 @@ export async function run(args: Args): Promise<number> {
   const onTrial = (trial: Trial): void => {
     for (const line of describeFiles({ sources: trial.sources }).filter((one) => !said.has(one))) {
       said.add(line)
-      tell(line)
+      note(line)
     }
-    tell(trialText(trial, args))
+    note(trialText(trial, args))
   }
   return onThisTerminal(
     async ({ cwd, env, signal, stderr }) => {
@@ -81,7 +82,7 @@ export async function run(args: Args): Promise<number> {
       const problem = problemText(result, args)
       if (args.json) await printJsonLines([result])
       else if (!problem) await printLines(answerLines(result, store, id))
-      if (problem) complain(problem)
+      if (problem) noteError(problem)
       const { unconfirmed = [], unknown = [], guessedCommit } = result.labels ?? {}
       const doubtful = [
         ...unconfirmed.map((path) => `${path} (unconfirmed)`),
@@ -91,7 +92,7 @@ export async function run(args: Args): Promise<number> {
           : []),
       ]
       if (doubtful.length > 0)
-        warn(`this answer rests on rebuilt files that are not confirmed: ${doubtful.join(', ')}.`)
+        noteWarning(`this answer rests on rebuilt files that are not confirmed: ${doubtful.join(', ')}.`)
       return result.status === 'found' ? 0 : 1
     },
     { leavesInterrupt: false },

@@ -2,7 +2,8 @@
 import { changes, describeFiles } from '../../run/index.ts'
 import { changeLines, patchLines } from '../changes-text.ts'
 import { locate, type OneSession } from '../locate.ts'
-import { printJsonLines, printLines, tell, warn, write } from '../output.ts'
+import { note, noteWarning } from '../notes.ts'
+import { printJsonLines, printLines, write } from '../output.ts'
 
 interface Args extends OneSession {
   from?: string
@@ -19,11 +20,12 @@ export async function run(args: Args): Promise<void> {
   if (args.json) return printJsonLines(patch === undefined ? steps : [result])
   if (patch === undefined) {
     await printLines(changeLines(steps))
-    if (steps.length === 0) tell('No file changed.')
-    if (labels) tell('This session has no snapshots, so the log does not show all that its commands wrote.')
+    if (steps.length === 0) note('No file changed.')
+    if (labels) note('This session has no snapshots, so the log does not show all that its commands wrote.')
     return
   }
   await (process.stdout.isTTY ? printLines(patchLines(patch)) : write(patch))
-  for (const line of describeFiles({ labels })) tell(line)
-  if (notInPatch.length > 0) warn(`not in the patch, since the log lacks their content: ${notInPatch.join(', ')}.`)
+  for (const line of describeFiles({ labels })) note(line)
+  if (notInPatch.length > 0)
+    noteWarning(`not in the patch, since the log lacks their content: ${notInPatch.join(', ')}.`)
 }

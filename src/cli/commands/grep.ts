@@ -4,19 +4,37 @@ import { expected } from '../../model/errors.ts'
 import { oneLine } from '../../model/inert.ts'
 import { grep, type Hit, unsearchedIn } from '../../query/grep.ts'
 import { withLinked } from '../../query/linked.ts'
+import { shortIds } from '../../store/short-ids.ts'
 import { type Common, locateAll } from '../locate.ts'
-import { colour, complain, printJsonLines, printLines } from '../output.ts'
-import { preview, screenWidth } from '../table.ts'
+import { noteError } from '../notes.ts'
+import { colour, printJsonLines, printLines } from '../output.ts'
+import { preview, rowFormatter, screenWidth, terminalWidth } from '../table.ts'
 import { patternOf } from '../values.ts'
 
-const LEAD_CHARS = 30
+/** Starts a little before the match, so that the match shows however narrow its column is. */
+function excerptOf({ text, index, deprecated }: Hit): string {
+  const leadChars = Math.floor(screenWidth() / 6)
+  return preview((deprecated ? '[deprecated] ' : '') + (index > leadChars ? `…${text.slice(index - leadChars)}` : text))
+}
 
-function hitLine({ session, seq, step, type, deprecated, text, index }: Hit): string {
-  const place = [`${session}@${seq}`, step && `step ${step}`, oneLine(type), deprecated && 'deprecated']
-    .filter(Boolean)
-    .join('  ')
-  const near = index > LEAD_CHARS ? `…${text.slice(index - LEAD_CHARS)}` : text
-  return `${colour.cyan(place)}  ${preview(near, Math.max(screenWidth() - place.length - 2, 80))}`
+/** On a terminal, the hits of one session are aligned. A fork's may be in its parent, and then bear that id. */
+function hitFormatter(id: string, shortId: (id: string) => string): (hit: Hit) => string {
+  const padTo = (width: number): number => (terminalWidth() ? width : 0)
+  return rowFormatter<Hit>([
+    {
+      cell: ({ session, seq }) => colour.cyan(`${shortId(session)}@${seq}`),
+      pipedCell: ({ session, seq }) => `${session}@${seq}`,
+      padTo: padTo(`${shortId(id)}@9999`.length),
+    },
+    {
+      cell: ({ step }) => (step ? `step ${step}` : ''),
+      pipedCell: ({ step }) => `step ${step ?? '-'}`,
+      padTo: padTo(10),
+      priority: 2,
+    },
+    { cell: ({ type }) => colour.dim(oneLine(type)), padTo: padTo(17), minWidth: 17, priority: 1 },
+    { cell: excerptOf, minWidth: Math.floor(screenWidth() * 0.45) },
+  ])
 }
 
 export async function run(
@@ -32,8 +50,9 @@ export async function run(
   const unsearched = unsearchedIn(ids)
   let found = false
   let failed = false
-  async function* hits<T>(format: (hit: Hit) => T): AsyncGenerator<T> {
+  async function* hits<T>(formatterFor: (id: string) => (hit: Hit) => T): AsyncGenerator<T> {
     for (const id of ids) {
+      const format = formatterFor(id)
       try {
         const snapshot = store.snapshot(id)
         // Across a whole store every ancestor is searched too, so a fork's lineage need not be read.
@@ -43,11 +62,12 @@ export async function run(
           yield format(hit)
         }
       } catch (error) {
-        complain(expected(error).message)
+        noteError(expected(error).message)
         failed = true
       }
     }
   }
-  await (args.json ? printJsonLines(hits((hit) => hit)) : printLines(hits(hitLine)))
+  const shortId = shortIds(store.ids())
+  await (args.json ? printJsonLines(hits(() => (hit) => hit)) : printLines(hits((id) => hitFormatter(id, shortId))))
   return found && !failed ? 0 : 1
 }

@@ -29,7 +29,13 @@ async function report(results: ImportResult[], json: boolean | undefined, said =
   if (json) await printJsonLines(results)
   else if (rows.length > 0)
     await printLines(
-      table(['SESSION', 'FORMAT', 'STATUS', 'EVENTS', 'ADDED', 'FROM'], rows).slice(said.has('headings') ? 1 : 0),
+      table(
+        ['SESSION', 'FORMAT', 'STATUS', 'EVENTS', 'ADDED', 'FROM'].map((heading, at) => ({
+          heading,
+          cell: (row: (string | number)[]) => String(row[at]),
+        })),
+        rows,
+      ).slice(said.has('headings') ? 1 : 0),
     )
   if (rows.length > 0) said.add('headings')
   const placed = results.filter((result) => result.status !== 'failed')

@@ -1,23 +1,24 @@
 // `dsl log`
 import { gistOf } from '../../fold/gist.ts'
 import type { SessionEvent } from '../../model/events.ts'
+import { localTime } from '../cells.ts'
 import { type OneSession, openLog } from '../locate.ts'
 import { colour, printJsonLines, printLines, readerGone } from '../output.ts'
-import { localTime, padded, preview, screenWidth } from '../table.ts'
+import { type Column, preview, rowFormatter } from '../table.ts'
 
-const TYPE_WIDTH = 22
-
-function eventLine(event: SessionEvent): string {
-  const { seq, time, type, surfaceOp, deprecated } = event
+function gistCell(event: SessionEvent): string {
+  const { surfaceOp, deprecated } = event
   const replaces = typeof surfaceOp === 'object' && surfaceOp ? `[replaces ${surfaceOp.start}..${surfaceOp.end}] ` : ''
-  const gist = preview(
-    `${deprecated ? '[deprecated] ' : ''}${replaces}${gistOf(event)}`,
-    Math.max(screenWidth() - TYPE_WIDTH - 25, 20),
-  )
-  const name = padded(preview(type, TYPE_WIDTH), TYPE_WIDTH)
-  const place = colour.dim(`${String(seq).padStart(7)}  ${localTime(time).slice(11).padEnd(12)}`)
-  return `${place}  ${deprecated ? colour.dim(`${name}  ${gist}`) : `${colour.cyan(name)}  ${gist}`}`
+  const gist = preview(`${deprecated ? '[deprecated] ' : ''}${replaces}${gistOf(event)}`)
+  return deprecated ? colour.dim(gist) : gist
 }
+
+const COLUMNS: Column<SessionEvent>[] = [
+  { cell: ({ seq }) => colour.dim(seq), padTo: 7, align: 'right' },
+  { cell: ({ time }) => colour.dim(localTime(time).slice(11)), padTo: 12, priority: 1 },
+  { cell: ({ type, deprecated }) => (deprecated ? colour.dim : colour.cyan)(preview(type)), padTo: 22, minWidth: 22 },
+  { cell: gistCell, minWidth: 30 },
+]
 
 /** `tool`, `tool/` and `tool/*` all mean every type under `tool/`. */
 function typeFilter(patterns: string[] = []): (type: string) => boolean {
@@ -33,5 +34,5 @@ export async function run(args: OneSession & { type?: string[]; from?: string; f
     for await (const event of log.events({ from, follow: args.follow, signal: readerGone }))
       if (wanted(event.type)) yield format(event)
   }
-  await (args.json ? printJsonLines(selected((event) => event)) : printLines(selected(eventLine)))
+  await (args.json ? printJsonLines(selected((event) => event)) : printLines(selected(rowFormatter(COLUMNS))))
 }

@@ -1,9 +1,10 @@
 // `dsl test`
 import { inert } from '../../model/inert.ts'
-import { counted } from '../../model/words.ts'
+import { counted, roughDuration } from '../../model/words.ts'
 import { describeReplay, type FixtureResult, testFixtures } from '../../run/index.ts'
 import type { Common } from '../locate.ts'
-import { colour, printJsonLines, tell, warn, write } from '../output.ts'
+import { note, noteWarning, wrapped } from '../notes.ts'
+import { colour, printJsonLines, write } from '../output.ts'
 import { onThisTerminal } from '../running.ts'
 import { exitCodeFor } from '../signals.ts'
 
@@ -18,16 +19,20 @@ interface Args extends Common {
 /** Enough of what an agent printed to show why it ended early. */
 const TAIL_LINES = 10
 
-function lineOf({ path, status, replay, ms }: FixtureResult): string {
+/** All but the verdict stands this far in. */
+const indent = 'FAIL '.length
+
+function verdictLines({ path, status, replay, ms }: FixtureResult): string[] {
   const served = replay?.report.served?.length
   const facts = [
     replay && counted(replay.calls, 'call'),
     served && `${counted(served, 'step')} served from the log`,
     replay?.differences.length && counted(replay.differences.length, 'difference'),
-    `${(ms / 1000).toFixed(1)} s`,
+    roughDuration(ms),
   ]
   const verdict = status === 'passed' ? colour.green('ok  ') : colour.red('FAIL')
-  return `${verdict} ${inert(path)} (${facts.filter(Boolean).join(', ')})\n`
+  const [first, ...rest] = wrapped(`${inert(path)} (${facts.filter(Boolean).join(', ')})`, { indent })
+  return [`${verdict} ${first!.slice(indent)}`, ...rest]
 }
 
 function explain({ status, error, replay }: FixtureResult): string[] {
@@ -42,18 +47,28 @@ function explain({ status, error, replay }: FixtureResult): string[] {
 }
 
 function print(result: FixtureResult): void {
-  const details = explain(result).map((text) => `${inert(text).replace(/^/gm, '     ')}\n`)
-  void write(lineOf(result) + details.join(''))
+  const details = explain(result).flatMap((text) => wrapped(inert(text), { indent }))
+  void write(`${[...verdictLines(result), ...details].join('\n')}\n`)
 }
 
 export function run({ paths = [], jobs, json, link, keep, ...args }: Args): Promise<number> {
   return onThisTerminal(
     async ({ cwd, env, signal }) => {
       const onResult = json ? (result: FixtureResult): void => void printJsonLines([result]) : print
-      const options = { cwd, env, signal, jobs: Number(jobs), with: args.with, link, keep, onNotice: warn, onResult }
+      const options = {
+        cwd,
+        env,
+        signal,
+        jobs: Number(jobs),
+        with: args.with,
+        link,
+        keep,
+        onNotice: noteWarning,
+        onResult,
+      }
       const results = await testFixtures(paths, options)
       const failed = results.filter(({ status }) => status !== 'passed').length
-      tell(`${counted(results.length - failed, 'fixture')} passed${failed > 0 ? `, and ${failed} failed` : ''}.`)
+      note(`${counted(results.length - failed, 'fixture')} passed${failed > 0 ? `, and ${failed} failed` : ''}.`)
       return signal.aborted ? exitCodeFor(signal.reason) : Number(failed > 0)
     },
     { leavesInterrupt: false },

@@ -1,4 +1,5 @@
 // `dsl verify`
+import { join, sep } from 'node:path'
 import { verify } from '../../fixture/checked.ts'
 import type { Finding } from '../../integrity/findings.ts'
 import type { VerifyReport } from '../../integrity/verify.ts'
@@ -6,26 +7,47 @@ import { describePlace, DslError } from '../../model/errors.ts'
 import { inert } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
 import { type Common, locateAll } from '../locate.ts'
-import { colour, printJsonLines, printLines, tell } from '../output.ts'
+import { note, wrapped } from '../notes.ts'
+import { colour, printJsonLines, printLines } from '../output.ts'
 import { withProgress } from '../progress.ts'
+import { type Column, table, terminalWidth } from '../table.ts'
 
 const SEVERITY_COLOURS = { error: colour.red, warning: colour.yellow, note: colour.dim }
 
-function findingLines(finding: Finding): string[] {
+/** A terminal gets the file's path within the folder of its session, whose row stands above. A whole one would not fit. */
+function findingLines(finding: Finding, folder: string): string[] {
   const label = SEVERITY_COLOURS[finding.severity](finding.severity)
-  return [`  ${label} ${inert(`${describePlace(finding)}: ${finding.problem}.`)}`, `    ${inert(finding.remedy)}`]
+  const place = terminalWidth() ? describePlace(finding).replace(folder + sep, '') : describePlace(finding)
+  return [
+    ...wrapped(`${label} ${inert(`${place}: ${finding.problem}.`)}`, { indent: 2 }),
+    ...wrapped(inert(finding.remedy), { indent: 4 }),
+  ]
 }
 
-function reportLines({ id, ok, events, head, uncovered, findings }: VerifyReport, width: number): string[] {
-  const summary = ok ? `${counted(events, 'event').padStart(17)}  ${colour.dim(`head ${head}`)}` : ''
-  const open = uncovered
-    ? [`  The head does not cover seqs ${uncovered[0]} to ${uncovered[1]} yet. "dsl seal" seals them.`]
-    : []
-  return [
-    `${ok ? colour.green('ok    ') : colour.red('FAILED')}  ${id.padEnd(width)}  ${summary}`.trimEnd(),
-    ...open,
-    ...findings.flatMap(findingLines),
-  ]
+const headText = ({ ok, head }: VerifyReport): string => (ok ? colour.dim(`head ${head}`) : '')
+
+const COLUMNS: Column<VerifyReport>[] = [
+  { cell: ({ ok }) => (ok ? colour.green('ok') : colour.red('FAILED')), padTo: 'FAILED'.length },
+  { cell: ({ id }) => id },
+  { cell: ({ ok, events }) => (ok ? counted(events, 'event') : ''), align: 'right', priority: 2 },
+  { cell: headText, priority: 1 },
+]
+
+function reportLines(reports: VerifyReport[], storeDir: string): string[] {
+  const rows = table(COLUMNS, reports)
+  return reports.flatMap((report, at) => {
+    const { id, ok, head, uncovered, findings } = report
+    // A head is of use only whole. Where it does not fit its row, a single session gets a line for it.
+    const needsHeadLine = ok && reports.length === 1 && !rows[at]!.includes(head!)
+    const open =
+      uncovered && `The head does not cover seqs ${uncovered[0]} to ${uncovered[1]} yet. "dsl seal" seals them.`
+    return [
+      rows[at]!,
+      ...(needsHeadLine ? [`  ${headText(report)}`] : []),
+      ...(open ? wrapped(open, { indent: 2 }) : []),
+      ...findings.flatMap((finding) => findingLines(finding, join(storeDir, id))),
+    ]
+  })
 }
 
 export async function run(args: Common & { sessions: string[]; head?: string }): Promise<number> {
@@ -37,9 +59,8 @@ export async function run(args: Common & { sessions: string[]; head?: string }):
     })
   }
   const reports = await withProgress('verifying', (onProgress) => verify(store, { sessions: ids, head, onProgress }))
-  const width = reports.reduce((most, { id }) => Math.max(most, id.length), 0)
-  await (args.json ? printJsonLines(reports) : printLines(reports.flatMap((report) => reportLines(report, width))))
+  await (args.json ? printJsonLines(reports) : printLines(reportLines(reports, store.dir)))
   const failed = reports.filter(({ ok }) => !ok).length
-  tell(`Verified ${counted(reports.length, 'session')}: ${failed > 0 ? `${failed} failed` : 'no errors'}.`)
+  note(`Verified ${counted(reports.length, 'session')}: ${failed > 0 ? `${failed} failed` : 'no errors'}.`)
   return failed > 0 ? 1 : 0
 }
