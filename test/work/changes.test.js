@@ -41,12 +41,12 @@ describe('changes', () => {
     ])
     expect(rowsOf(await host.dsl('changes', 'fixtures/work'))).toEqual([
       '1.2 | M a.txt | +2 -1 | Write',
-      'D gone.txt | +0 -1 | Bash: rm gone.txt',
+      '1.2 | D gone.txt | +0 -1 | Bash: rm gone.txt',
       '1.3 | M a.txt | +1 -0 | Bash: sh fmt.sh',
       "1.4 | A sub.txt | +1 -0 | a subagent's Bash: echo sub > sub.txt",
       expect.stringMatching(/^1\.5 \| A big\.bin \| \? \| Bash: git mv/),
-      expect.stringMatching(/^A logo\.png \| binary \| Bash: git mv/),
-      expect.stringMatching(/^R old\.txt -> new\.txt \| \+0 -0 \| Bash: git mv/),
+      expect.stringMatching(/^1\.5 \| A logo\.png \| binary \| Bash: git mv/),
+      expect.stringMatching(/^1\.5 \| R old\.txt -> new\.txt \| \+0 -0 \| Bash: git mv/),
     ])
     const [{ files }] = parseLines((await host.dsl('changes', 'fixtures/work', '--json', '--', 'sub.txt')).stdout)
     expect(files[0].calls).toMatchObject([{ subagent: { session: 'work-sub-1', step: '1.2' } }])

@@ -78,8 +78,8 @@ describe('in the checkout where it ran', () => {
     await log.import()
     expect(await rowsOf(host)).toEqual([
       '1.3 | M a.txt | +1 -1 (unknown) | Bash: sh fmt.sh',
-      'M b.txt | +1 -1 | Bash: sh fmt.sh',
-      '? may have written files | Bash: sh fmt.sh',
+      '1.3 | M b.txt | +1 -1 | Bash: sh fmt.sh',
+      '1.3 | ? may have written files | - | Bash: sh fmt.sh',
       '1.5 | M a.txt | +1 -1 | Edit',
     ])
     expect(await at(host, '1.3')).toMatchObject({ files: FILES, unconfirmed: ['a.txt', 'b.txt'] })
@@ -107,7 +107,7 @@ describe('in the checkout where it ran', () => {
     expect((await rowsOf(host)).slice(0, -1)).toEqual([
       expect.stringMatching(/^1\.1 \| A pkg\/made\.txt \| \+1 -0 \| Bash: cat > made\.txt/),
       '1.2 | R pkg/old/x.txt -> pkg/new/x.txt | +0 -0 | Bash: git mv old new && rm page.md',
-      'D pkg/page.md | +0 -1 | Bash: git mv old new && rm page.md',
+      '1.2 | D pkg/page.md | +0 -1 | Bash: git mv old new && rm page.md',
       "1.3 | M pkg/crlf.txt | +1 -1 | a subagent's Edit",
       '1.4 | A pkg/out.log | +1 -0 | Write',
     ])
@@ -219,7 +219,7 @@ describe('elsewhere', () => {
     fs.rmSync(host.cwd, { recursive: true })
     expect(await rowsOf(other)).toEqual([
       '1.1 | M a.txt | +1 -1 | Edit',
-      '1.2 | ? may have written files | Bash: npm run --if-present format',
+      '1.2 | ? may have written files | - | Bash: npm run --if-present format',
       '1.3 | M a.txt | +1 -1 | Edit',
     ])
     const { patch } = await changes(await other.store(), 'run', { cwd: other.cwd, env: other.env, patch: true })
