@@ -7,6 +7,8 @@ export interface Command {
   aliases?: string[]
   summary: string
   options?: Record<string, Options>
+  /** Whether its output on a terminal goes through the pager. One that shows progress, follows or serves must not. */
+  paged?: boolean | ((args: Record<string, unknown>) => boolean)
   examples: [command: string, meaning: string][]
   /** Each command's code loads only when it runs. `run` may return the exit code. */
   load(): Promise<{ run(args: never): Promise<number | void> }>

@@ -54,6 +54,7 @@ const midTurn: Options = {
 export const COMMON_OPTIONS = {
   store: text('The store. Default: DSL_STORE, or the nearest .dsl upward'),
   json: flag('Print JSON, one value a line'),
+  pager: { ...flag('Page long output on a terminal; --no-pager does not'), default: true },
   'allow-type': texts('Treat this unknown event type as ignorable'),
 }
 
@@ -87,13 +88,15 @@ export const COMMANDS: Command[] = [
       ['dsl ls --project . --since 7d', 'What ran here this week'],
       ['dsl ls --json | jq -r .id', 'Only the ids'],
     ],
+    paged: true,
     load: () => import('./commands/ls.ts'),
   },
   {
     usage: 'show <session>',
     summary: 'Print the transcript, with what compaction hid from the model',
     options: { at, full: flag('Do not shorten tool output, reasoning and injected context') },
-    examples: [['dsl show fix-login --full | less', 'Read all of it']],
+    examples: [['dsl show fix-login --full', 'Read all of it']],
+    paged: true,
     load: () => import('./commands/show.ts'),
   },
   {
@@ -105,6 +108,7 @@ export const COMMANDS: Command[] = [
       follow: { ...flag('Wait for new events'), alias: 'f' },
     },
     examples: [['dsl log fix-login --type tool/call --json | jq -r .data.name', 'The tools that ran']],
+    paged: ({ follow }) => !follow,
     load: () => import('./commands/log.ts'),
   },
   {
@@ -112,6 +116,7 @@ export const COMMANDS: Command[] = [
     summary: 'Print the messages that the model saw',
     options: { at },
     examples: [['dsl messages fix-login --at 2.3', 'As of the model call of turn 2, step 3']],
+    paged: true,
     load: () => import('./commands/messages.ts'),
   },
   {
@@ -126,6 +131,7 @@ export const COMMANDS: Command[] = [
       },
     },
     examples: [['dsl request fix-login --at 2.3 --format openai > body.json', 'A body to send again']],
+    paged: true,
     load: () => import('./commands/request.ts'),
   },
   {
@@ -140,6 +146,7 @@ export const COMMANDS: Command[] = [
       ['dsl changes fix-login -- src/tax.js', 'The steps that changed one file'],
       ['dsl changes fix-login --from 1.9 --to 1.10 --patch', 'What step 1.9 did'],
     ],
+    paged: true,
     load: () => import('./commands/changes.ts'),
   },
   {
@@ -315,6 +322,7 @@ export const COMMANDS: Command[] = [
       ['dsl diff fix-login retry', 'Two tries: their files, tests, answers and cost, and then their requests'],
       ['dsl diff fix-login@2.3 fix-login@2.4', 'Two steps: what changed, and where the cacheable prefix broke'],
     ],
+    paged: true,
     load: () => import('./commands/diff.ts'),
   },
   {
@@ -346,6 +354,7 @@ export const COMMANDS: Command[] = [
       ['dsl export fix-login --format pi --at 2.3 > retry.jsonl', 'For pi --session retry.jsonl'],
       ['dsl export fix-login --format otlp --endpoint http://localhost:4318', 'Spans to a collector'],
     ],
+    paged: ({ endpoint }) => !endpoint,
     load: () => import('./commands/export.ts'),
   },
   {
@@ -359,6 +368,7 @@ export const COMMANDS: Command[] = [
       ['dsl stats --by model', 'Where the tokens went'],
       ['dsl stats --by day --since 30d --agent codex', 'A month of Codex'],
     ],
+    paged: true,
     load: () => import('./commands/stats.ts'),
   },
   {
@@ -369,6 +379,7 @@ export const COMMANDS: Command[] = [
       'fixed-strings': { ...flag('The pattern is plain text, not a regular expression'), alias: 'F' },
     },
     examples: [[`dsl grep -i 'rm -rf'`, 'In every session']],
+    paged: true,
     load: () => import('./commands/grep.ts'),
   },
   {

@@ -4,7 +4,7 @@ import { DslError, expected } from '../model/errors.ts'
 import { type Command, commandNamed, nameOf } from './command.ts'
 import { COMMANDS, COMMON_OPTIONS } from './commands.ts'
 import { overview } from './help.ts'
-import { complain, watchOutput, write } from './output.ts'
+import { complain, paged, watchOutput, write } from './output.ts'
 
 const USAGE_CODES = new Set([
   'USAGE',
@@ -82,7 +82,9 @@ export async function main(argv: string[], version: string): Promise<number> {
     const command = commandNamed(COMMANDS, String(args._[0]))
     if (!command || args.help || args.version) return 0
     refuseOddValues(args, command)
-    return (await (await command.load()).run(args as never)) ?? 0
+    const { run } = await command.load()
+    const isPaged = args.pager && (typeof command.paged === 'function' ? command.paged(args) : command.paged)
+    return (await (isPaged ? paged(() => run(args as never)) : run(args as never))) ?? 0
   } catch (error) {
     const { code, message } = expected(error)
     complain(message)

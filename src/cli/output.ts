@@ -2,6 +2,7 @@
 import { once } from 'node:events'
 import picocolors from 'picocolors'
 import { inert, inertJson } from '../model/inert.ts'
+import { Pager, pagerCommand } from './pager.ts'
 
 type Many<T> = Iterable<T> | AsyncIterable<T>
 
@@ -10,7 +11,7 @@ const wantsColour = (stream: NodeJS.WriteStream): boolean => Boolean(stream.isTT
 export const colour = picocolors.createColors(wantsColour(process.stdout))
 const errorColour = picocolors.createColors(wantsColour(process.stderr))
 
-/** Aborts when the reader of stdout has gone, as `head` does once it has seen enough. */
+/** Aborts when the reader of stdout has gone, as `head` does once it has seen enough, or the user has quit the pager. */
 const reader = new AbortController()
 export const readerGone: AbortSignal = reader.signal
 
@@ -24,9 +25,37 @@ export function watchOutput(): void {
   })
 }
 
+async function writePlain(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, 'drain').catch(() => {})
+}
+
+let writeOutput = writePlain
+/** What is meant for stderr while a pager has the terminal. */
+let heldNotes: string[] | undefined
+
+/**
+ * Runs a command with its output in the pager, if stdout is a terminal. The pager starts with the first output. Notes for
+ * that terminal follow when the pager has ended, since it would paint over them.
+ */
+export async function paged<T>(work: () => Promise<T>): Promise<T> {
+  const command = process.stdout.isTTY && pagerCommand(process.env)
+  if (!command) return work()
+  let pager: Pager | undefined
+  writeOutput = (text) => (pager ??= new Pager(command, { writePlain, onQuit: () => reader.abort() })).write(text)
+  heldNotes = process.stderr.isTTY ? [] : undefined
+  try {
+    return await work()
+  } finally {
+    await pager?.close()
+    process.stderr.write(heldNotes?.join('') ?? '')
+    writeOutput = writePlain
+    heldNotes = undefined
+  }
+}
+
 /** Waits for a slow reader, so that memory stays flat. False if the reader has gone. */
 export async function write(text: string): Promise<boolean> {
-  if (!readerGone.aborted && !process.stdout.write(text)) await once(process.stdout, 'drain').catch(() => {})
+  if (!readerGone.aborted) await writeOutput(text)
   return !readerGone.aborted
 }
 
@@ -52,15 +81,20 @@ export async function printJsonLines(values: Many<unknown>): Promise<void> {
   }
 }
 
+function writeNote(text: string): void {
+  if (heldNotes) heldNotes.push(text)
+  else process.stderr.write(text)
+}
+
 /** For people, on stderr. */
 export function tell(text: string): void {
-  process.stderr.write(`${inert(text)}\n`)
+  writeNote(`${inert(text)}\n`)
 }
 
 export function warn(text: string): void {
-  process.stderr.write(`${errorColour.yellow('warning:')} ${inert(text)}\n`)
+  writeNote(`${errorColour.yellow('warning:')} ${inert(text)}\n`)
 }
 
 export function complain(text: string): void {
-  process.stderr.write(`${errorColour.red('error:')} ${inert(text)}\n`)
+  writeNote(`${errorColour.red('error:')} ${inert(text)}\n`)
 }
