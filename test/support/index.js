@@ -85,7 +85,8 @@ export const errorsOf = async (store, options) =>
   (await findingsOf(store, options)).filter(({ severity }) => severity === 'error')
 
 export function run(command, args, options) {
-  const env = { ...process.env, DSL_STORE: '', ...options?.env }
+  // In a pseudo-terminal, a pager would wait for a key.
+  const env = { ...process.env, DSL_PAGER: '', DSL_STORE: '', ...options?.env }
   const { status, stdout, stderr } = spawnSync(command, args, { encoding: 'utf8', maxBuffer: 1 << 28, ...options, env })
   return { status, stdout, stderr }
 }

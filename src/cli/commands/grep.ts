@@ -1,4 +1,5 @@
 // `dsl grep`
+import { setImmediate as yieldToLoop } from 'node:timers/promises'
 import { ownPieces } from '../../log/history.ts'
 import { expected } from '../../model/errors.ts'
 import { oneLine } from '../../model/inert.ts'
@@ -7,7 +8,7 @@ import { withLinked } from '../../query/linked.ts'
 import { shortIds } from '../../store/short-ids.ts'
 import { type Common, locateAll } from '../locate.ts'
 import { noteError } from '../notes.ts'
-import { colour, printJsonLines, printLines } from '../output.ts'
+import { colour, printJsonLines, printLines, readerGone } from '../output.ts'
 import { preview, rowFormatter, screenWidth, terminalWidth } from '../table.ts'
 import { patternOf } from '../values.ts'
 
@@ -52,6 +53,9 @@ export async function run(
   let failed = false
   async function* hits<T>(formatterFor: (id: string) => (hit: Hit) => T): AsyncGenerator<T> {
     for (const id of ids) {
+      // A search without hits writes nothing, and would not notice that the user has quit the pager.
+      await yieldToLoop()
+      if (readerGone.aborted) return
       const format = formatterFor(id)
       try {
         const snapshot = store.snapshot(id)
