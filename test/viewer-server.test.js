@@ -48,6 +48,7 @@ test('a malformed request gets a clear error, and no stack trace in the terminal
   expect(await post('cost', '["../elsewhere"]')).toMatch(/session id/)
   for (const method of ['settings', 'compaction', 'boundary', 'rewind', 'undo', 'streamed'])
     expect(await post(method, '["fix-login", 99999]')).toMatch(/99,?99\d/)
+  expect(await post('discardFork', '["try-index"]')).toContain('is not a new fork')
   const astray = await fetch(new URL('export/%E0%A4%A', server.output.stdout.trim()))
   expect(await astray.text()).toMatch(/^The viewer has no such page/)
   server.child.kill('SIGINT')

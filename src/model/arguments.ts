@@ -10,18 +10,40 @@ function quoteNumbers(json: string): string {
   return json.replace(STRING_OR_NUMBER, (token) => (token.startsWith('"') ? token : `"\\u0000#${token}"`))
 }
 
+function textOf(value: unknown, indent?: number): string {
+  return typeof value === 'string' && !value.startsWith('\0#')
+    ? value
+    : JSON.stringify(value, undefined, indent).replace(QUOTED_NUMBER, '$1')
+}
+
 /** Each argument by its name: a string without its escapes, and any other value as JSON. None, if the text is no object. */
 export function argumentsOf(json: string, indent?: number): [name: string, text: string][] {
   const input = tryParseJson(quoteNumbers(json))
-  if (!isObject(input)) return []
-  const textOf = (value: unknown): string =>
-    typeof value === 'string' && !value.startsWith('\0#')
-      ? value
-      : JSON.stringify(value, undefined, indent).replace(QUOTED_NUMBER, '$1')
-  return Object.entries(input).map(([name, value]) => [name, textOf(value)])
+  return isObject(input) ? Object.entries(input).map(([name, value]) => [name, textOf(value, indent)]) : []
 }
 
-/** The same as lines of text. */
+/** Deeper values stay JSON, so that a log cannot exhaust the stack. */
+const MAX_DEPTH = 8
+
+function fieldsIn(value: object, path: string, depth: number): [path: string, text: string][] {
+  return Object.entries(value).flatMap(([name, part]: [string, unknown]): [string, string][] => {
+    const own = Array.isArray(value) ? `${path}[${name}]` : path ? `${path}.${name}` : name
+    const text = textOf(part, 2)
+    const isSplit = typeof part === 'object' && part !== null && depth < MAX_DEPTH && /\\[n"]/.test(text)
+    return isSplit ? fieldsIn(part, own, depth + 1) : [[own, text]]
+  })
+}
+
+/**
+ * The same for an object or an array, in which a nested value is split too if JSON would escape its line breaks or
+ * quotes. Its parts then have paths such as `edits[0].text`.
+ */
+export function readableFields(json: string): [path: string, text: string][] {
+  const value = tryParseJson(quoteNumbers(json))
+  return typeof value === 'object' && value !== null ? fieldsIn(value, '', 0) : []
+}
+
+/** The arguments as lines of text. */
 export function argumentLines(json: string, indent?: number): string {
   const lines = argumentsOf(json, indent).map(([name, text]) => `${name}: ${text}`)
   return lines.length > 0 ? lines.join('\n') : json

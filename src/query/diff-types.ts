@@ -17,7 +17,7 @@ export interface RunEnd {
 
 /** How the run ended is given for two whole runs, and not for two positions. */
 export interface DiffSide extends Cost, Partial<RunEnd> {
-  /** Along the active path, up to the position. A whole run's figures include its linked sessions. */
+  /** Along the active path up to the position, with all that a fork inherits. A whole run's figures include its linked sessions. */
   usage: Tokens
   /** The time in which the model or a tool was at work. */
   ms: number

@@ -10,11 +10,11 @@ import { labelsOf } from '../workspace/labels.ts'
 import { type FileState, SessionFiles } from '../workspace/session-files.ts'
 import type { FinalFiles, FinalFilesOptions } from './diff-types.ts'
 
-/** Undefined unless both runs have working files. */
-export async function finalFiles(
+/** The working files at the end of each run. Undefined unless both runs have some. */
+export async function finalStates(
   sides: [StoredSnapshot, StoredSnapshot],
-  { cwd, env = process.env, patch }: FinalFilesOptions,
-): Promise<FinalFiles | undefined> {
+  { cwd, env = process.env }: FinalFilesOptions,
+): Promise<[FileState, FileState] | undefined> {
   const endOf = async ({ context, id, lastSeq }: StoredSnapshot): Promise<FileState | undefined> => {
     const store = new Store(context)
     const filesFrom = (dir: string): SessionFiles => new SessionFiles(store, id, { cwd: dir, env, startsAgent: false })
@@ -27,6 +27,16 @@ export async function finalFiles(
     ).at(lastSeq)
   }
   const [a, b] = await Promise.all(sides.map(endOf))
+  return a && b && [a, b]
+}
+
+/** Undefined unless both runs have working files. */
+export async function finalFiles(
+  sides: [StoredSnapshot, StoredSnapshot],
+  options: FinalFilesOptions,
+): Promise<FinalFiles | undefined> {
+  const { env = process.env, patch } = options
+  const [a, b] = (await finalStates(sides, options)) ?? []
   if (!a || !b) return undefined
   const pairs = await compareStates(a, b)
   if (!pairs) return {}

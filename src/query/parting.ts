@@ -8,14 +8,16 @@ import { sameJson } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
 import { modelCalls } from '../trajectory/model-calls.ts'
 import type { Trajectory } from '../trajectory/trajectory.ts'
-import { NO_TOKENS } from '../trajectory/usage.ts'
+import { addTokens, NO_TOKENS } from '../trajectory/usage.ts'
 import { asRecorded, comparable, type Compared, type Header, headerChanges, PART_NAMES } from './changes.ts'
 import type { Diff, DiffSide, Divergence, LinkedDiff } from './diff-types.ts'
 import type { NoiseFilter } from './noise-filter.ts'
 import { pathCost } from './prices.ts'
 
-export function sideOf(snapshot: Snapshot, { seq, usage = NO_TOKENS, ms = 0 }: Trajectory): DiffSide {
-  return { usage, ms, ...pathCost(snapshot, seq) }
+/** The figures are those of the whole path. So a fork's include what it inherits, whether it shares its parent's events or has a copy. */
+export function sideOf(snapshot: Snapshot, trajectory: Trajectory): DiffSide {
+  const { seq, usage = NO_TOKENS, inheritedUsage = NO_TOKENS, ms = 0 } = trajectory
+  return { usage: addTokens(usage, inheritedUsage), ms, ...pathCost(snapshot, seq) }
 }
 
 export function transcript(snapshot: Snapshot): Message[] {

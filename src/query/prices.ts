@@ -22,9 +22,10 @@ export function costOfAll({ options }: Snapshot, charges: Charged[]): Cost {
   return charges.map((charge) => prices.costOf(charge)).reduce(addCosts, {})
 }
 
-/** Of the path to a seq, with what it inherits. */
+/** Of the path to a seq, with what it inherits. An imported fork's copies of responses are priced like its own. */
 export function pathCost(snapshot: Snapshot, seq: number): Cost {
-  return costOfAll(snapshot, pathCharges(snapshot, seq))
+  const asOwn = (expense: Charged): Charged => ({ ...expense, charge: { ...expense.charge, inherited: false } })
+  return costOfAll(snapshot, pathCharges(snapshot, seq).map(asOwn))
 }
 
 /** Of a session's own calls, on all its branches. */

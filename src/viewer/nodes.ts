@@ -2,6 +2,7 @@
 import { blockGist } from '../fold/gist.ts'
 import { argumentsOf } from '../model/arguments.ts'
 import { asText, omit } from '../model/json.ts'
+import type { LineCounts } from '../model/line-diff.ts'
 import { type ContentBlock, fieldsOf, isMedia, type Message, textIn } from '../model/messages.ts'
 import type { Tokens } from '../trajectory/usage.ts'
 
@@ -52,6 +53,8 @@ export interface TreeNode extends Figures {
   isMessage?: true
   /** An agent's note to itself, which an import has kept. */
   isBookkeeping?: true
+  /** On a call: the lines that its arguments change. */
+  lines?: LineCounts
   /** On a call: its `tool/call`, and its result. */
   callSeq?: number
   result?: { seq: number; text: string; isError?: true }
@@ -75,9 +78,14 @@ export function previewOf(text: string): string {
 /** All but the last two parts of a long path. */
 const PATH_START = /(?<![^\s"'=])(?:\/[^\s/]+){3,}(?=(?:\/[^\s/]+){2})/g
 
-/** The values say more in a short line than the JSON around them, and a path's end more than its start. */
+/** In a short line, a path's end says more than its start. */
+export function withShortPaths(text: string): string {
+  return text.replace(PATH_START, '…')
+}
+
+/** The values say more in a short line than the JSON around them. */
 export function argumentsGist(json: string): string {
-  const values = argumentsOf(json).map(([, text]) => previewOf(text).replace(PATH_START, '…'))
+  const values = argumentsOf(json).map(([, text]) => withShortPaths(previewOf(text)))
   return values.length > 0 ? values.join(' · ') : json
 }
 

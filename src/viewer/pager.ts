@@ -1,4 +1,5 @@
 // Hands out the rows of sessions page by page, and goes on where a log has grown.
+import { LRUCache } from 'lru-cache'
 import type { Rewind } from '../fold/path.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import type { SessionEvent } from '../model/events.ts'
@@ -53,7 +54,7 @@ async function endingOf(log: Snapshot, tree: Tree): Promise<Ending> {
 }
 
 export class Pager {
-  readonly #building = new Map<string, Building>()
+  readonly #building = new LRUCache<string, Building>({ max: KEPT_TREES })
   #epochs = Date.now()
 
   /** The first page is short, so that a long log shows at once. */
@@ -82,9 +83,7 @@ export class Pager {
     const isImport = log.metas(log.lastSeq).some((meta) => meta.import && meta.import.format !== 'dsl')
     const building =
       known && (!known.last || stillThere(known.last)) ? known : { tree: new Tree(isImport), epoch: this.#epochs++ }
-    this.#building.delete(log.id)
     this.#building.set(log.id, building)
-    if (this.#building.size > KEPT_TREES) this.#building.delete(this.#building.keys().next().value!)
     return building
   }
 }

@@ -25,9 +25,12 @@ const ARGUMENTS: Record<keyof StoreQueries, v.TupleItems> = {
   blob: [session, v.custom<BlobRef>(isBlobRef, 'Expected a reference to a blob')],
   cost: [session],
   compare: [session, session],
+  changes: [session],
+  hunks: [v.object({ session, seq: v.optional(seq), other: v.optional(session) }), v.string()],
   findings: [session],
   boundary: [session, seq],
   fork: [session, seq, v.string()],
+  discardFork: [session],
   rewind: [session, seq],
   undo: [session, count],
 }

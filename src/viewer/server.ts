@@ -19,7 +19,10 @@ const HEADERS = {
 }
 
 export function serveViewer(store: Store, port: number): Promise<Loopback> {
-  const queries = new StoreQueries(store) as unknown as Record<string, (...args: unknown[]) => Promise<unknown>>
+  const queries = new StoreQueries(store, { cwd: process.cwd(), env: process.env }) as unknown as Record<
+    string,
+    (...args: unknown[]) => Promise<unknown>
+  >
   const page = [...viewerDocument()].join('')
   const app = new Hono()
     .use(async (context, next) => {

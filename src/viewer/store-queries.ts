@@ -1,18 +1,21 @@
 // What only the server can answer: the checks and changes of a store.
-import { continueCommand } from '../run/origin.ts'
 import type { Finding } from '../integrity/findings.ts'
 import { verify } from '../integrity/verify.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
-import { dataFault } from '../model/errors.ts'
+import { dataFault, DslError, expected } from '../model/errors.ts'
+import type { DiffHunk } from '../model/line-diff.ts'
 import type { DiffSide } from '../query/diff-types.ts'
 import { describeDivergence } from '../query/parting.ts'
 import { ownCost } from '../query/prices.ts'
 import { runParting } from '../query/runs.ts'
 import { type TextChange, textChanges } from '../query/text-changes.ts'
+import type { FilesOptions } from '../run/file-types.ts'
+import { continueCommand } from '../run/origin.ts'
 import type { Store } from '../store/store.ts'
 import { childrenOf } from '../store/subagents.ts'
 import { type Boundary, boundaryAt } from './context.ts'
+import { type DiffSource, FileChanges, type NetChanges, type RunChanges } from './file-changes.ts'
 import type { NodePage } from './pager.ts'
 import { Queries } from './queries.ts'
 
@@ -29,15 +32,20 @@ export interface Comparison {
   a: DiffSide
   b: DiffSide
   changes: TextChange[]
+  /** How the files differ at the ends of the runs, or why that cannot be said. Absent unless both have working files. */
+  files?: NetChanges | { error: string }
 }
 
 /** The queries on a store, and what only a store allows. Inside a turn, a fork or rewind closes it. */
 export class StoreQueries extends Queries {
   readonly #store: Store
+  readonly #files: FileChanges
+  /** The last seq of each fork that this server has made, as it was then. */
+  readonly #forks = new Map<string, number>()
   /** For each session that was damaged when its rows were last asked for, the part before the damage. */
   readonly #damaged: Map<string, Snapshot>
 
-  constructor(store: Store) {
+  constructor(store: Store, options: FilesOptions) {
     const damaged = new Map<string, Snapshot>()
     const open = (id: string): Snapshot => damaged.get(id) ?? store.snapshot(id)
     super({
@@ -51,6 +59,7 @@ export class StoreQueries extends Queries {
       base64: (id, ref) => Buffer.from(open(id).blob(ref)).toString('base64'),
     })
     this.#store = store
+    this.#files = new FileChanges(store, options)
     this.#damaged = damaged
   }
 
@@ -68,12 +77,27 @@ export class StoreQueries extends Queries {
 
   async compare(idA: string, idB: string): Promise<Comparison> {
     const { compared, ...parting } = runParting(this.#store.snapshot(idA), this.#store.snapshot(idB))
+    const files = await this.#files.between(idA, idB).catch((error: unknown) => ({ error: expected(error).message }))
+    const differsInFiles = parting.same && files && 'files' in files && files.files?.length
     return {
-      verdict: describeDivergence({ ...parting, changes: [] }),
+      verdict: describeDivergence({
+        ...parting,
+        ...(differsInFiles && { same: false, divergesIn: 'files' }),
+        changes: [],
+      }),
+      files,
       a: parting.a,
       b: parting.b,
       changes: compared ? textChanges(...compared) : [],
     }
+  }
+
+  changes(id: string): Promise<RunChanges> {
+    return this.#files.ofRun(id)
+  }
+
+  hunks(source: DiffSource, path: string): Promise<DiffHunk[]> {
+    return this.#files.hunks(source, path)
   }
 
   async findings(id: string): Promise<Finding[]> {
@@ -87,7 +111,16 @@ export class StoreQueries extends Queries {
   async fork(id: string, seq: number, name: string): Promise<Branched> {
     const child = await this.#store.fork(id, seq, name || undefined, { midTurn: 'close' })
     await child.close()
+    this.#forks.set(child.id, this.#store.snapshot(child.id).lastSeq)
     return { id: child.id, command: continueCommand(this.#store, child.id) }
+  }
+
+  /** Takes back a fork that the user cancelled while it was being made. The page can remove no other session. */
+  async discardFork(id: string): Promise<void> {
+    if (this.#forks.get(id) !== this.#store.snapshot(id).lastSeq)
+      throw new DslError('USAGE', `"${id}" is not a new fork of this page's`)
+    await this.#store.remove(id)
+    this.#forks.delete(id)
   }
 
   rewind(id: string, seq: number): Promise<Branched> {

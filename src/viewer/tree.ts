@@ -1,4 +1,5 @@
 // Builds the rows of a log. What is a step, a model call, a tool run or a compaction, the trajectory says.
+import type { Call } from '../actions/action.ts'
 import { failureGist, failureOf, NO_REASON } from '../fold/failure.ts'
 import { gistOf } from '../fold/gist.ts'
 import { isMadeUpResult } from '../fold/closers.ts'
@@ -24,6 +25,7 @@ import {
   previewOf,
   type TreeNode,
 } from './nodes.ts'
+import { callPreview, resultPreview } from './tool-text.ts'
 
 type Live = Figures & Pick<TreeNode, 'before'>
 
@@ -63,7 +65,6 @@ export class Tree {
   #stepIndex = 0
   /** The rows of the calls that await a result. */
   readonly #calls = new Map<ToolRun, TreeNode>()
-  readonly #callTexts = new Map<string, string>()
   #held: LoggedMessage[] = []
   #failure: TreeNode | undefined
 
@@ -103,7 +104,7 @@ export class Tree {
     else if (!isMessageEvent(event)) this.#takeOther(event, attempt)
     else if (event.surfaceOp === 'hold') this.#held.push(event)
     else if (attempt) this.#takeAnswer(event, attempt)
-    else if (run) this.#takeResult(event, run)
+    else if (run) this.#takeResult(event, run, read)
     else this.#takeSaid(event)
   }
 
@@ -142,16 +143,16 @@ export class Tree {
         continue
       }
       const [name, json] = block.type === 'tool-call' ? [block.name, block.arguments] : providersCall(block)
+      const { text, lines } = block.type === 'tool-call' ? callPreview(block) : { text: argumentsGist(json) }
       const more = {
+        lines,
         id: `${event.seq}.${index}`,
         isMessage: true,
         before: attempt.requestSeq,
         time: undefined,
       } as const
-      const call = this.#add(event, 'tool', name, argumentsGist(json), more)
-      if (block.type !== 'tool-call') continue
-      this.#callTexts.set(block.id, call.text)
-      if (runs.length > 0) this.#calls.set(runs.shift()!, call)
+      const call = this.#add(event, 'tool', name, text, more)
+      if (block.type === 'tool-call' && runs.length > 0) this.#calls.set(runs.shift()!, call)
     }
     const failure = failureOf(event)
     const finish = asText(asObject(event.data).finish)
@@ -160,16 +161,22 @@ export class Tree {
   }
 
   /** After a rewind the run is traced anew, and gets another row: the first one shows the branch that was left. */
-  #callOf(event: SessionEvent, run: ToolRun, text = this.#callTexts.get(run.callId) ?? ''): TreeNode {
-    const call = this.#calls.get(run) ?? this.#add(event, 'tool', run.name ?? 'unknown tool', text)
-    this.#calls.set(run, call)
-    return call
+  #callOf(event: SessionEvent, run: ToolRun, logged: Call | undefined): TreeNode {
+    if (!this.#calls.has(run)) {
+      const { text, lines } = logged ? callPreview(logged) : { text: '' }
+      this.#calls.set(run, this.#add(event, 'tool', run.name ?? 'unknown tool', text, { lines }))
+    }
+    return this.#calls.get(run)!
   }
 
-  #takeResult(event: LoggedMessage, run: ToolRun): void {
-    const message = messageOf(event)
-    const call = this.#callOf(event, run)
-    call.result = { seq: event.seq, text: messagePreview(message), isError: run.error === FAILED || undefined }
+  #takeResult(event: LoggedMessage, run: ToolRun, read: ReadEvents): void {
+    const logged = event.type === 'tool/result' ? this.#stepCalls.callOf(event, read) : undefined
+    const call = this.#callOf(event, run, logged)
+    call.result = {
+      seq: event.seq,
+      text: resultPreview(logged, messageOf(event)),
+      isError: run.error === FAILED || undefined,
+    }
     call.endSeq = event.seq
     call.ms = run.ms
     if (isMadeUpResult(run.error)) call.time = run.startedAt
@@ -194,7 +201,10 @@ export class Tree {
         return
       case 'tool/call': {
         const run = this.#ledger.awaited.find(({ callSeq }) => callSeq === event.seq)!
-        const call = this.#callOf(event, run, argumentsGist(asText(event.data.arguments)))
+        const call = this.#callOf(event, run, {
+          name: asText(event.data.name),
+          arguments: asText(event.data.arguments),
+        })
         Object.assign(call, { callSeq: event.seq, time: run.startedAt })
         return
       }

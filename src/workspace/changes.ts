@@ -2,10 +2,11 @@
 import { mayWriteUnseen } from '../actions/writes.ts'
 import { stepName } from '../fold/turns.ts'
 import { addTo, defined, omit } from '../model/json.ts'
-import type { ChangedFile, StepChanges } from '../model/workspace.ts'
+import type { TextPair } from '../model/line-diff.ts'
+import type { ChangedFile, FileChange, StepChanges } from '../model/workspace.ts'
 import { type Answer, callsChanging } from './causes.ts'
 import { compareStates, type FilePair } from './compare-states.ts'
-import { countChanges } from './git-diff.ts'
+import { countChanges, textsIn } from './git-diff.ts'
 import type { LoggedEdit } from './rebuild/rebuilt-files.ts'
 import type { FileState, RunFiles, SessionFiles } from './session-files.ts'
 import { type FileStep, FileSteps } from './steps.ts'
@@ -19,8 +20,13 @@ export interface ChangeQuery {
 
 const pathsOf = ({ path, from }: { path: string; from?: string }): string[] => (from ? [path, from] : [path])
 
-/** A step's changes, and the seq by which they are put in order. */
-type Listed = [seq: number, changes: StepChanges]
+/** A changed file whose lines can be shown. Its texts are decoded only if they are asked for. */
+export interface ListedFile extends ChangedFile {
+  texts(): TextPair[]
+}
+
+/** A step's changes, and the seq by which they are put in order: its answer's, or the one from which on they hold. */
+export type Listed = [seq: number, changes: Omit<StepChanges, 'files'> & { files: ListedFile[] }]
 
 class ChangeLister {
   readonly #session: SessionFiles
@@ -34,7 +40,7 @@ class ChangeLister {
     this.#steps = new FileSteps(session)
   }
 
-  async list(): Promise<StepChanges[]> {
+  async list(): Promise<Listed[]> {
     const { from, to, env } = this.#query
     const states = await this.#session.between(from, to)
     const steps = this.#steps.group(states)
@@ -44,15 +50,16 @@ class ChangeLister {
     const listed = steps.map((step, index): Listed => {
       const { answer, before, byUser } = step
       const { files, position } = step.states.at(-1)!
-      const changed = this.#withCauses(step, counted[index]!).filter((file) => pathsOf(file).some(this.#query.isWanted))
+      const all = this.#withCauses(step, counted[index]!, pairs[index]!)
+      const changed = all.filter((file) => pathsOf(file).some(this.#query.isWanted))
       const place = { step: answer && stepName(answer), before, byUser: byUser || undefined }
       return [answer?.seq ?? files.seqs[position]!, defined({ ...place, files: changed })]
     })
     const all = this.#withUnseenWrites(listed, new Set(states.map(({ files }) => files)))
-    return all.filter(({ files, mayHaveWritten }) => files.length > 0 || mayHaveWritten)
+    return all.filter(([, { files, mayHaveWritten }]) => files.length > 0 || mayHaveWritten)
   }
 
-  #withCauses(step: FileStep, changes: Omit<ChangedFile, 'calls'>[]): ChangedFile[] {
+  #withCauses(step: FileStep, changes: FileChange[], pairs: FilePair[]): ListedFile[] {
     const { answer, states } = step
     const { files, position } = states.at(-1)!
     const labels = files.rebuilt?.labelsAt(position)
@@ -72,8 +79,9 @@ class ChangeLister {
       ...edits.map((edit) => ({
         ...omit(edit, 'position', 'session', 'callId', 'texts'),
         calls: this.#callOf(files, edit),
+        texts: () => edit.texts,
       })),
-      ...found.map((change) => ({ ...change, calls: callsOf(pathsOf(change)) })),
+      ...found.map((change) => ({ ...change, calls: callsOf(pathsOf(change)), texts: () => textsIn(pairs, change) })),
     ].map((change) => defined({ ...change, label: labels?.get(change.path) }))
   }
 
@@ -94,7 +102,7 @@ class ChangeLister {
   }
 
   /** Without snapshots, the log does not show what a command wrote. So each step with such a command is listed. */
-  #withUnseenWrites(listed: Listed[], runs: Set<RunFiles>): StepChanges[] {
+  #withUnseenWrites(listed: Listed[], runs: Set<RunFiles>): Listed[] {
     const { from, to } = this.#query
     const path = this.#session.log.activePath(to)
     const ofSteps = new Map(listed.filter(([, { step }]) => step))
@@ -116,10 +124,15 @@ class ChangeLister {
         }
       }
     }
-    return listed.toSorted(([a], [b]) => a - b).map(([, changes]) => changes)
+    return listed.toSorted(([a], [b]) => a - b)
   }
 }
 
-export function listChanges(session: SessionFiles, query: ChangeQuery): Promise<StepChanges[]> {
+export function listWithTexts(session: SessionFiles, query: ChangeQuery): Promise<Listed[]> {
   return new ChangeLister(session, query).list()
+}
+
+export async function listChanges(session: SessionFiles, query: ChangeQuery): Promise<StepChanges[]> {
+  const listed = await listWithTexts(session, query)
+  return listed.map(([, step]) => ({ ...step, files: step.files.map((file) => omit(file, 'texts')) }))
 }

@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import fs from 'fs-extra'
 import { tmpOf } from '../io/user-dirs.ts'
 import { defined } from '../model/json.ts'
+import type { TextPair } from '../model/line-diff.ts'
 import type { FileChange } from '../model/workspace.ts'
 import type { FilePair } from './compare-states.ts'
 import { fieldsOf, Git } from './git.ts'
@@ -91,6 +92,14 @@ export async function countChanges(lists: readonly FilePair[][], env: NodeJS.Pro
       )
     return [...known, ...unknown].toSorted((a, b) => (a.path < b.path ? -1 : 1))
   })
+}
+
+/** The two texts of a change that `countChanges` has found among these pairs. None for a binary or an omitted file. */
+export function textsIn(pairs: readonly FilePair[], { path, from = path, binary, omitted }: FileChange): TextPair[] {
+  if (binary || omitted) return []
+  const pairAt = (wanted: string): FilePair => pairs.find(({ after }) => after.path === wanted)!
+  const [before, after] = [pairAt(from).before, pairAt(path).after].map(({ bytes }) => String(bytes ?? ''))
+  return [{ before, after, isWholeFile: true }]
 }
 
 /**

@@ -1,7 +1,10 @@
 // Forking, comparing, copying and exporting, with the mouse and without.
+import { join } from 'node:path'
 import { test as anyTest, expect } from 'vitest'
+import { importFiles } from '../../src/index.ts'
 import { FIREFOX, openInFirefox } from '../support/firefox.js'
-import { BIN, messagesOf, run, tempDir, text, texts, toolCall } from '../support/index.js'
+import { BIN, messagesOf, run, tempDir, tempStore, text, texts, toolCall, writeLines } from '../support/index.js'
+import { pi } from '../support/other-logs.js'
 import { addTurns, demo, eventually, exportedPage, serve, storeWith, test, view, visit } from './page.js'
 
 const focused = (page) => page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.innerText)
@@ -37,6 +40,65 @@ test('the undo of a rewind is in sight, and says that it is one', async () => {
   await press('Close')
   await row('undoes the rewind').waitFor()
   expect([await messagesOf(store, 'fix-login'), await page.getByText('Undo the rewind').count()]).toEqual([before, 0])
+})
+
+test('after two resumes and one undo, the first resume can still be undone', async () => {
+  const store = await demo()
+  const before = await messagesOf(store, 'fix-login')
+  const { page, row, press } = await view(store)
+  const bar = page.getByText('was rewound')
+  const targets = []
+  for (const step of ['Step 1.4', 'Step 1.2']) {
+    await row(step).click()
+    for (const name of ['Resume from here', 'Resume', 'Close']) await press(name)
+    await eventually(() => bar.innerText()).not.toBe(targets.at(-1))
+    targets.push(await bar.innerText())
+  }
+  for (const name of ['Undo the rewind', 'Undo', 'Close']) await press(name)
+  await eventually(() => bar.innerText()).toBe(targets[0])
+  for (const name of ['Undo the rewind', 'Undo', 'Close']) await press(name)
+  await bar.waitFor({ state: 'detached' })
+  expect(await messagesOf(store, 'fix-login')).toEqual(before)
+})
+
+test.each([
+  ['fork', 'Fork', 'Cancel'],
+  ['fork', 'Fork', 'Escape'],
+  ['rewind', 'Resume', 'Cancel'],
+])('a slow %s that is cancelled leaves nothing changed: %s, then %s', async (method, verb, cancel) => {
+  const store = await demo()
+  const [ids, messages] = [store.ids(), await messagesOf(store, 'fix-login')]
+  const { page, row, press } = await view(store)
+  let release
+  const released = new Promise((resolve) => (release = resolve))
+  await page.route(`**/api/${method}`, (route) => released.then(() => route.continue()))
+  await row('Step 1.2').click()
+  for (const name of [`${verb} from here`, verb]) await press(name)
+  await (cancel === 'Cancel' ? press(cancel) : page.keyboard.press(cancel))
+  await page.getByRole('dialog').waitFor({ state: 'detached' })
+  const answered = page.waitForResponse(`**/api/${method}`)
+  release()
+  expect((await answered).status()).toBe(200)
+  await eventually(() => store.ids()).toEqual(ids)
+  await eventually(() => messagesOf(store, 'fix-login')).toEqual(messages)
+})
+
+test('Compare counts what a fork inherits, whether it was made here or imported, and says so', async () => {
+  const [dir, store] = [tempDir(), await tempStore()]
+  const first = [pi.user('a', null, 'one'), pi.says('b', 'a', 'first')]
+  const parent = writeLines(join(dir, 'parent.jsonl'), [pi.header('parent'), ...first])
+  const second = [pi.user('c', 'b', 'two'), pi.says('d', 'c', 'second')]
+  const header = pi.header('imported', { parentSession: parent })
+  await importFiles(store, [parent, writeLines(join(dir, 'fork.jsonl'), [header, ...first, ...second])])
+  const made = await store.fork('parent', undefined, 'made')
+  made.startTurn('two')
+  made.startStep()
+  made.reply('another', { usage: { inputTokens: 10, cacheReadTokens: 100, outputTokens: 5 } })
+  await made.close()
+  const { page } = await view(store, 'session=made&view=compare&with=imported')
+  const tokens = async () => (await page.locator('.sides h2').allInnerTexts()).map((one) => /\S+ tokens/.exec(one)[0])
+  await eventually(tokens).toEqual(['230 tokens', '230 tokens'])
+  await page.getByText('with all that a fork inherits').waitFor()
 })
 
 test('a resume inside a subagent names it, and can be undone', async () => {

@@ -2,6 +2,7 @@
 import type { Virtualizer } from '@tanstack/virtual-core'
 import type { RefObject } from 'preact'
 import { useLayoutEffect, useRef } from 'preact/hooks'
+import { useKeys } from './keys.ts'
 import { type ListName, listOf, setList } from './place.ts'
 import { useVirtual } from './virtual.ts'
 
@@ -44,7 +45,9 @@ export function useAnchored(name: ListName, { count, height, keyAt, indexOf, sta
     const item = virtualizer.getVirtualItemForOffset(scrollTop)
     const hasMoved = !hasShrunk && Math.abs(scrollTop - lastTop.current) > 0.5
     lastTop.current = scrollTop
-    if (item && hasMoved) setList(name, { anchor: { key: keyAt(item.index), offset: item.start - scrollTop } })
+    if (!item || !hasMoved) return
+    // The last items may not be measured yet, so the end can still move away from where the user has scrolled to.
+    setList(name, { anchor: scrollTop >= end - 1 ? 'end' : { key: keyAt(item.index), offset: item.start - scrollTop } })
   }
 
   useLayoutEffect(() => {
@@ -59,7 +62,14 @@ export function useAnchored(name: ListName, { count, height, keyAt, indexOf, sta
     lastTop.current = element.scrollTop
     // Once the row is in view it stays at that height, also while rows above it fold.
     if (item && row.offset === undefined && listOf(name).anchor)
-      setList(name, { anchor: { key: row.key, offset: item.start - element.scrollTop } })
+      setList(name, { ...listOf(name), anchor: { key: row.key, offset: item.start - element.scrollTop } })
   })
   return { scroller, virtualizer, onScroll: takeUsersScroll }
+}
+
+/** The browser would scroll to where it takes the end to be, which is short of it while items are still to be measured. */
+export function useEndKeys(name: ListName): void {
+  const toStart = (): void => setList(name, { anchor: 'start' })
+  const toEnd = (): void => setList(name, { anchor: 'end' })
+  useKeys({ Home: toStart, g: toStart, End: toEnd, G: toEnd })
 }

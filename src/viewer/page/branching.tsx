@@ -1,6 +1,6 @@
 // The dialog to fork, to resume from an earlier point, and to undo that.
 import type { JSX } from 'preact'
-import { useState } from 'preact/hooks'
+import { useRef, useState } from 'preact/hooks'
 import { counted } from '../../model/words.ts'
 import type { Branched } from '../store-queries.ts'
 import { type Failure, store, useQuery } from './api.ts'
@@ -124,15 +124,34 @@ function Ask({
   )
 }
 
+/** The server cannot stop halfway. So a fork that is cancelled is removed once it is made, and a rewind is undone. */
+function takeBack({ id, rewind }: Branched): Promise<unknown> {
+  return rewind === undefined ? store!.discardFork(id) : store!.undo(id, rewind)
+}
+
+interface Props {
+  intent: Intent
+  onClose(): void
+  /** An action that was cancelled could not be taken back. The dialog is closed by then. */
+  onCancelError(error: Failure): void
+}
+
 /** Asks, acts, and then says how to go on. */
-export function Branching({ intent: first, onClose }: { intent: Intent; onClose(): void }): JSX.Element {
+export function Branching({ intent: first, onClose, onCancelError }: Props): JSX.Element {
   const [intent, setIntent] = useState(first)
   const [done, setDone] = useState<Branched>()
+  const isCancelled = useRef(false)
   const { action } = intent
+  const cancel = (): void => {
+    isCancelled.current = true
+    onClose()
+  }
+  const finish = (branched: Branched): unknown =>
+    isCancelled.current ? takeBack(branched).catch(onCancelError) : setDone(branched)
   if (!done)
     return (
-      <Dialog title={ASKING[action].title} onClose={onClose}>
-        <Ask intent={intent} onDone={setDone} onChange={setIntent} onClose={onClose} />
+      <Dialog title={ASKING[action].title} onClose={cancel}>
+        <Ask intent={intent} onDone={finish} onChange={setIntent} onClose={cancel} />
       </Dialog>
     )
   const { id, command, rewind = 0 } = done

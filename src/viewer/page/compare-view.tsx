@@ -3,14 +3,17 @@ import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
 import type { DiffSide } from '../../query/diff-types.ts'
 import type { SessionSummary } from '../../store/listing.ts'
+import type { Comparison } from '../store-queries.ts'
 import { store, useQuery } from './api.ts'
-import { Changes } from './changes.tsx'
+import { REBUILT } from './changes-view.tsx'
 import { Folded } from './containers.tsx'
 import { Problem } from './content.tsx'
+import { DiffList, fileItem } from './diff-list.tsx'
 import { duration, estimate, joined, tokens } from './format.ts'
 import { isOnPath, type Log } from './logs.ts'
-import { go, href, listOf, setList } from './place.ts'
+import { go, here, href, listOf, setList } from './place.ts'
 import { isHeading, outlineOf, type Row, show } from './rows.ts'
+import { TextChanges } from './text-changes.tsx'
 import { Tree } from './tree.tsx'
 
 function Side({ letter, log, side }: { letter: 'A' | 'B'; log: Log; side: DiffSide }): JSX.Element {
@@ -44,6 +47,41 @@ function Side({ letter, log, side }: { letter: 'A' | 'B'; log: Log; side: DiffSi
   )
 }
 
+const FIGURES = 'The figures are those of each whole run, with its subagents and with all that a fork inherits.'
+
+function Files({ a, b, files: compared }: { a: Log; b: Log; files: NonNullable<Comparison['files']> }): JSX.Element {
+  if ('error' in compared) return <Problem error={new Error(compared.error)} doing="The files cannot be compared." />
+  const { files, isRebuilt } = compared
+  if (!files) return <p class="empty">The runs build on different commits, and no checkout here has both.</p>
+  const items = files
+    .filter(({ path }) => !here().file || path === here().file)
+    .map((file) => fileItem({ session: a.id, other: b.id }, file))
+  return (
+    <>
+      <p class="toolbar quiet">{`From the end of A, ${a.id} (−), to the end of B, ${b.id} (+). ${isRebuilt ? REBUILT : ''}`}</p>
+      {files.length === 0 ? (
+        <p class="empty">The runs end with the same files.</p>
+      ) : (
+        <DiffList list="files" files={files} items={items} />
+      )}
+    </>
+  )
+}
+
+function Tabs({ files }: { files: NonNullable<Comparison['files']> }): JSX.Element {
+  const count = 'files' in files && files.files ? ` (${files.files.length})` : ''
+  return (
+    <div class="segmented" role="group" aria-label="What to compare">
+      <button aria-pressed={!here().net} onClick={() => go({ net: undefined })}>
+        Steps
+      </button>
+      <button aria-pressed={Boolean(here().net)} onClick={() => go({ net: '1' })}>
+        Files{count}
+      </button>
+    </div>
+  )
+}
+
 export function CompareView({
   log,
   other,
@@ -60,6 +98,7 @@ export function CompareView({
     isCurrent,
   } = useQuery(() => other && store!.compare(log.id, other.id), [log.id, other?.id], ends)
   const isOutdated = !isCurrent && diff?.changes.length === 0
+  const files = here().net ? diff?.files : undefined
   const choices = sessions.filter(({ id }) => id !== log.id).toSorted((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0))
   return (
     <>
@@ -67,24 +106,29 @@ export function CompareView({
         <select
           aria-label="Compare with"
           value={other?.id ?? ''}
-          onChange={(event) => go({ with: event.currentTarget.value }, { A: undefined, B: undefined })}
+          onChange={(event) =>
+            go({ with: event.currentTarget.value, file: undefined }, { A: undefined, B: undefined, files: undefined })
+          }
         >
           <option value="">Compare with…</option>
           {choices.map(({ id, title }) => (
             <option value={id}>{joined(title?.slice(0, 60), id)}</option>
           ))}
         </select>
+        {diff?.files && <Tabs files={diff.files} />}
         <span role="status">{diff && !isOutdated ? diff.verdict : other && !error && 'Comparing…'}</span>
       </div>
       <Problem error={error} />
-      {diff && diff.changes.length > 0 && (
+      {files && other && <Files a={log} b={other} files={files} />}
+      {diff && !files && diff.changes.length > 0 && (
         <section class="summary" aria-label="Changes" tabIndex={0}>
           <Folded open summary={`Changes from A (−) to B (+): ${diff.changes.length}`}>
-            {() => <Changes changes={diff.changes} />}
+            {() => <TextChanges changes={diff.changes} />}
           </Folded>
         </section>
       )}
-      {diff && other && (
+      {diff && !files && <p class="toolbar quiet">{FIGURES}</p>}
+      {diff && !files && other && (
         <div class="split sides">
           <Side letter="A" log={log} side={diff.a} />
           <Side letter="B" log={other} side={diff.b} />

@@ -1,14 +1,14 @@
 // Shows logged content, which stays text.
 import MarkdownIt from 'markdown-it'
 import type { JSX } from 'preact'
-import { useContext, useMemo } from 'preact/hooks'
-import { argumentsOf } from '../../model/arguments.ts'
+import { useMemo } from 'preact/hooks'
+import { readableFields } from '../../model/arguments.ts'
 import { type BlobRef, type ContentBlock, fieldsOf, isBlobRef, isMedia, textIn } from '../../model/messages.ts'
 import { isImageless, isSealedSummary } from '../nodes.ts'
 import { api, type Failure, useQuery } from './api.ts'
 import { Copyable } from './containers.tsx'
 import { pretty, whole } from './format.ts'
-import { Marked, markedHtml, Words } from './marked.tsx'
+import { Marked, markedHtml, useWords } from './marked.tsx'
 
 // Raw HTML is shown as text, an image as a plain link, and only web links are links.
 const markdown = new MarkdownIt({ html: false, breaks: true }).disable('image')
@@ -19,7 +19,7 @@ markdown.renderer.rules.link_open = (tokens, index, options, _env, renderer) => 
 }
 
 function Markdown({ text }: { text: string }): JSX.Element {
-  const words = useContext(Words)
+  const words = useWords()
   const html = useMemo(() => markedHtml(markdown.render(text), words), [text, words.join()])
   return (
     <Copyable text={text}>
@@ -47,7 +47,7 @@ export function Problem({ error, doing }: { error?: Failure; doing?: string }): 
   ) : null
 }
 
-const Note = ({ text }: { text: string }): JSX.Element => <p class="note">{text}</p>
+export const Note = ({ text }: { text: string }): JSX.Element => <p class="note">{text}</p>
 
 function Image({ session, blob }: { session: string; blob: BlobRef }): JSX.Element {
   const { value, error } = useQuery(() => api.blob(session, blob), [session, blob.$blob])
@@ -67,24 +67,34 @@ function Media({ session, block }: { session: string; block: ContentBlock<'image
   return <Note text={`${what}. ${offloaded ? 'It was taken out of the context' : 'Its bytes are not in the log'}.`} />
 }
 
-/** Each argument by itself, so that a command or a file reads as it was meant, without its escapes. */
-function Call({ call }: { call: ContentBlock<'tool-call'> }): JSX.Element {
-  const input = argumentsOf(call.arguments, 2)
+/** A value up to this length stands on one line with its name. */
+const BRIEF_CHARS = 36
+
+/** Each field of some JSON by itself, so that a command or a file reads as it was meant, without its escapes. */
+export function Fields({ json }: { json: string }): JSX.Element {
+  const fields = useMemo(() => readableFields(json), [json])
+  if (fields.length === 0) return <Text text={json} />
   return (
-    <>
-      <p class="call mono">
-        <Marked text={call.name} />
-      </p>
-      {input.length === 0 && <Text text={call.arguments} />}
-      <dl class="arguments">
-        {input.map(([name, text]) => [
-          <dt>{name}</dt>,
+    <dl class="arguments">
+      {fields.map(([name, text]) => (
+        <div class={text.length <= BRIEF_CHARS && !text.includes('\n') ? 'brief' : undefined}>
+          <dt>
+            <Marked text={name} />
+          </dt>
           <dd>
             <Text text={text} />
-          </dd>,
-        ])}
-      </dl>
-    </>
+          </dd>
+        </div>
+      ))}
+    </dl>
+  )
+}
+
+function CallName({ name }: { name: string }): JSX.Element {
+  return (
+    <p class="call mono">
+      <Marked text={name} />
+    </p>
   )
 }
 
@@ -117,7 +127,13 @@ export function Blocks({
   const show = (block: ContentBlock): JSX.Element => {
     if (isMedia(block)) return <Media session={session} block={block} />
     if (isImageless(block)) return <Note text="An image. Its bytes are not in the log." />
-    if (block.type === 'tool-call') return <Call call={block} />
+    if (block.type === 'tool-call')
+      return (
+        <>
+          <CallName name={block.name} />
+          <Fields json={block.arguments} />
+        </>
+      )
     if (isSealedSummary(block)) return <Note text="A summary that only the provider can read." />
     const text = textIn(block) ?? pretty(block)
     if (block.type === 'reasoning')

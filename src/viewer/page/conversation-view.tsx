@@ -1,20 +1,24 @@
 // A run as prompts and replies, with what failed and what was compacted between them.
 import type { JSX } from 'preact'
-import { useMemo } from 'preact/hooks'
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { isMessageEvent, messageOf, type SessionEvent } from '../../model/events.ts'
 import { lastAtOrBefore } from '../../model/seq-runs.ts'
 import { counted } from '../../model/words.ts'
 import { EMPTY, isSpeech, type TreeNode } from '../nodes.ts'
-import { useAnchored } from './anchored.ts'
+import { useAnchored, useEndKeys } from './anchored.ts'
 import { api, useQuery } from './api.ts'
 import { Compaction } from './compaction.tsx'
 import { Blocks, joinCut, Problem, Text } from './content.tsx'
 import { Follow, Streaming } from './follow.tsx'
-import { classes, joined } from './format.ts'
+import { classes, joined, whole } from './format.ts'
+import { type Found, useFound } from './found.ts'
 import { seqsOf } from './inspector.tsx'
 import { isOnPath, type Log, standings } from './logs.ts'
-import { here, NO_FILTERS, visit } from './place.ts'
+import { Words } from './marked.tsx'
+import { go, here, NO_FILTERS, showRow, visit } from './place.ts'
 import { failureIn } from './row-content.tsx'
+import { outlineOf } from './rows.ts'
+import { SearchBox } from './search-box.tsx'
 
 /** A reply's steps run from its prompt through its own step. */
 interface Item {
@@ -43,12 +47,10 @@ function itemsOf(log: Log): Item[] {
   return items
 }
 
-function showRow(seq: number | string): void {
-  visit({ ...NO_FILTERS, view: undefined, node: String(seq) }, { trajectory: undefined })
-}
-
-function Said({ log, node }: { log: Log; node: TreeNode }): JSX.Element {
+/** `onWhole` is called once the whole content is drawn, in place of its preview. */
+function Said({ log, node, onWhole }: { log: Log; node: TreeNode; onWhole?(): void }): JSX.Element {
   const { value, error } = useQuery(() => api.details(log.id, seqsOf(node)), [log.id, node.id])
+  useEffect(() => void (value && onWhole?.()), [value, onWhole])
   const events: SessionEvent[] = value?.map(({ event }) => event) ?? []
   const [event] = events
   if (node.kind === 'error') return <Text text={failureIn(node, events)} look="failure" />
@@ -61,7 +63,19 @@ function Said({ log, node }: { log: Log; node: TreeNode }): JSX.Element {
   )
 }
 
-function Card({ log, item: { node, steps } }: { log: Log; item: Item }): JSX.Element {
+interface CardProps {
+  log: Log
+  item: Item
+  /** The search has just led here. A card can be longer than the window, so it brings its first hit into view, and then calls this. */
+  onHitShown?(): void
+}
+
+function Card({ log, item: { node, steps }, onHitShown }: CardProps): JSX.Element {
+  const card = useRef<HTMLElement>(null)
+  const showHit = (): void => {
+    card.current!.querySelector('mark')?.scrollIntoView({ block: 'center' })
+    onHitShown!()
+  }
   if (node.kind === 'event') return <p class="divider">{`${node.source}: ${node.text}`}</p>
   if (node.kind === 'gap') return <p class="divider">From here the log is incomplete: {node.text}</p>
   const marks = standings(log, node)
@@ -73,7 +87,11 @@ function Card({ log, item: { node, steps } }: { log: Log; item: Item }): JSX.Ele
         )
       : showRow(node.id)
   return (
-    <article class={classes('card', node.kind, ...marks)}>
+    <article
+      ref={card}
+      class={classes('card', node.kind, ...marks)}
+      aria-current={here().q && here().node === node.id ? true : undefined}
+    >
       <header>
         <span class={`tag ${node.kind}`}>{node.kind}</span>
         <span class="quiet grow">
@@ -86,14 +104,55 @@ function Card({ log, item: { node, steps } }: { log: Log; item: Item }): JSX.Ele
       {node.kind === 'compaction' ? (
         <Compaction log={log} node={node} onJump={showRow} />
       ) : (
-        <Said log={log} node={node} />
+        <Said log={log} node={node} onWhole={onHitShown && showHit} />
       )}
     </article>
   )
 }
 
+/** The indexes of the items that the search has found, and how many rows it has found that only the trajectory has. */
+function hitsAmong(items: Item[], { rows = [] }: Found): { hits: number[]; elsewhere: number } {
+  const keyOf = ({ seq, kind }: TreeNode): string => `${seq} ${kind}`
+  const [found, shown] = [new Set(rows.map(({ node }) => keyOf(node))), new Set(items.map(({ node }) => keyOf(node)))]
+  const hits = items.flatMap(({ node }, index) => (found.has(keyOf(node)) ? index : []))
+  return { hits, elsewhere: rows.filter(({ node }) => !shown.has(keyOf(node))).length }
+}
+
+function Search({ items, found, onSelect }: { items: Item[]; found: Found; onSelect(key: string): void }): JSX.Element {
+  const { hits, elsewhere } = useMemo(() => hitsAmong(items, found), [items, found.rows])
+  const current = items.findIndex(({ node }) => node.id === here().node)
+  const place = hits.indexOf(current) + 1
+  const count = place > 0 ? `${whole(place)} of ${whole(hits.length)}` : `${whole(hits.length)} found`
+  const openTrajectory = (): void => visit({ ...NO_FILTERS, q: here().q, view: undefined }, { found: undefined })
+  return (
+    <SearchBox
+      placeholder="Search the conversation"
+      hits={hits}
+      orderOf={(index) => index}
+      current={current}
+      isSearching={found.isSearching}
+      onSelect={(index) => onSelect(items[index]!.node.id)}
+    >
+      {found.isSearching ? 'Searching…' : found.rows && count}{' '}
+      {!found.isSearching && elsewhere > 0 && (
+        <button class="link" onClick={openTrajectory}>
+          {whole(elsewhere)} more in the trajectory
+        </button>
+      )}
+    </SearchBox>
+  )
+}
+
 export function ConversationView({ log }: { log: Log }): JSX.Element {
   const items = useMemo(() => itemsOf(log), [log])
+  const outline = useMemo(() => outlineOf(log, new Map()), [log])
+  const found = useFound(outline, log.done, { q: here().q })
+  const [sought, setSought] = useState<string>()
+  const select = (key: string): void => {
+    go({ node: key }, { conversation: { anchor: { key } } })
+    setSought(key)
+  }
+  useEndKeys('conversation')
   const { scroller, virtualizer, onScroll } = useAnchored('conversation', {
     count: items.length,
     height: 110,
@@ -105,7 +164,11 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
     start: here().node,
   })
   return (
-    <>
+    <Words.Provider value={found.words}>
+      <div class="toolbar">
+        <Search items={items} found={found} onSelect={select} />
+      </div>
+      <Problem error={found.error} doing="The search failed." />
       <div class="conversation" ref={scroller} role="region" aria-label="Conversation" tabIndex={0} onScroll={onScroll}>
         {items.length === 0 && log.done && !log.error && <p class="empty">Nothing has been said in this session.</p>}
         <div class="canvas" style={{ height: `${virtualizer.getTotalSize()}px` }}>
@@ -117,7 +180,11 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
               ref={virtualizer.measureElement}
               style={{ top: `${start}px` }}
             >
-              <Card log={log} item={items[index]!} />
+              <Card
+                log={log}
+                item={items[index]!}
+                onHitShown={sought === items[index]!.node.id ? () => setSought(undefined) : undefined}
+              />
             </div>
           ))}
         </div>
@@ -126,6 +193,6 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
         <Follow list="conversation" lastKey={items.at(-1)?.node.id} />
       </div>
       {log.streaming && <Streaming text={log.streaming} />}
-    </>
+    </Words.Provider>
   )
 }

@@ -1,12 +1,12 @@
-// The search and the filters over the tree, and the way through what they find.
+// The search and the filters over the tree.
 import type { ComponentChildren, JSX } from 'preact'
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useMemo } from 'preact/hooks'
 import { counted } from '../../model/words.ts'
 import { whole } from './format.ts'
 import type { Found } from './found.ts'
-import { useKeys } from './keys.ts'
 import { filter, go, here } from './place.ts'
 import { isHeading, type Outline, type Row } from './rows.ts'
+import { SearchBox } from './search-box.tsx'
 
 interface Props {
   outline: Outline
@@ -14,7 +14,7 @@ interface Props {
   selected?: Row
   /** What to say if nothing is asked for. */
   size: string
-  onSelect(row: Row | undefined): void
+  onSelect(row: Row): void
   children: ComponentChildren
 }
 
@@ -76,46 +76,18 @@ function tally({ rows, hidden, isSearching }: Found, selected: Row | undefined):
 }
 
 export function Filters({ outline, found, selected, size, onSelect, children }: Props): JSX.Element {
-  const search = useRef<HTMLInputElement>(null)
-  const { rows = [] } = found
-  const [move, setMove] = useState<'next' | 'previous'>()
-  // Enter may come before the hits do.
-  useEffect(() => {
-    if (!move || found.isSearching) return
-    const order = selected?.order ?? -1
-    const [ahead, behind] = [rows.find((row) => row.order > order), rows.findLast((row) => row.order < order)]
-    onSelect(move === 'next' ? (ahead ?? rows[0]) : (behind ?? rows.at(-1)))
-    setMove(undefined)
-  }, [move, found.isSearching])
-  const next = (): void => setMove('next')
-  const previous = (): void => setMove('previous')
-  useKeys({ '/': () => search.current!.select(), ']': next, '[': previous })
   return (
     <>
-      <div class="group grow">
-        <input
-          ref={search}
-          type="search"
-          aria-label="Search"
-          placeholder="Search all events"
-          value={here().q ?? ''}
-          onInput={(event) => filter({ q: event.currentTarget.value })}
-          onKeyDown={(event) => event.key === 'Enter' && (event.shiftKey ? previous() : next())}
-        />
-        {rows.length > 0 && (
-          <div class="segmented">
-            <button aria-label="Previous match" onClick={previous}>
-              ↑
-            </button>
-            <button aria-label="Next match" onClick={next}>
-              ↓
-            </button>
-          </div>
-        )}
-        <span class="quiet grow" role="status">
-          {tally(found, selected) ?? size}
-        </span>
-      </div>
+      <SearchBox
+        placeholder="Search all events"
+        hits={found.rows ?? []}
+        orderOf={({ order }) => order}
+        current={selected?.order}
+        isSearching={found.isSearching}
+        onSelect={onSelect}
+      >
+        {tally(found, selected) ?? size}
+      </SearchBox>
       <div class="group">
         <Choices outline={outline} />
         {children}

@@ -1,10 +1,9 @@
 // Numbers and times as the page shows them.
+import { compactNumber } from '../../model/words.ts'
 import { type Cost, costText, unpricedText } from '../../trajectory/cost.ts'
 import { contextTokens, type Tokens, totalTokens } from '../../trajectory/usage.ts'
 
-const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 })
-
-export const short = (count: number): string => compact.format(count)
+export const short = compactNumber
 export const whole = (count: number): string => count.toLocaleString('en')
 
 export function duration(ms: number | undefined): string {

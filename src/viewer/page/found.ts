@@ -3,7 +3,7 @@ import { useMemo, useRef } from 'preact/hooks'
 import { type Hit, wordsOf } from '../hits.ts'
 import { api, type Failure, useQuery } from './api.ts'
 import type { Log } from './logs.ts'
-import { type Filters, here, type Place } from './place.ts'
+import { type Address, type Filters, here } from './place.ts'
 import { isHeading, type Outline, type Row } from './rows.ts'
 
 const TYPING_MS = 200
@@ -63,7 +63,7 @@ function useSearch(logs: Log[], q = ''): ReturnType<typeof useQuery<Searched>> {
 }
 
 /** `isWhole` says that the outline has all its rows, those of its subagents too. */
-export function useFound(outline: Outline, isWhole: boolean, place: Place): Found {
+export function useFound(outline: Outline, isWhole: boolean, place: Address): Found {
   const { q, kind, tool, errors, range, bookkeeping } = place
   const logs = useMemo(() => [...new Set(outline.rows.map(({ log }) => log))], [outline])
   const { value, error, isCurrent } = useSearch(logs, q)

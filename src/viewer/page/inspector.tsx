@@ -1,13 +1,16 @@
 // The pane with all about the selected row.
 import type { JSX } from 'preact'
-import { useContext, useEffect, useRef } from 'preact/hooks'
+import { useEffect, useRef } from 'preact/hooks'
 import type { TreeNode } from '../nodes.ts'
 import { api, store, useQuery } from './api.ts'
 import type { Intent } from './branching.tsx'
+import { type Changed, openInChanges, useChanged } from './changed-files.tsx'
 import { Problem, Text } from './content.tsx'
 import { useKeys } from './keys.ts'
-import { Words } from './marked.tsx'
+import type { Log } from './logs.ts'
+import { useWords } from './marked.tsx'
 import { type Address, go, href } from './place.ts'
+import { Resizer, useInspectorShare } from './resizer.tsx'
 import { RowContent } from './row-content.tsx'
 import { endOf, isHeading, type Row, startOf } from './rows.ts'
 import { Seen } from './seen.tsx'
@@ -19,6 +22,8 @@ const TABS = [
 ] as const
 
 interface Props {
+  /** The session that is open, of which the row's may be a subagent. */
+  root: Log
   row: Row
   tab: Address['tab']
   onBranch(intent: Intent): void
@@ -32,7 +37,12 @@ export function seqsOf({ type, seq, result, shows = [] }: TreeNode): number[] {
   return type ? [...new Set([seq, result?.seq ?? seq, ...shows])] : []
 }
 
-function Actions({ row, onBranch, onReplay }: Pick<Props, 'row' | 'onBranch' | 'onReplay'>): JSX.Element {
+function Actions({
+  row,
+  changed,
+  onBranch,
+  onReplay,
+}: Pick<Props, 'row' | 'onBranch' | 'onReplay'> & { changed?: Changed }): JSX.Element {
   const { node, log, session } = row
   const isEvent = node.type !== ''
   const answer = { before: 'this answer', after: node.result ? 'this result' : 'this answer' }
@@ -51,6 +61,7 @@ function Actions({ row, onBranch, onReplay }: Pick<Props, 'row' | 'onBranch' | '
       {canBranch && <button onClick={() => branch('rewind')}>Resume from here</button>}
       {canBranch && node.kind === 'rewind' && <button onClick={() => branch('undo')}>Undo this rewind</button>}
       {onReplay && isEvent && <button onClick={onReplay}>Replay from here</button>}
+      {changed && <button onClick={() => openInChanges(changed)}>Open in Changes</button>}
       {(session || !onReplay) && (
         <a href={href(session ? { session } : { session: log.id, node: node.id })}>Open subagent</a>
       )}
@@ -58,19 +69,22 @@ function Actions({ row, onBranch, onReplay }: Pick<Props, 'row' | 'onBranch' | '
   )
 }
 
-export function Inspector({ row, tab, onBranch, onJump, onReplay }: Props): JSX.Element {
+export function Inspector({ root, row, tab, onBranch, onJump, onReplay }: Props): JSX.Element {
   const { node, log } = row
   const seqs = seqsOf(node)
   const { value: details, error } = useQuery(() => api.details(log.id, seqs), [log.id, seqs])
+  const [share, setShare] = useInspectorShare()
+  const changed = useChanged(root, row)
   const pane = useRef<HTMLDivElement>(null)
-  const words = useContext(Words).join()
+  const words = useWords().join()
   useEffect(() => pane.current!.querySelector('mark')?.scrollIntoView({ block: 'center' }), [details, words, tab])
   useKeys({
     ...Object.fromEntries(TABS.map(([name], index) => [index + 1, () => go({ tab: name })])),
     Escape: () => go({ node: undefined }),
   })
   return (
-    <aside class="inspector" aria-label="Inspector">
+    <aside class="inspector" aria-label="Inspector" style={{ '--share': `${share}%` }}>
+      <Resizer share={share} onChange={setShare} />
       <header>
         <h2>
           {!isHeading(node) && <span class={`tag ${node.kind}`}>{node.kind}</span>}{' '}
@@ -80,7 +94,7 @@ export function Inspector({ row, tab, onBranch, onJump, onReplay }: Props): JSX.
           ✕
         </button>
       </header>
-      <Actions row={row} onBranch={onBranch} onReplay={onReplay} />
+      <Actions row={row} changed={changed} onBranch={onBranch} onReplay={onReplay} />
       <div class="tabs" role="tablist" aria-label="Inspector">
         {TABS.map(([name, label]) => (
           <button role="tab" aria-selected={tab === name} onClick={() => go({ tab: name })}>
@@ -103,7 +117,9 @@ export function Inspector({ row, tab, onBranch, onJump, onReplay }: Props): JSX.
             file && <h3 class="mono">{`${file}:${line}`}</h3>,
             <Text text={text} />,
           ])}
-        {!tab && <RowContent row={row} events={details?.map(({ event }) => event) ?? []} onJump={onJump} />}
+        {!tab && (
+          <RowContent changed={changed} row={row} events={details?.map(({ event }) => event) ?? []} onJump={onJump} />
+        )}
       </div>
     </aside>
   )

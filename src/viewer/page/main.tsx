@@ -17,6 +17,7 @@ import './style/layout.css'
 import './style/tree.css'
 import './style/charts.css'
 import './style/content.css'
+import './style/diffs.css'
 
 const LIST_POLL_MS = 2000
 

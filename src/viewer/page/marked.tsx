@@ -5,8 +5,10 @@ import { anyOf } from '../hits.ts'
 
 export const Words = createContext<string[]>([])
 
+export const useWords = (): string[] => useContext(Words)
+
 export function Marked({ text }: { text: string }): JSX.Element {
-  const words = useContext(Words)
+  const words = useWords()
   const parts = words.length > 0 ? text.split(anyOf(words)) : [text]
   return <>{parts.map((part, index) => (index % 2 === 1 ? <mark>{part}</mark> : part))}</>
 }

@@ -13,27 +13,33 @@ export interface Filters {
 
 export interface Address extends Filters {
   session?: string
-  view?: 'conversation' | 'compare'
+  view?: 'conversation' | 'changes' | 'compare'
   /** The selected row: `12.1`, or inside a subagent `helper:12.1`. */
   node?: string
   tab?: 'seen' | 'raw'
+  /** In Changes and Compare: only this file. */
+  file?: string
+  /** In Changes: one diff from the run's start to its end. In Compare: the one between the runs' files. */
+  net?: string
   bookkeeping?: string
   with?: string
 }
 
-/** What a list is scrolled to: its end, wherever that moves; a row at so many pixels from the top; or a row anywhere in view. */
-export type Anchor = 'end' | { key: string; offset?: number }
+/** What a list is scrolled to: its start; its end, wherever that moves; a row at so many pixels from the top; or a row anywhere in view. */
+export type Anchor = 'start' | 'end' | { key: string; offset?: number }
 
 /** Whether a row is open, by its key. `turns` holds for each turn that is not named. */
 export type Folds = Record<string, boolean>
 
 export interface ListState {
   anchor?: Anchor
+  /** The anchor came from another view, and the user has not moved since. */
+  isCarried?: boolean
   folds?: Folds
 }
 
 /** The filtered tree is a list of its own, so that the whole one keeps its folds and position meanwhile. */
-export type ListName = 'trajectory' | 'found' | 'replay' | 'conversation' | 'A' | 'B'
+export type ListName = 'trajectory' | 'found' | 'replay' | 'conversation' | 'changes' | 'A' | 'B' | 'files'
 
 export interface Place extends Address {
   lists: Partial<Record<ListName, ListState>>
@@ -105,7 +111,12 @@ export function visit(change: Address, lists?: Place['lists']): void {
 }
 
 export function setList(name: ListName, change: ListState): void {
-  go({}, { [name]: { ...listOf(name), ...change } })
+  go({}, { [name]: { ...omit(listOf(name), 'isCarried'), ...change } })
+}
+
+/** Leads from another view to a row of the trajectory, which no filter or fold may hide. */
+export function showRow(name: number | string): void {
+  visit({ ...NO_FILTERS, view: undefined, node: String(name) }, { trajectory: undefined })
 }
 
 export function filter(change: Filters): void {

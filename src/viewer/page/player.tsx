@@ -1,6 +1,6 @@
 // Plays a run at its own pace.
 import type { JSX } from 'preact'
-import { useState } from 'preact/hooks'
+import { useLayoutEffect, useRef, useState } from 'preact/hooks'
 import { LONGEST_PAUSE_MS } from '../../model/stream.ts'
 import { type Failure, useLoop } from './api.ts'
 import { Problem } from './content.tsx'
@@ -51,12 +51,15 @@ export function Player({ log, cursor, onCursor, onClose }: Props): JSX.Element {
     setPlaying(!playing)
   }
   useKeys({ ' ': toggle })
+  // The focus is on the button that started the replay, where Space would start it again.
+  const playButton = useRef<HTMLButtonElement>(null)
+  useLayoutEffect(() => playButton.current!.focus(), [])
   return (
     <section class="player" aria-label="Replay">
       <Streaming text={text} />
       <Problem error={error} doing="The replay has stopped." />
       <div class="toolbar">
-        <button class="primary" onClick={toggle}>
+        <button class="primary" ref={playButton} onClick={toggle}>
           {playing ? 'Pause' : 'Play'}
         </button>
         <div class="segmented" role="group" aria-label="Speed">

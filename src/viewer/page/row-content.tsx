@@ -1,17 +1,22 @@
 // The inspector's first tab: a row's own facts, and its whole content.
 import type { JSX } from 'preact'
+import { useMemo } from 'preact/hooks'
 import { failureOf } from '../../fold/failure.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../../model/events.ts'
-import { omit } from '../../model/json.ts'
+import { asText, omit } from '../../model/json.ts'
+import type { ContentBlock, ToolCall } from '../../model/messages.ts'
 import type { Tokens } from '../../trajectory/usage.ts'
+import type { TreeNode } from '../nodes.ts'
 import { api, useQuery } from './api.ts'
+import { type Changed, ChangedFiles } from './changed-files.tsx'
 import { Compaction } from './compaction.tsx'
 import { Facts, Folded } from './containers.tsx'
 import { Blocks, Text } from './content.tsx'
 import { duration, pretty, whole } from './format.ts'
 import { isOnPath, standings } from './logs.ts'
-import { isHeading, type Row } from './rows.ts'
+import type { Row } from './rows.ts'
 import { Seen } from './seen.tsx'
+import { CallContent, editsOf, ResultContent } from './tool-content.tsx'
 
 const STANDINGS = {
   inherited: 'inherited from the parent session',
@@ -60,14 +65,42 @@ function EventContent({ row: { node, log }, event }: { row: Row; event: SessionE
     )
   }
   if (!isMessageEvent(event)) return <Text text={pretty(event.data)} />
-  const { content, role } = messageOf(event)
-  const isError = event.seq === node.result?.seq && node.result.isError
-  const block = event.seq === node.seq && content[Number(node.id.split('.')[1])]
-  const left = isOnPath(log, event.seq) ? '' : ', deprecated: the model no longer gets it'
+  const { content } = messageOf(event)
+  const block = blockOf(node, event)
+  return <Blocks session={log.id} content={block ? [block] : content} isMarkdown={node.kind === 'assistant'} />
+}
+
+/** An answer has a row for each of its blocks. */
+function blockOf({ id, seq }: TreeNode, event: SessionEvent | undefined): ContentBlock | undefined {
+  return event?.seq === seq && isMessageEvent(event) ? messageOf(event).content[Number(id.split('.')[1])] : undefined
+}
+
+/** A row that comes of no answer, as after a rewind into its step, has its call from `tool/call`, or has none. */
+function callIn(node: TreeNode, [event]: SessionEvent[]): ToolCall | undefined {
+  if (event?.type !== 'tool/call') return [blockOf(node, event)].find((block) => block?.type === 'tool-call')
+  return {
+    type: 'tool-call',
+    id: event.data.callId,
+    name: asText(event.data.name),
+    arguments: asText(event.data.arguments),
+  }
+}
+
+function ToolRun({ row, events, changed }: { row: Row; events: SessionEvent[]; changed?: Changed }): JSX.Element {
+  const { node, log } = row
+  const call = useMemo(() => callIn(node, events), [node.id, events[0]])
+  const result = events.find((event) => event.type === 'tool/result')
+  const edits = useMemo(() => (call ? editsOf(call, result?.data) : []), [call, result])
+  const isError = node.result?.isError
+  const left = result && !isOnPath(log, result.seq) ? ', deprecated: the model no longer gets it' : ''
   return (
     <>
-      {role === 'tool' && <h3 class={isError ? 'failed' : undefined}>{`${isError ? 'Error' : 'Result'}${left}`}</h3>}
-      <Blocks session={log.id} content={block ? [block] : content} isMarkdown={node.kind === 'assistant'} />
+      {call && <CallContent call={call} edits={edits} />}
+      {!call && events[0] && events[0] !== result && <EventContent row={row} event={events[0]} />}
+      {result && <h3 class={isError ? 'failed' : undefined}>{`${isError ? 'Error' : 'Result'}${left}`}</h3>}
+      {result && call && <ResultContent session={log.id} call={call} message={result.data.message} />}
+      {result && !call && <EventContent row={row} event={result} />}
+      {changed && result && edits.length === 0 && <ChangedFiles {...changed} />}
     </>
   )
 }
@@ -80,15 +113,25 @@ export function failureIn({ text }: { text: string }, events: SessionEvent[]): s
 export function RowContent({
   row,
   events,
+  changed,
   onJump,
 }: {
   row: Row
   events: SessionEvent[]
+  changed?: Changed
   onJump(seq: number): void
 }): JSX.Element {
   const { node, log } = row
   const content = (): JSX.Element | JSX.Element[] | false => {
-    if (isHeading(node)) return node.kind === 'step' && <Seen row={row} onJump={onJump} />
+    if (node.kind === 'turn') return false
+    if (node.kind === 'step')
+      return (
+        <>
+          {changed && <ChangedFiles {...changed} />}
+          <Seen row={row} onJump={onJump} />
+        </>
+      )
+    if (node.kind === 'tool') return <ToolRun row={row} events={events} changed={changed} />
     if (node.kind === 'subagent' || node.kind === 'rewind') return <p>{node.text}</p>
     if (node.kind === 'compaction') return <Compaction log={log} node={node} isOpen onJump={onJump} />
     if (node.kind === 'error') return <Text text={failureIn(node, events)} look="failure" />

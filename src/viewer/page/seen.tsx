@@ -7,12 +7,12 @@ import { describeCacheBreak } from '../../query/changes.ts'
 import { contextTokens } from '../../trajectory/usage.ts'
 import { messagePreview } from '../nodes.ts'
 import { api, useQuery } from './api.ts'
-import { Changes } from './changes.tsx'
 import { Composition } from './composition.tsx'
 import { AllOpen, Copy, Folded } from './containers.tsx'
 import { Blocks, Problem, Text } from './content.tsx'
 import { pretty } from './format.ts'
 import { endOf, type Row, stepOf } from './rows.ts'
+import { TextChanges } from './text-changes.tsx'
 
 /** These rows come of a step's request. Any other only adds to the context, or changes it. */
 const OF_A_STEP = ['step', 'assistant', 'reasoning', 'tool', 'error']
@@ -68,7 +68,7 @@ export function Seen({ row, onJump }: { row: Row; onJump(seq: number): void }): 
         <section>
           <h3>Since step {since.step}</h3>
           <p class="quiet">{describeCacheBreak(since.cacheBreak)}</p>
-          <Changes changes={since.changes} />
+          <TextChanges changes={since.changes} />
         </section>
       )}
       <Request session={session} request={request} />

@@ -6,6 +6,7 @@ import { counted } from '../../model/words.ts'
 import type { SessionSummary } from '../../store/listing.ts'
 import { api, type Failure, store, useQuery } from './api.ts'
 import { Branching, type Intent } from './branching.tsx'
+import { ChangesView } from './changes-view.tsx'
 import { CompareView } from './compare-view.tsx'
 import { Problem } from './content.tsx'
 import { ConversationView } from './conversation-view.tsx'
@@ -14,14 +15,16 @@ import { useFollowIfLive } from './follow.tsx'
 import { estimate, joined, tokens } from './format.ts'
 import { useKeys } from './keys.ts'
 import { type Log, useLogs } from './logs.ts'
-import { href, type Place, visit } from './place.ts'
+import { href, type Place } from './place.ts'
 import { TrajectoryView } from './trajectory-view.tsx'
+import { Undo } from './undo.tsx'
+import { openView, type View } from './views.ts'
 
-/** An exported file holds no other run to compare with. */
+/** An exported file holds no other run to compare with, and has no git to work out the changes of its files. */
 const VIEWS = [
   ['conversation', 'Conversation'] as const,
   [undefined, 'Trajectory'] as const,
-  ...(store ? [['compare', 'Compare'] as const] : []),
+  ...(store ? [['changes', 'Changes'] as const, ['compare', 'Compare'] as const] : []),
 ]
 
 function Damage({ log: { id, error } }: { log: Log }): JSX.Element {
@@ -36,21 +39,6 @@ function Damage({ log: { id, error } }: { log: Log }): JSX.Element {
         </p>
       ))}
       {errors.length > 3 && <p>"dsl verify" lists {errors.length - 3} more.</p>}
-    </div>
-  )
-}
-
-/** Offered until the run goes on from the rewind. */
-function Undo({ log, onBranch }: { log: Log; onBranch(intent: Intent): void }): JSX.Element | null {
-  const last = log.nodes.findLast(({ kind }) => ['rewind', 'turn', 'step', 'user'].includes(kind))
-  if (!store || !log.done || last?.kind !== 'rewind' || last.isUndo || last.seq < log.firstOwnSeq) return null
-  const intent = { action: 'undo', session: log.id, before: last.seq - 1, after: last.seq } as const
-  return (
-    <div class="toolbar notice">
-      <span class="grow">
-        {log.id} was rewound {last.text}. What it left behind is struck through.
-      </span>
-      <button onClick={() => onBranch(intent)}>Undo the rewind</button>
     </div>
   )
 }
@@ -90,6 +78,7 @@ export function SessionView({
   const [subagents, setSubagents] = useState<string[]>([])
   const [intent, setIntent] = useState<Intent>()
   const [exportError, setExportError] = useState<Failure>()
+  const [cancelError, setCancelError] = useState<Failure>()
   const summary = sessions.find((session) => session.id === id)
   const view = VIEWS.find(([name]) => name === place.view)?.[0]
   const other = view === 'compare' ? (place.with ?? summary?.fork?.parent) : undefined
@@ -97,9 +86,9 @@ export function SessionView({
   const log = logs.get(id)
   const load = (ids: string[]): void =>
     setSubagents((known) => (ids.every((one) => known.includes(one)) ? known : [...new Set([...known, ...ids])]))
-  const open = (wanted: Place['view']): unknown => wanted !== view && visit({ view: wanted })
+  const open = (wanted: View): unknown => wanted !== view && openView(wanted, [...logs.values()])
   useFollowIfLive(log, summary)
-  useKeys({ c: () => open('conversation'), t: () => open(undefined) })
+  useKeys({ c: () => open('conversation'), t: () => open(undefined), ...(store && { d: () => open('changes') }) })
   return (
     <>
       <header class="top">
@@ -114,12 +103,14 @@ export function SessionView({
         {store && <ExportMenu id={id} onError={setExportError} />}
       </header>
       <Problem error={exportError} doing="The export failed." />
+      <Problem error={cancelError} doing="It was too late to cancel." />
       {log?.error && <Damage log={log} />}
       {view !== 'compare' && [...logs.values()].map((one) => <Undo log={one} onBranch={setIntent} />)}
       {log && view === 'conversation' && <ConversationView log={log} />}
+      {log && view === 'changes' && <ChangesView log={log} />}
       {log && view === 'compare' && <CompareView log={log} other={logs.get(other!)} sessions={sessions} />}
       {log && !view && <TrajectoryView log={log} logs={logs} place={place} onLoad={load} onBranch={setIntent} />}
-      {intent && <Branching intent={intent} onClose={() => setIntent(undefined)} />}
+      {intent && <Branching intent={intent} onClose={() => setIntent(undefined)} onCancelError={setCancelError} />}
     </>
   )
 }

@@ -1,6 +1,6 @@
 // A run as a tree of turns and steps, with its charts, filters and inspector.
 import type { JSX } from 'preact'
-import { useMemo, useState } from 'preact/hooks'
+import { useMemo, useRef, useState } from 'preact/hooks'
 import { omit } from '../../model/json.ts'
 import { counted } from '../../model/words.ts'
 import type { Intent } from './branching.tsx'
@@ -48,7 +48,8 @@ export function TrajectoryView({ log, logs, place, onLoad, onBranch }: Props): J
     setList('replay', { anchor: 'end' })
     setReplay({ started: Date.now(), cursor: isOwn ? startOf(selected.node) : -1 })
   }
-  useTreeKeys(tree)
+  const inView = useRef<() => Row[]>(null)
+  useTreeKeys(tree, inView)
   useKeys({ r: startReplay })
   const size = log.done ? counted(shown.rows.length, 'row') : 'Loading…'
   return (
@@ -69,6 +70,7 @@ export function TrajectoryView({ log, logs, place, onLoad, onBranch }: Props): J
             shown={shown}
             selected={selected}
             snippetsOf={found.snippetsOf}
+            inView={inView}
             onSelect={tree.select}
             onToggle={tree.toggle}
           />
@@ -86,10 +88,11 @@ export function TrajectoryView({ log, logs, place, onLoad, onBranch }: Props): J
         </div>
         {selected && (
           <Inspector
+            root={log}
             row={selected}
             tab={place.tab}
             onBranch={onBranch}
-            onJump={(seq) => tree.jump(isOwn ? String(seq) : `${selected.log.id}:${seq}`)}
+            onJump={(seq) => tree.follow(isOwn ? String(seq) : `${selected.log.id}:${seq}`)}
             onReplay={isOwn ? startReplay : undefined}
           />
         )}

@@ -1,9 +1,10 @@
 // The user's place in the tree of a session, and the moves that change it.
-import { useEffect, useLayoutEffect, useMemo } from 'preact/hooks'
+import type { RefObject } from 'preact'
+import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks'
 import { type Found, isFiltered, useFound } from './found.ts'
 import { useKeys } from './keys.ts'
 import { isLoaded, type Log } from './logs.ts'
-import { go, type ListName, listOf, NO_FILTERS, type Place, setList } from './place.ts'
+import { go, type ListName, listOf, NO_FILTERS, type Place, setList, visit } from './place.ts'
 import { canFold, opening, type Outline, outlineOf, type Row, rowNamed, show, type Shown } from './rows.ts'
 
 export interface TreePlace {
@@ -17,6 +18,8 @@ export interface TreePlace {
   select(row: Row | undefined): void
   /** Selects a row that the filters may hide, and so clears them. */
   jump(name: string): void
+  /** The same in a new history entry, so that Back returns to the row that led there. */
+  follow(name: string): void
   toggle(row: Row): void
   toggleAll(): void
 }
@@ -59,6 +62,10 @@ export function useTreePlace(log: Log, logs: Map<string, Log>, place: Place, loa
   const showing = (row: Row, name: ListName): Place['lists'] => ({
     [name]: { anchor: { key: row.key }, folds: { ...(listOf(name).folds ?? linked), ...opening(row) } },
   })
+  const moveTo = (name: string, move: typeof go): void => {
+    const row = rowNamed(outline, name)
+    if (row) move({ ...NO_FILTERS, node: row.key }, showing(row, 'trajectory'))
+  }
   return {
     outline,
     found,
@@ -67,10 +74,8 @@ export function useTreePlace(log: Log, logs: Map<string, Log>, place: Place, loa
     selected,
     isFolded: folds.turns === false,
     select: (row) => row && go({ node: row.key }, { ...showing(row, 'trajectory'), ...showing(row, list) }),
-    jump(name) {
-      const row = rowNamed(outline, name)
-      if (row) go({ ...NO_FILTERS, node: row.key }, showing(row, 'trajectory'))
-    },
+    jump: (name) => moveTo(name, go),
+    follow: (name) => moveTo(name, visit),
     toggle: (row) => setList(list, { anchor: { key: row.key }, folds: { ...folds, [row.key]: !shown.isOpen(row) } }),
     toggleAll() {
       const subagents = Object.entries(folds).filter(([key]) => outline.byKey.get(key)?.session)
@@ -79,12 +84,30 @@ export function useTreePlace(log: Log, logs: Map<string, Log>, place: Place, loa
   }
 }
 
-export function useTreeKeys({ shown, selected, select, toggle }: TreePlace): void {
-  const { rows, isOpen } = shown
-  const order = selected?.order ?? -1
-  const after = (is = (_row: Row): boolean => true): void => select(rows.find((row) => row.order > order && is(row)))
-  const before = (is = (_row: Row): boolean => true): void =>
+/** `inView` gives the rows that the user sees. */
+export function useTreeKeys(
+  { outline, list, shown, selected, select, toggle }: TreePlace,
+  inView: RefObject<(() => Row[]) | null>,
+): void {
+  const { rows, isOpen, indexOf } = shown
+  const lastKey = useRef<string>(undefined)
+  if (selected) lastKey.current = selected.key
+  /** A move starts from the row that was selected last. If there is none, or the user has scrolled away, it starts at the edge of the view. */
+  const origin = (edge: 'top' | 'bottom'): number => {
+    const [cursor, visible, { anchor }] = [outline.byKey.get(lastKey.current!), inView.current!(), listOf(list)]
+    const isAnchor = typeof anchor === 'object' && anchor.key === cursor?.key
+    const isVisible = cursor && visible.some(({ key }) => key === rows[indexOf(cursor.key)]?.key)
+    if (cursor && (isAnchor || isVisible)) return cursor.order
+    return edge === 'top' ? (visible[0]?.order ?? 0) - 1 : (visible.at(-1)?.order ?? 0) + 1
+  }
+  const after = (is = (_row: Row): boolean => true): void => {
+    const order = origin('top')
+    select(rows.find((row) => row.order > order && is(row)))
+  }
+  const before = (is = (_row: Row): boolean => true): void => {
+    const order = origin('bottom')
     select(rows.findLast((row) => row.order < order && is(row)))
+  }
   const isStep = ({ node }: Row): boolean => node.kind === 'step'
   const isUnfolded = selected && canFold(selected) ? isOpen(selected) : undefined
   const fold = (): void => (isUnfolded ? toggle(selected!) : select(selected?.parent))

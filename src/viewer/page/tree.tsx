@@ -1,8 +1,9 @@
 // The rows of the tree.
-import type { JSX } from 'preact'
-import { useId } from 'preact/hooks'
+import type { JSX, Ref } from 'preact'
+import { useId, useImperativeHandle } from 'preact/hooks'
 import { counted } from '../../model/words.ts'
 import { useAnchored } from './anchored.ts'
+import { Counts } from './file-diff.tsx'
 import { classes, duration, inAndOut, joined } from './format.ts'
 import type { Snippets } from './found.ts'
 import { isOnPath, standings } from './logs.ts'
@@ -18,6 +19,8 @@ interface Props {
   shown: Shown
   selected?: Row
   snippetsOf?(row: Row): Snippets
+  /** Is given a function that returns the rows in view. */
+  inView?: Ref<() => Row[]>
   onSelect(row: Row): void
   onToggle(row: Row): void
 }
@@ -45,7 +48,9 @@ function Heading({ row: { node, children }, isOpen }: { row: Row; isOpen: boolea
 }
 
 function Cells({ row: { node, log }, snippets = {} }: { row: Row; snippets?: Snippets }): JSX.Element {
-  const { kind, source, text, result } = node
+  const { kind, source, text, lines, result } = node
+  // The counts of an edit say more than its result's "Success", and leave the room to the file's name.
+  const isEdited = lines && !result?.isError
   const isLeft = result && isOnPath(log, node.seq) && !isOnPath(log, result.seq)
   return (
     <>
@@ -58,7 +63,8 @@ function Cells({ row: { node, log }, snippets = {} }: { row: Row; snippets?: Sni
       <span class={classes('text', (kind === 'tool' || kind === 'event') && 'mono', snippets.text && 'hit')}>
         <Marked text={snippets.text?.replace(`${source} `, '') ?? text} />
       </span>
-      {result && (
+      {isEdited && <Counts {...lines} />}
+      {result && (!isEdited || snippets.result || isLeft) && (
         <span
           class={classes('text result mono', result.isError && 'failed', snippets.result && 'hit', isLeft && 'left')}
         >
@@ -70,7 +76,16 @@ function Cells({ row: { node, log }, snippets = {} }: { row: Row; snippets?: Sni
   )
 }
 
-export function Tree({ label, list, shown, selected, snippetsOf, onSelect, onToggle }: Props): JSX.Element {
+export function Tree({
+  label,
+  list,
+  shown,
+  selected,
+  snippetsOf,
+  inView = null,
+  onSelect,
+  onToggle,
+}: Props): JSX.Element {
   const { rows, isOpen, indexOf } = shown
   const prefix = useId()
   const { scroller, virtualizer, onScroll } = useAnchored(list, {
@@ -79,6 +94,10 @@ export function Tree({ label, list, shown, selected, snippetsOf, onSelect, onTog
     keyAt: (index) => rows[index]!.key,
     indexOf,
     start: selected?.key,
+  })
+  useImperativeHandle(inView, () => () => {
+    const { scrollTop, clientHeight } = scroller.current!
+    return rows.slice(Math.round(scrollTop / ROW_PX), Math.round((scrollTop + clientHeight) / ROW_PX))
   })
   const items = virtualizer.getVirtualItems()
   const active = items.find(({ index }) => rows[index]!.key === selected?.key)

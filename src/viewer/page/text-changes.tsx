@@ -89,7 +89,7 @@ function ChangeItem({ change }: { change: TextChange }): JSX.Element {
   )
 }
 
-export function Changes({ changes }: { changes: TextChange[] }): JSX.Element {
+export function TextChanges({ changes }: { changes: TextChange[] }): JSX.Element {
   const list = (some: TextChange[]): JSX.Element => (
     <ul class="changes">
       {some.map((change) => (
