@@ -5,12 +5,31 @@ import { addTo } from '../model/json.ts'
 interface Member {
   id: string
   createdAt?: number
+  updatedAt?: number
   meta?: SessionMeta
   fork?: { parent: string }
   subagentOf?: string
 }
 
-/** Sessions in tree order, each followed by its forks and subagents, oldest first. `roots` orders the top level. */
+/** A damaged session has only the time of its start, if that. */
+export function lastActivity({ updatedAt, createdAt }: Member): number {
+  return updatedAt ?? createdAt ?? 0
+}
+
+function byNewestActivity<T extends Member>(roots: T[], children: Map<string | undefined, T[]>): T[] {
+  const newestIn = (root: T): number => {
+    const family = [root]
+    for (const { id } of family) for (const child of children.get(id) ?? []) family.push(child)
+    return family.reduce((newest, member) => Math.max(newest, lastActivity(member)), 0)
+  }
+  const times = new Map(roots.map((root) => [root, newestIn(root)]))
+  return roots.toReversed().toSorted((a, b) => times.get(b)! - times.get(a)!)
+}
+
+/**
+ * Sessions in tree order, each followed by its forks and subagents, oldest first. `roots` orders the top level: by the
+ * oldest start, or by the newest activity anywhere in each tree.
+ */
 export function sessionTree<T extends Member>(
   sessions: T[],
   roots: 'oldest' | 'newest' = 'oldest',
@@ -27,7 +46,7 @@ export function sessionTree<T extends Member>(
   const placed = new Map<T, { session: T; depth: number; last: boolean }>()
   // Links in `meta` could form a cycle, which has no root. Its oldest member serves.
   const top = children.get(undefined) ?? []
-  for (const root of [...(roots === 'newest' ? top.toReversed() : top), ...oldestFirst]) {
+  for (const root of [...(roots === 'newest' ? byNewestActivity(top, children) : top), ...oldestFirst]) {
     const stack = [{ session: root, depth: 0, last: true }]
     for (let node; (node = stack.pop());) {
       if (placed.has(node.session)) continue

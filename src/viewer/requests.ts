@@ -10,9 +10,15 @@ const count = v.pipe(v.number(), v.safeInteger(), v.minValue(0))
 /** The position before the first event is -1. */
 const seq = v.pipe(v.number(), v.safeInteger(), v.minValue(-1))
 const words = v.pipe(v.array(v.pipe(v.string(), v.nonEmpty())), v.nonEmpty())
+const text = v.optional(v.string())
+const selection = v.object({ since: text, until: text, project: text, agent: text })
 
 const ARGUMENTS: Record<keyof StoreQueries, v.TupleItems> = {
   sessions: [],
+  idsStartingWith: [v.string()],
+  selected: [selection],
+  spending: [selection],
+  searchSessions: [v.array(v.object({ id: session, from: count, to: seq })), words],
   nodes: [session, count, v.nullish(count)],
   subagents: [session],
   details: [session, v.array(count)],

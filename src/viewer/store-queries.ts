@@ -9,6 +9,7 @@ import type { DiffSide } from '../query/diff-types.ts'
 import { describeDivergence } from '../query/parting.ts'
 import { ownCost } from '../query/prices.ts'
 import { runParting } from '../query/runs.ts'
+import type { Selection } from '../query/selection.ts'
 import { type TextChange, textChanges } from '../query/text-changes.ts'
 import type { FilesOptions } from '../run/file-types.ts'
 import { continueCommand } from '../run/origin.ts'
@@ -16,8 +17,11 @@ import type { Store } from '../store/store.ts'
 import { childrenOf } from '../store/subagents.ts'
 import { type Boundary, boundaryAt } from './context.ts'
 import { type DiffSource, FileChanges, type NetChanges, type RunChanges } from './file-changes.ts'
+import { Overview, type Selected, type Spending } from './overview.ts'
 import type { NodePage } from './pager.ts'
 import { Queries } from './queries.ts'
+import { searchSlice } from './store-search.ts'
+import type { RangeHits, SeqRange } from './text-hits.ts'
 
 /** The session that a fork or a rewind leaves, and the command that goes on from there. */
 export interface Branched {
@@ -42,14 +46,16 @@ export class StoreQueries extends Queries {
   readonly #files: FileChanges
   /** The last seq of each fork that this server has made, as it was then. */
   readonly #forks = new Map<string, number>()
+  readonly #overview: Overview
   /** For each session that was damaged when its rows were last asked for, the part before the damage. */
   readonly #damaged: Map<string, Snapshot>
 
   constructor(store: Store, options: FilesOptions) {
     const damaged = new Map<string, Snapshot>()
     const open = (id: string): Snapshot => damaged.get(id) ?? store.snapshot(id)
+    const overview = new Overview(store)
     super({
-      list: () => store.list(),
+      list: () => overview.list(),
       open,
       childrenOf(id) {
         const log = open(id)
@@ -60,7 +66,24 @@ export class StoreQueries extends Queries {
     })
     this.#store = store
     this.#files = new FileChanges(store, options)
+    this.#overview = overview
     this.#damaged = damaged
+  }
+
+  async idsStartingWith(start: string): Promise<string[]> {
+    return this.#store.has(start) ? [start] : this.#store.ids().filter((id) => id.startsWith(start))
+  }
+
+  selected(selection: Selection): Promise<Selected> {
+    return this.#overview.selected(selection)
+  }
+
+  spending(selection: Selection): Promise<Spending> {
+    return this.#overview.spending(selection)
+  }
+
+  async searchSessions(ranges: SeqRange[], words: string[]): Promise<RangeHits[]> {
+    return searchSlice(this.#store, ranges, words)
   }
 
   override async nodes(id: string, from: number, epoch?: number): Promise<NodePage> {

@@ -46,7 +46,7 @@ function sourceOf({ source }: Message): string {
   return asText(source.kind === 'model' ? source.model : source.plugin) || source.kind
 }
 
-function kindOf({ role, source }: Message): NodeKind {
+export function kindOf({ role, source }: Message): NodeKind {
   if (role === 'system' || role === 'developer') return 'system'
   return role === 'user' && source.kind === 'user' ? 'user' : 'context'
 }

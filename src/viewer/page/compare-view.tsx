@@ -10,6 +10,7 @@ import { Folded } from './containers.tsx'
 import { Problem } from './content.tsx'
 import { DiffList, fileItem } from './diff-list.tsx'
 import { duration, estimate, joined, tokens } from './format.ts'
+import { SessionPicker } from './home/session-picker.tsx'
 import { isOnPath, type Log } from './logs.ts'
 import { go, here, href, listOf, setList } from './place.ts'
 import { isHeading, outlineOf, type Row, show } from './rows.ts'
@@ -99,22 +100,15 @@ export function CompareView({
   } = useQuery(() => other && store!.compare(log.id, other.id), [log.id, other?.id], ends)
   const isOutdated = !isCurrent && diff?.changes.length === 0
   const files = here().net ? diff?.files : undefined
-  const choices = sessions.filter(({ id }) => id !== log.id).toSorted((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0))
   return (
     <>
       <div class="toolbar">
-        <select
-          aria-label="Compare with"
-          value={other?.id ?? ''}
-          onChange={(event) =>
-            go({ with: event.currentTarget.value, file: undefined }, { A: undefined, B: undefined, files: undefined })
-          }
-        >
-          <option value="">Compare with…</option>
-          {choices.map(({ id, title }) => (
-            <option value={id}>{joined(title?.slice(0, 60), id)}</option>
-          ))}
-        </select>
+        <SessionPicker
+          sessions={sessions}
+          own={log.id}
+          chosen={other?.id}
+          onPick={(id) => go({ with: id, file: undefined }, { A: undefined, B: undefined, files: undefined })}
+        />
         {diff?.files && <Tabs files={diff.files} />}
         <span role="status">{diff && !isOutdated ? diff.verdict : other && !error && 'Comparing…'}</span>
       </div>

@@ -3,12 +3,13 @@ import { type JSX, render } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { sameJson } from '../../model/json.ts'
 import type { SessionSummary } from '../../store/listing.ts'
-import { api, store, useLoop } from './api.ts'
+import { api, type Failure, store, useLoop } from './api.ts'
 import { Dialog } from './containers.tsx'
 import { classes } from './format.ts'
+import { HomeView } from './home/home-view.tsx'
+import { NamedSession } from './home/named-session.tsx'
 import { SHORTCUTS, useKeys } from './keys.ts'
-import { go, usePlace } from './place.ts'
-import { SessionView } from './session-view.tsx'
+import { go, href, usePlace } from './place.ts'
 import { Sidebar } from './sidebar.tsx'
 import { restoreTheme, switchTheme } from './theme.ts'
 
@@ -18,6 +19,7 @@ import './style/tree.css'
 import './style/charts.css'
 import './style/content.css'
 import './style/diffs.css'
+import './home/home.css'
 
 const LIST_POLL_MS = 2000
 
@@ -26,34 +28,31 @@ const LIST_DELAY_MS = 400
 
 const NO_SESSIONS: SessionSummary[] = []
 
-function useSessions(delayMs: number): SessionSummary[] | undefined {
+function useSessions(delayMs: number): { sessions?: SessionSummary[]; error?: Failure } {
   const [sessions, setSessions] = useState<SessionSummary[]>()
+  const [error, setError] = useState<Failure>()
   useLoop(async () => {
     await new Promise((resolve) => setTimeout(resolve, delayMs))
     const started = Date.now()
-    // If the server is gone, the session's own view says so.
-    const listed = await api.sessions().catch(() => undefined)
-    if (listed) setSessions((known) => (sameJson(known, listed) ? known : listed))
+    const listed = await api.sessions().catch(setError)
+    if (listed) {
+      setSessions((known) => (sameJson(known, listed) ? known : listed))
+      setError(undefined)
+    }
     // A large store is listed less often.
     return store ? LIST_POLL_MS + (Date.now() - started) * 5 : null
   }, [])
-  return sessions
-}
-
-/** The newest that is no subagent. */
-function firstToShow(sessions: SessionSummary[]): string | undefined {
-  const roots = sessions.filter(({ subagentOf }) => !subagentOf)
-  return (roots.toSorted((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0))[0] ?? sessions[0])?.id
+  return { sessions, error }
 }
 
 function App(): JSX.Element {
   const place = usePlace()
   const id = place.session
-  const sessions = useSessions(store && id ? LIST_DELAY_MS : 0)
+  const { sessions, error } = useSessions(store && id ? LIST_DELAY_MS : 0)
   const [help, setHelp] = useState(false)
   const [menu, setMenu] = useState(false)
-  // The address names the session from the start, so that a link still leads to it when there is a newer one.
-  useEffect(() => void (!id && sessions && go({ session: firstToShow(sessions) })), [id, sessions])
+  // An exported file has no home page. It holds one session, and after that its subagents.
+  useEffect(() => void (!store && !id && sessions && go({ session: sessions[0]!.id })), [id, sessions])
   useKeys({ '?': () => setHelp(true) })
   const closeMenu = (event: KeyboardEvent): void => {
     if (!menu || event.key !== 'Escape') return
@@ -76,13 +75,18 @@ function App(): JSX.Element {
             ?
           </button>
         </div>
+        {store && (
+          <a class="home-link" href={href({})} aria-current={id ? undefined : 'page'} onClick={() => setMenu(false)}>
+            All sessions
+          </a>
+        )}
         <Sidebar sessions={sessions ?? NO_SESSIONS} current={id} onPick={() => setMenu(false)} />
       </nav>
       <main>
         {id ? (
-          <SessionView key={id} id={id} place={place} sessions={sessions ?? NO_SESSIONS} />
+          <NamedSession place={place} sessions={sessions ?? NO_SESSIONS} />
         ) : (
-          sessions?.length === 0 && <h1 class="empty">No sessions yet. Start with "dsl record" or "dsl import".</h1>
+          store && <HomeView place={place} sessions={sessions} error={error} />
         )}
       </main>
       {help && (

@@ -1,6 +1,7 @@
 // The user's place: the one state of the page. The address holds what a link restores, and the history entry the rest.
 import { useLayoutEffect, useReducer } from 'preact/hooks'
 import { omit } from '../../model/json.ts'
+import type { Selection } from '../../query/selection.ts'
 
 export interface Filters {
   q?: string
@@ -11,7 +12,8 @@ export interface Filters {
   range?: string
 }
 
-export interface Address extends Filters {
+/** With no session it is the home page's, which the selection and `q` filter. */
+export interface Address extends Filters, Selection {
   session?: string
   view?: 'conversation' | 'changes' | 'compare'
   /** The selected row: `12.1`, or inside a subagent `helper:12.1`. */
@@ -39,7 +41,7 @@ export interface ListState {
 }
 
 /** The filtered tree is a list of its own, so that the whole one keeps its folds and position meanwhile. */
-export type ListName = 'trajectory' | 'found' | 'replay' | 'conversation' | 'changes' | 'A' | 'B' | 'files'
+export type ListName = 'trajectory' | 'found' | 'replay' | 'conversation' | 'changes' | 'A' | 'B' | 'files' | 'home' | 'picker'
 
 export interface Place extends Address {
   lists: Partial<Record<ListName, ListState>>

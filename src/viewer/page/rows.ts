@@ -94,7 +94,7 @@ export function outlineOf(root: Log, logs: Map<string, Log>): Outline {
 
 /** A link may name a seq whose rows are its blocks, or one that lies inside a row. */
 export function rowNamed({ rows, byKey }: Outline, name = ''): Row | undefined {
-  const [, session, digits] = /^(?:(.+):)?(\d+)$/.exec(name) ?? []
+  const [, session, digits] = /^(?:(.+):)?(\d+)(?:\.\d+)?$/.exec(name) ?? []
   if (byKey.has(name) || digits === undefined) return byKey.get(name)
   const seq = Number(digits)
   const own = rows.filter(({ log, node }) => log.id === (session ?? rows[0]!.log.id) && node.type !== '')
