@@ -1,6 +1,7 @@
 // Where in a session a subagent was started. An import can often note the link only on the child's side.
 import type { ActivePath } from '../fold/path.ts'
 import type { Snapshot } from '../log/snapshot.ts'
+import { rethrowUnlessSessionFault } from '../model/errors.ts'
 import { type Mark, spawnsOf } from '../trajectory/marks.ts'
 import { knownTime } from '../trajectory/parts.ts'
 import { type Child, isSpawnOf } from './kinship.ts'
@@ -16,9 +17,16 @@ export const isLeftBehind = (start: Start | undefined, path: ActivePath): boolea
   start !== undefined && start.by !== 'time' && !path.has(start.seq)
 
 /** When its own events begin. A header's time may have been scrubbed, or be that of the session that it copies. */
-function firstTime(child: Snapshot): number {
-  const [first] = child.read(child.firstOwnSeq)
-  return knownTime(first?.time) ?? child.header.createdAt
+function firstTime({ id, header }: Child, open: (id: string) => Snapshot): number {
+  try {
+    const child = open(id)
+    const [first] = child.read(child.firstOwnSeq)
+    return knownTime(first?.time) ?? header.createdAt
+  } catch (error) {
+    // A damaged subagent still belongs to its parent. Whoever reads it reports the damage.
+    rethrowUnlessSessionFault(error)
+    return header.createdAt
+  }
 }
 
 /** Undefined if it was started after these marks. `open` is called only if nothing but the time tells. */
@@ -32,7 +40,7 @@ export function startOf(child: Child, marks: readonly Mark[], open: (id: string)
     const call = marks.findLast((mark) => mark.kind === 'call' && mark.callId === callId)
     return call && { seq: call.seq, by: 'call' }
   }
-  const time = firstTime(open(child.id))
+  const time = firstTime(child, open)
   const answered = new Map(marks.flatMap((mark) => (mark.kind === 'result' ? [[mark.callId, mark.time]] : [])))
   const running = marks.findLast(
     (mark) => mark.kind === 'call' && mark.time <= time && time <= answered.get(mark.callId)!,

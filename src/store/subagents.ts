@@ -1,5 +1,6 @@
 // Finds the subagents of a session in its store.
 import type { StoreContext } from '../log/context.ts'
+import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
@@ -7,7 +8,7 @@ import { checkSessionId, isSessionId } from '../model/ids.ts'
 import { addTo } from '../model/json.ts'
 import { ownerOf, sessionDir, type Volume } from '../storage/layout.ts'
 import { isSession, sessionHeaders } from '../storage/session-files.ts'
-import type { Spawn } from '../trajectory/marks.ts'
+import { type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { type Child, isSpawnOf, kinship, type Parent } from './kinship.ts'
 import { startOf } from './started-at.ts'
 
@@ -119,6 +120,19 @@ export function childrenOf(snapshot: StoredSnapshot, kin = new Kin(snapshot.cont
     return children.filter((child) => startOf(child, marks, (id) => openIn(context, id)))
   })
   return [...inherited, ...kin.subagentsOf(own)]
+}
+
+/**
+ * Like `childrenOf`, for a reader that shows damage and goes on. The snapshot may be the part of a session before its
+ * damage, and a subagent whose header cannot be read comes without one.
+ */
+export function childrenDespiteDamage(volume: Volume, snapshot: Snapshot): (Child | { id: string })[] {
+  const kin = new Kin(volume)
+  const { id, header } = snapshot
+  const isWhole = snapshot instanceof StoredSnapshot
+  const spawns = isWhole ? snapshot.spawns : spawnsOf(snapshot.marks)
+  const children = isWhole ? childrenOf(snapshot, kin) : kin.subagentsOfDamaged({ id, header, spawns })
+  return [...children, ...kin.unreadableOf(spawns).map((child) => ({ id: child }))]
 }
 
 /** A session, then its subagents and theirs. */

@@ -6,6 +6,7 @@ import type { Child } from '../store/kinship.ts'
 import type { SessionSummary } from '../store/listing.ts'
 import { type Start, startOf } from '../store/started-at.ts'
 import type { Cost } from '../trajectory/cost.ts'
+import { spawnsOf } from '../trajectory/marks.ts'
 import { type Beat, beatsOf, type Streamed, streamedAt } from './beats.ts'
 import { type Compaction, compactionAt, type Seen, seenAt } from './context.ts'
 import { type Hit, hitsIn } from './hits.ts'
@@ -15,7 +16,8 @@ import { type NodePage, Pager } from './pager.ts'
 export interface Library {
   list(): Promise<SessionSummary[]>
   open(id: string): Snapshot
-  childrenOf(id: string): Child[]
+  /** A subagent whose header cannot be read has only the id that its parent names. */
+  childrenOf(id: string): (Child | { id: string })[]
   base64(id: string, ref: BlobRef): string
   /** Of a session's own calls. */
   cost(id: string): Cost
@@ -54,7 +56,14 @@ export class Queries {
   async subagents(id: string): Promise<Subagent[]> {
     const { open, childrenOf } = this.#library
     const { marks } = open(id)
-    return childrenOf(id).map((child) => ({ session: child.id, start: startOf(child, marks, open) }))
+    const spawnOf = (child: string): Start => ({
+      seq: spawnsOf(marks).find(({ session }) => session === child)!.seq,
+      by: 'spawn',
+    })
+    return childrenOf(id).map((child) => ({
+      session: child.id,
+      start: 'header' in child ? startOf(child, marks, open) : spawnOf(child.id),
+    }))
   }
 
   async details(id: string, seqs: number[]): Promise<Detail[]> {

@@ -2,7 +2,6 @@
 import type { Finding } from '../integrity/findings.ts'
 import { verify } from '../integrity/verify.ts'
 import type { Snapshot } from '../log/snapshot.ts'
-import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { dataFault, DslError, expected } from '../model/errors.ts'
 import type { DiffHunk } from '../model/line-diff.ts'
 import type { DiffSide } from '../query/diff-types.ts'
@@ -14,7 +13,7 @@ import { type TextChange, textChanges } from '../query/text-changes.ts'
 import type { FilesOptions } from '../run/file-types.ts'
 import { continueCommand } from '../run/origin.ts'
 import type { Store } from '../store/store.ts'
-import { childrenOf } from '../store/subagents.ts'
+import { childrenDespiteDamage } from '../store/subagents.ts'
 import { type Boundary, boundaryAt } from './context.ts'
 import { type DiffSource, FileChanges, type NetChanges, type RunChanges } from './file-changes.ts'
 import { Overview, type Selected, type Spending } from './overview.ts'
@@ -57,10 +56,7 @@ export class StoreQueries extends Queries {
     super({
       list: () => overview.list(),
       open,
-      childrenOf(id) {
-        const log = open(id)
-        return log instanceof StoredSnapshot ? childrenOf(log) : []
-      },
+      childrenOf: (id) => childrenDespiteDamage(store.context.volume, open(id)),
       cost: (id) => ownCost(open(id)),
       base64: (id, ref) => Buffer.from(open(id).blob(ref)).toString('base64'),
     })

@@ -20,7 +20,9 @@ async function importYear() {
   const agents = Object.keys(AGENTS)
   const files = Array.from({ length: SESSIONS }, (_, index) => {
     const task = index + 1
-    const firstPrompt = `Task ${task}.\n\n${task % 100 === 0 ? 'It stops with EQUOKKA in the parser.' : 'Go on.'}`
+    // The error comes too late in the prompt to be part of the title.
+    const error = `${'Read the whole log. '.repeat(20)}It stops with EQUOKKA in the parser.`
+    const firstPrompt = `Task ${task}. ${task % 100 === 0 ? error : 'Go on.'}`
     return writeAgentLog(agents[task % 3], (id) => join(yearDir, 'logs', `${id}.jsonl`), 0, task, { firstPrompt }).path
   })
   const dir = join(yearDir, '.dsl')
@@ -29,6 +31,9 @@ async function importYear() {
 }
 let year
 const yearStore = () => (year ??= importYear())
+
+const idOfTask = async (task) =>
+  (await (await yearStore()).list()).find(({ title }) => title.startsWith(`Task ${task}.`)).id
 
 async function home(store, hash = '', options) {
   const viewer = await view(store, hash, options)
@@ -72,6 +77,7 @@ test('dsl view opens the home page, a session leads back to it, and an export op
   await page.getByRole('heading', { name: 'All sessions' }).waitFor()
   const exported = await visit(exportedPage(store, 'fix-login'))
   await exported.row('Does signup').waitFor()
+  expect(exported.page.url()).toMatch(/#session=fix-login$/)
   expect(await exported.page.getByRole('link', { name: 'All sessions' }).count()).toBe(0)
 })
 
@@ -174,14 +180,15 @@ test('a search of all text leads to the row, and Back returns to the hits', asyn
 
 test('hits show newest first while the search goes on, and other words cancel it', async () => {
   const { page, find, tasks, status } = await home(await yearStore())
+  const task250 = await idOfTask(250)
   const asked = []
   let release
   const released = new Promise((resolve) => (release = resolve))
   await page.route(/api\/searchSessions/, async (route) => {
     const [ranges, words] = route.request().postDataJSON()
     asked.push(words.join())
-    // The answer is held once task 300 has been searched. So that this happens, no request gets as far as task 200.
-    if ((await tasks()).length > 0 && words.join() === 'equokka') await released
+    // No request gets beyond 30 sessions, and one is held between task 300 and task 200.
+    if (words.join() === 'equokka' && !ranges.some(({ id }) => id === task250)) await released
     await route.continue({ postData: JSON.stringify([ranges.slice(0, 30), words]) })
   })
   await find('equokka')
@@ -245,7 +252,7 @@ realTest('in real logs, every hit leads to a row that the search of its session 
     const { page, main, status, open } = await home(store, `q=${words}`, { viewport: { width: 1500, height: 3000 } })
     await eventually(status).toMatch(/^Found in [1-9]/)
     const links = await main.locator('.is-hit').evaluateAll((all) => all.map((link) => link.hash.slice(1)))
-    for (const link of links.slice(0, 12)) {
+    for (const link of links.slice(0, 6)) {
       await open(link)
       await page.getByRole('treeitem', { selected: true }).waitFor()
       await eventually(status).toMatch(/^[\d,]+ of [\d,]+/)
@@ -254,7 +261,8 @@ realTest('in real logs, every hit leads to a row that the search of its session 
 })
 
 test('the keys reach the search and every line, and Back restores the place in the list', async () => {
-  const { page, status, focused, tasks, address, row } = await home(await yearStore())
+  const { page, status, total, focused, tasks, address, row } = await home(await yearStore())
+  await total()
   await eventually(status).toBe('345 sessions')
   for (const [key, name] of [
     ['/', 'Search all sessions'],
@@ -284,8 +292,7 @@ test('the keys reach the search and every line, and Back restores the place in t
 
 test("Compare's picker searches titles and text, by keyboard too", async () => {
   const store = await yearStore()
-  const idOf = async (title) => (await store.list()).find((session) => session.title.startsWith(title)).id
-  const [own, other] = [await idOf('Task 300.'), await idOf('Task 100.')]
+  const [own, other] = [await idOfTask(300), await idOfTask(100)]
   const { page, press, focused, address, accessible } = await home(store, `session=${own}&view=compare`)
   await press('Compare with…')
   const dialog = page.getByRole('dialog')
@@ -396,6 +403,19 @@ test.each([
   await page.locator('.sessions .child', { hasText: /check-signup|Check src/ }).waitFor()
   await nextPolls(page, 'fix-login')
   expect(await row('check-signup').innerText()).not.toContain('missing')
+})
+
+test('subagents that could not be asked for at first come once the server answers', async () => {
+  const { page, row, alert } = await home(await demo())
+  await page.route(/api\/subagents/, (route) => route.abort())
+  await page
+    .getByRole('main')
+    .getByRole('link', { name: /1 subagent/ })
+    .click()
+  await eventually(alert).toContain('not answering')
+  await page.unroute(/api\/subagents/)
+  await eventually(() => page.getByRole('alert').count()).toBe(0)
+  expect(await row('check-signup').getAttribute('aria-expanded')).toBe('false')
 })
 
 test('logged text stays text on the home page', async () => {

@@ -67,11 +67,6 @@ test('Back returns to the same place in the conversation', async () => {
   await eventually(() => topOf(card)).toBe(top)
 })
 
-test('the opening screen puts its session in the address', async () => {
-  const { page } = await view(await demo(), '')
-  await eventually(() => page.url()).toMatch(/#session=try-index$/)
-})
-
 test('a link leads into a folded turn, and into a subagent of a subagent', async () => {
   const store = await storeWith(async (session) => {
     addTurns(session, 1, 100)

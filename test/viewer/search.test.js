@@ -41,9 +41,9 @@ realTest('hits in the bookkeeping are counted apart', async () => {
   await eventually(status).toBe(`${shown + hidden} found`)
 })
 
-test("sessions are found by several words and by date, and Compare's picker has their titles", async () => {
+test('sessions are found by several words and by date', async () => {
   const { page } = await view(await demo(), 'session=try-index&view=compare', { timezoneId: 'UTC' })
-  const nav = page.getByRole('navigation')
+  const nav = page.locator('.sessions')
   for (const [words, count] of [
     ['signup CHECK', 1],
     ['2026-01-05', 3],
@@ -54,7 +54,6 @@ test("sessions are found by several words and by date, and Compare's picker has 
     await eventually(() => nav.getByRole('link').count()).toBe(count)
   }
   expect(await nav.innerText()).toContain('No session has all of these words')
-  expect(await page.getByRole('option').allInnerTexts()).toContain('Login fails on capitals · fix-login')
 })
 
 test('Enter waits for the hits of what has just been typed', async () => {

@@ -10,12 +10,12 @@ import { demo, eventually, exportedPage, test, view, visit } from './page.js'
 
 test('the sessions form a tree, and the trajectory shows every kind of node, with subagents in place', async () => {
   const { page, row, rows, press, accessible } = await view(await demo(), '')
-  await eventually(() => page.getByRole('navigation').getByRole('link').allInnerTexts()).toEqual([
-    expect.stringMatching(/Login fails on capitals\n2026-01-0\d · completed · [\d.]+K tokens · script-1/),
-    expect.stringMatching(/^fork\s*Would an index be faster\?\ntry-index · /),
+  await eventually(() => page.locator('.sessions').getByRole('link').allInnerTexts()).toEqual([
+    expect.stringMatching(/Login fails on capitals\nscript-1\n2026-01-0\d · completed · [\d.]+K tokens/),
+    expect.stringMatching(/^fork\s*Would an index be faster\?\ntry-index at seq \d+\n/),
     expect.stringMatching(/^subagent\s*Check src\/signup.js/),
   ])
-  await page.getByRole('link', { name: 'Login fails on capitals' }).click()
+  await page.getByRole('navigation').getByRole('link', { name: 'Login fails on capitals' }).click()
   await row('Does signup').waitFor()
   const all = (await rows()).join('|')
   for (const part of [

@@ -19,6 +19,8 @@ export interface Log extends Omit<NodePage, 'from' | 'surface' | 'rewinds' | 're
   subagents?: Subagent[]
   /** What `subagents` were asked for. */
   kin?: string
+  /** The last request failed, so `subagents` may be out of date. */
+  hasFailed?: boolean
 }
 
 export type Standing = 'inherited' | 'shadowed' | 'deprecated'
@@ -63,20 +65,22 @@ async function withNextPage(log: Log): Promise<Log> {
   return { id, subagents, kin, ...page, received, nodes: revised(received, new Map(revisions)), path, isShadowed }
 }
 
-/** A subagent comes with an event of its parent's, or only as one more session in the store. */
+/** A subagent comes with an event of its parent's, or only as one more session in the store that can be read. */
 function kinOf({ nodes }: Log, sessions: SessionSummary[]): string {
-  return `${nodes.filter(({ kind }) => kind === 'subagent').length} ${sessions.length}`
+  const spawns = nodes.filter(({ kind }) => kind === 'subagent')
+  return `${spawns.length} ${sessions.length} ${sessions.filter(({ error }) => error).length}`
 }
 
 async function advance(log: Log, sessions: SessionSummary[]): Promise<Log> {
   const kin = kinOf(log, sessions)
   try {
+    if (log.hasFailed) return { ...(await withNextPage(log)), subagents: await api.subagents(log.id), hasFailed: false }
     return log.done && log.kin !== kin
       ? { ...log, kin, subagents: await api.subagents(log.id) }
       : await withNextPage(log)
   } catch (error) {
     const { message } = error as Error
-    return log.error === message && log.kin === kin ? log : { ...log, kin, done: true, error: message }
+    return log.error === message && log.kin === kin ? log : { ...log, kin, done: true, error: message, hasFailed: true }
   }
 }
 
@@ -88,7 +92,8 @@ export function useLogs(ids: string[], sessions: SessionSummary[]): Map<string, 
     async (active) => {
       const sizes = new Map(sessions.map(({ id, events }) => [id, events]))
       const isLoading = (log: Log): boolean => !log.done || log.kin !== kinOf(log, sessions)
-      const isDue = (log: Log): boolean => log.id === ids[0] || isLoading(log) || sizes.get(log.id)! > log.lastSeq + 1
+      const isDue = (log: Log): boolean =>
+        log.id === ids[0] || log.hasFailed || isLoading(log) || sizes.get(log.id)! > log.lastSeq + 1
       const known = ids.map((id) => latest.current.get(id) ?? { id, ...NOTHING, done: false })
       const next = await Promise.all(known.map((log) => (isDue(log) ? advance(log, sessions) : log)))
       if (active() && next.some((log, index) => log !== known[index]))

@@ -41,7 +41,8 @@ export interface ListState {
 }
 
 /** The filtered tree is a list of its own, so that the whole one keeps its folds and position meanwhile. */
-export type ListName = 'trajectory' | 'found' | 'replay' | 'conversation' | 'changes' | 'A' | 'B' | 'files' | 'home' | 'picker'
+export type ListName =
+  'trajectory' | 'found' | 'replay' | 'conversation' | 'changes' | 'A' | 'B' | 'files' | 'home' | 'picker'
 
 export interface Place extends Address {
   lists: Partial<Record<ListName, ListState>>

@@ -27,11 +27,15 @@ const VIEWS = [
   ...(store ? [['changes', 'Changes'] as const, ['compare', 'Compare'] as const] : []),
 ]
 
-function Damage({ log: { id, error } }: { log: Log }): JSX.Element {
+/** More banners would leave no room for the rows. The sidebar marks every damaged subagent. */
+const SHOWN_DAMAGED = 2
+
+function Damage({ id, error, isSubagent }: { id: string; error: string; isSubagent: boolean }): JSX.Element {
   const { value: findings = [] } = useQuery(() => store?.findings(id), [id, error])
   const errors = findings.filter(({ severity }) => severity === 'error')
   return (
     <div class="problem banner" role="alert">
+      {isSubagent && <p>The subagent {id} is damaged.</p>}
       {errors.length === 0 && error}
       {errors.slice(0, 3).map((finding) => (
         <p>
@@ -41,6 +45,19 @@ function Damage({ log: { id, error } }: { log: Log }): JSX.Element {
       {errors.length > 3 && <p>"dsl verify" lists {errors.length - 3} more.</p>}
     </div>
   )
+}
+
+/** The listing knows of damage in a subagent that is folded, and in rows that the page had loaded before. */
+function damageIn(
+  id: string,
+  log: Log | undefined,
+  sessions: SessionSummary[],
+  parents: string[],
+): [id: string, error: string][] {
+  const own = log?.error ?? sessions.find((session) => session.id === id)?.error?.message
+  const subagents = sessions.filter(({ subagentOf, error }) => error && parents.includes(subagentOf!))
+  const errors = subagents.slice(0, SHOWN_DAMAGED).map((one): [string, string] => [one.id, one.error!.message])
+  return own ? [[id, own], ...errors] : errors
 }
 
 function Heading({ id, summary }: { id: string; summary?: SessionSummary }): JSX.Element {
@@ -84,6 +101,7 @@ export function SessionView({
   const other = view === 'compare' ? (place.with ?? summary?.fork?.parent) : undefined
   const logs = useLogs([id, ...subagents, ...(other ? [other] : [])], sessions)
   const log = logs.get(id)
+  const damaged = damageIn(id, log, sessions, [id, ...subagents])
   const load = (ids: string[]): void =>
     setSubagents((known) => (ids.every((one) => known.includes(one)) ? known : [...new Set([...known, ...ids])]))
   const open = (wanted: View): unknown => wanted !== view && openView(wanted, [...logs.values()])
@@ -104,7 +122,9 @@ export function SessionView({
       </header>
       <Problem error={exportError} doing="The export failed." />
       <Problem error={cancelError} doing="It was too late to cancel." />
-      {log?.error && <Damage log={log} />}
+      {damaged.map(([one, error]) => (
+        <Damage key={one} id={one} error={error} isSubagent={one !== id} />
+      ))}
       {view !== 'compare' && [...logs.values()].map((one) => <Undo log={one} onBranch={setIntent} />)}
       {log && view === 'conversation' && <ConversationView log={log} />}
       {log && view === 'changes' && <ChangesView log={log} />}
