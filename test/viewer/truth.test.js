@@ -305,8 +305,8 @@ test('a command that exited with an error has failed, and a model with no price 
     await visit(`${exportedPage(store, 's')}#session=s`),
   ]) {
     await eventually(() => page.locator('.heading').innerText()).toContain('No price is known for house-1')
-    await eventually(() => page.locator('.result.failed').allInnerTexts()).toEqual([expect.stringContaining('code 2')])
-    await row('code 2').click()
+    await eventually(() => page.locator('.result.failed').allInnerTexts()).toEqual(['✕ exit 2'])
+    await row('exit 2').click()
     await eventually(pane).toContain('Error')
   }
 })
