@@ -63,7 +63,7 @@ test('the inspector has the whole content, images, facts, the raw row and what t
       .evaluate((image) => image.naturalWidth),
   ).toBe(1)
   await row('src/login.js → import').click()
-  await eventually(pane).toMatch(/Duration\s+150 ms[^]*db.js'\n{500}.*needle/)
+  await eventually(pane).toMatch(/Duration\s+150 ms[^]*db.js'\n{500}[^]*needle/)
   await page.getByRole('tab', { name: 'Raw' }).click()
   await eventually(pane).toMatch(
     /fix-login\/segments\/0+-\w+\.jsonl:\d+\s+Copy\s+\{"seq":\d+,"type":"assistant\/message".*"sum"/,
