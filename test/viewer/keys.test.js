@@ -29,7 +29,7 @@ const uneven = () =>
 
 test('Esc clears a search together with its filter', async () => {
   const { page, search, status } = await view(await long(), 'session=s')
-  await search('"prompt 7."')
+  await search('prompt 300.')
   await eventually(status).toBe('1 found')
   await page.keyboard.press('Escape')
   await eventually(status).toBe('1,200 rows')
