@@ -41,7 +41,7 @@ test('the main job: import, read, name, fork, append, seal and verify', async ()
     input: jsonLines([{ type: 'user/message', data: userMessage('again'), ...APPEND }]),
   })
   expect(json('log', 'retry', '--type', 'turn', '--type', 'user/message').map(({ seq }) => seq)).toEqual([0, 2, 7, 8])
-  expect(dsl(store, ['show', 'retry']).stdout).toMatch(/user #2\n {2}one[^]*→ ls \{\}[^]*turn 1 ended: forked/)
+  expect(dsl(store, ['show', 'retry']).stdout).toMatch(/user #2\n {2}one[^]*→ ls\n[^]*turn 1 ended: forked/)
   expect(dsl(store, ['ls']).stdout).toMatch(/\nfix-login .* completed +m +19 .*\nretry .* forked +m +9 +\(fork@4\)/)
   const head = dsl(store, ['seal', 'retry']).stdout.trim()
   expect(json('verify')).toMatchObject([{ ok: true }, { ok: true, head }])

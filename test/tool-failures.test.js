@@ -126,7 +126,9 @@ test('every view shows the same run as failed, and a made-up result as none', as
   expect(await failedIn(store, 'a')).toBe(1)
   expect(await failedRows(store, 'a')).toEqual([resultSeq])
   expect((await collect(log.transcript())).filter(({ failed }) => failed).map(({ seq }) => seq)).toEqual([resultSeq])
-  expect(dsl(store, ['show', 'a']).stdout.match(/^tool .*error.*/gm)).toEqual([`tool bad error #${resultSeq}`])
+  expect(dsl(store, ['show', 'a']).stdout.match(/^tool .*error.*/gm)).toEqual([
+    expect.stringMatching(` error, exit \\d #${resultSeq}$`),
+  ])
   const markdown = dsl(store, ['export', 'a', '--format', 'markdown']).stdout
   expect(markdown.match(/Tool error.*/g)).toEqual([`Tool error (seq ${resultSeq})`])
   expect(fixtureText(store, 'a').match(/(?<=^## )\w+(?= of exec)/gm)).toEqual(['result', 'error', 'result'])
@@ -134,19 +136,6 @@ test('every view shows the same run as failed, and a made-up result as none', as
     .flatMap(({ resourceSpans }) => resourceSpans[0].scopeSpans[0].spans)
     .filter(({ name }) => name.startsWith('execute_tool'))
   expect(spans.map(({ status }) => status.code)).toEqual([0, 2, 0])
-})
-
-test("a fixture's text that goes by the error flag still passes verify, and one with other output does not", async () => {
-  const store = await tempStore()
-  const session = await asking(store, 'a', [make('c')], { meta: { dslFixture: true } })
-  addResult(session, FIRST_STEP, 'c', exited(2, 'no rule'))
-  await session.close()
-  const findingsWith = async (words, replacement) => {
-    await store.fixtureFile('a', 'text').write(fixtureText(store, 'a').replace(words, replacement))
-    return (await verify(store))[0].findings.map(({ severity, code }) => `${severity} ${code}`)
-  }
-  expect(await findingsWith('## error of', '## result of')).toEqual(['note TEXT_OUTDATED'])
-  expect(await findingsWith('no rule', 'all built')).toEqual(['error TEXT_MISMATCH'])
 })
 
 test('a result is read with its call from an earlier segment, also by way of the cache', async () => {

@@ -94,8 +94,15 @@ export const COMMANDS: Command[] = [
   {
     usage: 'show <session>',
     summary: 'Print the transcript, with what compaction hid from the model',
-    options: { at, full: flag('Do not shorten tool output, reasoning and injected context') },
-    examples: [['dsl show fix-login --full', 'Read all of it']],
+    options: {
+      at,
+      steps: flag('Print the prompts, and one line for each call: its command or file, outcome and changed lines'),
+      full: flag('Do not shorten arguments, tool output, reasoning and injected context'),
+    },
+    examples: [
+      ['dsl show fix-login --steps', 'The run at a glance'],
+      ['dsl show fix-login --full', 'Read all of it'],
+    ],
     paged: true,
     load: () => import('./commands/show.ts'),
   },

@@ -9,7 +9,7 @@ import { asText } from '../model/json.ts'
 import type { Message } from '../model/messages.ts'
 import { chunksOf, deltaText, pauseMs } from '../model/stream.ts'
 import { colour, printJsonLines, readerGone, write } from './output.ts'
-import { entryLines, leadOf, messageBody } from './transcript-text.ts'
+import { leadOf, messageBody, TranscriptText } from './transcript-text.ts'
 
 /** Prints a stream as it came, in the layout of the transcript. */
 class StreamPrinter {
@@ -54,6 +54,7 @@ export async function play(
   const from = options.from === undefined ? 0 : snapshot.resolveStart(options.from)
   const transcriber = new Transcriber(snapshot.failedResults())
   const stream = new StreamPrinter()
+  const transcript = new TranscriptText()
   let clock: number | undefined
   let owedMs = 0
   const waitFor = async (time: number): Promise<void> => {
@@ -72,8 +73,8 @@ export async function play(
     await waitFor(event.time)
     if (!entry) return
     const streamed = stream.active && entry.kind === 'message' && entry.message.role === 'assistant'
-    const lines = streamed ? [] : entryLines(entry, false)
-    await write(stream.end(streamed ? entry.message : undefined) + (lines.length > 0 ? `${lines.join('\n')}\n\n` : ''))
+    const text = transcript.take(entry)
+    await write(streamed ? stream.end(entry.message) : stream.end() + text)
   }
   for (const event of snapshot.path(undefined, () => true)) {
     if (readerGone.aborted) return

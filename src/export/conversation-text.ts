@@ -1,10 +1,12 @@
 // One conversation of a fixture, as the entries of its readable text.
 import { blockGist } from '../fold/gist.ts'
+import { stepName } from '../fold/turns.ts'
 import { actionOf } from '../actions/action.ts'
 import { optionalBlockName, splitReminders, USUAL } from '../matching/variation.ts'
 import { isMessageEvent, messageOf, type RequestHeader, type SessionEvent } from '../model/events.ts'
 import { asList, asObject, isObject, omit, sameJson, tryParseJson } from '../model/json.ts'
 import { type ContentBlock, isMedia, type Message } from '../model/messages.ts'
+import { promptParts } from '../trajectory/prompt-parts.ts'
 import { shortName, textLines, valueLines } from './text-lines.ts'
 import type { Timeless } from './timeless.ts'
 
@@ -29,6 +31,11 @@ export class ConversationText {
   /** Each call's name by its id, and its place among all that the model made. */
   readonly #calls = new Map<string | undefined, { name: string; place: number }>()
   readonly #entries: Entry[] = []
+  /** The settings, system prompt and tools, and the notes that the agent sent with its first request. */
+  readonly #setUp: Entry[] = []
+  #hasAnswered = false
+  /** The name of the last step that got an answer. */
+  #lastAnswered: string | undefined
   readonly #timeless: Timeless
   readonly #failedResults: ReadonlySet<number>
   #header: RequestHeader | undefined
@@ -43,13 +50,17 @@ export class ConversationText {
   take(event: SessionEvent): void {
     if (event.type === 'tool/result')
       return void this.#results.push({ ...event.data.message, hasFailed: this.#failedResults.has(event.seq) })
-    if (isMessageEvent(event)) this.#message(messageOf(event))
+    const isNewAnswer = event.type === 'assistant/message' && event.surfaceOp === 'append'
+    if (isMessageEvent(event)) this.#message(messageOf(event), isNewAnswer ? stepName(event.data) : undefined)
     if (event.type === 'request/header') this.#changeHeader(event.data.header)
     if (event.type === 'surface/set') this.#add(`the context becomes ${event.data.seqs.length} messages`)
     if (event.type === 'session/gap') this.#add('incomplete', textLines(event.data.reason))
     if (event.type === 'request/failed') {
       const { status, error } = event.data
-      this.#add(`the call fails${status ? ` with ${status}` : ''}`, textLines(this.#timeless.text(error.message ?? '')))
+      this.#add(
+        `${stepName(event.data)} the call fails${status ? ` with ${status}` : ''}`,
+        textLines(this.#timeless.text(error.message ?? '')),
+      )
     }
     if (event.type === 'surface/edit')
       for (const { content } of event.data.edits)
@@ -60,9 +71,9 @@ export class ConversationText {
     return this.#calls.get(callId)?.place ?? -1
   }
 
-  finish(): Entry[] {
+  finish(): { entries: Entry[]; setUp: Entry[] } {
     this.#showResults()
-    return this.#entries
+    return { entries: this.#entries, setUp: this.#setUp }
   }
 
   #add(heading: string, lines: string[] = []): void {
@@ -70,9 +81,21 @@ export class ConversationText {
     this.#entries.push({ heading, lines })
   }
 
-  #message({ role, content }: Message): void {
+  /** `step` is that of a new answer. A message that restates history has none. */
+  #message(message: Message, step?: string): void {
+    const { role, content } = message
     this.#showResults()
-    for (const block of content) this.#block(role, block, role === 'assistant' ? 'model' : 'agent')
+    this.#hasAnswered ||= role === 'assistant'
+    if (step) this.#lastAnswered = step
+    const who = step ? `${step} ${role}` : role
+    for (const block of content) {
+      const before = this.#entries.length
+      this.#block(who, block, role === 'assistant' ? 'model' : 'agent')
+      const isOpeningNote =
+        !this.#hasAnswered &&
+        (role !== 'user' || (block.type === 'text' && promptParts({ ...message, content: [block] }).typed === ''))
+      if (isOpeningNote) this.#setUp.push(...this.#entries.splice(before))
+    }
   }
 
   #block(who: string, block: ContentBlock, by: 'agent' | 'model'): void {
@@ -122,12 +145,15 @@ export class ConversationText {
     const before = this.#header
     const nameOf = (tool: unknown): string => shortName(asObject(tool).name)
     this.#header = header
-    if (!sameJson(before?.config, header.config)) this.#add('settings', valueLines(header.config))
-    if ((before?.system ?? '') !== header.system) this.#add('system prompt', textLines(header.system!))
+    const since = this.#lastAnswered ? `, after step ${this.#lastAnswered}` : ''
+    const add = (heading: string, lines: string[] = []): unknown =>
+      this.#setUp.push({ heading: heading + since, lines })
+    if (!sameJson(before?.config, header.config)) add('settings', valueLines(header.config))
+    if ((before?.system ?? '') !== header.system) add('system prompt', textLines(header.system!))
     for (const tool of before?.tools ?? [])
-      if (!header.tools!.some((one) => nameOf(one) === nameOf(tool))) this.#add(`the tool ${nameOf(tool)} is gone`)
+      if (!header.tools!.some((one) => nameOf(one) === nameOf(tool))) add(`the tool ${nameOf(tool)} is gone`)
     for (const tool of header.tools!)
       if (!before?.tools!.some((one) => sameJson(one, tool)))
-        this.#add(`tool ${nameOf(tool)}`, valueLines(omit(asObject(tool), 'name')))
+        add(`tool ${nameOf(tool)}`, valueLines(omit(asObject(tool), 'name')))
   }
 }

@@ -9,21 +9,32 @@ import { KnownSecrets } from '../secrets/known.ts'
 import { Masker } from '../secrets/masker.ts'
 import { isSpawnOf } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
+import { Outliner, withChanges } from '../trajectory/outline.ts'
 import { snapshotsOf } from '../workspace/history.ts'
+import { loggedChanges } from '../workspace/logged-changes.ts'
+import { SessionFiles } from '../workspace/session-files.ts'
 import { accountAddresses } from './account.ts'
 import { ConversationText, type Entry } from './conversation-text.ts'
 import { fileEntries } from './files-text.ts'
+import { overviewEntries } from './overview-text.ts'
 import { shortName, textLines, valueLines } from './text-lines.ts'
 import { Timeless } from './timeless.ts'
 
 /** The package's version. Another release may word the same log differently, so a text names its own. */
 export const RELEASE = '0.2.0'
 
-const FIRST_LINE = /^Written by dsl (\d+\.\d+\.\d+\S*) from the log beside it\./
+/** Raise this whenever the text of a log changes between two releases. A text that names none has layout 1. */
+const LAYOUT = 2
 
-export function releaseOf(text: string): string | undefined {
-  return FIRST_LINE.exec(text)?.[1]
+const FIRST_LINE = /^Written by dsl (?<release>\d+\.\d+\.\d+\S*) from the log beside it\.(?: Layout (?<layout>\d+)\.)?/
+
+/** The release that a text names, and whether that would write today's text. Undefined if it names none. */
+export function writerOf(text: string): { release: string; isCurrent: boolean } | undefined {
+  const { release, layout } = FIRST_LINE.exec(text)?.groups ?? {}
+  return release === undefined ? undefined : { release, isCurrent: release === RELEASE && Number(layout) === LAYOUT }
 }
+
+const WITHHELD: Entry = { heading: 'the rest is withheld from git, since it may hold a credential', lines: [] }
 
 /** A shorter entry is quicker to read again than to look up. */
 const LEAST_REPEAT_CHARS = 120
@@ -38,16 +49,34 @@ function maskerOf(family: StoredSnapshot[]): Masker {
   return new Masker({ known, fingerprint })
 }
 
+interface Section {
+  title: string
+  entries: Entry[]
+}
+
+/** What a subagent shares with its parent stands once, so that a change in it shows once. */
+function sectionLines(sections: Section[]): string[] {
+  /** Where each long entry first stood. */
+  const shown = new Map<string, string>()
+  return sections.flatMap(({ title, entries }) => [
+    '',
+    `# ${title}`,
+    ...entries.flatMap(({ heading, lines }) => {
+      const body = lines.join('\n')
+      const first = shown.get(body)
+      if (!first && body.length >= LEAST_REPEAT_CHARS) shown.set(body, `"${heading}" in ${title}`)
+      return ['', `## ${heading}`, ...(first ? [`as ${first}`] : body ? [body] : [])]
+    }),
+  ])
+}
+
 class FixtureText {
-  readonly #lines = [
-    `Written by dsl ${RELEASE} from the log beside it. "dsl verify" checks that it is that log's text.`,
-  ]
   readonly #masker: Masker
   readonly #timeless: Timeless
   /** The conversations that are still to be shown. */
   readonly #waiting: Set<StoredSnapshot>
-  /** Where each long entry first stood. */
-  readonly #shown = new Map<string, string>()
+  readonly #conversations: Section[] = []
+  readonly #setUps: Section[] = []
   readonly #otherCalls: Entry[] = []
   readonly #counts = { Subagent: 0, 'Side call': 0 }
 
@@ -64,37 +93,56 @@ class FixtureText {
     )
   }
 
-  render(): string {
+  /** What a review needs most comes first, and what is long and seldom changes comes last. */
+  render(files: SessionFiles): string {
     const family = [...this.#waiting]
-    const [main] = family
-    const isWhole = family.every((snapshot) => snapshot.isWhole)
-    this.#conversation(main!, 'Conversation')
-    // git gets a linked session even if the event that starts it is withheld.
-    for (const child of isWhole ? [] : this.#waiting) this.#linked(child, child.header.meta.subagentOf?.side)
-    const files = fileEntries(snapshotsOf(main!), (line) => this.#timeless.text(this.#masker.text(line)))
-    if (files.length > 0) this.#section('Files', files)
+    const main = family[0]!
+    const outliner = new Outliner(main.failedResults())
+    this.#conversation(main, 'Conversation', outliner)
+    // The event that starts a linked session may be withheld, and an import may have none.
+    for (const child of this.#waiting) this.#linked(child, child.header.meta.subagentOf?.side)
+    const clean = (text: string, by?: 'agent' | 'model'): string => this.#timeless.text(this.#masker.text(text), by)
+    const overview = overviewEntries(
+      withChanges(outliner.rows, loggedChanges(files)),
+      clean,
+      files.runs.at(-1)?.run.cwd,
+    )
     // Parallel calls end in any order.
     const key = ({ heading, lines }: Entry): string => [heading, ...lines].join('\n')
     const calls = this.#otherCalls.toSorted((a, b) => Number(key(a) > key(b)) - Number(key(a) < key(b)))
-    if (calls.length > 0) this.#section('Other calls', calls)
-    // The report that holds the address is left out above, since it differs from run to run.
-    const lines = accountAddresses(family).flatMap((address) => textLines(address))
-    const heading = `the account's e-mail address, which "dsl redact" takes out`
-    if (lines.length > 0) this.#section('Also in the log', [{ heading, lines }])
+    // The report that holds the address is left out of the text, since it differs from run to run.
+    const addresses = accountAddresses(family).flatMap((address) => textLines(address))
+    const address = { heading: `the account's e-mail address, which "dsl redact" takes out`, lines: addresses }
+    const sections = [
+      { title: 'Overview', entries: [...overview, ...(main.isWhole ? [] : [WITHHELD])] },
+      { title: 'Files', entries: fileEntries(snapshotsOf(main), clean) },
+      { title: 'Also in the log', entries: addresses.length > 0 ? [address] : [] },
+      ...this.#conversations,
+      { title: 'Other calls', entries: calls },
+      ...this.#setUps,
+    ]
+    const lines = [
+      `Written by dsl ${RELEASE} from the log beside it. Layout ${LAYOUT}. "dsl verify" checks that it is that log's text.`,
+      ...sectionLines(sections.filter(({ entries }) => entries.length > 0)),
+    ]
     // A file cannot hold half a surrogate pair.
-    return `${this.#lines.join('\n')}\n`.toWellFormed()
+    return `${lines.join('\n')}\n`.toWellFormed()
   }
 
-  #conversation(snapshot: StoredSnapshot, title: string): void {
+  #conversation(snapshot: StoredSnapshot, title: string, outliner?: Outliner): void {
     this.#waiting.delete(snapshot)
     const text = new ConversationText(this.#timeless, snapshot.failedResults())
     for (const event of snapshot.path()) {
       if (event.type === 'http/exchange') this.#otherCall(event, snapshot)
-      else if (event.type !== 'request/sent' && event.type !== 'workspace/snapshot')
-        text.take({ ...event, data: this.#masker.value(event.data) } as SessionEvent)
+      else if (event.type !== 'request/sent' && !event.ignorable) {
+        const masked = { ...event, data: this.#masker.value(event.data) } as SessionEvent
+        text.take(masked)
+        outliner?.take(masked)
+      }
     }
-    const withheld = { heading: 'the rest is withheld from git, since it may hold a credential', lines: [] }
-    this.#section(title, [...text.finish(), ...(snapshot.isWhole ? [] : [withheld])])
+    const { entries, setUp } = text.finish()
+    this.#conversations.push({ title, entries: [...entries, ...(snapshot.isWhole ? [] : [WITHHELD])] })
+    this.#setUps.push({ title: outliner ? 'Set-up' : `Set-up of ${title}`, entries: setUp })
     // Which of two subagents starts first is chance, and which of their calls the model made first is not.
     const { subagents, sideCalls } = snapshot.trajectory()
     const spawns = [...subagents.toSorted((a, b) => text.placeOf(a.callId) - text.placeOf(b.callId)), ...sideCalls]
@@ -119,17 +167,6 @@ class FixtureText {
     const heading = `${shortName(method)} ${shortName(this.#masker.text(host + path))}, answered with ${shortName(status)}`
     this.#otherCalls.push({ heading, lines: body === undefined ? [] : valueLines(this.#timeless.value(body)) })
   }
-
-  /** What a subagent shares with its parent stands once, so that a change in it shows once. */
-  #section(title: string, entries: Entry[]): void {
-    this.#lines.push('', `# ${title}`)
-    for (const { heading, lines } of entries) {
-      const body = lines.join('\n')
-      const first = this.#shown.get(body)
-      if (!first && body.length >= LEAST_REPEAT_CHARS) this.#shown.set(body, `"${heading}" in ${title}`)
-      this.#lines.push('', `## ${heading}`, ...(first ? [`as ${first}`] : body ? [body] : []))
-    }
-  }
 }
 
 /**
@@ -137,7 +174,10 @@ class FixtureText {
  * so nothing of a withheld part may stand in it.
  */
 export function fixtureText(store: Store, id: string): string {
-  return new FixtureText([...store.asCloned().family(id).values()]).render()
+  const cloned = store.asCloned()
+  // Only the log is read here, so the place to look for a checkout does not matter.
+  const files = new SessionFiles(cloned, id, { env: {}, cwd: cloned.dir, startsAgent: false })
+  return new FixtureText([...cloned.family(id).values()]).render(files)
 }
 
 export async function writeText(store: Store, id: string): Promise<void> {

@@ -53,7 +53,7 @@ export async function redact(
         file
       ](),
   })
-  if (to.snapshot(newId).header.meta.dslFixture) await writeText(to, newId)
+  await writeText(to, newId)
   const unmatched = [...masker.unmatched].map(({ source }) => source)
   for (const source of unmatched)
     store.context.warn(`the pattern ${source} matches nothing in "${id}", so it took nothing out of "${newId}".`)

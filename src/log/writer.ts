@@ -7,7 +7,7 @@ import type { Job } from '../io/syncs.ts'
 import { toEvent } from '../model/drafts.ts'
 import { DslError } from '../model/errors.ts'
 import type { EventDraft, SessionEvent } from '../model/events.ts'
-import type { SessionHeader } from '../model/header.ts'
+import { mayHaveText, type SessionHeader } from '../model/header.ts'
 import { snapshotJson } from '../model/json.ts'
 import { type BlobRef, findBlobRefs } from '../model/messages.ts'
 import { checkKnownType } from '../model/registry.ts'
@@ -57,7 +57,7 @@ export class Writer {
   #state: 'open' | 'closing' | 'released' = 'open'
   /** An earlier writer met secrets that this one has not seen. */
   #mustRecall: boolean
-  /** A recording's text goes before the first event that would outdate it. */
+  /** The text of a recording or a copy goes before the first event that would outdate it. */
   #mayHaveText: boolean
 
   /** `fold` is the state at the end of `files`, which were loaded under `lock`. `known` may be shared with other writers. */
@@ -69,7 +69,7 @@ export class Writer {
     this.fork = files.manifest.fork
     this.#lock = lock
     this.#mustRecall = files.manifest.withheld !== undefined
-    this.#mayHaveText = this.header.meta.dslFixture === true
+    this.#mayHaveText = mayHaveText(this.header.meta)
     this.#fold = fold
     this.#nextSeq = files.lastSeq + 1
     this.#appender = new Appender(files, lock, (block, text) => this.#gate.deltas(block, text))

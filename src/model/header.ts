@@ -24,6 +24,11 @@ export function isDerived(meta: SessionMeta): boolean {
   )
 }
 
+/** Whether a session may have a `transcript.txt` beside its log. Recordings and copies do, since they are made to be reviewed. */
+export function mayHaveText(meta: SessionMeta): boolean {
+  return meta.dslFixture === true || meta.copyOf !== undefined
+}
+
 /** What was known when a session was created. `id` is its first name; its directory gives the current one. */
 export interface SessionHeader {
   format: number

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path'
 import type { Disk } from '../io/disk.ts'
 import { makingDurableDir, writeAll } from '../io/durable.ts'
 import { type Job, JobQueue, syncOf } from '../io/syncs.ts'
+import { mayHaveText } from '../model/header.ts'
 import { followWithholding } from './fixture-files.ts'
 import { SegmentHasher } from './heads.ts'
 import { MANIFEST, segmentName, segmentPath, SEGMENTS, type SessionDir } from './layout.ts'
@@ -42,7 +43,7 @@ export class Appender {
   readonly #lock: OpenFile
   readonly #manifest: LogFile
   readonly #onRun: OnRun
-  readonly #isRecording: boolean
+  readonly #mayHaveText: boolean
   /** The first seq of each own segment. */
   readonly #starts: number[]
   #withheld: Withheld | undefined
@@ -58,7 +59,7 @@ export class Appender {
   /** The caller has `lock`, and took it before it loaded `files`. Call `recover` next. */
   constructor(files: SessionFiles, lock: OpenFile, onRun: OnRun) {
     this.#onRun = onRun
-    this.#isRecording = files.manifest.header.meta.dslFixture === true
+    this.#mayHaveText = mayHaveText(files.manifest.header.meta)
     this.#starts = files.manifest.sealed.map(({ firstSeq }) => firstSeq)
     this.#withheld = files.manifest.withheld
     this.#session = { volume: files.volume, id: files.id, dir: files.dir }
@@ -275,7 +276,7 @@ export class Appender {
 
   #ignore(firstSeq: number | undefined): void {
     ignore(this.#session, firstSeq)
-    if (this.#isRecording) followWithholding(this.#session)
+    if (this.#mayHaveText) followWithholding(this.#session)
   }
 
   #check(): void {

@@ -5,18 +5,18 @@
 export const PROMPT_TAG = /^user[-_](?:query|message|input|request)$|^command-(?:name|args)$/
 
 /** The tags of notes that never say what a session is for. */
-const NOTE_TAGS = [
+export const NOTE_TAGS = [
   /^(?:system[-_]|ide_|local-command-|bash-|command-(?:message|contents)$|fork-boilerplate$|new-diagnostics$)/,
   /^(?:user_(?:info|action|shell_command)|environment_details|turn_aborted|total_tokens|git_status|project_layout)$/,
   /[-_](?:context|instructions?|reminder|notification|hook)$|_(?:mode|plugins|skills)$/,
 ]
 
-const AGENTS_FILE = /^\s*# AGENTS\.md instructions[^]*?<\/INSTRUCTIONS>/
+export const AGENTS_FILE = /^\s*# AGENTS\.md instructions[^]*?<\/INSTRUCTIONS>/
 
 /** With few exceptions an agent's tag has a hyphen or an underscore, which HTML's own tags lack. */
 const OPENING_TAG = /^\s*<([a-z]+[-_][\w-]+|task|channel)(?:\s[^>]*)?>/
 
-const PASTE_TAG = /<\/?pasted_content(?: [^<>\n]*)?>/g
+export const PASTE_TAG = /<\/?pasted_content(?: [^<>\n]*)?>/g
 
 interface Element {
   tag: string
@@ -24,7 +24,7 @@ interface Element {
   after: string
 }
 
-function leadingElement(text: string): Element | undefined {
+export function leadingElement(text: string): Element | undefined {
   const [opening, tag] = OPENING_TAG.exec(text) ?? []
   if (!opening || !tag) return undefined
   const body = text.slice(opening.length)
@@ -69,13 +69,13 @@ function splitElements(text: string): { typed: string; wrapped: string; rest: st
 }
 
 /** A skill, a file or an image that the agent has put before the person's words. */
-const ATTACHMENT_TAG = /^\s*<(skill|file|image)(?: name=([^>\n]*))?>/
+export const ATTACHMENT_TAG = /^\s*<(skill|file|image)(?: name=([^>\n]*))?>/
 
 /**
  * Where an attachment ends, in the text after its opening tag. Its content is not escaped and may quote the tag. So if
  * the opening tag ends its line, only the tags that start a line count, in pairs. Failing that, the last one closes it.
  */
-function attachmentEnd(body: string, tag: string): number | undefined {
+export function attachmentEnd(body: string, tag: string): number | undefined {
   const isBlock = /^\r?\n/.test(body)
   let depth = 1
   let end: number | undefined
@@ -105,10 +105,10 @@ function withoutAttachments(text: string): string {
 }
 
 /** Codex's editors put their context first, under headings, and the person's words after this one. */
-const REQUEST_HEADING = /^## My request(?: for Codex)?:/m
+export const REQUEST_HEADING = /^## My request(?: for Codex)?:/m
 
 /** What an agent or an editor adds after the person's words. */
-const TRAILING_NOTE =
+export const TRAILING_NOTE =
   /(?:^|\n)(?:<(?:system-reminder|ide_\w+|environment_details)>|<context ref="|Called the Read tool with the following input: )/
 
 /** Empty if the prompt holds only its agent's notes. */

@@ -27,9 +27,10 @@ function versionAt(state: FileState, path: string): Version | undefined {
   return entry && toVersion(entry, state.files.history.readBlob)
 }
 
-const isStoreFile = ({ before, after }: FilePair): boolean => before.omitted === 'store' || after.omitted === 'store'
+export const isStoreFile = ({ before, after }: FilePair): boolean =>
+  before.omitted === 'store' || after.omitted === 'store'
 
-function withinRun(a: FileState, b: FileState): FilePair[] {
+export function withinRun(a: FileState, b: FileState): FilePair[] {
   const [first, last] = [Math.min(a.position, b.position), Math.max(a.position, b.position)]
   const touched = a.files.history.snapshots.slice(first + 1, last + 1).flatMap(({ files = [] }) => files)
   // A snapshot lists a file whose content it omits only if that file has changed.

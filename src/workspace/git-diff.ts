@@ -21,7 +21,7 @@ const DIFF = ['diff-tree', '-r', '--find-renames', '--no-ext-diff', '--no-textco
 
 export const hasContent = ({ before, after }: FilePair): boolean => !before.omitted && !after.omitted
 
-function statusOf({ before, after }: FilePair): FileChange['status'] {
+export function statusOf({ before, after }: FilePair): FileChange['status'] {
   return before.kind === 'absent' ? 'added' : after.kind === 'absent' ? 'deleted' : 'modified'
 }
 

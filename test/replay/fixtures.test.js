@@ -143,9 +143,8 @@ describe('the readable text', () => {
     moveTo({ project: 'elsewhere', date: '2040-02-29' })
     const text = textOf((await recordRun(agent, teamProvider)).store)
     expect(text).toBe(textOf(first.store))
-    expect(text).toContain(
-      '## user\n| Job ⟨id 1⟩ in ⟨cwd⟩ on ⟨date as Day Mon D Y⟩.\n\n## settings\nmodel: "m"\ntemperature: 0\n',
-    )
+    expect(text).toContain('# Overview\n\n## prompt 1\n| Job ⟨id 1⟩ in ⟨cwd⟩ on ⟨date as Day Mon D Y⟩.\n')
+    expect(text).toContain('# Set-up\n\n## settings\nmodel: "m"\ntemperature: 0\n')
   })
 
   test('has short lines, loses no word, and one changed word changes at most five of them', () => {
@@ -184,13 +183,15 @@ describe('the readable text', () => {
     expect(textOf(store)).toBe(text)
   })
 
-  test('passes verify if it is absent, was saved on Windows, or is of another release', async () => {
+  test('passes verify if it is absent, was saved on Windows, or is of another release or layout', async () => {
     const { store } = await team()
     const [file, text] = [join(store.dir, 'run/transcript.txt'), textOf(store)]
     fs.writeFileSync(file, `\ufeff${text.trimEnd().replaceAll('\n', '\r\n')}`)
     expect(await findingsOf(store)).toEqual([])
-    fs.writeFileSync(file, text.replace(RELEASE, '0.0.9').replaceAll('##', '--'))
-    expect(await findingsOf(store)).toMatchObject([{ severity: 'note', code: 'TEXT_UNCHECKED' }])
+    for (const other of [text.replace(RELEASE, '0.0.9'), text.replace(/ Layout \d+\./, '')]) {
+      fs.writeFileSync(file, other.replaceAll('##', '--'))
+      expect(await findingsOf(store)).toMatchObject([{ severity: 'note', code: 'TEXT_UNCHECKED' }])
+    }
     fs.rmSync(file)
     expect(await findingsOf(store)).toEqual([])
     expect(RELEASE).toBe(JSON.parse(fs.readFileSync(join(ROOT, 'package.json'))).version)

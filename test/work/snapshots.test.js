@@ -297,7 +297,9 @@ describe('a fixture with files', () => {
       `git log -1 --format=%ae && echo ?to=${encodeURIComponent(address)}`,
     ]
     await host.record(steps, { command })
-    expect(host.read('fixtures/work/transcript.txt')).toMatch(/e-mail address.*\n\| First\.Last\+ai@example\.com\n$/)
+    expect(host.read('fixtures/work/transcript.txt')).toMatch(
+      /e-mail address.*\n\| First\.Last\+ai@example\.com\n\n# Conversation/,
+    )
     await redact(await host.store(), 'work', 'clean')
     expect(fixtureBytes(host, 'clean')).not.toMatch(/first\.last/i)
     expect(await errorsOf(await host.store())).toEqual([])

@@ -1,4 +1,5 @@
 // `dsl copy`
+import { writeText } from '../../export/fixture-text.ts'
 import { counted } from '../../model/words.ts'
 import { locate, locateExact, type OneSession } from '../locate.ts'
 import { printJsonLines, tell } from '../output.ts'
@@ -9,6 +10,7 @@ export async function run(args: OneSession & { new: string }): Promise<void> {
   const source = await locate(args, args.session)
   const target = await locateExact(args, args.new)
   const copies = await source.store.copy(source.id, target.id, { to: target.store })
+  await writeText(target.store, target.id)
   if (args.json) await printJsonLines(copies)
   for (const { id, from, events } of copies)
     tell(`Copied ${from} to ${id} in ${target.store.dir}: ${counted(events, 'event')}.`)

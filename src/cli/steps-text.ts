@@ -1,0 +1,71 @@
+// The outline of a run as a table for a terminal.
+import { inert } from '../model/inert.ts'
+import { counted } from '../model/words.ts'
+import {
+  type AnswerRow,
+  type CallRow,
+  outcomeText,
+  type OutlineRow,
+  type PromptRow,
+  withoutDirectory,
+} from '../trajectory/outline.ts'
+import { countsText } from './changes-text.ts'
+import { wrapped } from './notes.ts'
+import { colour } from './output.ts'
+import { type Column, preview, table } from './table.ts'
+import { shortened } from './transcript-text.ts'
+
+type StepRow = CallRow | AnswerRow
+
+const OUTCOME_COLOURS = { ok: colour.dim, failed: colour.red, running: colour.yellow, none: colour.yellow }
+
+function outcomeCell(row: StepRow): string {
+  if (row.kind === 'call') return OUTCOME_COLOURS[row.outcome](outcomeText(row))
+  return row.kind === 'failure' ? colour.red('failed') : ''
+}
+
+/** The changed lines of all of a call's files. The files are named unless the subject is just that one file. */
+function changesCell(row: StepRow): string {
+  if (row.kind !== 'call' || row.files.length === 0) return ''
+  const { files, action } = row
+  const sum = (side: 'added' | 'removed'): number | undefined => {
+    const counts = files.filter(({ binary }) => !binary).map((file) => file[side])
+    return counts.includes(undefined) ? undefined : counts.reduce((total: number, count) => total + count!, 0)
+  }
+  const { path, status } = files[0]!
+  const binary = files.every((file) => file.binary) || undefined
+  const counts = countsText({ path, status, binary, added: sum('added'), removed: sum('removed') })
+  const name = action === 'edit' ? '' : path.split(/[\\/]/).at(-1)
+  const place = files.length > 1 ? counted(files.length, 'file') : name
+  const doubt = files.some(({ byStep }) => byStep) && '(step)'
+  return preview([counts, doubt, place].filter(Boolean).join(' '))
+}
+
+function columnsFor(cwd: string | undefined): Column<StepRow>[] {
+  return [
+    { cell: ({ step }) => colour.dim(step) },
+    { cell: (row) => (row.kind === 'call' ? preview(row.tool) : colour.blue('answer')), minWidth: 11, maxWidth: 16 },
+    { cell: (row) => preview(row.kind === 'call' ? withoutDirectory(row.subject, cwd) : row.text), minWidth: 24 },
+    { cell: outcomeCell },
+    { cell: changesCell, minWidth: 10, maxWidth: 22 },
+  ]
+}
+
+function promptLines({ text }: PromptRow, full: boolean): string[] {
+  const lines = inert(text)
+    .split('\n')
+    // `wrapped` leaves an indented line as it is, and a pasted one may be long.
+    .flatMap((line) => wrapped(line.replaceAll('\t', ' ').trim(), { indent: 2, breaksWords: true }))
+    .filter((line) => line.trim())
+    .map((line) => colour.cyan(`>${line.slice(1)}`))
+  return full ? lines : shortened(lines)
+}
+
+/** `cwd` is the agent's directory, which is left off the paths in it. */
+export function stepLines(rows: readonly OutlineRow[], { cwd, full }: { cwd?: string; full: boolean }): string[] {
+  const steps = rows.filter((row) => row.kind !== 'prompt')
+  const lines = table(columnsFor(cwd), steps).values()
+  return rows.flatMap((row, at) =>
+    row.kind === 'prompt' ? [...(at > 0 ? [''] : []), ...promptLines(row, full)] : lines.next().value!,
+  )
+}
