@@ -2,9 +2,10 @@
 import { once } from 'node:events'
 import fs from 'node:fs'
 import { createServer } from 'node:net'
+import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { serveReplay } from '../src/index.ts'
-import { dsl, scriptedSession, tempStore } from './support/index.js'
+import { openStore, serveReplay } from '../src/index.ts'
+import { dsl, scriptedSession, tempDir, tempStore, writeLines } from './support/index.js'
 
 async function busyPort() {
   const server = createServer()
@@ -46,5 +47,24 @@ test('the library refuses a port that is out of range', async () => {
   await expect(serveReplay(store, 'run', { port: 70_000, cwd: store.dir, env: {} })).rejects.toMatchObject({
     code: 'USAGE',
     problem: 'port 70000 is not a whole number from 0 to 65535',
+  })
+})
+
+describe('a store that is a file', () => {
+  const aFile = () => writeLines(join(tempDir(), 'log.jsonl'), [{}])
+
+  test.each(['ls', 'import log.jsonl', 'view --no-open', 'record run -- true'])('is refused by dsl %s', (command) => {
+    const dir = aFile()
+    expect(dsl({ dir }, command.split(' '), { timeout: 20_000 })).toEqual({
+      status: 2,
+      stdout: '',
+      stderr: `error: ${dir} is a file, and so cannot be a store. Name a directory. To read an agent's log or an export, use "dsl import FILE".\n`,
+    })
+  })
+
+  test('is refused by the library, and so is one under a file', async () => {
+    const file = aFile()
+    await expect(openStore(file)).rejects.toMatchObject({ code: 'USAGE' })
+    await expect(openStore(join(file, 'a/b'))).rejects.toThrow(`lies under the file ${file}`)
   })
 })

@@ -37,6 +37,7 @@ import {
   sessionIds,
 } from '../storage/session-files.ts'
 import { checkFree, makeStore } from '../storage/staging.ts'
+import { checkStorePath } from '../storage/store-path.ts'
 import type { Position } from '../trajectory/position.ts'
 import { type Copied, copySessions } from './copy.ts'
 import { Draft } from './draft.ts'
@@ -356,6 +357,7 @@ export async function openStore(dir?: string, options: StoreOptions = {}): Promi
   await loadXxhash()
   const { disk = nodeDisk, segmentBytes = SEGMENT_BYTES, allowTypes = [], now = Date.now } = options
   const volume = { disk, root: resolve(dir || defaultStore(disk)), segmentBytes }
+  checkStorePath(volume)
   return new Store({
     volume,
     cache: options.cache === false ? memoryCache() : diskCache(volume),
