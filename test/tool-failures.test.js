@@ -2,7 +2,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { fixtureText } from '../src/export/fixture-text.ts'
-import { importFiles, stats, verify } from '../src/index.ts'
+import { importFiles, stats } from '../src/index.ts'
 import { Pager } from '../src/viewer/pager.ts'
 import {
   APPEND,
