@@ -96,7 +96,8 @@ describe.each(Object.entries(AGENTS))('%s', (name, agent) => {
       const { stdout: diff } = git(origin.cwd, 'diff', '--cached', '--unified=0', `${FIXTURE}/transcript.txt`)
       const changed = diff.split('\n').filter((line) => /^[+-](?![+-]{2} )/.test(line))
       expect(changed.join('\n')).toContain(now)
-      expect(changed.length, diff).toBeLessThanOrEqual(5)
+      // A prompt stands in the overview, in the conversation, and in some agents' call for a title.
+      expect(changed.length, diff).toBeLessThanOrEqual(6)
       git(origin.cwd, 'reset', '--hard')
     }
   }, 300_000)
