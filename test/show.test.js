@@ -130,6 +130,7 @@ describe("a prompt's parts", () => {
       '/review 12',
       1,
     ],
+    ['Current runtime context. This snapshot supersedes earlier ones.', '', 1],
     ['<bash-input>ls</bash-input>', '! ls', 0],
     [`Go\n${reminder('x')}\nand go on`, 'Go\nand go on', 1],
     ['<pasted_content id="1">\nan error\n</pasted_content>\nWhy?', 'an error\n\nWhy?', 0],
