@@ -64,7 +64,12 @@ export class Kin {
   subagentsOfDamaged(parent: Parent): Child[] {
     const namesParent = (id: string): boolean => this.#headers.get(id)!.meta.subagentOf?.session === parent.header.id
     const claiming = [...this.claiming(parent.id), ...(this.#folders.get(parent.id) ?? []).filter(namesParent)]
-    const ids = [...this.subagentsOf(parent).map(({ id }) => id), ...claiming]
+    // A fork's spawns may be inherited, and their subagents then name an ancestor.
+    const spawned = parent.spawns.flatMap((spawn) => {
+      const header = this.#headers.get(spawn.session)
+      return header && isSpawnOf(spawn, { id: spawn.session, header }) ? spawn.session : []
+    })
+    const ids = [...this.subagentsOf(parent).map(({ id }) => id), ...claiming, ...spawned]
     return [...new Set(ids)].filter((id) => id !== parent.id).map((id) => ({ id, header: this.#headers.get(id)! }))
   }
 

@@ -202,7 +202,7 @@ test('hits show newest first while the search goes on, and other words cancel it
   expect(asked.lastIndexOf('equokka')).toBeLessThan(asked.indexOf('task 7.'))
 })
 
-test('a long session is searched in slices, between which the server answers others', async () => {
+test('a long session is searched in short requests, from its end', async () => {
   const store = await storeWith((session) => addTurns(session, 1, 40), { segmentBytes: 4096 })
   const { disk } = store.context.volume
   // Each segment takes longer to read than a slice lasts.
@@ -403,6 +403,14 @@ test.each([
   await page.locator('.sessions .child', { hasText: /check-signup|Check src/ }).waitFor()
   await nextPolls(page, 'fix-login')
   expect(await row('check-signup').innerText()).not.toContain('missing')
+})
+
+test('a damaged fork keeps the subagent that it inherits', async () => {
+  const store = await demo()
+  damage(segmentFiles(store, 'try-index')[0])
+  const { row } = await home(store, 'session=try-index&q=signup.js')
+  await row('src/signup.js → const email').waitFor()
+  expect(await row('check-signup').first().innerText()).not.toContain('missing')
 })
 
 test('subagents that could not be asked for at first come once the server answers', async () => {
