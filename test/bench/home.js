@@ -35,7 +35,10 @@ for (const words of searches) {
   started = performance.now()
   await page.getByLabel('Search all sessions').fill(words)
   const done = msUntil('[role=status]:has-text("Found in")')
-  const [firstMs, waits] = await Promise.all([Promise.race([msUntil('.is-hit').catch(() => {}), done]), waitsDuring(done)])
+  const [firstMs, waits] = await Promise.all([
+    Promise.race([msUntil('.is-hit').catch(() => {}), done]),
+    waitsDuring(done),
+  ])
   const status = await page.getByRole('status').innerText()
   const [medianWaitMs, longestWaitMs] = [waits[waits.length >> 1], waits.at(-1)]
   console.log(JSON.stringify({ words, firstMs, doneMs: await done, medianWaitMs, longestWaitMs, status }))

@@ -407,10 +407,12 @@ test.each([
 
 test('a damaged fork keeps the subagent that it inherits', async () => {
   const store = await demo()
-  damage(segmentFiles(store, 'try-index')[0])
-  const { row } = await home(store, 'session=try-index&q=signup.js')
-  await row('src/signup.js → const email').waitFor()
-  expect(await row('check-signup').first().innerText()).not.toContain('missing')
+  const fork = await store.fork('fix-login', undefined, 'late')
+  addTurns(fork, 1, 1)
+  await fork.close()
+  damage(segmentFiles(store, 'late')[0])
+  const { row } = await home(store, 'session=late&kind=subagent')
+  await eventually(() => row('check-signup').getAttribute('aria-expanded')).toBe('false')
 })
 
 test('subagents that could not be asked for at first come once the server answers', async () => {

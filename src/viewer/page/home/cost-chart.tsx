@@ -53,7 +53,11 @@ function Axis({ slots }: { slots: Slot[] }): JSX.Element {
       {starts.map((index, order) => {
         const end = starts[order + 1] ?? slots.length
         const slot = order === count - 1 ? slots.at(-1) : slots[index]
-        return end > index && <span style={{ flexGrow: end - index }}>{typeof slot === 'string' && slot}</span>
+        return (
+          end > index && (
+            <span style={hasEach ? {} : { flexGrow: end - index }}>{typeof slot === 'string' && slot}</span>
+          )
+        )
       })}
     </div>
   )
