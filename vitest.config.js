@@ -16,6 +16,7 @@ export default defineConfig({
         ? []
         : ['test/agents/**', 'test/oracles/**', 'test/viewer/**', 'test/package.test.js']),
     ],
+    setupFiles: ['test/support/own-data-home.js'],
     testTimeout: process.env.DSL_LONG ? 3_600_000 : 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,

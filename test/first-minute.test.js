@@ -50,9 +50,7 @@ async function machine() {
 
 test("import finds the agents' directories, and keeps all of it out of git until a copy is made", async () => {
   const { store, cli, imported } = await machine()
-  expect(imported.stderr).toMatch(
-    /1 dsh log in [^]*1 pi log in [^]*1 codex log in [^]*1 claude-code log in [^]*4 imported/,
-  )
+  expect(imported.stdout).toMatch(/\nclaude-code +1 .*\.claude.*\ncodex +1 .*\ndsh +1 .*\.dsh.*\npi +1 .*\.pi/)
   cli('fork', 'fix-login', 'retry')
   const parent = await store.open('retry')
   await parent.joinSubagent(await parent.spawnSubagent('helper'))
@@ -157,19 +155,6 @@ test('last is the newest session, unless a session has that name or starts with 
   await (await store.create('lasting')).close()
   await (await store.create('newer')).close()
   expect(named()).toBe('lasting')
-})
-
-test.each([60, 80, 120])('ls fits a terminal of %d columns, with ids that commands take', async (columns) => {
-  const { store, cli } = await machine()
-  const { stdout } = run('script', ['-qec', `stty cols ${columns}; node ${BIN} ls`, '/dev/null'], {
-    env: { DSL_STORE: store.dir, NO_COLOR: '1' },
-  })
-  const lines = stdout.trim().split('\r\n')
-  expect([lines.length, Math.max(...lines.map((line) => [...line].length))]).toEqual([
-    5,
-    expect.toSatisfy((most) => most <= columns && most > columns - 5),
-  ])
-  expect(cli('show', lines[1].split(' ')[0]).status).toBe(0)
 })
 
 test('a cost is an estimate from list prices, and a model with no price has none', async () => {

@@ -52,7 +52,8 @@ const midTurn: Options = {
 }
 
 export const COMMON_OPTIONS = {
-  store: text('The store. Default: DSL_STORE, or the nearest .dsl upward'),
+  store: text('The store. Default: DSL_STORE, or the nearest .dsl upward; see --personal'),
+  personal: flag('Use your personal store. Where there is no other, most commands do so anyway'),
   json: flag('Print JSON, one value a line'),
   pager: { ...flag('Page long output on a terminal; --no-pager does not'), default: true },
   'allow-type': texts('Treat this unknown event type as ignorable'),
@@ -62,13 +63,17 @@ export const COMMANDS: Command[] = [
   {
     usage: 'import [paths..]',
     summary: "Import the agents' logs on this machine, or these files and directories",
+    personalUse: 'default',
     options: {
       id: text('The id of the new session (one file only)'),
       watch: flag('Keep running, and mirror what is added'),
       private: flag('Keep the new sessions out of git, as an import without paths does'),
     },
     examples: [
-      ['dsl import', 'All of your sessions, kept out of git. Run it again to add what is new'],
+      [
+        'dsl import',
+        'All of your sessions, into your personal store unless a .dsl is here. Run it again to add what is new',
+      ],
       ['dsl import --watch', 'Mirror running agents'],
       ['dsl import session.jsonl.zstd --id fix-login', 'One file, under a name'],
     ],
@@ -77,6 +82,7 @@ export const COMMANDS: Command[] = [
   {
     usage: 'append <session>',
     summary: 'Append JSONL events from stdin; creates the session if need be',
+    personalUse: 'never',
     examples: [[`echo '{"type":"turn/start","data":{"turn":1}}' | dsl append run`, 'Start a turn']],
     load: () => import('./commands/append.ts'),
   },
@@ -212,6 +218,7 @@ export const COMMANDS: Command[] = [
     usage: 'rewind <session>',
     aliases: ['resume'],
     summary: 'Go back to a position; what follows it stays on disk',
+    personalUse: 'default',
     options: { to: { ...text(`Position: ${POSITION}; -1 is the start`), demandOption: true }, 'mid-turn': midTurn },
     examples: [['dsl rewind fix-login --to before-edit', 'It prints the way back']],
     load: () => import('./commands/rewind.ts'),
@@ -219,15 +226,18 @@ export const COMMANDS: Command[] = [
   {
     usage: 'checkpoint <session> <name>',
     summary: 'Name the current position',
+    personalUse: 'default',
     examples: [['dsl checkpoint fix-login before-edit', 'Later: --at before-edit']],
     load: () => import('./commands/checkpoint.ts'),
   },
   {
     usage: 'verify [sessions..]',
     summary: 'Check sums, hashes, forks, blobs and rules; exit 1 on damage',
+    personalUse: 'never',
     options: { head: text('A head printed earlier. Fails unless the log only grew since') },
     examples: [
       ['dsl verify', 'The whole store'],
+      ['dsl verify --personal', 'Your personal store, which is checked only if you ask'],
       ['dsl verify fixtures/login', 'One session, by its path'],
     ],
     load: () => import('./commands/verify.ts'),
@@ -235,12 +245,14 @@ export const COMMANDS: Command[] = [
   {
     usage: 'seal <session>',
     summary: 'Seal the open segment, and print the head',
+    personalUse: 'default',
     examples: [['dsl seal fix-login > head.txt', 'Keep the head for verify --head']],
     load: () => import('./commands/seal.ts'),
   },
   {
     usage: 'repair <session>',
     summary: 'Mend damage or a git conflict; keeps every intact event and every damaged byte',
+    personalUse: 'default',
     options: { 'dry-run': flag('Say what would be done, and change nothing') },
     examples: [['dsl repair fix-login --dry-run', 'See first what is lost']],
     load: () => import('./commands/repair.ts'),
@@ -254,13 +266,15 @@ export const COMMANDS: Command[] = [
   {
     usage: 'rm <names..>',
     summary: 'Remove sessions with their subagents, unless a fork needs them',
+    personalUse: 'never',
     options: { force: flag('Go on although other sessions are too damaged to tell what they need') },
     examples: [['dsl rm retry fix-login', 'A fork and its parent. Whole ids or paths; no prefixes']],
     load: () => import('./commands/rm.ts'),
   },
   {
-    usage: 'record <name>',
+    usage: 'record [name]',
     summary: 'Run an agent behind a local proxy, and log its model calls and its files',
+    personalUse: 'never',
     options: {
       force: flag('Record again, and replace the fixture if the new run succeeds'),
       files: flag('Log the files of the git checkout; --no-files does not. Default: for a coding agent'),
@@ -269,6 +283,7 @@ export const COMMANDS: Command[] = [
       ...pointing,
     },
     examples: [
+      ['dsl record -- claude', 'An everyday session, kept privately in your personal store'],
       [`dsl record fixtures/login -- claude -p 'Fix the login test'`, 'Or codex, pi, opencode or dsh'],
       ['dsl record fix-login -- node agent.js', 'The agent needs no change, if its SDK reads the base URL variables'],
     ],
@@ -399,6 +414,7 @@ export const COMMANDS: Command[] = [
   {
     usage: 'allow <session> [fingerprints..]',
     summary: 'Mark credentials as false alarms, and let the session back into git',
+    personalUse: 'default',
     examples: [
       ['dsl allow fix-login 1a2b3c4d5e6f', 'One that verify named. Without a fingerprint: all in the session'],
     ],

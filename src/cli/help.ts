@@ -18,6 +18,6 @@ export function overview(commands: Command[]): string {
     "Keeps an agent's run as plain files. Whatever the model saw can be rebuilt from them.",
     ...Object.entries(JOBS).map(([job, names]) => [`${job}:`, ...names.map(line)].join('\n')),
     'Example:\n  dsl import && dsl ls && dsl view last',
-    'Every command takes --store DIR and --json. "dsl <command> --help" has its options and examples.\n',
+    'Every command takes --store DIR or --personal, and --json.\n"dsl <command> --help" has its options and examples.\n',
   ].join('\n\n')
 }

@@ -83,8 +83,9 @@ export async function main(argv: string[], version: string): Promise<number> {
     if (!command || args.help || args.version) return 0
     refuseOddValues(args, command)
     const { run } = await command.load()
+    const start = (): Promise<number | void> => run({ ...args, personalUse: command.personalUse } as never)
     const isPaged = args.pager && (typeof command.paged === 'function' ? command.paged(args) : command.paged)
-    return (await (isPaged ? paged(() => run(args as never)) : run(args as never))) ?? 0
+    return (await (isPaged ? paged(start) : start())) ?? 0
   } catch (error) {
     const { code, message } = expected(error)
     complain(message)

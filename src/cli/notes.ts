@@ -36,21 +36,21 @@ export function wrapped(text: string, { indent = 0, breaksWords = false, stream 
     .map((line) => ' '.repeat(indent) + line)
 }
 
-/** Wraps a text that `output.ts` will print on stderr after a label. */
+const forStderr = (text: string): string => wrapped(inert(text), { stream: process.stderr }).join('\n')
+
+/** Wraps a text that `output.ts` will print after a label and a space. */
 function after(label: string, text: string): string {
-  return wrapped(label + inert(text), { stream: process.stderr })
-    .join('\n')
-    .slice(label.length)
+  return forStderr(`${label} ${text}`).slice(label.length).replace(/^ /, '')
 }
 
 export function note(text: string): void {
-  tell(after('', text))
+  tell(forStderr(text))
 }
 
 export function noteWarning(text: string): void {
-  warn(after('warning: ', text))
+  warn(after('warning:', text))
 }
 
 export function noteError(text: string): void {
-  complain(after('error: ', text))
+  complain(after('error:', text))
 }

@@ -24,14 +24,14 @@ function rowsOf(sessions: SessionSummary[]): Row[] {
   })
 }
 
-/** How a session hangs on its parent, as in `subagent,fork@41`. */
+/** How a session hangs on its parent, as in `subagent, fork@41`. */
 function linkOf({ fork, meta }: Row): string {
   return [
-    meta?.subagentOf && (meta.subagentOf.side ? 'side-call' : 'subagent'),
+    meta?.subagentOf && (meta.subagentOf.side ? 'side call' : 'subagent'),
     fork ? `fork@${fork.boundary}` : meta?.forkOf && 'fork',
   ]
     .filter(Boolean)
-    .join(',')
+    .join(', ')
 }
 
 function titleCell(row: Row): string {

@@ -40,10 +40,12 @@ export function screenWidth(): number {
   return terminalWidth() ?? 160
 }
 
-/** `truncate` takes some microseconds for each character, which adds up over a million rows of plain text. */
 function cut(text: string, width: number, position: Column<never>['cutAt'] = 'end'): string {
-  if (position !== 'end' || !/^[ -~]*$/.test(text)) return truncate(text, width, { position })
-  return text.length <= width ? text : `${text.slice(0, width - 1)}…`
+  // `truncate` takes some microseconds for each character, which adds up over a million rows of plain text.
+  if (position === 'end' && /^[ -~]*$/.test(text)) return text.length <= width ? text : `${text.slice(0, width - 1)}…`
+  // It keeps a wide character that lies across the cut, and is then a cell too wide.
+  const kept = truncate(text, width, { position })
+  return stringWidth(kept) <= width ? kept : cut(text, width - 1, position)
 }
 
 /** One line of inert text, cut to a number of terminal cells. */

@@ -112,7 +112,8 @@ export function createWriter(context: StoreContext, id: string, options: NewSess
     let fold = options.fork?.fold
     try {
       const parents = [options.fork?.entry.parent, meta.subagentOf?.session].filter(isSessionId)
-      if (options.isPrivate || parents.some((parent) => isPrivate(sessionDir(volume, parent)))) makePrivate(staged)
+      const isBornPrivate = options.isPrivate || volume.isPersonal
+      if (isBornPrivate || parents.some((parent) => isPrivate(sessionDir(volume, parent)))) makePrivate(staged)
       const secret = scanner.value(meta).find((found) => !new FalseAlarms(context).has(found))
       if (secret) context.warn(credentialNotice(session, `holds a credential (${secret.kind}, in its meta)`))
       const extent = secret || inherited === 'all' ? 'all' : inherited?.firstSeq

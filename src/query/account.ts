@@ -4,10 +4,12 @@ import { cachedFor } from '../log/stored-snapshot.ts'
 import type { StoreContext } from '../log/context.ts'
 import { UNKNOWN } from '../model/words.ts'
 import type { Opened, Trace, Traces } from '../store/traces.ts'
-import { isRemainder, responseKey } from '../trajectory/copies.ts'
+import { isRemainder } from '../trajectory/copies.ts'
 import type { Expense } from '../trajectory/tracer.ts'
 import type { Tokens } from '../trajectory/usage.ts'
+import { keyOf } from './expense-key.ts'
 import { PriceTable } from './price-table.ts'
+import type { Overlap, RecordedResponses } from './recorded-responses.ts'
 import { addTally, type Tally, tallyOf } from './tally.ts'
 
 /** Every time zone's day starts at a quarter of an hour. */
@@ -26,13 +28,6 @@ export interface Account {
   entries: Entry[]
   /** The keys of the session that it has not counted. */
   uncounted: number[]
-}
-
-/** A number, since a year has millions of them. Of a response it is 52 bits of a hash, and of a call the time. */
-function keyOf(expense: Expense): number {
-  return expense.kind === 'charge'
-    ? -Number.parseInt(xxh64(responseKey(expense.mark, expense.charge)).slice(3), 16)
-    : expense.mark.time
 }
 
 const keysOf = ({ expenses }: Trace): number[] => expenses.filter(({ kind }) => kind !== 'tool').map(keyOf)
@@ -59,6 +54,13 @@ function* ownExpenses(expenses: Expense[], startsAsCopy: boolean, counted: Set<n
   }
 }
 
+/** Leaves out the calls and tool runs that a recording has. The responses stay, to count as inherited. */
+function withoutRecorded(trace: Trace, { periods }: Overlap): Trace {
+  const isRecorded = ({ kind, mark: { time } }: Expense): boolean =>
+    kind !== 'charge' && periods.some(([start, end]) => time >= start && time <= end)
+  return { ...trace, expenses: trace.expenses.filter((expense) => !isRecorded(expense)) }
+}
+
 function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: number[], prices: PriceTable): Account {
   const counted = new Set(known)
   const entries = new Map<string, Entry>()
@@ -80,13 +82,15 @@ function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: n
 export class Accountant {
   readonly #context: StoreContext
   readonly #traces: Traces
+  readonly #recorded: RecordedResponses
   readonly #counted = new Set<number>()
   readonly #prices: PriceTable
   readonly #pricesStamp: string
 
-  constructor(context: StoreContext, traces: Traces) {
+  constructor(context: StoreContext, traces: Traces, recorded: RecordedResponses) {
     this.#context = context
     this.#traces = traces
+    this.#recorded = recorded
     this.#prices = new PriceTable(context.priceFiles)
     this.#pricesStamp = xxh64(this.#prices.stamp)
   }
@@ -96,10 +100,13 @@ export class Accountant {
     let traced: Trace | undefined
     const trace = (): Trace => (traced ??= this.#traces.of(session))
     const keys = cachedFor(session.pieces, cache, 'responses', () => keysOf(trace()))
-    const known = keys.filter((key) => this.#counted.has(key))
+    const recorded = this.#recorded.overlapWith(session, keys, trace)
+    const known = keys.filter((key) => this.#counted.has(key) || recorded.keys.has(key))
     const isCopy = session.files.manifest.header.meta.copyOf !== undefined
-    const name = `account-${xxh64(`${this.#pricesStamp} ${known}`)}`
-    const account = cachedFor(session.pieces, cache, name, () => accountOf(trace(), isCopy, keys, known, this.#prices))
+    const name = `account-${xxh64(`${this.#pricesStamp} ${known} ${recorded.periods}`)}`
+    const account = cachedFor(session.pieces, cache, name, () =>
+      accountOf(withoutRecorded(trace(), recorded), isCopy, keys, known, this.#prices),
+    )
     const uncounted = new Set(account.uncounted)
     for (const key of keys) if (!uncounted.has(key)) this.#counted.add(key)
     return account

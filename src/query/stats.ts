@@ -14,6 +14,7 @@ import { knownTime } from '../trajectory/parts.ts'
 import { maskedTitle } from '../trajectory/titles.ts'
 import { Accountant, type Entry } from './account.ts'
 import { withLinked } from './linked.ts'
+import { RecordedResponses } from './recorded-responses.ts'
 import { overlaps, periodOf, type Selection, selectorOf } from './selection.ts'
 import { addTally, type Stats, statsOf, type Tally } from './tally.ts'
 
@@ -93,7 +94,6 @@ export async function statsTables(
   const listed = new Map(listing.map((summary) => [summary.id, summary]))
   const traces = new Traces(store.context)
   const soundness = new Soundness(traces, store.context.cache)
-  const accountant = new Accountant(store.context, traces)
   const isSelected = selectorOf(options)
   const total: Tally = {}
   const tables = groupings.map((by) => new Table(by))
@@ -105,6 +105,8 @@ export async function statsTables(
   const ids = sessions
     ? withLinked(store.context, sessions, 'own', new Kin(store.context.volume, headers))
     : store.ids()
+  const recorded = new RecordedResponses(store.context.cache, traces, headers, ids)
+  const accountant = new Accountant(store.context, traces, recorded)
   for (const id of byAge(headers, ids)) {
     await nextTurn()
     try {

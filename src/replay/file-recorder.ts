@@ -5,6 +5,7 @@ import { blobRef } from '../io/hash.ts'
 import { dataFault } from '../model/errors.ts'
 import { defined } from '../model/json.ts'
 import type { SnapshotStep } from '../model/workspace.ts'
+import { keepPrivateFiles } from '../store/private-files.ts'
 import type { Activity, Capture } from '../workspace/capture.ts'
 import { ActivityTracker } from './activity.ts'
 import type { Conversation } from './conversation.ts'
@@ -82,11 +83,15 @@ export class FileRecorder {
   /** Takes one snapshot, and makes it durable. The first is taken before the agent starts. */
   async log(activity?: Activity, step?: SnapshotStep): Promise<void> {
     const { session } = this.#conversations.main
-    const { snapshots, blobs } = await this.#options.capture.take(activity)
+    const { snapshots, blobs, privateFiles } = await this.#options.capture.take(activity)
     for (const bytes of blobs)
       await session.writer.putBlobInBackground(blobRef(bytes, 'application/octet-stream'), bytes)
-    for (const snapshot of snapshots)
-      session.append('workspace/snapshot', { take: this.#recordingId, step, ...snapshot }, { ignorable: true })
+    for (const snapshot of snapshots) {
+      const data = { take: this.#recordingId, step, ...snapshot }
+      const { seq } = session.append('workspace/snapshot', data, { ignorable: true })
+      const kept = (snapshot.files ?? []).filter((entry) => privateFiles.has(entry))
+      keepPrivateFiles(session, seq, new Map(kept.map((entry) => [entry.path, privateFiles.get(entry)!])))
+    }
     if (snapshots.length > 0) await session.flush()
   }
 }

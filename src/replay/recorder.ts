@@ -79,8 +79,13 @@ export class Recording {
     return recording
   }
 
-  static async start(store: Store, id: string, options: Forwarding, meta?: SessionMeta): Promise<Recording> {
-    return Recording.into(store, await store.create(id, { meta: { ...meta, dslFixture: true } }), options)
+  static async start(
+    store: Store,
+    id: string,
+    options: Forwarding,
+    { meta, isPrivate }: { meta?: SessionMeta; isPrivate?: boolean } = {},
+  ): Promise<Recording> {
+    return Recording.into(store, await store.start(id, { meta: { ...meta, dslFixture: true }, isPrivate }), options)
   }
 
   get id(): string {
@@ -287,7 +292,7 @@ export async function record(
 ): Promise<Recorder> {
   // The global `fetch` is captured now, so that the caller may replace the global with the recorder.
   const upstream = options.fetch ?? globalThis.fetch
-  const recording = await Recording.start(store, id, { fetch: upstream }, options.meta)
+  const recording = await Recording.start(store, id, { fetch: upstream }, { meta: options.meta })
   const close = (): Promise<void> => recording.close()
   return { fetch: recording.fetch, close, [Symbol.asyncDispose]: close }
 }

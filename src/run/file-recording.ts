@@ -5,18 +5,12 @@ import { dataFault } from '../model/errors.ts'
 import { repositoryOf } from '../replay/environment.ts'
 import type { FileRecording } from '../replay/file-recorder.ts'
 import { findBase, operationUnderWay } from '../workspace/base.ts'
-import { Capture } from '../workspace/capture.ts'
+import { Capture, type CaptureOptions } from '../workspace/capture.ts'
 import { Git } from '../workspace/git.ts'
 import { agentArgsOf, type Command } from './invocation.ts'
 
-/**
- * Returns how to capture the files, or the reason why that cannot be done. `named` lists the untracked files whose content
- * may go into the log from the start.
- */
-export async function fileRecordingOf(
-  command: Command,
-  named: readonly string[] = [],
-): Promise<FileRecording | string> {
+/** Returns how to capture the files, or the reason why that cannot be done. */
+export async function fileRecordingOf(command: Command, options?: CaptureOptions): Promise<FileRecording | string> {
   const { cwd, env, known } = command
   const root = repositoryOf(cwd)
   if (!root) return 'this is no git checkout'
@@ -32,7 +26,7 @@ export async function fileRecordingOf(
         `The state of the ${operation} that is under way is not recorded, so a replay cannot go on with it.`,
       )
     return {
-      capture: new Capture(git, base, named),
+      capture: new Capture(git, base, options),
       root,
       cwd,
       isInteractive: known?.agent.isInteractive(agentArgsOf(command)) ?? true,

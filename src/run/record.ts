@@ -61,16 +61,14 @@ async function record(
   {
     command: given,
     interrupt,
+    isPrivate,
     mayEndInStep,
-  }: Pick<RecordCommandOptions, 'command' | 'interrupt'> & { mayEndInStep: boolean },
+  }: Pick<RecordCommandOptions, 'command' | 'interrupt' | 'isPrivate'> & { mayEndInStep: boolean },
   files?: FileRecording,
 ): Promise<Recorded> {
   const { cwd, env, known, onNotice } = command
-  const recording = await Recording.start(store, id, {
-    fetch: setup.fetch,
-    caller: { cwd, link: command.linkedCwd, env, agent: known?.agent, setup: () => setup },
-    files,
-  })
+  const caller = { cwd, link: command.linkedCwd, env, agent: known?.agent, setup: () => setup }
+  const recording = await Recording.start(store, id, { fetch: setup.fetch, caller, files }, { isPrivate })
   const proxy = await startProxy(recording.fetch, setup.upstreams, {
     onError: (error) => onNotice?.(failureText(error)),
   })
@@ -106,9 +104,10 @@ function omittedBy(files: FileRecording | undefined): RecordResult['omitted'] {
 
 export async function recordCommand(store: Store, id: string, options: RecordCommandOptions): Promise<RecordResult> {
   const { force, ignore = [], onNotice } = options
+  const isPrivate = options.isPrivate || store.isPersonal
   if (options.command.length === 0)
     throw new DslError('USAGE', 'there is no command to record', {
-      remedy: 'For example: dsl record run -- node agent.js',
+      remedy: 'Put it after two dashes, as in: dsl record run -- node agent.js',
     })
   checkSavable(ignore)
   const command = resolveCommand(options)
@@ -119,7 +118,7 @@ export async function recordCommand(store: Store, id: string, options: RecordCom
       remedy: 'Pick another name, or pass --force to record it again.',
     })
   const setup = await setUp(command, { isLive: true, projectOnly: options.projectOnly })
-  const found = (options.files ?? command.known) ? await fileRecordingOf(command) : undefined
+  const found = (options.files ?? command.known) ? await fileRecordingOf(command, { isPrivate }) : undefined
   if (typeof found === 'string') onNotice?.(`Recording without files, since ${found}. A replay will run in place.`)
   const files = typeof found === 'string' ? undefined : found
   const isInSight = files && relative(files.root, realDir(store.dir)).split(sep)[0] !== '..'
@@ -130,7 +129,7 @@ export async function recordCommand(store: Store, id: string, options: RecordCom
       id,
       command,
       setup,
-      { ...options, mayEndInStep: !exists || endsInStepByDesign(command, store, id) },
+      { ...options, isPrivate, mayEndInStep: !exists || endsInStepByDesign(command, store, id) },
       files,
     ).catch(async (error: unknown) => {
       // The calls that were logged before the failure are kept, as they are in a store that is written directly.
@@ -145,7 +144,8 @@ export async function recordCommand(store: Store, id: string, options: RecordCom
     for (const [reason, paths] of Object.entries(result.omitted))
       if (reason !== 'store')
         onNotice?.(`In the log by name only (${OMISSIONS[reason as Omission]}): ${listed(paths)}.`)
-    if (setup.personal?.length && !setup.projectOnly)
+    // Nobody else replays a private recording.
+    if (setup.personal?.length && !setup.projectOnly && !isPrivate)
       onNotice?.(
         `This recording depends on your personal configuration, so it may replay only for you: ${listed(setup.personal)}. To leave that out, record with --project-only.`,
       )

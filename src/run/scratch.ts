@@ -90,7 +90,7 @@ export class Scratch {
     const capture = new Capture(
       checkout.repository.git,
       { start: history.base, defaultRefs: [] },
-      history.pathsWithContent,
+      { named: history.pathsWithContent },
     )
     return { capture, root: this.dir, cwd: this.cwd, isInteractive }
   }

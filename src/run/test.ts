@@ -4,23 +4,27 @@ import { join, relative, resolve } from 'node:path'
 import pLimit from 'p-limit'
 import { agentIn, agentNamed } from '../agents/agents.ts'
 import { DslError, expected } from '../model/errors.ts'
-import { openAt, type Store } from '../store/store.ts'
+import { isPersonalStore, openAt, type Store } from '../store/store.ts'
 import { isSessionDir } from '../workspace/stores.ts'
 import type { CommandOptions, FixtureResult, TestOptions } from './types.ts'
 import { environmentsOf, filesOf, replayCommand } from './replay.ts'
 import { savedCommand } from './saved-command.ts'
 
-/** Hidden folders, such as a private `.dsl` store or another worktree, are searched only if they are named. */
-function sessionsUnder(dir: string): string[] {
+/**
+ * Hidden folders, such as a private `.dsl` store or another worktree, are searched only if they are named.
+ * So is the personal store, since a replay runs a session's commands again.
+ */
+function sessionsUnder(dir: string, env: NodeJS.ProcessEnv): string[] {
   // A fixture whose manifest is damaged, or was left out of git, must fail and not go unseen.
   const has = (name: string): boolean => fs.existsSync(join(dir, name))
   if (isSessionDir(dir) || (has('command.json') && (has('manifest.jsonl') || has('transcript.txt')))) return [dir]
   const entries = fs.readdirSync(dir, { withFileTypes: true })
   const searched = entries.filter((entry) => entry.isDirectory() && !/^\.|^node_modules$/.test(entry.name))
   return searched
-    .map(({ name }) => name)
+    .map(({ name }) => join(dir, name))
+    .filter((below) => !isPersonalStore(below, env))
     .toSorted()
-    .flatMap((name) => sessionsUnder(join(dir, name)))
+    .flatMap((below) => sessionsUnder(below, env))
 }
 
 /** A withheld recording has no events in a clone, and is known by its saved command. One that cannot be read must not be passed over. */
@@ -79,14 +83,14 @@ async function testOne(dir: string, options: TestOptions): Promise<FixtureResult
 }
 
 export async function testFixtures(paths: readonly string[], options: TestOptions): Promise<FixtureResult[]> {
-  const { cwd, jobs = 1, onResult } = options
+  const { cwd, env, jobs = 1, onResult } = options
   if (!Number.isInteger(jobs) || jobs < 1)
     throw new DslError('USAGE', 'the number of jobs must be a whole number from 1 up', {
       remedy: 'For example: --jobs 2',
     })
   const dirs = (paths.length > 0 ? paths : ['.']).flatMap((path) => {
     if (fs.statSync(resolve(cwd, path), { throwIfNoEntry: false })?.isDirectory())
-      return sessionsUnder(resolve(cwd, path))
+      return sessionsUnder(resolve(cwd, path), env)
     throw new DslError('SESSION_NOT_FOUND', `there is no directory ${path}`, {
       remedy: 'Name a fixture, or a directory that holds some.',
     })

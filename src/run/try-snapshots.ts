@@ -33,9 +33,9 @@ export class TrySnapshots {
   #dir: string | undefined
   #recorded: { store: Store; recording: Recording } | undefined
 
-  /** Returns the reason why there can be no snapshots, if there is one. `named` is as for `fileRecordingOf`. */
+  /** Returns the reason why there can be no snapshots, if there is one. `named` is as in `CaptureOptions`. */
   static async prepare(command: Command, named: readonly string[]): Promise<TrySnapshots | string> {
-    const files = await fileRecordingOf({ ...command, onNotice: undefined }, named)
+    const files = await fileRecordingOf({ ...command, onNotice: undefined }, { named })
     if (typeof files === 'string') return files
     try {
       return new TrySnapshots(command, await setUp(command, { isLive: true }), { ...files, warn: command.onNotice })

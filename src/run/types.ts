@@ -68,6 +68,11 @@ export interface RecordCommandOptions extends CommandOptions {
   files?: boolean
   /** Start Claude Code, Codex or pi without the user's own instructions, skills, MCP servers and settings. Its replays do the same. */
   projectOnly?: boolean
+  /**
+   * Keep the session out of git, as any in the personal store is. Beside its log, it then also keeps the untracked files
+   * that the log has by name only. No copy or export has those.
+   */
+  isPrivate?: boolean
   /** Rules to save with the fixture, for its replays. */
   ignore?: readonly Rule[]
 }

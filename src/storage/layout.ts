@@ -9,6 +9,8 @@ export const MANIFEST = 'manifest.jsonl'
 export const SEGMENTS = 'segments'
 export const BLOBS = 'blobs'
 export const SET_ASIDE = 'set-aside'
+/** In a private recording: the content of the files that its log has by name only. */
+export const PRIVATE_FILES = 'private-files'
 /** The sessions that lie in another's folder: its subagents and side calls. */
 export const LINKED = 'linked'
 /** Beside a recording's log: its readable text, the user's rules for replaying it, and the command that made it. */
@@ -47,6 +49,8 @@ export interface Volume {
   disk: Disk
   root: string
   segmentBytes: number
+  /** The store is the user's personal one. git gets nothing of it, and each new session is private. */
+  isPersonal?: true
   /** The store is a temporary one, in which sessions are made out of sight. */
   isStandIn?: true
   /** Each session is read as a clone has it: without its withheld part. */

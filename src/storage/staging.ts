@@ -23,21 +23,20 @@ import { isSession } from './session-files.ts'
 /** Something that was in each store, so that a large one is not listed for each new session. */
 const seenIn = new WeakMap<Volume, string>()
 
+function writeIgnoreFile({ disk, root }: Volume, rules: string): void {
+  replaceFile(disk, join(root, '.gitignore'), rules, join(root, CACHE, TEMPORARY, `_gitignore~${process.pid}`))
+}
+
 /** Nothing is made until something is written. A directory of the user's, such as `fixtures/`, gets no extra file. */
 export function makeStore(volume: Volume): void {
-  const { disk, root } = volume
+  const { disk, root, isPersonal } = volume
+  // A home directory may be a repository of dotfiles. A store that was moved here has the rules of a project's.
+  if (isPersonal && String(disk.read(join(root, '.gitignore'))) !== '*\n') writeIgnoreFile(volume, '*\n')
   const seen = seenIn.get(volume)
   const entry = seen && disk.stat(join(root, seen)) ? seen : disk.list(root).find((name) => name !== CACHE)
   if (entry) return void seenIn.set(volume, entry)
   makeDurableDir(disk, root)
-  if (basename(root) === '.dsl') {
-    replaceFile(
-      disk,
-      join(root, '.gitignore'),
-      `${CACHE}/\n`,
-      join(root, CACHE, TEMPORARY, `_gitignore~${process.pid}`),
-    )
-  }
+  if (basename(root) === '.dsl') writeIgnoreFile(volume, `${CACHE}/\n`)
 }
 
 /**

@@ -4,7 +4,7 @@ import { turnClosers } from '../fold/closers.ts'
 import type { Disk } from '../io/disk.ts'
 import { loadXxhash } from '../io/hash.ts'
 import { nodeDisk } from '../io/node-disk.ts'
-import { configDirOf } from '../io/user-dirs.ts'
+import { configDirOf, personalStoreOf } from '../io/user-dirs.ts'
 import { beforeDamage } from '../log/before-damage.ts'
 import { forkStart } from '../log/branching.ts'
 import { type StoreContext, warnOf } from '../log/context.ts'
@@ -14,7 +14,7 @@ import { Session } from '../log/session.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { Writer } from '../log/writer.ts'
-import { DslError } from '../model/errors.ts'
+import { DslError, orElse } from '../model/errors.ts'
 import type { EventDraft, MidTurn } from '../model/events.ts'
 import type { SessionHeader, SessionMeta } from '../model/header.ts'
 import { checkSessionId, isSessionId, suffixedId } from '../model/ids.ts'
@@ -22,7 +22,7 @@ import { sameJson } from '../model/json.ts'
 import { backUp } from '../storage/backups.ts'
 import { diskCache, memoryCache } from '../storage/cache.ts'
 import { type FixtureFile, fixturePath, readFixtureFile, writeFixtureFile } from '../storage/fixture-files.ts'
-import { cliName, cliPath, ownerOf, SEGMENT_BYTES, sessionDir, splitPath } from '../storage/layout.ts'
+import { cliName, cliPath, ownerOf, SEGMENT_BYTES, sessionDir, splitPath, type Volume } from '../storage/layout.ts'
 import { hasRemains } from '../storage/left-over.ts'
 import { withLock } from '../storage/lock.ts'
 import { headOf } from '../storage/manifest.ts'
@@ -78,6 +78,11 @@ export class Store {
 
   get dir(): string {
     return this.context.volume.root
+  }
+
+  /** @internal */
+  get isPersonal(): boolean {
+    return this.context.volume.isPersonal === true
   }
 
   /** `seed` is earlier history to start with. Like an import, it may break turn rules. */
@@ -191,7 +196,7 @@ export class Store {
    * @internal The id that is given, or else the only one that starts so or has that short form. If none does, `last` is
    * the newest session.
    */
-  completeId(start: string): string {
+  findId(start: string): string | undefined {
     if (this.has(start)) return start
     const ids = start === '' ? [] : this.ids()
     const matches = ids.filter((id) => id.startsWith(start))
@@ -200,7 +205,7 @@ export class Store {
     if (shortened.length === 1) return shortened[0]!
     const newest = matches.length === 0 && start === 'last' && newestOf(listSessions(this.context))
     if (newest) return newest.id
-    if (matches.length === 0) throw this.notFound(start)
+    if (matches.length === 0) return undefined
     throw new DslError('USAGE', `"${start}" starts ${matches.length} ids: ${matches.slice(0, 8).join(', ')}`, {
       remedy: 'Give more of the id.',
     })
@@ -328,7 +333,8 @@ export class Store {
   }
 }
 
-function nearestStore(disk: Disk): string {
+/** @internal The nearest `.dsl` upward, or else the one that a first write would make here. */
+export function nearestStore(disk: Disk = nodeDisk): string {
   for (let dir = process.cwd(); ; dir = dirname(dir)) {
     if (disk.stat(join(dir, '.dsl'))?.isDirectory) return join(dir, '.dsl')
     if (dirname(dir) === dir) return '.dsl'
@@ -337,6 +343,13 @@ function nearestStore(disk: Disk): string {
 
 function defaultStore(disk: Disk): string {
   return process.env.DSL_STORE || nearestStore(disk)
+}
+
+/** @internal Whether a directory is the personal store, under its own name or through a link. */
+export function isPersonalStore(dir: string, env = process.env, disk: Disk = nodeDisk): boolean {
+  const [one, personal] = [resolve(dir), personalStoreOf(env)]
+  const idOf = (path: string): string | undefined => orElse(() => disk.stat(path)?.id, undefined)
+  return one === personal || (idOf(personal) !== undefined && idOf(personal) === idOf(one))
 }
 
 /** A warning is given in the middle of a write, which the listener's own fault must not stop. */
@@ -356,7 +369,8 @@ function onceEach(listener: (message: string) => void): (message: string) => voi
 export async function openStore(dir?: string, options: StoreOptions = {}): Promise<Store> {
   await loadXxhash()
   const { disk = nodeDisk, segmentBytes = SEGMENT_BYTES, allowTypes = [], now = Date.now } = options
-  const volume = { disk, root: resolve(dir || defaultStore(disk)), segmentBytes }
+  const root = resolve(dir || defaultStore(disk))
+  const volume: Volume = { disk, root, segmentBytes, isPersonal: isPersonalStore(root, process.env, disk) || undefined }
   checkStorePath(volume)
   return new Store({
     volume,
@@ -369,12 +383,19 @@ export async function openStore(dir?: string, options: StoreOptions = {}): Promi
   })
 }
 
+/** The store in the user's data directory, which `dsl import` fills. All its sessions are private. */
+export function openPersonalStore(options: StoreOptions = {}): Promise<Store> {
+  return openStore(personalStoreOf(process.env), options)
+}
+
 /**
  * @internal The store and the id of the session at a path. A directory of the user's, such as fixtures/, gets no cache.
  * A `prices.json` there may be the user's own data, so the default store's prices apply.
  */
 export async function openAt(dir: string, options: StoreOptions = {}): Promise<{ store: Store; id: string }> {
   const { root, id } = splitPath(resolve(dir))
-  const defaults = basename(root) === '.dsl' ? {} : { cache: false, pricedBy: defaultStore(options.disk ?? nodeDisk) }
+  const { disk = nodeDisk } = options
+  const isOwnDir = basename(root) === '.dsl' || isPersonalStore(root, process.env, disk)
+  const defaults = isOwnDir ? {} : { cache: false, pricedBy: defaultStore(disk) }
   return { store: await openStore(root, { ...defaults, ...options }), id }
 }

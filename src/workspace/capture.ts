@@ -3,8 +3,9 @@ import { sha256 } from '../io/hash.ts'
 import { defined, omit, sameJson } from '../model/json.ts'
 import type { FileEntry, Omission, WorkspaceSnapshot } from '../model/workspace.ts'
 import type { Base } from './base.ts'
+import { isCredentialFile } from './copy-tree.ts'
 import type { Git } from './git.ts'
-import { Budget } from './limits.ts'
+import { Budget, MAX_PRIVATE_BYTES } from './limits.ts'
 import { commitsBeyond, readCommits, readVersions } from './objects.ts'
 import { PrivateFiles } from './private-files.ts'
 import { type GitTexts, LoggedRefs, ownTips } from './refs.ts'
@@ -28,6 +29,15 @@ export interface Captured {
   snapshots: Changes[]
   /** The content that the snapshots name for the first time. */
   blobs: Buffer[]
+  /** In a private recording: the content of the entries that the snapshots have by name only. */
+  privateFiles: Map<FileEntry, Buffer>
+}
+
+export interface CaptureOptions {
+  /** The untracked files whose content may go into the log from the start. */
+  named?: Iterable<string>
+  /** The recording is private, so the other untracked files may be kept beside its log. */
+  isPrivate?: boolean
 }
 
 const NO_ACTIVITY: Activity = { paths: new Set(), git: { commands: '', output: '' } }
@@ -50,6 +60,8 @@ export class Capture {
   readonly #stored = new Set<string>()
   readonly #blobs: Buffer[] = []
   readonly #private: PrivateFiles
+  readonly #privateBudget: Budget | undefined
+  #privateFiles = new Map<FileEntry, Buffer>()
   readonly #refs: LoggedRefs
   /** The commits that the log has or does not need, with all their ancestors. */
   readonly #knownCommits: Set<string>
@@ -57,9 +69,9 @@ export class Capture {
   #unlogged: Change[] = []
   #last: Scan | undefined
 
-  /** `named` lists the untracked files whose content may go into the log from the start. */
-  constructor(git: Git, base: Base, named: Iterable<string> = []) {
+  constructor(git: Git, base: Base, { named = [], isPrivate }: CaptureOptions = {}) {
     this.#private = new PrivateFiles(named)
+    this.#privateBudget = isPrivate ? new Budget(MAX_PRIVATE_BYTES) : undefined
     this.#git = git
     this.#base = base
     this.#tree = new WorkingTree(git, base.start.id)
@@ -76,6 +88,7 @@ export class Capture {
     const repository = await this.#repositoryChanges(scan, git)
     this.#unlogged = []
     this.#last = scan
+    this.#privateFiles = new Map()
     const isUsers = ({ changedAt = Infinity }: Change): boolean => toolsSince === undefined || changedAt < toolsSince
     const snapshots = last
       ? [
@@ -88,7 +101,8 @@ export class Capture {
         ]
       : [this.#snapshot(changes, scan, { base: this.#base.start, ...repository })]
     const blobs = this.#blobs.splice(0)
-    return { snapshots: snapshots.filter((one) => Object.keys(one).some((key) => key !== 'byUser')), blobs }
+    const withChanges = snapshots.filter((one) => Object.keys(one).some((key) => key !== 'byUser'))
+    return { snapshots: withChanges, blobs, privateFiles: this.#privateFiles }
   }
 
   /** Adds the changes of files to the rest of a snapshot. */
@@ -100,7 +114,7 @@ export class Capture {
       // Another recording may be writing to a store, which is nothing that this run did.
       if (now.omitted === 'store' && !rest.base) continue
       if (this.#private.keeps(change, scan.untracked.has(now.path), Boolean(rest.base ?? rest.byUser))) {
-        files.push(this.#entry(now.bytes ? { path: now.path, kind: now.kind, omitted: 'private' } : now))
+        files.push(this.#privateEntry(now))
         continue
       }
       const earlier = this.#private.release(now.path) ?? (rest.base ? undefined : change.before)
@@ -113,6 +127,18 @@ export class Capture {
     )
     const earlier = defined({ files: unlessEmpty(before.map((one) => this.#entry(one))), refs: rest.before?.refs })
     return defined({ ...rest, files: unlessEmpty(files), before: earlier.files || earlier.refs ? earlier : undefined })
+  }
+
+  /** The log gets only the name. A private recording keeps the content beside the log, unless it is a credential file's. */
+  #privateEntry(version: Version): FileEntry {
+    const { path, kind, bytes } = version
+    if (!bytes) return this.#entry(version)
+    const entry = this.#entry({ path, kind, omitted: 'private' })
+    if (this.#privateBudget && !isCredentialFile(path) && this.#privateBudget.spend(bytes.length) === undefined) {
+      this.#privateFiles.set(entry, bytes)
+      this.omitted.delete(path)
+    }
+    return entry
   }
 
   /** Stores a version's content, unless it is past a limit. */

@@ -161,7 +161,7 @@ export class Checkout {
     this.sources.set(source, (this.sources.get(source) ?? new Set<string>()).add(path))
   }
 
-  /** Omitted content comes from git if git has it, else from the present checkout, and is otherwise empty. */
+  /** Omitted content comes from git or a private recording's copy, else from the present checkout, and is otherwise empty. */
   async #versionsOf(entries: readonly FileEntry[]): Promise<Version[]> {
     const inGit = entries.flatMap(({ path, kind, id }) => (id ? { path, mode: MODES[kind], id } : []))
     const committed = await readVersions(this.repository.git, inGit, 'checked-out')
@@ -170,7 +170,8 @@ export class Checkout {
     return entries.flatMap((entry): Version | [] => {
       const { path, kind, omitted } = entry
       if (!omitted || kind === 'repository') return toVersion(entry, this.#history.readBlob)
-      if (contents.get(path)) return { path, kind, bytes: contents.get(path) }
+      const bytes = contents.get(path) ?? this.#history.privateContentOf(entry)
+      if (bytes) return { path, kind, bytes }
       // In a replay a store's files stand in by name, so that `git status` lists what it did.
       if (omitted === 'store') return use === 'replay' ? { path, kind, omitted } : []
       const present = readVersion(this.#present.dir, path)

@@ -14,6 +14,7 @@ import type {
   WorkspaceSnapshot,
   WorkspaceStart,
 } from '../model/workspace.ts'
+import { type PrivateFileReader, privateFilesOf } from '../store/private-files.ts'
 import { snapshotIn } from './snapshot-shape.ts'
 
 export interface LoggedSnapshot extends WorkspaceSnapshot {
@@ -63,18 +64,20 @@ export class FileHistory {
   /** The refs that the log began to follow during the run, as they had been since its start. */
   readonly #laterRefs: RefEntry[] = []
   readonly #baseFiles = new Map<string, FileEntry>()
+  readonly #readPrivate: PrivateFileReader | undefined
 
   /** Undefined for a session without files. */
   static of(log: StoredSnapshot): FileHistory | undefined {
     const snapshots = snapshotsOf(log)
-    return snapshots[0]?.base && new FileHistory(snapshots, (ref) => log.blob(ref))
+    return snapshots[0]?.base && new FileHistory(snapshots, (ref) => log.blob(ref), privateFilesOf(log))
   }
 
   /** The first snapshot must have a base. */
-  constructor(snapshots: LoggedSnapshot[], readBlob: (ref: BlobRef) => Buffer) {
+  constructor(snapshots: LoggedSnapshot[], readBlob: (ref: BlobRef) => Buffer, readPrivate?: PrivateFileReader) {
     this.snapshots = snapshots
     this.base = snapshots[0]!.base!
     this.readBlob = readBlob
+    this.#readPrivate = readPrivate
     for (const [position, { base, files = [], before = {} }] of snapshots.entries()) {
       for (const entry of before.files ?? []) {
         const last = this.revisions.get(entry.path)?.at(-1)
@@ -91,6 +94,15 @@ export class FileHistory {
   /** Undefined if the file is as the base has it, or lacks it. */
   fileAt(path: string, position: number): FileEntry | undefined {
     return this.revisions.get(path)?.findLast((revision) => revision.position <= position)?.entry
+  }
+
+  /**
+   * The content of a version that the log has by name only, if a private recording kept it. This is for new checkouts
+   * alone: what shows or shares a session goes by the log.
+   */
+  privateContentOf(entry: FileEntry): Buffer | undefined {
+    const revision = entry.omitted === 'private' && this.revisions.get(entry.path)?.find((one) => one.entry === entry)
+    return revision ? this.#readPrivate?.(this.snapshots[revision.position]!.seq, entry.path) : undefined
   }
 
   /** A file as the base has it. Undefined unless the run was the first to change the file, so that the log has that version. */

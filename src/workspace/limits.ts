@@ -5,6 +5,8 @@ const MIB = 1024 * 1024
 
 export const MAX_FILE_BYTES = 5 * MIB
 export const MAX_TOTAL_BYTES = 100 * MIB
+/** For the untracked files beside a private log. Each everyday session copies them again, so this limit is lower. */
+export const MAX_PRIVATE_BYTES = 10 * MIB
 
 /** Each reason for leaving a file's content out, in words. */
 export const OMISSIONS: Record<Omission, string> = {
@@ -19,7 +21,11 @@ export const OMISSIONS: Record<Omission, string> = {
 
 /** Counts the bytes that are read or stored, against the limits. */
 export class Budget {
-  #leftBytes = MAX_TOTAL_BYTES
+  #leftBytes: number
+
+  constructor(totalBytes = MAX_TOTAL_BYTES) {
+    this.#leftBytes = totalBytes
+  }
 
   /** Takes a file's bytes from the budget. Returns the limit that the file is past, if it does not fit. */
   spend(bytes: number): Omission | undefined {

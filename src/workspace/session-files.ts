@@ -4,6 +4,7 @@ import { checkoutOf } from '../io/git.ts'
 import { nodeDisk } from '../io/node-disk.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { orElse } from '../model/errors.ts'
+import { privateFilesOf } from '../store/private-files.ts'
 import type { Store } from '../store/store.ts'
 import { hasRemote } from './base.ts'
 import { Git } from './git.ts'
@@ -116,7 +117,7 @@ export class SessionFiles {
 
   async #load(run: Run): Promise<RunFiles> {
     if (run.snapshots.length > 0) {
-      const history = new FileHistory(run.snapshots, (ref) => run.log.blob(ref))
+      const history = new FileHistory(run.snapshots, (ref) => run.log.blob(ref), privateFilesOf(run.log))
       const present = await this.#findCheckout(run, (git) => isRecordedIn(run, git))
       return { run, history, seqs: effectiveSeqs(run), root: run.repository ?? run.cwd, present }
     }

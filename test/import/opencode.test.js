@@ -295,8 +295,7 @@ test("import finds each of opencode's databases, and not the projects that it ke
     'XDG_DATA_HOME',
   ]
   const env = { ...Object.fromEntries(homes.map((name) => [name, ''])), HOME, OPENCODE_DB: 'own.sqlite' }
-  const { stderr } = dsl(store, ['import'], { env })
-  expect(stderr).toMatch(/Found 2 opencode logs in .*own\.sqlite[^]*6 logs: 6 imported\./)
+  expect(dsl(store, ['import'], { env }).stdout).toMatch(/^opencode +6 .*own\.sqlite/m)
   expect(dsl(store, ['import', dir], { env }).stderr).toMatch(/^warning: .*empty.*\n4 logs: 4 unchanged/)
 })
 

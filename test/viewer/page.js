@@ -25,7 +25,7 @@ export async function real(...starts) {
     store,
     filesUnder(REAL_LOGS).filter((file) => /\.jsonl(\.zstd)?$/.test(file) && isWanted(file)),
   )
-  return [store, ...starts.map((start) => store.completeId(start))]
+  return [store, ...starts.map((start) => store.findId(start))]
 }
 
 /** Scripted turns of one step each. Turn `n` says `prompt n.` and `answer n.` */

@@ -3,12 +3,12 @@ import { readEventLines } from '../../import/event-lines.ts'
 import type { Session } from '../../log/session.ts'
 import { located } from '../../model/errors.ts'
 import { counted } from '../../model/words.ts'
-import { locateExact, type OneSession } from '../locate.ts'
+import { locateForAppend, type OneSession } from '../locate.ts'
 import { printJsonLines, tell } from '../output.ts'
 
 export async function run(args: OneSession): Promise<void> {
   // No prefixes here: a new name must never land in an older session that it happens to start.
-  const { store, id } = await locateExact(args, args.session)
+  const { store, id } = await locateForAppend(args, args.session)
   let session: Session | undefined = store.has(id) ? await store.open(id, { repair: false }) : undefined
   let added = 0
   if (process.stdin.isTTY) tell('Reading events from stdin, one JSON object a line. End with Ctrl-D.')

@@ -2,8 +2,8 @@
 import type { Options } from 'yargs'
 import { DslError } from '../../model/errors.ts'
 import { type Command, commandNamed, nameOf } from '../command.ts'
-import { storeOf } from '../locate.ts'
 import { printLines } from '../output.ts'
+import { searchedStores } from '../stores.ts'
 
 /** Each script asks this same command for the words that may come next. With none, the shell completes a path. */
 const SCRIPTS: Record<string, string> = {
@@ -33,8 +33,13 @@ async function candidates(words: string[], commands: Command[], common: Record<s
   if (words.at(-1)!.startsWith('-')) return [...Object.keys(options), 'help'].map((name) => `--${name}`)
   if (nameOf(command) === 'completion') return Object.keys(SCRIPTS)
   if (!/session|<a>|names/.test(command.usage)) return []
-  const store = await storeOf({ store: words.find((_, index) => words[index - 1] === '--store') })
-  return [...store.ids(), ...(/^(rm|append)$/.test(nameOf(command)) ? [] : ['last'])]
+  const stores = await searchedStores({
+    store: words.find((_, index) => words[index - 1] === '--store'),
+    personal: words.includes('--personal'),
+    personalUse: command.personalUse,
+  })
+  const ids = new Set(stores.flatMap((store) => store.ids()))
+  return [...ids, ...(/^(rm|append)$/.test(nameOf(command)) ? [] : ['last'])]
 }
 
 export function completing(commands: Command[], common: Record<string, Options>): { run(args: Args): Promise<void> } {

@@ -3,9 +3,10 @@ import type { SessionLog } from '../../log/log.ts'
 import { diff } from '../../query/diff.ts'
 import { addCosts } from '../../trajectory/cost.ts'
 import { diffLines } from '../diff-text.ts'
-import { type Common, openLog } from '../locate.ts'
+import { openLog } from '../locate.ts'
 import { printJsonLines, printLines } from '../output.ts'
 import { tellOfMissingPrices } from '../price-hint.ts'
+import type { Common } from '../stores.ts'
 
 interface Args extends Common {
   a: string

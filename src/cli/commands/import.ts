@@ -2,66 +2,71 @@
 import { findLogs, IMPORTERS, NoLog } from '../../import/detect.ts'
 import { findSources } from '../../import/find-sources.ts'
 import { importFiles } from '../../import/import-files.ts'
-import type { ImportResult } from '../../import/result.ts'
+import type { ImportOptions, ImportResult } from '../../import/result.ts'
 import { watchFiles } from '../../import/watch.ts'
 import { DslError, rethrowIfBug } from '../../model/errors.ts'
-import { oneLine } from '../../model/inert.ts'
-import { counted } from '../../model/words.ts'
-import type { Store } from '../../store/store.ts'
-import { type Common, storeOf } from '../locate.ts'
+import { addTo } from '../../model/json.ts'
 import { machineOf } from '../../run/machine.ts'
-import { complain, printJsonLines, printLines, tell, warn } from '../output.ts'
+import type { Store } from '../../store/store.ts'
+import { fromHome } from '../cells.ts'
+import { agentLines, countedWarnings, logLines, totalText, type Warning, warningText } from '../import-text.ts'
+import { note, noteError, noteWarning } from '../notes.ts'
+import { storeText, suggest } from '../notices.ts'
+import { printJsonLines, printLines, tell } from '../output.ts'
 import { withProgress } from '../progress.ts'
 import { exitOnSignals, interrupted } from '../signals.ts'
-import { table } from '../table.ts'
+import { type Common, projectStore, storeOf } from '../stores.ts'
 
-type Args = Common & { paths: string[]; id?: string; watch?: boolean; private?: boolean; isUsualHomes?: boolean }
+type Args = Common & { paths: string[]; id?: string; watch?: boolean; private?: boolean }
+
+/** With more logs than this, the table has a row for each agent. */
+const MAX_LOG_ROWS = 10
 
 const isNews = (result: ImportResult): boolean => result.status !== 'unchanged' || result.differsFrom !== undefined
 
-/** `said` holds the notes that have been printed, so that watching does not repeat them. */
-async function report(results: ImportResult[], json: boolean | undefined, said = new Set<string>()): Promise<void> {
-  const rows = results.flatMap((result) =>
-    result.status === 'failed'
-      ? []
-      : [[result.id, result.format, result.status, result.events, result.added, oneLine(result.file)]],
-  )
-  if (json) await printJsonLines(results)
-  else if (rows.length > 0)
-    await printLines(
-      table(
-        ['SESSION', 'FORMAT', 'STATUS', 'EVENTS', 'ADDED', 'FROM'].map((heading, at) => ({
-          heading,
-          cell: (row: (string | number)[]) => String(row[at]),
-        })),
-        rows,
-      ).slice(said.has('headings') ? 1 : 0),
-    )
-  if (rows.length > 0) said.add('headings')
-  const placed = results.filter((result) => result.status !== 'failed')
-  const errors = results.flatMap((result) => (result.status === 'failed' ? result.error.message : []))
-  for (const message of new Set(errors)) complain(message)
-  for (const note of placed.flatMap(({ file, notes }) => notes.map((one) => `${file}: ${one}.`))) {
-    if (!said.has(note)) warn(note)
-    said.add(note)
-  }
-  for (const remedy of new Set(placed.flatMap((result) => result.remedy ?? []))) tell(remedy)
-}
+/** Prints the results of an import, or of each round of a watch. */
+class Report {
+  /** By agent, the directories in which its logs were found. Empty if the user named the paths. */
+  readonly homes = new Map<string, string[]>()
+  readonly #json: boolean
+  readonly #pending: Warning[] = []
+  /** The warnings that have been met, so that a watch does not repeat them. */
+  readonly #met = new Set<string>()
+  #hasHeadings = false
 
-async function watch(store: Store, { paths, id, private: isPrivate, isUsualHomes, json }: Args): Promise<number> {
-  const stop = new AbortController()
-  const said = new Set<string>()
-  void interrupted().then(() => stop.abort())
-  tell(`Mirroring into ${store.dir}. Ctrl-C stops.`)
-  // An agent's own directory may be empty or absent, which is no fault.
-  for await (const results of watchFiles(store, paths, { id, isPrivate }, stop.signal)) {
-    await report(
-      results.filter((result) => isNews(result) && !(isUsualHomes && paths.includes(result.file))),
-      json,
-      said,
-    )
+  constructor(json = false) {
+    this.#json = json
   }
-  return 0
+
+  /** A warning waits for the end of the round, where those of one kind are counted. */
+  warn(warning: Warning): void {
+    const key = JSON.stringify(warning)
+    if (!this.#met.has(key)) this.#pending.push(warning)
+    this.#met.add(key)
+  }
+
+  async printTable(results: ImportResult[], { byAgent = false } = {}): Promise<void> {
+    const logs = results.filter((result) => result.status !== 'failed')
+    if (this.#json) return printJsonLines(results)
+    if (logs.length === 0) return
+    if (byAgent || logs.length > MAX_LOG_ROWS) return printLines(agentLines(logs, this.homes))
+    await printLines(logLines(logs).slice(this.#hasHeadings ? 1 : 0))
+    this.#hasHeadings = true
+  }
+
+  /** Errors come last, where they are seen. Each names its file. */
+  printProblems(results: ImportResult[]): void {
+    const logs = results.filter((result) => result.status !== 'failed')
+    for (const { file, notes } of logs) for (const text of notes) this.warn({ file, text: `${text}.` })
+    const warnings = this.#pending.splice(0)
+    const texts = this.#json ? warnings.map(warningText) : countedWarnings(warnings)
+    for (const text of texts) noteWarning(text)
+    if (texts.length < warnings.length) note('With --json, an import gives every warning.')
+    // A remedy ends in a command, which must stay on one line.
+    for (const remedy of new Set(logs.flatMap((log) => log.remedy ?? []))) tell(remedy)
+    const errors = results.flatMap((result) => (result.status === 'failed' ? result.error.message : []))
+    for (const message of new Set(errors)) noteError(message)
+  }
 }
 
 /** A file that cannot be read counts as one, so that the import says what is wrong with it. */
@@ -78,40 +83,84 @@ function logsAt(store: Store, path: string): number {
 }
 
 /** The places on this machine in which agents have logs; and for a watch also those in which they may come to. */
-function usualHomes(store: Store, isWatch = false): string[] {
+function usualHomes(store: Store, report: Report, isWatch = false): string[] {
   const machine = machineOf([], process.cwd(), process.env)
-  const homes = IMPORTERS.flatMap(({ format, homes: homesOf }) =>
-    homesOf(machine).map((dir) => ({ format, dir, count: logsAt(store, dir) })),
-  )
-  const found = homes.filter(({ count }) => count > 0)
+  const homes = IMPORTERS.flatMap(({ format, homes: homesOf }) => homesOf(machine).map((dir) => ({ format, dir })))
+  const found = homes.filter(({ dir }) => logsAt(store, dir) > 0)
   if (found.length === 0 && !isWatch)
     throw new DslError('BAD_SOURCE', `there are no logs in ${homes.map(({ dir }) => dir).join(', ')}`, {
       remedy: 'Name a file or a directory.',
     })
-  for (const { format, dir, count } of found) tell(`Found ${counted(count, `${format} log`)} in ${dir}.`)
-  tell('New sessions stay out of git. "dsl copy" or "dsl redact" writes one that can be committed.')
+  for (const { format, dir } of found) addTo(report.homes, format, dir)
   return (isWatch ? homes : found).map(({ dir }) => dir)
 }
 
-export async function run(given: Args): Promise<number> {
-  const store = await storeOf(given)
-  const args =
-    given.paths.length > 0
-      ? given
-      : { ...given, paths: usualHomes(store, given.watch), private: true, isUsualHomes: true }
-  if (args.watch) return watch(store, args)
+function suggestNext(store: Store, results: ImportResult[]): void {
+  const [only] = results
+  if (results.length === 1 && only?.status !== 'failed')
+    suggest(store, { [`show ${only!.id}`]: 'read it', [`view ${only!.id}`]: 'in a browser' })
+  else
+    suggest(store, {
+      ls: 'list the sessions',
+      'stats --by day': 'tokens and cost',
+      view: 'search and read them in a browser',
+    })
+}
+
+/** An import that is ready to run. Without paths from the user, it takes all of the agents' logs, and is private. */
+interface Job {
+  store: Store
+  paths: string[]
+  options: ImportOptions
+  isEverything: boolean
+  report: Report
+}
+
+async function watch({ store, paths, options, isEverything, report }: Job): Promise<number> {
+  const stop = new AbortController()
+  void interrupted().then(() => stop.abort())
+  note(`Mirroring into ${storeText(store)}. Ctrl-C stops.`)
+  for await (const results of watchFiles(store, paths, options, stop.signal)) {
+    // An agent's own directory may be empty or absent, which is no fault.
+    const news = results.filter((result) => isNews(result) && !(isEverything && paths.includes(result.file)))
+    await report.printTable(news)
+    report.printProblems(news)
+  }
+  return 0
+}
+
+async function importOnce({ store, paths, options, isEverything, report }: Job, json = false): Promise<number> {
   exitOnSignals()
-  const results = await withProgress('importing', (onProgress) =>
-    importFiles(store, args.paths, { id: args.id, isPrivate: args.private, onProgress }),
-  )
-  // A line for each of a year's logs would hide the few that have changed.
-  const isQuiet = args.isUsualHomes && !args.json
-  await report(isQuiet ? results.filter(isNews) : results, args.json)
-  const count = (status: string): number => results.filter((result) => result.status === status).length
-  const counts = ['imported', 'extended', 'unchanged', 'failed'].flatMap((status) =>
-    count(status) > 0 ? [`${count(status)} ${status}`] : [],
-  )
-  if (count('failed') < results.length)
-    tell(`${counted(results.length, 'log')}: ${counts.join(', ')}. The store is ${store.dir}`)
-  return count('failed') > 0 ? 1 : 0
+  const results = await withProgress('importing', (onProgress) => importFiles(store, paths, { ...options, onProgress }))
+  await report.printTable(results, { byAgent: isEverything })
+  // The warnings of a year's logs would hide those of the few that have changed.
+  report.printProblems(isEverything && !json ? results.filter(isNews) : results)
+  const failed = results.filter(({ status }) => status === 'failed').length
+  if (failed < results.length) {
+    note(`${totalText(results)}. ${store.isPersonal ? 'Your personal store' : 'The store'} is ${fromHome(store.dir)}`)
+    if (isEverything && results.some(({ status }) => status === 'imported'))
+      note('The sessions stay out of git. "dsl copy" or "dsl redact" writes one that can be committed.')
+    if (!json) suggestNext(store, results)
+  }
+  return failed > 0 ? 1 : 0
+}
+
+export async function run(args: Args): Promise<number> {
+  const report = new Report(args.json)
+  const isEverything = args.paths.length === 0
+  const store = await (isEverything ? storeOf : projectStore)({ ...args, onWarning: (text) => report.warn({ text }) })
+  try {
+    const paths = isEverything ? usualHomes(store, report, args.watch) : args.paths
+    const job = {
+      store,
+      paths,
+      options: { id: args.id, isPrivate: isEverything || args.private },
+      isEverything,
+      report,
+    }
+    return await (args.watch ? watch(job) : importOnce(job, args.json))
+  } finally {
+    // An import that ends in an error still has its warnings to give.
+    report.printProblems([])
+  }
 }

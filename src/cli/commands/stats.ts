@@ -7,10 +7,11 @@ import type { Store } from '../../store/store.ts'
 import { costText } from '../../trajectory/cost.ts'
 import { totalTokens } from '../../trajectory/usage.ts'
 import { COUNT, DURATION, figureColumn, fromHome } from '../cells.ts'
-import { type Common, locateAll } from '../locate.ts'
+import { locateAll } from '../locate.ts'
 import { note, noteError } from '../notes.ts'
 import { printJsonLines, printLines } from '../output.ts'
 import { tellOfMissingPrices } from '../price-hint.ts'
+import type { Common } from '../stores.ts'
 import { type Column, table, terminalWidth } from '../table.ts'
 
 type Grouping = NonNullable<StatsOptions['by']>

@@ -2,11 +2,11 @@
 import { inert } from '../../model/inert.ts'
 import { counted, roughDuration } from '../../model/words.ts'
 import { describeReplay, type FixtureResult, testFixtures } from '../../run/index.ts'
-import type { Common } from '../locate.ts'
 import { note, noteWarning, wrapped } from '../notes.ts'
 import { colour, printJsonLines, write } from '../output.ts'
 import { onThisTerminal } from '../running.ts'
 import { exitCodeFor } from '../signals.ts'
+import type { Common } from '../stores.ts'
 
 interface Args extends Common {
   paths?: string[]

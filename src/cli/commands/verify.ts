@@ -6,10 +6,11 @@ import type { VerifyReport } from '../../integrity/verify.ts'
 import { describePlace, DslError } from '../../model/errors.ts'
 import { inert } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
-import { type Common, locateAll } from '../locate.ts'
+import { locateAll } from '../locate.ts'
 import { note, wrapped } from '../notes.ts'
 import { colour, printJsonLines, printLines } from '../output.ts'
 import { withProgress } from '../progress.ts'
+import type { Common } from '../stores.ts'
 import { type Column, table, terminalWidth } from '../table.ts'
 
 const SEVERITY_COLOURS = { error: colour.red, warning: colour.yellow, note: colour.dim }

@@ -1,9 +1,10 @@
 // `dsl view`
 import open from 'open'
 import { serveViewer } from '../../viewer/server.ts'
-import { type Common, locate, storeOf } from '../locate.ts'
+import { locate } from '../locate.ts'
 import { printJsonLines, printLines, tell } from '../output.ts'
 import { interrupted } from '../signals.ts'
+import { type Common, storeOf } from '../stores.ts'
 import { portOf } from '../values.ts'
 
 export async function run(args: Common & { session?: string; port?: string; open: boolean }): Promise<void> {
