@@ -216,7 +216,7 @@ describe('a live session', () => {
   test('a second writer is refused and told how to fork', async () => {
     const store = await tempStore()
     const first = await store.create('s')
-    await expect(store.open('s')).rejects.toThrow(code('SESSION_LOCKED', /dsl fork s/))
+    await expect(store.open('s')).rejects.toThrow(code('SESSION_LOCKED', /dsl fork \S+\/\.dsl\/s/))
     await expect(store.create('s')).rejects.toThrow(code('SESSION_EXISTS'))
     await first.close()
     expect((await store.open('s')).seq).toBe(0)

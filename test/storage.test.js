@@ -168,7 +168,7 @@ test('verify reports every damaged line, and one bad session hides no other', as
     file,
     fs.readFileSync(file, 'utf8').replace('contents for one', 'contents for eno').replace('done: two', 'done: owt'),
   )
-  const remedy = expect.stringContaining('dsl repair bad')
+  const remedy = expect.stringContaining(`dsl repair ${store.dir}/bad`)
   expect(await errorsOf(store)).toMatchObject([
     { file, line: 9, seq: 10, remedy },
     { file, line: 27, seq: 30, remedy },

@@ -49,6 +49,8 @@ export interface Volume {
   disk: Disk
   root: string
   segmentBytes: number
+  /** The store that a command would find by itself, in the directory where the user reads dsl's messages. */
+  nearestRoot?: string
   /** The store is the user's personal one. git gets nothing of it, and each new session is private. */
   isPersonal?: true
   /** The store is a temporary one, in which sessions are made out of sight. */
@@ -128,9 +130,9 @@ export function cliPath({ volume, id }: SessionDir): string {
   return shellWord(join(volume.root, id))
 }
 
-/** The same, but by id in a `.dsl` store. */
+/** The same, but by id where a command finds the store by itself. */
 export function cliName(session: SessionDir): string {
-  return basename(session.volume.root) === '.dsl' ? session.id : cliPath(session)
+  return session.volume.root === session.volume.nearestRoot ? session.id : cliPath(session)
 }
 
 export function repairRemedy(session: SessionDir): string {

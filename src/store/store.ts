@@ -345,6 +345,12 @@ function defaultStore(disk: Disk): string {
   return process.env.DSL_STORE || nearestStore(disk)
 }
 
+/** Returns the root, if a command here finds it. `DSL_STORE` may be set for one command only, so that must not matter. */
+function foundByItself(root: string, disk: Disk): string | undefined {
+  const isFound = (): boolean => [defaultStore(disk), nearestStore(disk)].every((dir) => resolve(dir) === root)
+  return basename(root) === '.dsl' && orElse(isFound, false) ? root : undefined
+}
+
 /** @internal Whether a directory is the personal store, under its own name or through a link. */
 export function isPersonalStore(dir: string, env = process.env, disk: Disk = nodeDisk): boolean {
   const [one, personal] = [resolve(dir), personalStoreOf(env)]
@@ -370,7 +376,8 @@ export async function openStore(dir?: string, options: StoreOptions = {}): Promi
   await loadXxhash()
   const { disk = nodeDisk, segmentBytes = SEGMENT_BYTES, allowTypes = [], now = Date.now } = options
   const root = resolve(dir || defaultStore(disk))
-  const volume: Volume = { disk, root, segmentBytes, isPersonal: isPersonalStore(root, process.env, disk) || undefined }
+  const isPersonal = isPersonalStore(root, process.env, disk) || undefined
+  const volume: Volume = { disk, root, segmentBytes, isPersonal, nearestRoot: foundByItself(root, disk) }
   checkStorePath(volume)
   return new Store({
     volume,

@@ -5,7 +5,7 @@ import { Hono } from 'hono'
 import { type ExportFormat, EXPORTS } from '../export/formats.ts'
 import { type Loopback, serveLoopback } from '../io/loopback.ts'
 import { expected } from '../model/errors.ts'
-import type { Store } from '../store/store.ts'
+import { Store } from '../store/store.ts'
 import { viewerDocument } from './document.ts'
 import { download } from './download.ts'
 import { argumentsFor, malformed } from './requests.ts'
@@ -18,7 +18,9 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 }
 
-export function serveViewer(store: Store, port: number): Promise<Loopback> {
+export function serveViewer({ context: opened }: Store, port: number): Promise<Loopback> {
+  // The page's reader may paste a command in any directory, so its messages name each session by its path.
+  const store = new Store({ ...opened, volume: { ...opened.volume, nearestRoot: undefined } })
   const queries = new StoreQueries(store, { cwd: process.cwd(), env: process.env }) as unknown as Record<
     string,
     (...args: unknown[]) => Promise<unknown>

@@ -139,7 +139,7 @@ test('repair saves the events after a hole, says what was lost, keeps the bytes,
   const [file] = segmentFiles(store, 's')
   edit(file, (text) => text.replace(/done: one.{9}/, '\0'.repeat(18)))
   const [damaged, before] = [fs.readFileSync(file), contents(store.dir)]
-  await expect(repair(store, 'child')).rejects.toThrow(/Repair the parent first: "dsl repair s"/)
+  await expect(repair(store, 'child')).rejects.toThrow(`Repair the parent first: "dsl repair ${store.dir}/s"`)
   expect(dsl(store, ['repair', 's', '--dry-run']).stdout).toMatch(
     /s: salvaged.*\n {2}lost: seq 14 was lost\n {2}altered: seq 33/,
   )

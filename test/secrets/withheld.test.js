@@ -55,7 +55,7 @@ async function leakyFamily() {
 test('in a clone every session opens up to the withheld part, says so, and refuses to go on', async () => {
   const { store, warnings, clone } = await leakyFamily()
   expect(warnings).toEqual([
-    expect.stringMatching(/"s" holds a credential \(openai-key, at seq 18\).*dsl redact s NEW/),
+    expect.stringMatching(/"s" holds a credential \(openai-key, at seq 18\).*dsl redact \S+\/\.dsl\/s NEW/),
   ])
   const cloned = await clone()
   expect(leaks(textUnder(cloned.dir), KEY)).toBe(false)

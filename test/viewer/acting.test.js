@@ -1,9 +1,23 @@
 // Forking, comparing, copying and exporting, with the mouse and without.
-import { join } from 'node:path'
+import fs from 'node:fs'
+import { dirname, join } from 'node:path'
 import { test as anyTest, expect } from 'vitest'
 import { importFiles } from '../../src/index.ts'
 import { FIREFOX, openInFirefox } from '../support/firefox.js'
-import { BIN, messagesOf, run, tempDir, tempStore, text, texts, toolCall, writeLines } from '../support/index.js'
+import {
+  BIN,
+  errorsOf,
+  messagesOf,
+  run,
+  segmentFiles,
+  start,
+  tempDir,
+  tempStore,
+  text,
+  texts,
+  toolCall,
+  writeLines,
+} from '../support/index.js'
 import { pi } from '../support/other-logs.js'
 import { addTurns, demo, eventually, exportedPage, serve, storeWith, test, view, visit } from './page.js'
 
@@ -276,3 +290,18 @@ anyTest.skipIf(!FIREFOX && !process.env.CI)(
     await eventually(() => evaluate("document.querySelector('.row mark').textContent")).toBe('needle')
   },
 )
+
+test('the repair command on the page works from any directory', async () => {
+  const store = await demo()
+  const [file] = segmentFiles(store, 'try-index')
+  fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('an index', 'an indez'))
+  const server = start([BIN, 'view'], { cwd: dirname(store.dir) })
+  await server.started
+  const { alert } = await visit(`${server.output.stdout.trim()}#session=try-index`)
+  await eventually(alert).toContain('dsl repair')
+  const [, args] = /"dsl (repair [^"]*)"/.exec(await alert())
+  server.child.kill('SIGINT')
+  const pasted = run('sh', ['-c', `node ${BIN} ${args}`], { cwd: tempDir() })
+  expect(pasted.stderr).not.toContain('error')
+  expect(await errorsOf(store)).toEqual([])
+})

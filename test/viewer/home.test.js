@@ -383,7 +383,7 @@ realTest('a damaged subagent that only its time places stays in its parent, and 
   await nextPolls(page, parent)
   expect(await row(child).count()).toBe(1)
   expect(await page.locator('.sessions .child', { hasText: 'damaged' }).count()).toBe(1)
-  await eventually(() => page.getByRole('alert').innerText()).toMatch(`dsl repair ${child}`)
+  await eventually(() => page.getByRole('alert').innerText()).toMatch(`dsl repair ${store.dir}/${child}`)
   await open('')
   await eventually(lines).toContainEqual(expect.stringContaining('1 subagent, 1 damaged'))
   expect(await page.getByRole('region', { name: 'Cost' }).innerText()).toContain('leaves out 1 damaged session')

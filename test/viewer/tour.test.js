@@ -289,7 +289,7 @@ test('a damaged session shows its finding, and the others still open', async () 
   fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('an index', 'an indez'))
   const { page, row, accessible } = await view(store, 'session=try-index')
   await eventually(() => page.getByRole('alert').innerText()).toMatch(
-    /jsonl:2 \(seq \d+\): the line does not match its sum.*dsl repair try-index/,
+    /jsonl:2 \(seq \d+\): the line does not match its sum.*dsl repair \S*try-index/,
   )
   await row('Login fails for').waitFor()
   await accessible()
