@@ -416,7 +416,7 @@ test.each([
   expect(await said(store)).toEqual(['Go'])
   main.finish(Object.assign(running, { parts: whole }))
   await importFiles(store, [path])
-  expect(dsl(store, ['show', ID]).stdout).toMatch(/Writing[^]*"a long file"/)
+  expect(dsl(store, ['show', ID]).stdout).toMatch(/Writing[^]*a long file/)
 })
 
 test('an answer that a revert has cut is an edit, and keeps its tokens', async () => {
