@@ -52,7 +52,7 @@ test('an import without a path goes to the personal store, which any directory t
   expect(stderr).toContain('1 log: 1 imported. Your personal store is ~/.local/share/dsl/store')
   expect(fs.readdirSync(cwd)).toEqual([])
   expect(ids('cd .. && dsl ls')).toEqual(['fix-login'])
-  expect(sh(suggestions(stderr)[0]).stdout).toContain('Login fails')
+  expect(suggestions(stderr).map((command) => sh(command).status)).toEqual([0, 0])
   expect(fs.statSync(personal).mode & 0o777).toBe(0o700)
 
   // Whatever goes there stays out of a repository of dotfiles.
@@ -98,6 +98,11 @@ test('reading commands look in the personal store for a session that a nearer on
   expect(sh('dsl completion bash -- show ""').stdout).toBe('local\nmine\nfix-login\nlast\n')
   const { output } = start([BIN, 'view', 'fix'], { cwd, env })
   await expect.poll(() => output.stderr, { timeout: 20_000 }).toMatch(/Showing \S+share\/dsl\/store/)
+})
+
+test('an import into a project says that the personal store has its own copy', async () => {
+  const { sh } = await user()
+  expect(sh(`dsl import ${DSH_LOG}`).stderr).toContain('Your personal store has its own copy of 1 session.')
 })
 
 test('a store that is named is the only one that is searched', async () => {

@@ -9,6 +9,7 @@ const GAP = '  '
 const DEFAULT_COLUMNS = 80
 /** Stands for an empty cell in a pipe, so that awk finds each column under the same number. */
 const EMPTY = '-'
+const ONE_CELL_EACH = /^[ -~…]*$/
 
 export interface Column<Row> {
   /** A table in which no column has a heading gets no line of headings. */
@@ -42,16 +43,24 @@ export function screenWidth(): number {
 
 function cut(text: string, width: number, position: Column<never>['cutAt'] = 'end'): string {
   // `truncate` takes some microseconds for each character, which adds up over a million rows of plain text.
-  if (position === 'end' && /^[ -~]*$/.test(text)) return text.length <= width ? text : `${text.slice(0, width - 1)}…`
+  if (position === 'end' && ONE_CELL_EACH.test(text.slice(0, width + 1)))
+    return text.length <= width ? text : `${text.slice(0, width - 1)}…`
   // It keeps a wide character that lies across the cut, and is then a cell too wide.
   const kept = truncate(text, width, { position })
   return stringWidth(kept) <= width ? kept : cut(text, width - 1, position)
 }
 
-/** One line of inert text, cut to a number of terminal cells. */
-export function preview(text: string, width = screenWidth()): string {
-  const start = text.slice(0, width * 8)
-  return cut(oneLine(start) + (start.length < text.length ? '…' : ''), width)
+/**
+ * The start of a text as one inert line, cut to a number of terminal cells. Without a width it is only kept short, for a
+ * table to cut: measuring cells is slow, and a pipe has no use for it.
+ */
+export function preview(text: string, width?: number): string {
+  // A cell may hold a surrogate pair, and white space takes less room in a line than in the text.
+  const maxChars = width ? width * 2 : terminalWidth() ? screenWidth() * 2 : screenWidth()
+  const line = oneLine(text.slice(0, maxChars * 4))
+  const isWhole = text.length <= maxChars * 4 && line.length <= maxChars
+  const start = isWhole ? line : `${line.slice(0, maxChars - 1).replace(/\p{Surrogate}$/u, '')}…`
+  return width ? cut(start, width) : start
 }
 
 /** A column that is shown, and its width. */

@@ -147,7 +147,7 @@ test('the command in the warning leaves the password in no file, and keeps subag
   const file = writeLines(join(dir, '.claude/projects/my project/main.jsonl'), claudeLog())
   const task = claude.user('s', null, 'help', { isSidechain: true, agentId: 'x' })
   writeLines(join(dirname(file), 'main/subagents/agent-x.jsonl'), [task])
-  sh('dsl import && dsl fork main mine && dsl copy main backup && dsl ls')
+  sh('mkdir .dsl && dsl import && dsl fork main mine && dsl copy main backup && dsl ls')
   fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(WORD, 'scrubbed'))
   const { stderr } = sh(`dsl import '${file}'`)
   expect(stderr).toContain('"main" still holds the earlier text')

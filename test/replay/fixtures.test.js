@@ -48,7 +48,7 @@ describe('a folder', () => {
       ['run-sub-2', 'right'],
     ])
     expect(sideCalls.map(({ session }) => session)).toEqual(['run-sub-3'])
-    expect(dsl(store, ['ls']).stdout).toMatch(/run-sub-2 subagent[^]*run-sub-3 side call/)
+    expect(dsl(store, ['ls']).stdout).toMatch(/run-sub-2 .*\(subagent\).*\nrun-sub-3 .*\(side call\)/)
     for (const name of ['run-sub-2', '.dsl/run-sub-2', '.dsl/run/linked/sub-2'])
       expect(dsl(store, ['show', name]).stdout).toContain('Do the right half')
   })
