@@ -3,6 +3,7 @@ import { oneLine } from '../model/inert.ts'
 import { dayOf } from '../model/words.ts'
 import { sessionTree } from '../query/session-tree.ts'
 import type { SessionSummary } from '../store/listing.ts'
+import { knownTime } from '../trajectory/parts.ts'
 import { totalTokens } from '../trajectory/usage.ts'
 import { COUNT, figureColumn, localTime } from './cells.ts'
 import { colour } from './output.ts'
@@ -41,8 +42,8 @@ function titleCell(row: Row): string {
 
 /** The day, or for today the time. */
 function updatedCell({ updatedAt }: Row): string {
-  if (updatedAt === undefined) return ''
-  const [day = '', time = ''] = localTime(updatedAt).split(' ')
+  if (!knownTime(updatedAt)) return ''
+  const [day = '', time = ''] = localTime(updatedAt!).split(' ')
   return day === dayOf(Date.now()) ? time.slice(0, 5) : day
 }
 
@@ -70,8 +71,7 @@ function columnsOf(shortId: (id: string) => string): Column<Row>[] {
     {
       heading: 'UPDATED',
       cell: updatedCell,
-      pipedCell: ({ updatedAt }) =>
-        updatedAt === undefined ? '' : localTime(updatedAt).slice(0, 16).replace(' ', 'T'),
+      pipedCell: ({ updatedAt }) => (knownTime(updatedAt) ? localTime(updatedAt!).slice(0, 16).replace(' ', 'T') : ''),
       priority: 5,
     },
     figureColumn('TOKENS', COUNT, ({ usage }) => usage && totalTokens(usage), 4),

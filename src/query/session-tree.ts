@@ -26,14 +26,8 @@ function byNewestActivity<T extends Member>(roots: T[], children: Map<string | u
   return roots.toReversed().toSorted((a, b) => times.get(b)! - times.get(a)!)
 }
 
-/**
- * Sessions in tree order, each followed by its forks and subagents, oldest first. `roots` orders the top level: by the
- * oldest start, or by the newest activity anywhere in each tree.
- */
-export function sessionTree<T extends Member>(
-  sessions: T[],
-  roots: 'oldest' | 'newest' = 'oldest',
-): { session: T; depth: number; last: boolean }[] {
+/** Sessions in tree order. The tree with the newest activity comes first, and within a tree the oldest child. */
+export function sessionTree<T extends Member>(sessions: T[]): { session: T; depth: number; last: boolean }[] {
   const ids = new Set(sessions.map(({ id }) => id))
   const children = new Map<string | undefined, T[]>()
   const oldestFirst = sessions.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))
@@ -46,7 +40,7 @@ export function sessionTree<T extends Member>(
   const placed = new Map<T, { session: T; depth: number; last: boolean }>()
   // Links in `meta` could form a cycle, which has no root. Its oldest member serves.
   const top = children.get(undefined) ?? []
-  for (const root of [...(roots === 'newest' ? byNewestActivity(top, children) : top), ...oldestFirst]) {
+  for (const root of [...byNewestActivity(top, children), ...oldestFirst]) {
     const stack = [{ session: root, depth: 0, last: true }]
     for (let node; (node = stack.pop());) {
       if (placed.has(node.session)) continue

@@ -103,15 +103,17 @@ const WAITING = [
   claude.says('b', 'r', 'm2', 'done'),
 ]
 
-test('a call that the commands closed gets its real result, and a checkpoint stays where it was', async () => {
+test('the way back that rewind prints leaves a call open for its real result, and a checkpoint stays where it was', async () => {
   const { store, grow } = await mirror(WAITING)
   await grow(2)
   dsl(store, ['checkpoint', 'main', 'waiting'])
   const wayBack = /The way back: dsl (.*)/.exec(dsl(store, ['rewind', 'main', '--to', '1.1']).stderr)[1]
   expect(dsl(store, wayBack.split(' ')).status).toBe(0)
+  expect(texts(await messagesOf(store, 'main'))).toEqual(['go', 'Read'])
   expect(await grow()).toMatchObject({ id: 'main', status: 'extended' })
   expect(texts(await messagesOf(store, 'main'))).toEqual(['go', 'Read', 'result t', 'done'])
   expect(texts(await messagesOf(store, 'main', 'waiting'))).toEqual(['go', 'Read'])
+  expect(JSON.parse(dsl(store, ['stats', '--json']).stdout.split('\n')[0]).toolCalls).toBe(1)
 })
 
 test('a resume that still stands is left alone, also after another one was undone', async () => {

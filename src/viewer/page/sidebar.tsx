@@ -65,10 +65,7 @@ export function Sidebar({
   const scroller = useRef<HTMLDivElement>(null)
   const tree = useMemo(() => {
     const words = wordsOf(query)
-    return sessionTree(
-      words.length > 0 ? sessions.filter((session) => factsHoldAll(session, words)) : sessions,
-      'newest',
-    )
+    return sessionTree(words.length > 0 ? sessions.filter((session) => factsHoldAll(session, words)) : sessions)
   }, [sessions, query])
   const titles = useMemo(
     () => new Map<unknown, string | undefined>(sessions.map(({ id, title }) => [id, title])),
