@@ -1,7 +1,9 @@
 // What an event or a block says, in a line.
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
+import { asList, asObject, asText } from '../model/json.ts'
 import { type ContentBlock, isMedia, textIn } from '../model/messages.ts'
 import { deltaText } from '../model/stream.ts'
+import { counted } from '../model/words.ts'
 import { failureOf } from './failure.ts'
 import { stepName } from './turns.ts'
 
@@ -54,6 +56,11 @@ export function gistOf(event: SessionEvent): string {
       return `the context becomes ${event.data.seqs.length} messages`
     case 'surface/edit':
       return `new content for seq ${event.data.edits.map((edit) => edit.seq).join(', ')}`
+    case 'workspace/snapshot': {
+      const paths = asList(event.data.files).map((file) => asText(asObject(file).path))
+      if (event.data.base) return 'the working files at the start'
+      return paths.length > 0 ? `${counted(paths.length, 'file')} changed: ${paths.join(', ')}` : 'no file changed'
+    }
     case 'session/rewind':
       return `to seq ${event.data.to}`
     default:

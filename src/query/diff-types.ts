@@ -38,7 +38,7 @@ export interface LinkedDiff {
 }
 
 export interface FinalFiles {
-  /** From A's files to B's. Absent if the two build on different commits, and no checkout here has both. */
+  /** From A's files to B's. Absent if that needs commits which no checkout here has. */
   changes?: FileChange[]
   /** Absent if both runs have snapshots. */
   labels?: Labels

@@ -1,17 +1,18 @@
 // What the viewer shows of the working files: the changes of each step of a run, and how two runs' files differ.
 import { LRUCache } from 'lru-cache'
 import { stepName } from '../fold/turns.ts'
-import { addTo, omit } from '../model/json.ts'
-import { countLines, type DiffHunk, hunksOf } from '../model/line-diff.ts'
+import { omit } from '../model/json.ts'
+import type { DiffHunk } from '../model/line-diff.ts'
 import type { ChangingCall, FileChange, StepChanges } from '../model/workspace.ts'
 import { finalStates } from '../query/final-files.ts'
 import type { FilesOptions } from '../run/file-types.ts'
 import { sessionFiles } from '../run/files.ts'
 import type { Store } from '../store/store.ts'
-import { type ListedFile, listWithTexts } from '../workspace/changes.ts'
+import { listWithHunks } from '../workspace/changes.ts'
 import { compareStates } from '../workspace/compare-states.ts'
-import { countChanges, textsIn } from '../workspace/git-diff.ts'
+import { countChanges, hunksIn } from '../workspace/git-diff.ts'
 import type { FileState } from '../workspace/session-files.ts'
+import { byFile, type FileOfRun, filesOfRun, type WithHunks, withFinalPaths } from './file-history.ts'
 
 export interface LinkedCall extends ChangingCall {
   /** A seq of the call's row, in the session that made the call. */
@@ -19,6 +20,8 @@ export interface LinkedCall extends ChangingCall {
 }
 
 export interface FileOfStep extends FileChange {
+  /** The name that later steps have given it, or else its own. */
+  finalPath: string
   calls: LinkedCall[]
 }
 
@@ -29,9 +32,9 @@ export interface StepFiles extends Omit<StepChanges, 'files' | 'mayHaveWritten'>
   mayHaveWritten: LinkedCall[]
 }
 
-/** The difference between the files at two moments. */
+/** The difference between the files at the ends of two runs. */
 export interface NetChanges {
-  /** Absent if the two build on different commits, and no checkout here has both. */
+  /** Absent if the comparison needs commits that no checkout here has. */
   files?: FileChange[]
   /** The files of one side at least are rebuilt from a log without snapshots. */
   isRebuilt: boolean
@@ -39,8 +42,10 @@ export interface NetChanges {
 
 export interface RunChanges {
   steps: StepFiles[]
-  /** From the run's start to its end. Absent if no model has answered. */
-  net?: NetChanges
+  files: FileOfRun[]
+  isRebuilt: boolean
+  /** For a subagent of a recording: the session whose snapshots hold its changes. It has none of its own. */
+  recordedIn?: string
 }
 
 /** Names a diff: that of the step which starts at a seq, that of a whole run, or that between the ends of two runs. */
@@ -50,32 +55,16 @@ export interface DiffSource {
   other?: string
 }
 
-type Texts = ListedFile['texts']
-
-/** What is sent to the page, and the texts behind it, by the step's seq if there is one and by path. */
+/** What is sent to the page, and each file's lines, by the step's seq if there is one and by path. */
 interface Loaded<T> {
   value: T
-  texts: Map<string, Texts>
+  hunks: Map<string, WithHunks['hunks']>
 }
 
 /** Each entry holds the content of all the files that its runs changed. */
 const KEPT_ENTRIES = 3
 
-const textKey = (seq: number | undefined, path: string): string => `${seq} ${path}`
-
-/** Several calls of one step may edit a file. Their changes are shown one after another, under its name. */
-function byFile(files: ListedFile[]): ListedFile[] {
-  const groups = new Map<string, ListedFile[]>()
-  for (const file of files) addTo(groups, file.path, file)
-  return [...groups.values()].map(([first, ...later]) => {
-    if (later.length === 0) return first!
-    const all = [first!, ...later]
-    const texts = all.flatMap((file) => file.texts())
-    const status = all.at(-1)!.status === 'deleted' ? 'deleted' : first!.status.replace('deleted', 'modified')
-    const calls = [...new Set(all.flatMap((file) => file.calls))]
-    return { ...first!, status: status as FileChange['status'], ...countLines(texts), calls, texts: () => texts }
-  })
-}
+const keyOf = (seq: number | undefined, path: string): string => `${seq} ${path}`
 
 export class FileChanges {
   readonly #store: Store
@@ -100,8 +89,8 @@ export class FileChanges {
   async hunks({ session, seq, other }: DiffSource, path: string): Promise<DiffHunk[]> {
     const key = (other ? [session, other] : [session]).join()
     if (!this.#loaded.has(key)) await (other ? this.between(session, other) : this.ofRun(session))
-    const { texts } = await this.#loaded.get(key)!.loading
-    return (texts.get(textKey(seq, path))?.() ?? []).flatMap(hunksOf)
+    const { hunks } = await this.#loaded.get(key)!.loading
+    return hunks.get(keyOf(seq, path))?.() ?? []
   }
 
   #load<T>(ids: string[], load: () => Promise<Loaded<T>>): Promise<Loaded<T>> {
@@ -117,42 +106,65 @@ export class FileChanges {
   }
 
   async #loadRun(id: string): Promise<Loaded<RunChanges>> {
+    const hunks: Loaded<unknown>['hunks'] = new Map()
+    const recordedIn = this.#recordingAbove(id)
+    if (recordedIn) return { value: { steps: [], files: [], isRebuilt: false, recordedIn }, hunks }
     const session = sessionFiles(this.#store, id, this.#options)
     const { lastSeq } = session.log
-    const listed = await listWithTexts(session, { from: -1, to: lastSeq, isWanted: () => true, env: this.#options.env })
-    const [first, last] = [await session.at(-1), await session.at(lastSeq)]
-    const { value: net, texts } = await this.#loadNet(first && last && [first, last])
+    const listed = await listWithHunks(session, { from: -1, to: lastSeq, isWanted: () => true, env: this.#options.env })
+    const changed = withFinalPaths(listed.map(([, { files }]) => byFile(files)))
     const starts = new Map(session.log.steps(lastSeq).map((step) => [stepName(step), step.startSeq]))
     const link = this.#callLinker(id)
-    const steps = listed.map(([listedSeq, { files, mayHaveWritten = [], ...place }]): StepFiles => {
+    const steps = listed.map(([listedSeq, { mayHaveWritten = [], ...place }], index): StepFiles => {
       const seq = starts.get(place.step!) ?? listedSeq
       const linked = (calls: ChangingCall[]): LinkedCall[] => calls.map((call) => link(call, place.step))
-      const merged = byFile(files)
-      for (const file of merged) texts.set(textKey(seq, file.path), file.texts)
-      const shown = merged.map((file) => ({ ...omit(file, 'texts'), calls: linked(file.calls) }))
-      return { ...place, seq, files: shown, mayHaveWritten: linked(mayHaveWritten) }
+      for (const file of changed[index]!) hunks.set(keyOf(seq, file.path), file.hunks)
+      const files = changed[index]!.map((file) => ({ ...omit(file, 'hunks'), calls: linked(file.calls) }))
+      return { ...place, seq, files, mayHaveWritten: linked(mayHaveWritten) }
     })
-    return { value: { steps, net }, texts }
+    const [first, last] = [await session.at(-1), await session.at(lastSeq)]
+    const net = first && last && (await this.#compare([first, last]))
+    const files = filesOfRun(changed.flat(), net, (path) => last!.files.history.revisions.has(path))
+    for (const file of files) hunks.set(keyOf(undefined, file.path), file.hunks)
+    const isRebuilt = session.runs.some(({ run }) => run.snapshots.length === 0)
+    return { value: { steps, files: files.map((file) => omit(file, 'hunks')), isRebuilt }, hunks }
+  }
+
+  /** The nearest session that started this one, or its parent, and has snapshots. Links in `meta` could form a cycle. */
+  #recordingAbove(id: string): string | undefined {
+    const chain = new Set([id])
+    for (const one of chain) {
+      const { runs, log } = sessionFiles(this.#store, one, this.#options)
+      if (runs.some(({ run }) => run.snapshots.length > 0)) return one === id ? undefined : one
+      // A recording's folder may have been renamed since its subagents named it.
+      const [owner, named] = [this.#store.ownerOf(one), log.header.meta.subagentOf?.session]
+      const parent = owner === one ? named : owner
+      if (parent !== undefined && this.#store.has(parent)) chain.add(parent)
+    }
+    return undefined
   }
 
   async #loadEnds(idA: string, idB: string): Promise<Loaded<NetChanges | undefined>> {
-    return this.#loadNet(await finalStates([this.#store.snapshot(idA), this.#store.snapshot(idB)], this.#options))
+    const states = await finalStates([this.#store.snapshot(idA), this.#store.snapshot(idB)], this.#options)
+    const files = states && (await this.#compare(states))
+    const isRebuilt = states?.some((state) => state.files.rebuilt !== undefined) ?? false
+    return {
+      value: states && { files: files?.map((file) => omit(file, 'hunks')), isRebuilt },
+      hunks: new Map(files?.map((file) => [keyOf(undefined, file.path), file.hunks])),
+    }
   }
 
-  async #loadNet(states: [FileState, FileState] | undefined): Promise<Loaded<NetChanges | undefined>> {
-    const texts = new Map<string, Texts>()
-    if (!states) return { value: undefined, texts }
-    const isRebuilt = states.some(({ files }) => files.rebuilt !== undefined)
+  async #compare(states: [FileState, FileState]): Promise<(FileChange & WithHunks)[] | undefined> {
+    const { env } = this.#options
     const pairs = await compareStates(...states)
-    if (!pairs) return { value: { isRebuilt }, texts }
-    const [changes = []] = await countChanges([pairs], this.#options.env)
-    for (const change of changes) texts.set(textKey(undefined, change.path), () => textsIn(pairs, change))
+    if (!pairs) return undefined
+    const [changes = []] = await countChanges([pairs], env)
     const labels = states.map(({ files, position }) => files.rebuilt?.labelsAt(position))
-    const isUnknown = (path: string): boolean => labels.some((one) => one?.get(path) === 'unknown')
-    const files = changes.map((change): FileChange =>
-      isUnknown(change.path) ? { ...change, label: 'unknown' } : change,
-    )
-    return { value: { files, isRebuilt }, texts }
+    return changes.map((change) => ({
+      ...change,
+      label: labels.some((one) => one?.get(change.path) === 'unknown') ? 'unknown' : undefined,
+      hunks: () => hunksIn(pairs, change, env),
+    }))
   }
 
   /** Finds a call's row by its step too, since a scripted model may give every call the same id. */

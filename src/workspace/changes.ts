@@ -2,11 +2,11 @@
 import { mayWriteUnseen } from '../actions/writes.ts'
 import { stepName } from '../fold/turns.ts'
 import { addTo, defined, omit } from '../model/json.ts'
-import type { TextPair } from '../model/line-diff.ts'
+import { type DiffHunk, hunksOf } from '../model/line-diff.ts'
 import type { ChangedFile, FileChange, StepChanges } from '../model/workspace.ts'
 import { type Answer, callsChanging } from './causes.ts'
 import { compareStates, type FilePair } from './compare-states.ts'
-import { countChanges, textsIn } from './git-diff.ts'
+import { countChanges, hunksIn } from './git-diff.ts'
 import type { LoggedEdit } from './rebuild/rebuilt-files.ts'
 import type { FileState, RunFiles, SessionFiles } from './session-files.ts'
 import { type FileStep, FileSteps } from './steps.ts'
@@ -20,9 +20,9 @@ export interface ChangeQuery {
 
 const pathsOf = ({ path, from }: { path: string; from?: string }): string[] => (from ? [path, from] : [path])
 
-/** A changed file whose lines can be shown. Its texts are decoded only if they are asked for. */
+/** A changed file whose lines can be shown. They are worked out only if they are asked for. */
 export interface ListedFile extends ChangedFile {
-  texts(): TextPair[]
+  hunks(): Promise<DiffHunk[]>
 }
 
 /** A step's changes, and the seq by which they are put in order: its answer's, or the one from which on they hold. */
@@ -79,9 +79,13 @@ class ChangeLister {
       ...edits.map((edit) => ({
         ...omit(edit, 'position', 'session', 'callId', 'texts'),
         calls: this.#callOf(files, edit),
-        texts: () => edit.texts,
+        hunks: async () => edit.texts.flatMap(hunksOf),
       })),
-      ...found.map((change) => ({ ...change, calls: callsOf(pathsOf(change)), texts: () => textsIn(pairs, change) })),
+      ...found.map((change) => ({
+        ...change,
+        calls: callsOf(pathsOf(change)),
+        hunks: () => hunksIn(pairs, change, this.#query.env),
+      })),
     ].map((change) => defined({ ...change, label: labels?.get(change.path) }))
   }
 
@@ -128,11 +132,11 @@ class ChangeLister {
   }
 }
 
-export function listWithTexts(session: SessionFiles, query: ChangeQuery): Promise<Listed[]> {
+export function listWithHunks(session: SessionFiles, query: ChangeQuery): Promise<Listed[]> {
   return new ChangeLister(session, query).list()
 }
 
 export async function listChanges(session: SessionFiles, query: ChangeQuery): Promise<StepChanges[]> {
-  const listed = await listWithTexts(session, query)
-  return listed.map(([, step]) => ({ ...step, files: step.files.map((file) => omit(file, 'texts')) }))
+  const listed = await listWithHunks(session, query)
+  return listed.map(([, step]) => ({ ...step, files: step.files.map((file) => omit(file, 'hunks')) }))
 }

@@ -58,7 +58,9 @@ async function acrossRuns(a: FileState, b: FileState): Promise<FilePair[] | unde
   const checkout = a.files.present ?? b.files.present
   const sizes = checkout && (await sizesOf(checkout, [baseA, baseB]))
   const git = sizes?.has(baseA) && sizes.has(baseB) ? checkout : undefined
-  if (!git && (baseA !== baseB || /^0+$/.test(baseA))) return undefined
+  // A run whose commit is not known has only the files that its log shows, which can prove a difference but not the lack of one.
+  const hasUnknownBase = [baseA, baseB].some((id) => /^0+$/.test(id))
+  if (!git && baseA !== baseB && !hasUnknownBase) return undefined
   const logged = [a, b].flatMap(({ files: { history }, position }) =>
     history.stateAt(position).files.map(({ path }) => path),
   )
@@ -67,20 +69,22 @@ async function acrossRuns(a: FileState, b: FileState): Promise<FilePair[] | unde
   const versionsOf = async (state: FileState, other: FileState): Promise<Version[]> => {
     const lacking = paths.filter((path) => !entryAt(state, path))
     const committed = git && (await committedVersions(git, state.files.history.base.id, lacking))
-    // With no repository here the bases are the same, so the other run's copy of the base's file serves.
+    // Where the bases are the same and no repository is here, the other run's copy of the base's file serves.
     const inBase = (path: string): Version => {
       const { history } = other.files
-      return toVersion(history.baseFile(path) ?? { path, kind: 'file', omitted: 'lost' }, history.readBlob)
+      const entry = hasUnknownBase ? undefined : history.baseFile(path)
+      return toVersion(entry ?? { path, kind: 'file', omitted: 'lost' }, history.readBlob)
     }
     return paths.map((path) => versionAt(state, path) ?? committed?.get(path) ?? inBase(path))
   }
   const [before, after] = await Promise.all([versionsOf(a, b), versionsOf(b, a)])
-  return paths
+  const differing = paths
     .map((_, index) => ({ before: before[index]!, after: after[index]! }))
     .filter((pair) => isKnownToDiffer(pair) || (pair.before.omitted === 'lost') !== (pair.after.omitted === 'lost'))
+  return hasUnknownBase && differing.length === 0 ? undefined : differing
 }
 
-/** Undefined if the two build on different commits, and no repository here has both. */
+/** Undefined if the answer needs commits that no repository here has. */
 export async function compareStates(a: FileState, b: FileState): Promise<FilePair[] | undefined> {
   const pairs = a.files === b.files ? withinRun(a, b) : await acrossRuns(a, b)
   return pairs?.filter((pair) => !isStoreFile(pair)).toSorted((x, y) => (x.after.path < y.after.path ? -1 : 1))

@@ -2,10 +2,11 @@
 // user's is neither needed nor touched.
 import { isUtf8 } from 'node:buffer'
 import { join } from 'node:path'
+import { parsePatch } from 'diff'
 import fs from 'fs-extra'
 import { tmpOf } from '../io/user-dirs.ts'
 import { defined } from '../model/json.ts'
-import type { TextPair } from '../model/line-diff.ts'
+import type { DiffHunk } from '../model/line-diff.ts'
 import type { FileChange } from '../model/workspace.ts'
 import type { FilePair } from './compare-states.ts'
 import { fieldsOf, Git } from './git.ts'
@@ -94,14 +95,6 @@ export async function countChanges(lists: readonly FilePair[][], env: NodeJS.Pro
   })
 }
 
-/** The two texts of a change that `countChanges` has found among these pairs. None for a binary or an omitted file. */
-export function textsIn(pairs: readonly FilePair[], { path, from = path, binary, omitted }: FileChange): TextPair[] {
-  if (binary || omitted) return []
-  const pairAt = (wanted: string): FilePair => pairs.find(({ after }) => after.path === wanted)!
-  const [before, after] = [pairAt(from).before, pairAt(path).after].map(({ bytes }) => String(bytes ?? ''))
-  return [{ before, after, isWholeFile: true }]
-}
-
 /**
  * A patch that `git apply` takes, without the files whose content is omitted. A file that is not UTF-8 goes in as binary,
  * so that the patch is text. git checks a binary file's id, so `base` shows which kind of id the repository has.
@@ -116,4 +109,17 @@ export async function patchOf(pairs: readonly FilePair[], env: NodeJS.ProcessEnv
     return String(await git.run([...DIFF, '--no-commit-id', '--patch', '--binary', id!]))
   }
   return withCommits([readable], env, write, base.length === 64 ? 'sha256' : 'sha1')
+}
+
+/** The lines of a change that `countChanges` has found among these pairs. None unless both versions are UTF-8 text. */
+export async function hunksIn(
+  pairs: readonly FilePair[],
+  { path, from = path }: FileChange,
+  env: NodeJS.ProcessEnv,
+): Promise<DiffHunk[]> {
+  const pairAt = (wanted: string): FilePair => pairs.find(({ after }) => after.path === wanted)!
+  // Under one plain name, the two versions of a renamed file are compared like any others.
+  const pair = { before: { ...pairAt(from).before, path: 'file' }, after: { ...pairAt(path).after, path: 'file' } }
+  const hunks = parsePatch(await patchOf([pair], env, '')).flatMap((file) => file.hunks)
+  return hunks.map(({ oldStart, newStart, lines }) => ({ starts: [oldStart, newStart], lines }))
 }

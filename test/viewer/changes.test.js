@@ -83,6 +83,66 @@ test('Changes and the trajectory lead to each other, also for a subagent', async
   expect(await page.getByRole('button', { name: 'Open in Changes' }).count()).toBe(0)
 })
 
+test('Changes follows renames, agrees with its counts in a large diff, and shows odd files for what they are', async () => {
+  const host = await project({
+    'mv.txt': numbered(30),
+    'big.txt': numbered(30_000),
+    'latin.txt': Buffer.from('caf\xe9\n', 'latin1'),
+  })
+  await host.record([
+    'mv mv.txt moved.txt',
+    'echo more >> moved.txt; echo a > brief.txt',
+    'mv moved.txt last.txt; rm brief.txt',
+    `sed -i '0~10s/$/x/' big.txt; printf 'caf\\xe8\\n' > latin.txt; printf 'a \\xe2\\x80\\xae b\\n' > $'evil\\xe2\\x80\\xaetxt.js'`,
+  ])
+  const { page, press } = await view(await host.store(), 'session=work&view=changes')
+  const diffs = page.getByRole('region', { name: 'Diffs' })
+  await eventually(async () => oneLine(await fileNames(page))).toEqual([
+    'M big.txt +3,000 −3,000',
+    'D brief.txt 2 steps · ends as it began',
+    'A evil\\u202etxt.js +1',
+    'R last.txt 3 steps +1',
+    'M latin.txt +1 −1',
+  ])
+  await press(/^R last/)
+  await eventually(lines(diffs, 'ins')).toEqual(['more'])
+  expect(await diffs.getByRole('heading').allInnerTexts()).toEqual(['Step 1.1', 'Step 1.2', 'Step 1.3'])
+  await press(/^A evil/)
+  await eventually(lines(diffs, 'ins')).toEqual(['a \\u202e b'])
+  await press(/^M latin/)
+  await diffs.getByText('Its text is not UTF-8').waitFor()
+
+  await press(/^M big/)
+  await press(/^Show 2,000 more lines of 26,9\d\d/)
+  await eventually(async () => (await lines(diffs, 'del')()).slice(0, 2)).toEqual(['line 10', 'line 20'])
+  await page.keyboard.press('PageDown')
+  await page.keyboard.press('PageDown')
+  await page.keyboard.press('j')
+  const top = () => diffs.evaluate((element) => element.scrollTop)
+  const left = await top()
+  expect(left).toBeGreaterThan(1500)
+  await page.waitForFunction((to) => Math.abs(-history.state.changes.anchor.offset - to) < 60, left)
+  await page.reload()
+  await eventually(top).toBe(left)
+})
+
+test("a recorded subagent's Changes leads to those of its parent", async () => {
+  const { page, status } = await view(await (await recorded()).store(), 'session=work-sub-1&view=changes')
+  await page.getByRole('link', { name: 'changes of work' }).click()
+  await eventually(status).toBe('5 files in 4 steps')
+})
+
+realTest('two real tries without a repository are compared by the files that their logs hold', async () => {
+  const [store, codex, claude, edits] = await real('019a085e', '36d9e1bc', '019ddd6f')
+  const { page, open } = await view(store, `session=${codex}&view=compare&with=${claude}&net=1`)
+  const diffs = page.getByRole('region', { name: 'Diffs' })
+  await eventually(async () => (await fileNames(page)).length).toBe(3)
+  await diffs.locator('.hunks del').first().waitFor()
+  await open(`session=${edits}&view=changes&net=1`)
+  await diffs.getByText("these are the steps' edits in turn").first().waitFor()
+  await diffs.locator('.hunks ins').first().waitFor()
+})
+
 test('a session that changed nothing says so', async () => {
   const { page } = await view(await storeWith((session) => session.startTurn('Hello')), 'session=s&view=changes')
   await page.getByText('The log shows no change to any file.').waitFor()

@@ -67,9 +67,16 @@ export function useAnchored(name: ListName, { count, height, keyAt, indexOf, sta
   return { scroller, virtualizer, onScroll: takeUsersScroll }
 }
 
-/** The browser would scroll to where it takes the end to be, which is short of it while items are still to be measured. */
-export function useEndKeys(name: ListName): void {
-  const toStart = (): void => setList(name, { anchor: 'start' })
+const LINE_PX = 60
+
+/** The keys for a list of long items. They work wherever the focus is, as those of the tree do. */
+export function useScrollKeys(name: ListName, scroller: RefObject<HTMLElement | null>): void {
+  const scrollBy = (lines: number, pages: number) => (): void =>
+    scroller.current!.scrollBy({ top: lines * LINE_PX + pages * (scroller.current!.clientHeight - LINE_PX) })
+  const [down, up] = [scrollBy(1, 0), scrollBy(-1, 0)]
+  // The browser would scroll to where it takes the end to be, which is short of it while items are still to be measured.
   const toEnd = (): void => setList(name, { anchor: 'end' })
+  const toStart = (): void => setList(name, { anchor: 'start' })
+  useKeys({ j: down, ArrowDown: down, k: up, ArrowUp: up, PageDown: scrollBy(0, 1), PageUp: scrollBy(0, -1) })
   useKeys({ Home: toStart, g: toStart, End: toEnd, G: toEnd })
 }

@@ -1,16 +1,17 @@
 // The files that a run changed, and each step's diff.
 import type { JSX } from 'preact'
 import { useMemo } from 'preact/hooks'
-import { addTo } from '../../model/json.ts'
+import { inert } from '../../model/inert.ts'
 import { counted } from '../../model/words.ts'
 import type { FileOfStep, LinkedCall, RunChanges, StepFiles } from '../file-changes.ts'
 import { previewOf } from '../nodes.ts'
 import { store, useQuery } from './api.ts'
 import { Problem } from './content.tsx'
-import { type DiffItem, DiffList, fileItem, type ListedFile } from './diff-list.tsx'
+import { type DiffItem, DiffList, fileItem } from './diff-list.tsx'
+import { splitPath } from './file-diff.tsx'
 import { classes, joined } from './format.ts'
 import type { Log } from './logs.ts'
-import { go, here, showRow } from './place.ts'
+import { go, here, href, showRow } from './place.ts'
 
 export const REBUILT =
   'The log has no snapshots, so these files are rebuilt from its edits and reads. What a command wrote may be missing.'
@@ -25,7 +26,7 @@ export function useChanges(log: Log, isWanted = true): ReturnType<typeof useQuer
 }
 
 function CallLink({ call: { name, command, subagent, seq } }: { call: LinkedCall }): JSX.Element {
-  const text = `${subagent ? "a subagent's " : ''}${name}${command ? `: ${previewOf(command)}` : ''}`
+  const text = inert(`${subagent ? "a subagent's " : ''}${name}${command ? `: ${previewOf(command)}` : ''}`)
   if (seq === undefined) return <span class="cause">{text}</span>
   return (
     <button
@@ -73,34 +74,14 @@ function StepHeading({ log, step }: { log: Log; step: StepFiles }): JSX.Element 
   )
 }
 
-/** Each file with its change from the run's start to its end, where that is known. */
-function filesOf({ steps, net }: RunChanges): ListedFile[] {
-  const netFiles = new Map(net?.files?.map((file) => [file.path, file]))
-  const touched = new Map<string, FileOfStep[]>()
-  for (const file of steps.flatMap(({ files }) => files)) addTo(touched, file.path, file)
-  // Without their content, the two names of a renamed file count from start to end as a deleted and an added file.
-  const renamed = new Set([...touched.values()].flat().map(({ from }) => from))
-  const others = [...netFiles.keys()].filter((path) => !renamed.has(path))
-  return [...new Set([...touched.keys(), ...others])].toSorted().map((path) => {
-    const changes = touched.get(path) ?? []
-    const known = netFiles.get(path)?.omitted ? undefined : netFiles.get(path)
-    const only = changes.length === 1 ? changes[0] : undefined
-    const status = changes.at(-1)?.status === 'deleted' ? 'deleted' : (changes[0] ?? netFiles.get(path)!).status
-    return {
-      ...(known ?? only ?? { path, status }),
-      remark: changes.length > 1 ? counted(changes.length, 'step') : undefined,
-    }
-  })
-}
-
-function itemsOf(log: Log, { steps, net }: RunChanges, file: string | undefined, isNet: boolean): DiffItem[] {
+function itemsOf(log: Log, { steps, files }: RunChanges, file: string | undefined, isNet: boolean): DiffItem[] {
   const session = log.id
-  const isWanted = ({ path }: { path: string }): boolean => file === undefined || path === file
-  if (isNet) return (net?.files ?? []).filter(isWanted).map((one) => fileItem({ session }, one))
+  const isWanted = (path: string): boolean => file === undefined || path === file
+  if (isNet) return files.filter(({ path }) => isWanted(path)).map((one) => fileItem('changes', { session }, one))
   return steps.flatMap((step) => {
     const diffs = step.files
-      .filter(isWanted)
-      .map((one) => fileItem({ session, seq: step.seq }, one, <Causes {...one} />))
+      .filter(({ finalPath }) => isWanted(finalPath))
+      .map((one) => fileItem('changes', { session, seq: step.seq }, one, <Causes {...one} />))
     const heading = { key: String(step.seq), draw: () => <StepHeading log={log} step={step} /> }
     return file === undefined || diffs.length > 0 ? [heading, ...diffs] : []
   })
@@ -109,9 +90,16 @@ function itemsOf(log: Log, { steps, net }: RunChanges, file: string | undefined,
 export function ChangesView({ log }: { log: Log }): JSX.Element {
   const { value: changes, error } = useChanges(log)
   const { file, net, node } = here()
-  const files = useMemo(() => (changes ? filesOf(changes) : []), [changes])
   const items = useMemo(() => (changes ? itemsOf(log, changes, file, Boolean(net)) : []), [changes, file, net])
   if (!changes) return error ? <Problem error={error} /> : <p class="empty">Loading…</p>
+  const { files, isRebuilt, recordedIn } = changes
+  if (recordedIn)
+    return (
+      <p class="empty">
+        What this subagent changed is among the{' '}
+        <a href={href({ session: recordedIn, view: 'changes' })}>changes of {recordedIn}</a>.
+      </p>
+    )
   if (changes.steps.length === 0 && files.length === 0) return <p class="empty">The log shows no change to any file.</p>
   const changing = changes.steps.filter((step) => step.files.length > 0)
   /** The heading of the step that holds a seq, or else of the last one before it. */
@@ -133,19 +121,13 @@ export function ChangesView({ log }: { log: Log }): JSX.Element {
         </div>
         {file && (
           <button aria-pressed onClick={() => go({ file: undefined })}>
-            Only {file.split('/').at(-1)} ✕
+            Only {splitPath(file)[1]} ✕
           </button>
         )}
         <span class="quiet grow" role="status">
-          {joined(
-            `${counted(files.length, 'file')} in ${counted(changing.length, 'step')}`,
-            changes.net?.isRebuilt && REBUILT,
-          )}
+          {joined(`${counted(files.length, 'file')} in ${counted(changing.length, 'step')}`, isRebuilt && REBUILT)}
         </span>
       </div>
-      {net && items.length === 0 && (
-        <p class="note banner">The log shows no difference here from the start to the end.</p>
-      )}
       <DiffList list="changes" files={files} items={items} nearest={nearest} start={node} />
     </>
   )

@@ -53,10 +53,11 @@ const FIGURES = 'The figures are those of each whole run, with its subagents and
 function Files({ a, b, files: compared }: { a: Log; b: Log; files: NonNullable<Comparison['files']> }): JSX.Element {
   if ('error' in compared) return <Problem error={new Error(compared.error)} doing="The files cannot be compared." />
   const { files, isRebuilt } = compared
-  if (!files) return <p class="empty">The runs build on different commits, and no checkout here has both.</p>
+  if (!files)
+    return <p class="empty">The files cannot be compared here. Start dsl view in a clone of the runs' project.</p>
   const items = files
     .filter(({ path }) => !here().file || path === here().file)
-    .map((file) => fileItem({ session: a.id, other: b.id }, file))
+    .map((file) => fileItem('files', { session: a.id, other: b.id }, file))
   return (
     <>
       <p class="toolbar quiet">{`From the end of A, ${a.id} (−), to the end of B, ${b.id} (+). ${isRebuilt ? REBUILT : ''}`}</p>

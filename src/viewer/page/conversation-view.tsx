@@ -5,7 +5,7 @@ import { isMessageEvent, messageOf, type SessionEvent } from '../../model/events
 import { lastAtOrBefore } from '../../model/seq-runs.ts'
 import { counted } from '../../model/words.ts'
 import { EMPTY, isSpeech, type TreeNode } from '../nodes.ts'
-import { useAnchored, useEndKeys } from './anchored.ts'
+import { useAnchored, useScrollKeys } from './anchored.ts'
 import { api, useQuery } from './api.ts'
 import { Compaction } from './compaction.tsx'
 import { Blocks, joinCut, Problem, Text } from './content.tsx'
@@ -152,7 +152,6 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
     go({ node: key }, { conversation: { anchor: { key } } })
     setSought(key)
   }
-  useEndKeys('conversation')
   const { scroller, virtualizer, onScroll } = useAnchored('conversation', {
     count: items.length,
     height: 110,
@@ -163,6 +162,7 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
     },
     start: here().node,
   })
+  useScrollKeys('conversation', scroller)
   return (
     <Words.Provider value={found.words}>
       <div class="toolbar">

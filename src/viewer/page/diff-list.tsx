@@ -1,12 +1,12 @@
 // The changed files beside their diffs: the frame that Changes and Compare share.
 import type { ComponentChildren, JSX } from 'preact'
 import { useRef } from 'preact/hooks'
-import type { FileChange } from '../../model/workspace.ts'
+import { counted } from '../../model/words.ts'
 import type { DiffSource } from '../file-changes.ts'
-import { useAnchored, useEndKeys } from './anchored.ts'
-import { Counts, FileDiff, Status, StoredHunks } from './file-diff.tsx'
+import { useAnchored, useScrollKeys } from './anchored.ts'
+import { Counts, FileDiff, type ShownFile, splitPath, Status, StoredHunks } from './file-diff.tsx'
 import { joined } from './format.ts'
-import { go, here, type ListName } from './place.ts'
+import { go, here, type ListName, listOf, setList } from './place.ts'
 import { useVirtual } from './virtual.ts'
 
 const FILE_PX = 38
@@ -17,43 +17,59 @@ export interface DiffItem {
   draw(): JSX.Element
 }
 
-export function fileItem(source: DiffSource, file: FileChange, more?: ComponentChildren): DiffItem {
+export function fileItem(list: ListName, source: DiffSource, file: ShownFile, more?: ComponentChildren): DiffItem {
+  const key = `${source.seq ?? ''} ${file.path}`
+  const onOpen = (): void => setList(list, { folds: { ...listOf(list).folds, [key]: true } })
   return {
-    key: `${source.seq ?? ''} ${file.path}`,
+    key,
     draw: () => (
       <FileDiff file={file} more={more}>
-        <StoredHunks source={source} file={file} />
+        <StoredHunks source={source} file={file} unfolding={{ isOpen: listOf(list).folds?.[key] === true, onOpen }} />
       </FileDiff>
     ),
   }
 }
 
-export type ListedFile = FileChange & { remark?: string }
+type ListedFile = ShownFile & { steps?: number }
+
+/** The list is one stop for Tab, and the arrows move within it. */
+function moveFocus(event: KeyboardEvent): void {
+  const button = event.target as Element
+  const next = { ArrowDown: button.nextElementSibling, ArrowUp: button.previousElementSibling }[event.key]
+  if (next === undefined) return
+  event.preventDefault()
+  event.stopPropagation()
+  ;(next as HTMLElement | null)?.focus()
+}
 
 /** A click shows only that file's diffs, and another click all of them again. */
 function FileList({ files, list }: { files: ListedFile[]; list: ListName }): JSX.Element {
   const scroller = useRef<HTMLDivElement>(null)
   const virtualizer = useVirtual(scroller, files.length, FILE_PX)
   return (
-    <div class="file-list" ref={scroller} role="group" aria-label="Changed files">
+    <div class="file-list" ref={scroller} role="group" aria-label="Changed files" onKeyDown={moveFocus}>
       <div class="canvas" style={{ height: `${virtualizer.getTotalSize()}px` }}>
         {virtualizer.getVirtualItems().map(({ index, start }) => {
           const file = files[index]!
-          const isChosen = here().file === file.path
-          const cut = file.path.lastIndexOf('/') + 1
+          const { path, steps = 0, diff } = file
+          const isChosen = here().file === path
+          const [dir, name] = splitPath(path)
           return (
             <button
-              key={file.path}
+              key={path}
               class="plain"
-              title={file.path}
+              title={dir + name}
               aria-pressed={isChosen}
+              tabIndex={index === virtualizer.range?.startIndex ? 0 : -1}
               style={{ top: `${start}px` }}
-              onClick={() => go({ file: isChosen ? undefined : file.path }, { [list]: undefined })}
+              onClick={() => go({ file: isChosen ? undefined : path }, { [list]: undefined })}
             >
               <Status {...file} />
               <span class="grow">
-                <b class="line">{file.path.slice(cut)}</b>
-                <span class="line quiet">{joined(file.remark, file.path.slice(0, cut))}</span>
+                <b class="line">{name}</b>
+                <span class="line quiet">
+                  {joined(steps > 1 && counted(steps, 'step'), diff === 'none' && 'ends as it began', dir)}
+                </span>
               </span>
               <Counts {...file} />
             </button>
@@ -84,7 +100,7 @@ export function DiffList({ list, files, items, nearest, start }: Props): JSX.Ele
     },
     start,
   })
-  useEndKeys(list)
+  useScrollKeys(list, scroller)
   return (
     <div class="split diffs">
       <FileList files={files} list={list} />

@@ -34,7 +34,7 @@ function leave(field: HTMLElement): void {
 /** Space presses a control, and the keys that move scroll a pane or move a slider. */
 function isTakenBy(target: HTMLElement, key: string): boolean {
   if (key === ' ') return target !== clicked && target.matches('button, summary, [type=checkbox]')
-  return /^(Arrow|Home$|End$)/.test(key) && target.closest('aside, input, nav, [role=slider]') !== null
+  return /^(Arrow|Page|Home$|End$)/.test(key) && target.closest('aside, input, nav, [role=slider]') !== null
 }
 
 /** Keys act anywhere on the page, except while typing or in a dialog or a menu. */
