@@ -66,6 +66,22 @@ test('grep finds a word that the model spelt with escapes', async () => {
   expect(dsl(store, ['grep', 'reboot']).stdout).toContain('command: reboot')
 })
 
+test.each([
+  ["an older Codex's result", (output) => ({ output, metadata: { exit_code: 0 } })],
+  ["a result that Codex's script printed", (output) => ({ wall_time_seconds: 1, exit_code: 0, output })],
+  ["the result of Codex's MCP tool", (output) => [{ type: 'text', text: output }]],
+])('grep matches the decoded lines of nested arguments and of %s', async (_, frame) => {
+  const code = 'first\nname == ""\nlast'
+  const store = await tempStore()
+  const session = await store.create('s')
+  session.startTurn('go')
+  session.startStep()
+  const [call] = session.reply([toolCall('c', 'run', JSON.stringify({ edits: [{ newText: code }] }))])
+  await session.runTool(call, () => JSON.stringify(frame(code)))
+  await session.close()
+  expect(dsl(store, ['grep', '^name == ""$']).stdout).toMatch(/assistant\/message .*\n.*tool\/result /)
+})
+
 test.each([256, 700, 2000, 1 << 20])(
   'a read parses no hidden message, in segments of %i bytes',
   async (segmentBytes) => {

@@ -127,3 +127,21 @@ export function decodeScriptOutput(result: CodexResult, source: string): void {
   for (const [, id] of result.output.matchAll(/\bsession(?:[_ ]?id)?["']?[ :=]{1,3}(\d{1,10})\b/gi))
     result.running.push(id!)
 }
+
+/** The whole result of an older version or of an MCP tool. */
+const JSON_LINE = /^(?:\{"output":".*"exit_code":|\[\{"type":"text","text":").*/gm
+
+/** Rewrites each piece of JSON in which Codex frames a tool's output. Unlike an outcome, this needs no call and drops nothing. */
+export function replaceJsonFrames(text: string, rewrite: (json: string) => string): string {
+  const rewriteIfResult = (json: string): string => {
+    const fields = parseCut(json)
+    const isResult = typeof fields.output === 'string' && ('wall_time_seconds' in fields || 'exit_code' in fields)
+    return isResult ? rewrite(JSON.stringify(fields)) : json
+  }
+  try {
+    return (text.includes('"output":') ? text.replace(FLAT_OBJECT, rewriteIfResult) : text).replace(JSON_LINE, rewrite)
+  } catch {
+    // The text is too large for a regular expression.
+    return text
+  }
+}

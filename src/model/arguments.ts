@@ -25,22 +25,22 @@ export function argumentsOf(json: string, indent?: number): [name: string, text:
 /** Deeper values stay JSON, so that a log cannot exhaust the stack. */
 const MAX_DEPTH = 8
 
-function fieldsIn(value: object, path: string, depth: number): [path: string, text: string][] {
+function fieldsIn(value: object, path: string, indent: number, depth: number): [path: string, text: string][] {
   return Object.entries(value).flatMap(([name, part]: [string, unknown]): [string, string][] => {
     const own = Array.isArray(value) ? `${path}[${name}]` : path ? `${path}.${name}` : name
-    const text = textOf(part, 2)
-    const isSplit = typeof part === 'object' && part !== null && depth < MAX_DEPTH && /\\[n"]/.test(text)
-    return isSplit ? fieldsIn(part, own, depth + 1) : [[own, text]]
+    const text = textOf(part, indent)
+    const isSplit = typeof part === 'object' && part !== null && depth < MAX_DEPTH && text.includes('\\')
+    return isSplit ? fieldsIn(part, own, indent, depth + 1) : [[own, text]]
   })
 }
 
 /**
- * The same for an object or an array, in which a nested value is split too if JSON would escape its line breaks or
- * quotes. Its parts then have paths such as `edits[0].text`.
+ * The same for an object or an array, in which a nested value is split too if JSON would escape any of its
+ * text. Its parts then have paths such as `edits[0].text`.
  */
-export function readableFields(json: string): [path: string, text: string][] {
+export function readableFields(json: string, indent = 2): [path: string, text: string][] {
   const value = tryParseJson(quoteNumbers(json))
-  return typeof value === 'object' && value !== null ? fieldsIn(value, '', 0) : []
+  return typeof value === 'object' && value !== null ? fieldsIn(value, '', indent, 0) : []
 }
 
 /** The arguments as lines of text. */

@@ -10,8 +10,11 @@ export type Hit = [seq: number, part: number, snippet: string]
 
 const LEAD_CHARS = 12
 
-/** A phrase in quotes, whose closing quote may not be typed yet, or else a word. In `"id":1` the quotes are part of a word. */
-const TERM = /"([^"]*)(?:"(?!\S)|$)|\S+/g
+/**
+ * A phrase in quotes, whose closing quote may not be typed yet, or else a word. A phrase may hold pairs of quotes, as in
+ * `"if name == "" {"`. In `"id":1` the quotes are part of a word.
+ */
+const TERM = /"((?:[^"]|(?<!\w)"[^"]*")*?)(?:"(?!\S)|$)|\S+/g
 
 /** The words of a search. A phrase in quotes counts as one word, with single spaces in it. */
 export function wordsOf(query = ''): string[] {
