@@ -26,6 +26,7 @@ export interface SessionSummary extends Headline, Provenance {
   /** Why the session cannot be read. Its status is then `damaged`, and it has only the fields that its manifest tells. */
   error?: { code: string; message: string }
   createdAt?: number
+  /** Its last activity. A rewind that has been undone is none. */
   updatedAt?: number
   meta?: SessionMeta
   fork?: { parent: string; boundary: number }
@@ -41,14 +42,16 @@ export interface SessionSummary extends Headline, Provenance {
 interface Digest {
   standing: Standing
   lastTime?: number
+  lastActivity?: number
   usage: Tokens
   spawns: Spawn[]
   provenance: Provenance
 }
 
 function digestOf({ ledger, marks, provenance }: Trace): Digest {
-  const { standing, lastTime } = ledger
-  return { standing, lastTime, usage: chargedIn(marks).usage ?? NO_TOKENS, spawns: spawnsOf(marks), provenance }
+  const { standing, lastTime, lastActivity } = ledger
+  const usage = chargedIn(marks).usage ?? NO_TOKENS
+  return { standing, lastTime, lastActivity, usage, spawns: spawnsOf(marks), provenance }
 }
 
 /** A title that may hold a password which only another event shows to be one. */
@@ -65,7 +68,7 @@ function summarize(
   const { files, pieces, parent } = session
   const { id } = files
   const { header, fork, absentFrom } = files.manifest
-  const { standing, lastTime, usage, spawns, provenance } = cachedFor(pieces, cache, 'summary', () =>
+  const { standing, lastTime, lastActivity, usage, spawns, provenance } = cachedFor(pieces, cache, 'digest', () =>
     digestOf(traces.of(session)),
   )
   const summary = defined({
@@ -74,7 +77,7 @@ function summarize(
     ...(absentFrom !== undefined && { status: 'withheld' }),
     ...provenance,
     createdAt: header.createdAt,
-    updatedAt: pieces.length > 0 ? lastTime : header.createdAt,
+    updatedAt: pieces.length > 0 ? lastActivity : header.createdAt,
     meta: header.meta,
     fork: fork && { parent: parent!.id, boundary: fork.boundary },
     events: files.lastSeq + 1,

@@ -10,8 +10,13 @@ import { type Expense, Tracer } from './tracer.ts'
 interface Link {
   mark: Mark
   standing: Standing
+  lastTime?: number
+  lastActivity: number
   before?: Link
 }
+
+/** Only a run that goes on writes these. A rewind writes others, to close the turn that it cuts. */
+const WORK = new Set<Mark['kind']>(['turn', 'prompt', 'step', 'sent', 'answer', 'failure'])
 
 export class Ledger {
   readonly #links: Link[] = []
@@ -19,6 +24,8 @@ export class Ledger {
   readonly #inherited: { ledger: Ledger; boundary: number } | undefined
   #tip: Link | undefined
   #tracer = new Tracer()
+  /** The time of the last work, on any branch. */
+  #lastWork = 0
 
   constructor(inherited?: { ledger: Ledger; boundary: number }) {
     this.#inherited = inherited
@@ -39,9 +46,14 @@ export class Ledger {
     return this.#tip?.standing ?? NO_STANDING
   }
 
-  /** Of the last mark on the path. */
+  /** Of the last mark on the path that is no rewind. A rewind does not show that the agent is alive. */
   get lastTime(): number | undefined {
-    return this.#tip?.mark.time
+    return this.#tip?.lastTime
+  }
+
+  /** The time of the last mark. A rewind that has been undone does not count, but any work between the two does. */
+  get lastActivity(): number | undefined {
+    return this.#tip?.lastActivity
   }
 
   /** Returns what the mark completes. Each expense of a log is given once, however many paths lead through it. */
@@ -52,10 +64,20 @@ export class Ledger {
       mark.kind === 'rewind'
         ? { ...this.standing, titles: rewoundChoice(this.standing.titles, titles, mark.to) }
         : nextStanding(this.standing, mark)
-    this.#tip = { mark, standing, before: this.#tip }
+    if (WORK.has(mark.kind)) this.#lastWork = mark.time
+    const lastTime = mark.kind === 'rewind' ? this.lastTime : mark.time
+    const lastActivity = this.#isUndo(mark) ? Math.max(this.lastActivity ?? 0, this.#lastWork) : mark.time
+    this.#tip = { mark, standing, lastTime, lastActivity, before: this.#tip }
     this.#links.push(this.#tip)
     this.#tracer.take(mark, standing)
     return this.#tracer.expenses.splice(0)
+  }
+
+  /** An undo is a rewind to just before another rewind. */
+  #isUndo(mark: Mark): boolean {
+    if (mark.kind !== 'rewind') return false
+    const next = Ledger.#linkAt(this, mark.to + 1)?.mark
+    return next?.kind === 'rewind' && next.seq === mark.to + 1
   }
 
   /** A tracer needs nothing from before the start of a turn, so only the last turn of that path is traced again. */

@@ -40,7 +40,7 @@ export interface Headline {
 /** A log does not say that its agent has died. After this long without an event, it is taken to have. */
 const SILENCE_MS = 60 * 60 * 1000
 
-/** Where a session stands at a seq. `lastTime` is that of the last mark by then. */
+/** Where a session stands at a seq. `lastTime` is that of the last mark by then that is no rewind. */
 export function headlineOf(
   { status, titles, model }: Standing,
   seq: number,

@@ -73,7 +73,7 @@ export function trajectoryOf(marks: readonly Mark[], seq: number, now: number): 
   for (const turn of turns) Object.assign(turn, addTotals(turn.steps), defined({ endedAt: lastEnd(turn) }))
   return {
     seq,
-    ...headlineOf(standing, seq, path.at(-1)?.time, now),
+    ...headlineOf(standing, seq, path.findLast(({ kind }) => kind !== 'rewind')?.time, now),
     ...addTotals(steps),
     ...chargedIn(path),
     turns,

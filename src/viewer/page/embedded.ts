@@ -4,6 +4,7 @@ import { EventSnapshot, type SessionEvents, type Snapshot } from '../../log/snap
 import { DslError } from '../../model/errors.ts'
 import { isSpawnOf } from '../../store/kinship.ts'
 import type { Cost } from '../../trajectory/cost.ts'
+import { Ledger } from '../../trajectory/ledger.ts'
 import { spawnsOf } from '../../trajectory/marks.ts'
 import { chargedIn } from '../../trajectory/parts.ts'
 import type { Library } from '../queries.ts'
@@ -34,10 +35,12 @@ export function embeddedLibrary(sessions: ExportedSession[], costs: Record<strin
     const subagentOf = parentOf(snapshot, snapshots.slice(0, index))?.id
     const { usage } = chargedIn(marks.filter(({ seq }) => seq >= firstOwnSeq))
     const { createdAt, meta } = header
+    const ledger = new Ledger()
+    for (const mark of marks) ledger.take(mark)
     return {
       id,
       createdAt,
-      updatedAt: marks.at(-1)?.time,
+      updatedAt: ledger.lastActivity,
       meta,
       subagentOf,
       events: lastSeq + 1,
