@@ -2,7 +2,10 @@
 import type { Snapshot } from '../log/snapshot.ts'
 import { addCosts, type Cost } from '../trajectory/cost.ts'
 import { Ledger } from '../trajectory/ledger.ts'
+import { addTokens, NO_TOKENS, type Tokens } from '../trajectory/usage.ts'
 import { type Charged, PriceTable } from './price-table.ts'
+
+const asOwn = (expense: Charged): Charged => ({ ...expense, charge: { ...expense.charge, inherited: false } })
 
 function chargesOf({ marks }: Snapshot, counts: (seq: number) => boolean): Charged[] {
   const ledger = new Ledger()
@@ -24,7 +27,6 @@ export function costOfAll({ options }: Snapshot, charges: Charged[]): Cost {
 
 /** Of the path to a seq, with what it inherits. An imported fork's copies of responses are priced like its own. */
 export function pathCost(snapshot: Snapshot, seq: number): Cost {
-  const asOwn = (expense: Charged): Charged => ({ ...expense, charge: { ...expense.charge, inherited: false } })
   return costOfAll(snapshot, pathCharges(snapshot, seq).map(asOwn))
 }
 
@@ -32,4 +34,11 @@ export function pathCost(snapshot: Snapshot, seq: number): Cost {
 export function ownCost(snapshot: Snapshot): Cost {
   const charges = chargesOf(snapshot, (seq) => seq >= snapshot.firstOwnSeq)
   return costOfAll(snapshot, charges)
+}
+
+/** What the responses that an imported session has copied from another cost there, on all its branches. */
+export function copiedSpending(snapshot: Snapshot): Cost & { usage: Tokens } {
+  const copies = chargesOf(snapshot, (seq) => seq >= snapshot.firstOwnSeq).filter(({ charge }) => charge.inherited)
+  const usage = copies.reduce((sum, { charge }) => addTokens(sum, charge.usage), NO_TOKENS)
+  return { ...costOfAll(snapshot, copies.map(asOwn)), usage }
 }

@@ -45,7 +45,9 @@ import { listSessions, newestOf, type SessionSummary } from './listing.ts'
 import { PendingRecording, recoverRecordings } from './pending.ts'
 import { type Removal, removeSessions } from './remove.ts'
 import { idsShortenedTo } from './short-ids.ts'
+import { Soundness } from './soundness.ts'
 import { withSubagents } from './subagents.ts'
+import { Traces } from './traces.ts'
 
 export interface StoreOptions {
   /** Unknown event types to treat as ignorable. */
@@ -244,6 +246,12 @@ export class Store {
   /** @internal Changes whenever the session's files do. */
   stampOf(id: string): string {
     return filesStamp(sessionDir(this.context.volume, id))
+  }
+
+  /** @internal Throws if a sealed segment of the session, or one that it inherits, no longer matches its hash. */
+  checkSound(id: string): void {
+    const traces = new Traces(this.context)
+    new Soundness(traces, this.context.cache).check(traces.open(checkSessionId(id)))
   }
 
   /** @internal The events of a damaged session, up to the damage. */

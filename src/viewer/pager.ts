@@ -57,6 +57,11 @@ export class Pager {
   readonly #building = new LRUCache<string, Building>({ max: KEPT_TREES })
   #epochs = Date.now()
 
+  /** Whether some of a session's rows would come from memory, and not from its log. */
+  remembers(id: string): boolean {
+    return this.#building.has(id)
+  }
+
   /** The first page is short, so that a long log shows at once. */
   async page(log: Snapshot, wantedFrom: number, wantedEpoch?: number): Promise<NodePage> {
     const building = this.#resume(log)

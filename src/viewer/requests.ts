@@ -15,9 +15,11 @@ const selection = v.object({ since: text, until: text, project: text, agent: tex
 
 const ARGUMENTS: Record<keyof StoreQueries, v.TupleItems> = {
   sessions: [],
+  location: [],
   idsStartingWith: [v.string()],
   selected: [selection],
   spending: [selection],
+  uncounted: [session],
   searchSessions: [v.array(v.object({ id: session, from: count, to: seq })), words],
   nodes: [session, count, v.nullish(count)],
   subagents: [session],

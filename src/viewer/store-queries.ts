@@ -16,7 +16,7 @@ import type { Store } from '../store/store.ts'
 import { childrenDespiteDamage } from '../store/subagents.ts'
 import { type Boundary, boundaryAt } from './context.ts'
 import { type DiffSource, FileChanges, type NetChanges, type RunChanges } from './file-changes.ts'
-import { Overview, type Selected, type Spending } from './overview.ts'
+import { Overview, type Selected, type Spending, type Uncounted } from './overview.ts'
 import type { NodePage } from './pager.ts'
 import { Queries } from './queries.ts'
 import { searchSlice } from './store-search.ts'
@@ -66,6 +66,10 @@ export class StoreQueries extends Queries {
     this.#damaged = damaged
   }
 
+  async location(): Promise<{ dir: string; isPersonal: boolean }> {
+    return { dir: this.#store.dir, isPersonal: this.#store.isPersonal }
+  }
+
   async idsStartingWith(start: string): Promise<string[]> {
     return this.#store.has(start) ? [start] : this.#store.ids().filter((id) => id.startsWith(start))
   }
@@ -78,12 +82,18 @@ export class StoreQueries extends Queries {
     return this.#overview.spending(selection)
   }
 
+  uncounted(id: string): Promise<Uncounted | undefined> {
+    return this.#overview.uncounted(id)
+  }
+
   async searchSessions(ranges: SeqRange[], words: string[]): Promise<RangeHits[]> {
     return searchSlice(this.#store, ranges, words)
   }
 
   override async nodes(id: string, from: number, epoch?: number): Promise<NodePage> {
     try {
+      // Rows that are built now meet any damage themselves, so a long log's first page need not wait for the check.
+      if (this.pager.remembers(id)) this.#store.checkSound(id)
       const page = await this.pager.page(this.#store.snapshot(id), from, epoch)
       if (page.done) this.#damaged.delete(id)
       return page
@@ -147,7 +157,10 @@ export class StoreQueries extends Queries {
   }
 
   /** Leads back to where the rewind at this seq left. A turn that was open there is open again. */
-  undo(id: string, seq: number): Promise<Branched> {
+  async undo(id: string, seq: number): Promise<Branched> {
+    const [event] = this.#store.snapshot(id).read(seq, seq)
+    if (event?.type !== 'session/rewind')
+      throw new DslError('USAGE', `"${id}" has no rewind at seq ${seq}`, { remedy: 'Reload the page.' })
     return this.#rewind(id, seq - 1, 'continue')
   }
 

@@ -1,7 +1,7 @@
 // Searches the text of many sessions in short slices, so that the server stays free for other requests.
 import { failureOf } from '../fold/failure.ts'
 import { ownPieces, type Piece } from '../log/history.ts'
-import { expected } from '../model/errors.ts'
+import { DslError, expected, orElse } from '../model/errors.ts'
 import { isMessageEvent, messageOf, type SessionEvent } from '../model/events.ts'
 import { literal } from '../model/inert.ts'
 import { isCoreType } from '../model/shapes.ts'
@@ -69,6 +69,16 @@ class Matcher {
     return best
   }
 
+  /** The same for events that no sound segment holds. */
+  withHitsAmong(events: Iterable<SessionEvent>, known: TextHit[]): TextHit[] {
+    let best = known
+    for (const event of events) {
+      const hit = this.#hitIn(event)
+      if (hit) best = bestHits([...best, hit])
+    }
+    return best
+  }
+
   #mayMatch(bytes: Buffer): boolean {
     return this.#sieves.every((mayMatch) => mayMatch(bytes))
   }
@@ -96,21 +106,32 @@ class Matcher {
 /** What a fork inherits is its parent's, and is found there. */
 function searchRange(store: Store, range: SeqRange, matcher: Matcher, deadline: number): RangeHits {
   const found: RangeHits = { hits: [] }
-  const attempt = <T>(read: () => T, otherwise: T): T => {
-    try {
-      return read()
-    } catch (error) {
-      found.error = expected(error).message
-      return otherwise
-    }
+  /** Notes why some seqs cannot be read, and searches those of them that lie before the damage. */
+  const salvage = (error: unknown, firstSeq: number, lastSeq: number): void => {
+    found.error = expected(error).message
+    if (!(error instanceof DslError)) return
+    found.hits = orElse(() => {
+      const log = store.beforeDamage(range.id, error)
+      const from = Math.max(firstSeq, range.from, log.firstOwnSeq)
+      return matcher.withHitsAmong(log.read(from, Math.min(lastSeq, range.to), notStream), found.hits)
+    }, found.hits)
   }
-  const pieces = attempt(() => ownPieces(store.snapshot(range.id).history.files), [])
+  let pieces: Piece[] = []
+  try {
+    pieces = ownPieces(store.snapshot(range.id).history.files)
+  } catch (error) {
+    salvage(error, range.from, range.to)
+  }
   const newestFirst = pieces
     .filter(({ firstSeq, lastSeq }) => firstSeq <= range.to && lastSeq >= range.from)
     .toReversed()
   for (const [index, piece] of newestFirst.entries()) {
     if (index > 0 && performance.now() > deadline) return { ...found, rest: { ...range, to: piece.lastSeq } }
-    found.hits = attempt(() => matcher.withHitsIn(piece, range, found.hits), found.hits)
+    try {
+      found.hits = matcher.withHitsIn(piece, range, found.hits)
+    } catch (error) {
+      salvage(error, piece.firstSeq, piece.lastSeq)
+    }
     if (isEnough(found.hits)) break
   }
   return found
