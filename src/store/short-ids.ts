@@ -12,12 +12,15 @@ function split(id: string): { stem: string; suffix: string } {
   return { stem: id.slice(0, at), suffix: id.slice(at) }
 }
 
+/** @internal Whether an id holds a UUID, or another long hexadecimal number. */
+export const isMadeUp = (id: string): boolean => MADE_UP.test(id)
+
 /** @internal The made-up ids that a name may be short for: it has a start of the id, and then all of its suffix. */
 export function idsShortenedTo(name: string, ids: readonly string[]): string[] {
   const short = split(name)
   return ids.filter((id) => {
     const { stem, suffix } = split(id)
-    return suffix === short.suffix && stem.startsWith(short.stem) && MADE_UP.test(stem)
+    return suffix === short.suffix && stem.startsWith(short.stem) && isMadeUp(stem)
   })
 }
 
@@ -25,7 +28,7 @@ export function idsShortenedTo(name: string, ids: readonly string[]): string[] {
 export function shortIds(ids: readonly string[]): (id: string) => string {
   const stemsBySuffix = new Map<string, string[]>()
   for (const { stem, suffix } of ids.map(split)) addTo(stemsBySuffix, suffix, stem)
-  const named = ids.filter((id) => !MADE_UP.test(id))
+  const named = ids.filter((id) => !isMadeUp(id))
   const shortened = new Map<string, string>()
   for (const [suffix, stems] of stemsBySuffix) {
     for (const [at, stem] of stems.sort().entries()) {

@@ -442,3 +442,66 @@ test('an empty store says how to fill it, and a server that is gone says so', as
   await page.route(/api/, (route) => route.abort())
   await eventually(alert).toContain('not answering')
 })
+
+realTest(
+  'the page says that no total counts what a session copied from a parent that is not in the store',
+  async () => {
+    const [store] = await real('ffae836b', '019d7d08', '019d7e3d')
+    const { page, main, total } = await home(store)
+    expect(await total()).toBe(statsTotal(store))
+    expect(await page.getByRole('region', { name: 'Cost' }).innerText()).toMatch(
+      /leaves out the calls that 1 session copied from a parent that is not in this store: ffae836b \(~\$42\.60\)/,
+    )
+    const line = main.locator('.is-session', { hasText: 'not counted' })
+    expect(await line.innerText()).toContain('~$42.60 of copied calls not counted')
+    await line.click()
+    await eventually(() => page.locator('.heading').innerText()).toMatch(
+      /No total counts the 56\.\dM tokens \(~\$42\.60\) that it copied from a parent that is not in this store: d97339c6/,
+    )
+  },
+)
+
+test("nested arguments and Codex's results are found, and shown, without their escapes", async () => {
+  const code = 'if name == "" {\n\treturn quokka\n}'
+  const store = await storeWith(async (session) => {
+    session.startTurn('Go')
+    session.startStep()
+    const [call] = session.reply([toolCall('c', 'shell', JSON.stringify({ edits: [{ newText: code }] }))])
+    await session.runTool(call, () => JSON.stringify({ output: code, metadata: { exit_code: 0 } }))
+  })
+  const { main, find, lines, rows } = await home(store)
+  await find('"name == "" { return"')
+  const readable = expect.stringContaining('name == "" { return quokka }')
+  await eventually(async () => (await lines()).slice(1)).toEqual([readable, readable])
+  await main.locator('.is-hit').first().click()
+  await eventually(rows).toContainEqual(readable)
+})
+
+test('after Back from a hit, j goes on from that hit', async () => {
+  const { page, main, status, selected, focused } = await home(await yearStore(), 'q=equokka')
+  await eventually(status).toMatch(/^Found in 3/)
+  await main.locator('.is-hit').nth(1).click()
+  await eventually(selected).toContain('EQUOKKA')
+  await page.goBack()
+  await eventually(status).toMatch(/^Found in 3/)
+  await page.keyboard.press('j')
+  await eventually(focused).toContain('Task 100.')
+})
+
+test('sessions with the same title show the names that they were given, and no made-up id', async () => {
+  const store = await tempStore()
+  for (const id of ['small', 'large', '019d7d08-46c9-7f73-affe-4e6ca9852d56']) await scriptedSession(store, id, ['Go.'])
+  const { lines, sidebar } = await home(store)
+  for (const read of [lines, sidebar])
+    await eventually(async () => (await read()).map((text) => text.split('Go.')[0].trim()).toSorted()).toEqual([
+      '',
+      'large',
+      'small',
+    ])
+})
+
+test('the home page names its store, also an empty one', async () => {
+  const store = await tempStore()
+  const { main } = await home(store)
+  await eventually(() => main.locator('.top').innerText()).toContain(store.dir)
+})

@@ -38,6 +38,8 @@ export interface ListState {
   /** The anchor came from another view, and the user has not moved since. */
   isCarried?: boolean
   folds?: Folds
+  /** In a list of sessions: the key of the line that had the focus last. */
+  current?: string
 }
 
 /** The filtered tree is a list of its own, so that the whole one keeps its folds and position meanwhile. */

@@ -4,6 +4,7 @@ import { useEffect, useState } from 'preact/hooks'
 import { describePlace } from '../../model/errors.ts'
 import { counted } from '../../model/words.ts'
 import type { SessionSummary } from '../../store/listing.ts'
+import { costText } from '../../trajectory/cost.ts'
 import { api, type Failure, store, useQuery } from './api.ts'
 import { Branching, type Intent } from './branching.tsx'
 import { ChangesView } from './changes-view.tsx'
@@ -13,6 +14,7 @@ import { ConversationView } from './conversation-view.tsx'
 import { ExportMenu } from './export-menu.tsx'
 import { useFollowIfLive } from './follow.tsx'
 import { estimate, joined, tokens } from './format.ts'
+import { shortId } from './home/session-facts.tsx'
 import { useKeys } from './keys.ts'
 import { type Log, useLogs } from './logs.ts'
 import { href, type Place } from './place.ts'
@@ -60,9 +62,17 @@ function damageIn(
   return own ? [[id, own], ...errors] : errors
 }
 
-function Heading({ id, summary }: { id: string; summary?: SessionSummary }): JSX.Element {
+function Heading({ id, sessions }: { id: string; sessions: SessionSummary[] }): JSX.Element {
+  const summary = sessions.find((session) => session.id === id)
   const { title, model, events, usage, fork, subagentOf } = summary ?? {}
   const { value: cost, error } = useQuery(() => summary && api.cost(id), [id], JSON.stringify(usage))
+  const parentId = summary?.meta?.forkOf?.session
+  const lacksParent = parentId !== undefined && !sessions.some((session) => session.id === parentId)
+  const { value: uncounted } = useQuery(
+    () => (lacksParent ? store?.uncounted(id) : undefined),
+    [id, lacksParent],
+    String(events),
+  )
   // A damaged log is reported below the heading. A bad price file would show nowhere else.
   const price = error?.code === 'USAGE' ? error.message : estimate(cost)
   const facts = joined(model, events && counted(events, 'event'), tokens(usage), price, title && id)
@@ -77,6 +87,13 @@ function Heading({ id, summary }: { id: string; summary?: SessionSummary }): JSX
       {parent && (
         <p class="quiet">
           {relation} <a href={href({ session: parent })}>{parent}</a>
+        </p>
+      )}
+      {uncounted && (
+        <p class="quiet uncounted">
+          No total counts the {tokens(uncounted.usage)}
+          {uncounted.cost && ` (${costText(uncounted)})`} that it copied from a parent that is not in this store:{' '}
+          {shortId(uncounted.parent)}.
         </p>
       )}
     </div>
@@ -110,7 +127,7 @@ export function SessionView({
   return (
     <>
       <header class="top">
-        <Heading id={id} summary={summary} />
+        <Heading id={id} sessions={sessions} />
         <div class="segmented" role="group" aria-label="View">
           {VIEWS.map(([name, label]) => (
             <button aria-pressed={view === name} onClick={() => open(name)}>

@@ -8,6 +8,7 @@ import { classes, joined, tokens } from './format.ts'
 import {
   factsHoldAll,
   forkLabel,
+  givenName,
   lastActiveText,
   type Project,
   projectsOf,
@@ -33,6 +34,7 @@ function Lines({
   const { id, title, agent, model, usage, status, fork } = session
   const relation = relationOf(session)
   const label = forkLabel(session)
+  const name = givenName(session)
   const heading = (fork && title === parentTitle ? undefined : title) ?? label ?? id
   // Tries of one step often share their prompt, so a fork's name stays in sight.
   const origin = label && heading !== label ? joined(label, project?.name, agent) : joined(project?.name, agent, model)
@@ -40,6 +42,7 @@ function Lines({
     <>
       <span class="line">
         {relation && <span class="relation">{relation}</span>}
+        {name && <span class="relation">{name}</span>}
         <b>{heading}</b>
       </span>
       <span class="line quiet">{origin}</span>

@@ -6,13 +6,18 @@ import type { Stats } from '../../../query/tally.ts'
 import { costText, unpricedText } from '../../../trajectory/cost.ts'
 import type { Spending } from '../../overview.ts'
 import { classes, joined, tokens } from '../format.ts'
+import { href } from '../place.ts'
 import { type Slot, slotsOf } from './calendar.ts'
+import { shortId } from './session-facts.tsx'
 
 /** So many dates fit under the chart. */
 const LABELS = 8
 
 /** With more bars than this, there is no room between them. */
 const SPACED_BARS = 150
+
+/** The note under the total names this many sessions. The lines of the others say it too. */
+const NAMED_UNCOUNTED = 3
 
 interface Props {
   /** Absent until it is known. */
@@ -39,6 +44,26 @@ function notesOn({ total, days, unreadable }: Spending, slots: Slot[]): string[]
     undated?.cost && undated.cost >= 0.01 ? `${costText(undated)} of the total has no date.` : '',
     slots.some((slot) => typeof slot === 'number') ? 'A dashed line stands for over a week without a call.' : '',
   ].filter(Boolean)
+}
+
+function UncountedNote({ uncounted }: Pick<Spending, 'uncounted'>): JSX.Element | null {
+  if (uncounted.length === 0) return null
+  const dearestFirst = uncounted.toSorted(([, a], [, b]) => (b.cost ?? 0) - (a.cost ?? 0))
+  return (
+    <>
+      The total leaves out the calls that {counted(uncounted.length, 'session')} copied from a parent that is not in
+      this store:
+      {dearestFirst
+        .slice(0, NAMED_UNCOUNTED)
+        .map(([id, copied], index) => [
+          index > 0 ? ', ' : ' ',
+          <a href={href({ session: id })}>{shortId(id)}</a>,
+          copied.cost && ` (${costText(copied)})`,
+        ])}
+      {uncounted.length > NAMED_UNCOUNTED && ` and ${uncounted.length - NAMED_UNCOUNTED} more`}. Import the parent to
+      count them.{' '}
+    </>
+  )
 }
 
 /** A label starts under its bar, and has the room up to the next label. The last one ends under the last bar. */
@@ -155,7 +180,10 @@ export function CostChart({ spending, isOutdated, onPick }: Props): JSX.Element 
       ) : (
         <p class="day-plot blank">{spending ? 'There is no dated call to show.' : 'Adding up…'}</p>
       )}
-      <p class="quiet notes">{spending && notesOn(spending, slots).join(' ')}</p>
+      <p class="quiet notes">
+        {spending && <UncountedNote uncounted={spending.uncounted} />}
+        {spending && notesOn(spending, slots).join(' ')}
+      </p>
     </section>
   )
 }

@@ -53,6 +53,7 @@ function Sessions({ place, sessions }: { place: Place; sessions: SessionSummary[
     () => new Map(spending.isOutdated ? [] : spending.value?.sessions),
     [spending.value, spending.isOutdated],
   )
+  const uncounted = new Map(spending.isOutdated ? [] : spending.value?.uncounted)
   const error = selected.error ?? spending.error
   // The total is that of the filters alone. Above the results of a search, it would pass for theirs.
   const showsCost = wordsOf(q).length === 0 && !error
@@ -70,6 +71,7 @@ function Sessions({ place, sessions }: { place: Place; sessions: SessionSummary[
       sessions={shown}
       projects={projects}
       costs={costs}
+      uncounted={uncounted}
       query={q}
       onQuery={(text) => go({ q: text })}
       addressOf={(line) => addressOf(line, q)}
@@ -97,10 +99,17 @@ interface Props {
 
 export function HomeView({ place, sessions, error }: Props): JSX.Element {
   useEffect(() => void (document.title = 'All sessions · dsl'), [])
+  const { value: location } = useQuery(() => store!.location(), [])
   return (
     <>
       <header class="top">
         <h1>All sessions</h1>
+        {location && (
+          <p class="quiet store-dir">
+            in {location.isPersonal && 'your personal store, '}
+            <span class="mono">{location.dir}</span>
+          </p>
+        )}
       </header>
       <Problem error={error} />
       {!sessions && !error && <p class="empty">Reading the sessions…</p>}

@@ -6,12 +6,14 @@ import { addCosts, type Cost, costText } from '../../../trajectory/cost.ts'
 import { classes } from '../format.ts'
 import { Marked } from '../marked.tsx'
 import type { Line } from './lines.ts'
-import { forkLabel, lastActiveText, type Project, relationOf, StatusDot } from './session-facts.tsx'
+import { forkLabel, givenName, lastActiveText, type Project, relationOf, StatusDot } from './session-facts.tsx'
 
 interface Props {
   line: Line
   projects: Map<string | undefined, Project>
   costs?: Map<string, Cost>
+  /** By session, the cost of the copied calls that no total counts. */
+  uncounted?: Map<string, Cost>
 }
 
 export function ColumnHeadings({ hasCosts }: { hasCosts: boolean }): JSX.Element {
@@ -31,17 +33,25 @@ function shortCost(cost: Cost): string {
   return cost.cost < 0.01 && !cost.unpricedCalls && !cost.unpricedTiers ? '<$0.01' : costText(cost)
 }
 
-function SessionCells({ line: { session, subagents }, projects, costs }: Props): JSX.Element {
+function SessionCells({ line: { session, subagents }, projects, costs, uncounted }: Props): JSX.Element {
   const { id, title, status, project, agent } = session
   const family = [session, ...subagents]
   const latest = family.reduce((a, b) => (lastActivity(b) > lastActivity(a) ? b : a))
   const damaged = subagents.filter(({ error }) => error).length
   const relation = forkLabel(session) ?? relationOf(session)
+  const name = givenName(session)
+  const copies = family.flatMap((one) => uncounted?.get(one.id) ?? [])
+  const copiedCost = costText(copies.reduce(addCosts, {}))
   return (
     <>
       <span class="title">
         <StatusDot status={status} />
         {relation && <span class="relation">{relation}</span>}
+        {name && (
+          <span class="relation given-name">
+            <Marked text={name} />
+          </span>
+        )}
         <b>
           <Marked text={title ?? id} />
         </b>
@@ -50,6 +60,11 @@ function SessionCells({ line: { session, subagents }, projects, costs }: Props):
           <span class={classes('remark', damaged > 0 && 'failed')}>
             {counted(subagents.length, 'subagent')}
             {damaged > 0 && `, ${damaged} damaged`}
+          </span>
+        )}
+        {copies.length > 0 && (
+          <span class="remark" title="They come from a parent that is not in this store.">
+            {copiedCost && `${copiedCost} of `}copied calls not counted
           </span>
         )}
       </span>

@@ -1,6 +1,6 @@
 // A list of sessions with a search of their facts and their text. The home page and Compare's picker both show it.
 import type { ComponentChildren, JSX } from 'preact'
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks'
 import { counted } from '../../../model/words.ts'
 import type { SessionSummary } from '../../../store/listing.ts'
 import type { Cost } from '../../../trajectory/cost.ts'
@@ -10,7 +10,7 @@ import { Problem } from '../content.tsx'
 import { classes, joined, whole } from '../format.ts'
 import { useKeys } from '../keys.ts'
 import { Words } from '../marked.tsx'
-import { type Address, href, type ListName, setList } from '../place.ts'
+import { type Address, href, type ListName, listOf, setList } from '../place.ts'
 import { ColumnHeadings, LineCells } from './line-cells.tsx'
 import { foundLines, type Line, listedLines } from './lines.ts'
 import { newestFirst, type Project } from './session-facts.tsx'
@@ -25,6 +25,7 @@ interface Props {
   sessions?: SessionSummary[]
   projects: Map<string | undefined, Project>
   costs?: Map<string, Cost>
+  uncounted?: Map<string, Cost>
   query: string
   onQuery(query: string): void
   addressOf(line: Line): Address
@@ -53,7 +54,7 @@ function countText(sessions: SessionSummary[], lines: Line[], search: TextSearch
 
 /** The list is one stop for Tab. The arrows move within it, and between it and the search. */
 export function SessionFinder(props: Props): JSX.Element {
-  const { list, projects, costs, query, addressOf, onPick } = props
+  const { list, projects, costs, uncounted, query, addressOf, onPick } = props
   const input = useRef<HTMLInputElement>(null)
   const sessions = useMemo(() => newestFirst(props.sessions ?? NO_SESSIONS), [props.sessions])
   const words = useMemo(() => wordsOf(query), [query])
@@ -73,8 +74,7 @@ export function SessionFinder(props: Props): JSX.Element {
   })
   const items = virtualizer.getVirtualItems()
 
-  const [currentKey, setCurrentKey] = useState<string>()
-  const current = indexOf(currentKey)
+  const current = indexOf(listOf(list).current)
   const isCurrentMounted = items.some(({ index }) => index === current)
   const tabStop = isCurrentMounted ? current : virtualizer.range?.startIndex
   // A line far off is mounted only once the list has scrolled there, and can take the focus no sooner.
@@ -88,10 +88,10 @@ export function SessionFinder(props: Props): JSX.Element {
     if (index < 0 || lines.length === 0) return input.current!.focus()
     const key = keyAt(Math.min(index, lines.length - 1))
     awaitsFocus.current = true
-    setCurrentKey(key)
-    setList(list, { anchor: { key } })
+    setList(list, { current: key, anchor: { key } })
   }
-  useKeys({ '/': () => input.current!.select(), j: () => moveTo(tabStop ?? 0), k: () => moveTo(tabStop ?? 0) })
+  const step = (lineCount: number): void => moveTo(isCurrentMounted ? Math.max(current + lineCount, 0) : (tabStop ?? 0))
+  useKeys({ '/': () => input.current!.select(), j: () => step(1), k: () => step(-1) })
 
   const onLineKey = (event: KeyboardEvent): void => {
     const last = lines.length - 1
@@ -113,8 +113,7 @@ export function SessionFinder(props: Props): JSX.Element {
     moveTo(target)
   }
   const ask = (text: string): void => {
-    setCurrentKey(undefined)
-    setList(list, { anchor: undefined })
+    setList(list, { current: undefined, anchor: undefined })
     props.onQuery(text)
   }
   const onSearchKey = (event: KeyboardEvent): void => {
@@ -164,11 +163,11 @@ export function SessionFinder(props: Props): JSX.Element {
                   title={line.kind === 'session' ? joined(id, model) : undefined}
                   tabIndex={index === tabStop ? 0 : -1}
                   style={{ top: `${start}px` }}
-                  onFocus={() => setCurrentKey(line.key)}
+                  onFocus={() => setList(list, { current: line.key })}
                   onKeyDown={onLineKey}
                   onClick={(event) => pick(event, id)}
                 >
-                  <LineCells line={line} projects={projects} costs={costs} />
+                  <LineCells line={line} projects={projects} costs={costs} uncounted={uncounted} />
                 </a>
               )
             })}
