@@ -51,7 +51,7 @@ export interface TreeNode extends Figures {
   source: string
   text: string
   isMessage?: true
-  /** An agent's note to itself, which an import has kept. */
+  /** An agent's note to itself, which an import has kept, or a note of the recorder's. */
   isBookkeeping?: true
   /** On a call: the lines that its arguments change. */
   lines?: LineCounts

@@ -32,6 +32,9 @@ type Live = Figures & Pick<TreeNode, 'before'>
 /** A response's tokens may be counted a few rows after its step has ended. */
 const LATE_ROWS = 50
 
+/** A snapshot is logged in the step after the one that changed the files, where its row would mislead. */
+const RECORDERS_NOTES = new Set(['workspace/snapshot', 'recording/setup', 'recording/surroundings'])
+
 function ofStep(step: Step): Live {
   const { ms, modelMs, usage, inheritedUsage } = stepTotals(step)
   const before = step.attempts[0]?.requestSeq ?? step.requestSeq
@@ -230,7 +233,8 @@ export class Tree {
     }
     const failure = failureOf(event)
     if (failure === undefined) {
-      const isBookkeeping = (this.#isImport && event.ignorable && !isCoreType(event.type)) || undefined
+      const isAgentsLine = this.#isImport && event.ignorable && !isCoreType(event.type)
+      const isBookkeeping = isAgentsLine || RECORDERS_NOTES.has(event.type) || undefined
       this.#add(event, 'event', event.type, gistOf(event), { isBookkeeping })
       return
     }

@@ -76,6 +76,9 @@ test('Changes and the trajectory lead to each other, also for a subagent', async
   await eventually(selected).toContain('by a helper')
   await eventually(lines(pane, 'ins')).toEqual(['by a helper'])
 
+  expect(await row('workspace/snapshot').count()).toBe(0)
+  await press('Bookkeeping')
+  await row('workspace/snapshot 1 file changed: helper.txt').waitFor()
   await page.keyboard.press('g')
   await page.keyboard.press('n')
   await row('cat src/tax.js').click()

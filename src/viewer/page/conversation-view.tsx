@@ -15,7 +15,7 @@ import { type Found, useFound } from './found.ts'
 import { seqsOf } from './inspector.tsx'
 import { isOnPath, type Log, standings } from './logs.ts'
 import { Words } from './marked.tsx'
-import { go, here, NO_FILTERS, showRow, visit } from './place.ts'
+import { go, here, NO_FILTERS, setList, showRow, visit } from './place.ts'
 import { failureIn } from './row-content.tsx'
 import { outlineOf } from './rows.ts'
 import { SearchBox } from './search-box.tsx'
@@ -66,15 +66,15 @@ function Said({ log, node, onWhole }: { log: Log; node: TreeNode; onWhole?(): vo
 interface CardProps {
   log: Log
   item: Item
-  /** The search has just led here. A card can be longer than the window, so it brings its first hit into view, and then calls this. */
-  onHitShown?(): void
+  /** The search has just led here. A card can be longer than the window, so it tells how far down its first hit is. */
+  onHitPlaced?(depthPx: number): void
 }
 
-function Card({ log, item: { node, steps }, onHitShown }: CardProps): JSX.Element {
+function Card({ log, item: { node, steps }, onHitPlaced }: CardProps): JSX.Element {
   const card = useRef<HTMLElement>(null)
-  const showHit = (): void => {
-    card.current!.querySelector('mark')?.scrollIntoView({ block: 'center' })
-    onHitShown!()
+  const placeHit = (): void => {
+    const { top } = card.current!.getBoundingClientRect()
+    onHitPlaced!((card.current!.querySelector('mark')?.getBoundingClientRect().top ?? top) - top)
   }
   if (node.kind === 'event') return <p class="divider">{`${node.source}: ${node.text}`}</p>
   if (node.kind === 'gap') return <p class="divider">From here the log is incomplete: {node.text}</p>
@@ -104,7 +104,7 @@ function Card({ log, item: { node, steps }, onHitShown }: CardProps): JSX.Elemen
       {node.kind === 'compaction' ? (
         <Compaction log={log} node={node} onJump={showRow} />
       ) : (
-        <Said log={log} node={node} onWhole={onHitShown && showHit} />
+        <Said log={log} node={node} onWhole={onHitPlaced && placeHit} />
       )}
     </article>
   )
@@ -133,11 +133,14 @@ function Search({ items, found, onSelect }: { items: Item[]; found: Found; onSel
       isSearching={found.isSearching}
       onSelect={(index) => onSelect(items[index]!.node.id)}
     >
-      {found.isSearching ? 'Searching…' : found.rows && count}{' '}
+      {found.isSearching ? 'Searching…' : found.rows && count}
       {!found.isSearching && elsewhere > 0 && (
-        <button class="link" onClick={openTrajectory}>
-          {whole(elsewhere)} more in the trajectory
-        </button>
+        <>
+          {', and '}
+          <button class="link" onClick={openTrajectory}>
+            {whole(elsewhere)} more in the trajectory
+          </button>
+        </>
       )}
     </SearchBox>
   )
@@ -163,10 +166,15 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
     start: here().node,
   })
   useScrollKeys('conversation', scroller)
+  const centerHit = (depthPx: number): void => {
+    setList('conversation', { anchor: { key: sought!, offset: scroller.current!.clientHeight / 2 - depthPx } })
+    setSought(undefined)
+  }
   return (
     <Words.Provider value={found.words}>
-      <div class="toolbar">
+      <div class="toolbar single">
         <Search items={items} found={found} onSelect={select} />
+        <Follow list="conversation" lastKey={items.at(-1)?.node.id} />
       </div>
       <Problem error={found.error} doing="The search failed." />
       <div class="conversation" ref={scroller} role="region" aria-label="Conversation" tabIndex={0} onScroll={onScroll}>
@@ -183,14 +191,11 @@ export function ConversationView({ log }: { log: Log }): JSX.Element {
               <Card
                 log={log}
                 item={items[index]!}
-                onHitShown={sought === items[index]!.node.id ? () => setSought(undefined) : undefined}
+                onHitPlaced={sought === items[index]!.node.id ? centerHit : undefined}
               />
             </div>
           ))}
         </div>
-      </div>
-      <div class="floating">
-        <Follow list="conversation" lastKey={items.at(-1)?.node.id} />
       </div>
       {log.streaming && <Streaming text={log.streaming} />}
     </Words.Provider>

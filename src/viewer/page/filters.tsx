@@ -52,7 +52,7 @@ function Choices({ outline: { rows } }: { outline: Outline }): JSX.Element {
       {hasBookkeeping && (
         <button
           aria-pressed={Boolean(bookkeeping)}
-          title="The lines that the agent wrote for itself"
+          title="What the agent or the recorder noted beside the conversation"
           onClick={() => go({ bookkeeping: bookkeeping ? undefined : '1' })}
         >
           Bookkeeping

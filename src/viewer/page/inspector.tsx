@@ -4,7 +4,7 @@ import { useEffect, useRef } from 'preact/hooks'
 import type { TreeNode } from '../nodes.ts'
 import { api, store, useQuery } from './api.ts'
 import type { Intent } from './branching.tsx'
-import { type Changed, openInChanges, useChanged } from './changed-files.tsx'
+import { openInChanges, useChanged } from './changed-files.tsx'
 import { Problem, Text } from './content.tsx'
 import { useKeys } from './keys.ts'
 import type { Log } from './logs.ts'
@@ -37,12 +37,7 @@ export function seqsOf({ type, seq, result, shows = [] }: TreeNode): number[] {
   return type ? [...new Set([seq, result?.seq ?? seq, ...shows])] : []
 }
 
-function Actions({
-  row,
-  changed,
-  onBranch,
-  onReplay,
-}: Pick<Props, 'row' | 'onBranch' | 'onReplay'> & { changed?: Changed }): JSX.Element {
+function Actions({ row, onBranch, onReplay }: Pick<Props, 'row' | 'onBranch' | 'onReplay'>): JSX.Element {
   const { node, log, session } = row
   const isEvent = node.type !== ''
   const answer = { before: 'this answer', after: node.result ? 'this result' : 'this answer' }
@@ -61,7 +56,6 @@ function Actions({
       {canBranch && <button onClick={() => branch('rewind')}>Resume from here</button>}
       {canBranch && node.kind === 'rewind' && <button onClick={() => branch('undo')}>Undo this rewind</button>}
       {onReplay && isEvent && <button onClick={onReplay}>Replay from here</button>}
-      {changed && <button onClick={() => openInChanges(changed)}>Open in Changes</button>}
       {(session || !onReplay) && (
         <a href={href(session ? { session } : { session: log.id, node: node.id })}>Open subagent</a>
       )}
@@ -86,15 +80,16 @@ export function Inspector({ root, row, tab, onBranch, onJump, onReplay }: Props)
     <aside class="inspector" aria-label="Inspector" style={{ '--share': `${share}%` }}>
       <Resizer share={share} onChange={setShare} />
       <header>
-        <h2>
+        <h2 class="grow">
           {!isHeading(node) && <span class={`tag ${node.kind}`}>{node.kind}</span>}{' '}
           {node.source !== node.kind && node.source}
         </h2>
+        {changed && <button onClick={() => openInChanges(changed)}>Open in Changes</button>}
         <button class="plain" aria-label="Close the inspector" onClick={() => go({ node: undefined })}>
           ✕
         </button>
       </header>
-      <Actions row={row} changed={changed} onBranch={onBranch} onReplay={onReplay} />
+      <Actions row={row} onBranch={onBranch} onReplay={onReplay} />
       <div class="tabs" role="tablist" aria-label="Inspector">
         {TABS.map(([name, label]) => (
           <button role="tab" aria-selected={tab === name} onClick={() => go({ tab: name })}>
