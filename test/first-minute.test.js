@@ -185,7 +185,7 @@ test('a cost is an estimate from list prices, and a model with no price has none
   ])
   const { stdout, stderr } = dsl(store, ['stats'])
   expect([stdout.match(/\S*\$\S*/g), stderr]).toEqual([
-    ['>$0.21', '~$0.21', '>$0.42'],
+    ['~$0.21', '>$0.21', '>$0.42'],
     expect.stringContaining('estimates'),
   ])
   const { a, b } = await diff(await store.get('priced'), await store.get('unpriced'))

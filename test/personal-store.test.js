@@ -7,6 +7,7 @@ import {
   BIN,
   commitAll,
   contents,
+  dsl,
   git,
   parseLines,
   ROOT,
@@ -88,7 +89,11 @@ test('reading commands look in the personal store for a session that a nearer on
   const { cwd, env, sh, ids, addProjectStore } = await user()
   await addProjectStore()
   expect(ids('dsl ls')).toEqual(['local'])
-  expect(sh('dsl ls').stderr).toBe('Your personal store has 1 more session: "dsl ls --personal".\n')
+  expect(sh('dsl ls').stderr).toBe('Your personal store has 1 more session. For those, add --personal.\n')
+  for (const command of ['stats', 'grep nothing', 'show last'])
+    expect(sh(`dsl ${command}`).stderr, command).toContain('Your personal store has 1 more session.')
+  for (const command of ['stats --json', 'stats local', 'show local'])
+    expect(sh(`dsl ${command}`).stderr, command).not.toContain('personal')
   expect(ids('dsl ls --personal')).toEqual(['fix-login'])
   for (const command of ['show fix', 'stats fix', 'grep npm fix', 'export fix', 'copy fix mine'])
     expect(sh(`dsl ${command}`), command).toMatchObject({ status: 0, stderr: /^fix-login is in your personal store/ })
@@ -229,4 +234,29 @@ test("a response counts once if both a recording and the agent's own log have it
     ['recorded', 1, 5],
   ])
   expect(await counts({ sessions: ['own'] })).toEqual([['own', 2, 10]])
+})
+
+test('the command that makes a .dsl says that this now comes before the personal store', async () => {
+  const { sh } = await user()
+  expect(sh('dsl copy fix-login kept --store elsewhere').stderr).not.toContain('is a new store')
+  expect(sh('dsl copy fix-login kept').stderr).toMatch(/warning: \S+\/shop\/\.dsl is a new store\./)
+  expect(sh('dsl copy fix-login again').stderr).not.toContain('is a new store')
+})
+
+test('the advice for an empty store fills that store', async () => {
+  const { sh, ids } = await user({ imported: false })
+  sh(/"(dsl import[^"]*)"/.exec(sh('dsl ls --store nope').stderr)[1])
+  expect(ids('dsl ls --store nope')).toEqual(['fix-login'])
+})
+
+test('--project takes the name that ls shows, and stats says what it leaves out as inherited', async () => {
+  const store = await tempStore()
+  const lines = [claude.user('u', null, 'go', { cwd: '/work/git-sync' }), claude.says('a', 'u', 'm', 'done')]
+  await importFiles(store, [writeLines(join(tempDir(), 'main.jsonl'), lines)])
+  const listed = (project) => parseLines(dsl(store, ['ls', '--project', project, '--json']).stdout).map(({ id }) => id)
+  expect(listed('git-sync')).toEqual(['main'])
+  expect(listed('sync')).toEqual([])
+  expect(dsl(store, ['stats']).stderr).not.toContain('inherited')
+  await (await store.fork('main', undefined, 'try')).close()
+  expect(dsl(store, ['stats', 'try']).stderr).toContain('The figures leave out 115 inherited tokens')
 })

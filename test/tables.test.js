@@ -82,8 +82,10 @@ describe.skipIf(!fs.existsSync(REAL_LOGS) && !process.env.CI)('on real logs', ()
       .split('\n')
       .map((line) => line.split(/ +/))
     const output = headings.indexOf('OUTPUT')
-    expect(rows.map((fields) => [fields[0], Number(fields[output])])).toEqual(
-      parseLines(piped('stats', '--json')).map(({ name, usage }) => [name, usage.outputTokens]),
+    expect(rows.map((fields) => [fields[0], Number(fields[output])]).toSorted()).toEqual(
+      parseLines(piped('stats', '--json'))
+        .map(({ name, usage }) => [name, usage.outputTokens])
+        .toSorted(),
     )
     const listed = piped('ls').trimEnd().split('\n').slice(1)
     expect(listed.map((line) => line.split(/ +/).slice(0, 2)).toSorted()).toEqual(

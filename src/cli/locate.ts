@@ -6,7 +6,7 @@ import { DslError, orElse } from '../model/errors.ts'
 import { checkSessionId } from '../model/ids.ts'
 import type { Store } from '../store/store.ts'
 import { note } from './notes.ts'
-import { type Common, personalStoreBeside, projectStore, storeAt, storeOf } from './stores.ts'
+import { type Common, mentionPersonalStore, personalStoreBeside, projectStore, storeAt, storeOf } from './stores.ts'
 
 export interface OneSession extends Common {
   session: string
@@ -51,6 +51,7 @@ export async function locate(args: Common, name: string): Promise<Located> {
   }
   const store = await storeOf(args)
   const id = idIn(store, name)
+  if (id && name === 'last' && !id.startsWith(name)) await mentionPersonalStore(args, store)
   if (id) return { store, id }
   const personal = await personalStoreBeside(args, store)
   const personalId = personal && idIn(personal, name)

@@ -4,7 +4,9 @@ import { DslError, expected } from '../model/errors.ts'
 import { type Command, commandNamed, nameOf } from './command.ts'
 import { COMMANDS, COMMON_OPTIONS } from './commands.ts'
 import { overview } from './help.ts'
-import { complain, paged, watchOutput, write } from './output.ts'
+import { noteError } from './notes.ts'
+import { paged, watchOutput, write } from './output.ts'
+import type { Common } from './stores.ts'
 
 const USAGE_CODES = new Set([
   'USAGE',
@@ -82,13 +84,13 @@ export async function main(argv: string[], version: string): Promise<number> {
     const command = commandNamed(COMMANDS, String(args._[0]))
     if (!command || args.help || args.version) return 0
     refuseOddValues(args, command)
-    const { run } = await command.load()
+    const [{ run }, { warningOfNewStore }] = await Promise.all([command.load(), import('./stores.ts')])
     const start = (): Promise<number | void> => run({ ...args, personalUse: command.personalUse } as never)
     const isPaged = args.pager && (typeof command.paged === 'function' ? command.paged(args) : command.paged)
-    return (await (isPaged ? paged(start) : start())) ?? 0
+    return (await warningOfNewStore(args as Common, () => (isPaged ? paged(start) : start()))) ?? 0
   } catch (error) {
     const { code, message } = expected(error)
-    complain(message)
+    noteError(message)
     return USAGE_CODES.has(code) ? 2 : 1
   }
 }

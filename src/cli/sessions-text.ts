@@ -1,6 +1,6 @@
 // The table of sessions that `ls` prints.
 import { oneLine } from '../model/inert.ts'
-import { dayOf } from '../model/words.ts'
+import { dayOf, baseName } from '../model/words.ts'
 import { sessionTree } from '../query/session-tree.ts'
 import type { SessionSummary } from '../store/listing.ts'
 import { knownTime } from '../trajectory/parts.ts'
@@ -62,7 +62,7 @@ function columnsOf(shortId: (id: string) => string): Column<Row>[] {
     },
     {
       heading: 'PROJECT',
-      cell: ({ project = '' }) => preview(project.split(/[\\/]/).findLast(Boolean) ?? project),
+      cell: ({ project = '' }) => preview(baseName(project)),
       pipedCell: ({ project = '' }) => oneLine(project),
       minWidth: 10,
       maxWidth: 16,

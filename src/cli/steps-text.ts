@@ -1,6 +1,6 @@
 // The outline of a run as a table for a terminal.
 import { inert } from '../model/inert.ts'
-import { counted } from '../model/words.ts'
+import { baseName, counted, withShortPaths } from '../model/words.ts'
 import {
   type AnswerRow,
   type CallRow,
@@ -16,6 +16,8 @@ import { type Column, preview, table } from './table.ts'
 import { shortened } from './transcript-text.ts'
 
 type StepRow = CallRow | AnswerRow
+
+const SUBJECT_CELLS = 160
 
 const OUTCOME_COLOURS = { ok: colour.dim, failed: colour.red, running: colour.yellow, none: colour.yellow }
 
@@ -35,17 +37,19 @@ function changesCell(row: StepRow): string {
   const { path, status } = files[0]!
   const binary = files.every((file) => file.binary) || undefined
   const counts = countsText({ path, status, binary, added: sum('added'), removed: sum('removed') })
-  const name = action === 'edit' ? '' : path.split(/[\\/]/).at(-1)
+  const name = action === 'edit' ? '' : baseName(path)
   const place = files.length > 1 ? counted(files.length, 'file') : name
   const doubt = files.some(({ byStep }) => byStep) && '(step)'
   return preview([counts, doubt, place].filter(Boolean).join(' '))
 }
 
 function columnsFor(cwd: string | undefined): Column<StepRow>[] {
+  const subjectOf = (row: StepRow): string =>
+    preview(row.kind === 'call' ? withoutDirectory(row.subject, cwd) : row.text, SUBJECT_CELLS)
   return [
     { cell: ({ step }) => colour.dim(step) },
     { cell: (row) => (row.kind === 'call' ? preview(row.tool) : colour.blue('answer')), minWidth: 11, maxWidth: 16 },
-    { cell: (row) => preview(row.kind === 'call' ? withoutDirectory(row.subject, cwd) : row.text), minWidth: 24 },
+    { cell: (row) => withShortPaths(subjectOf(row)), pipedCell: subjectOf, minWidth: 24 },
     { cell: outcomeCell },
     { cell: changesCell, minWidth: 10, maxWidth: 22 },
   ]

@@ -4,9 +4,10 @@ import { resolve } from 'node:path'
 import { pendingDirOf } from '../io/user-dirs.ts'
 import { DslError, rethrowIfBug } from '../model/errors.ts'
 import { shellWord } from '../model/inert.ts'
+import { counted } from '../model/words.ts'
 import { nearestStore, openAt, openPersonalStore, openStore, type Store, type StoreOptions } from '../store/store.ts'
 import type { PersonalUse } from './command.ts'
-import { noteWarning } from './notes.ts'
+import { note, noteWarning } from './notes.ts'
 
 /** The options that every command takes. */
 export interface Common {
@@ -64,6 +65,27 @@ export async function personalStoreBeside(args: Common, store: Store): Promise<S
     rethrowIfBug(error)
     return undefined
   }
+}
+
+/** For an answer that covers one whole store, and so may be taken to cover all of the user's sessions. */
+export async function mentionPersonalStore(args: Common, covered: Store): Promise<void> {
+  const personal = args.json ? undefined : await personalStoreBeside(args, covered)
+  const here = new Set(personal && covered.ids())
+  const more = personal?.ids().filter((id) => !here.has(id)).length
+  if (more) note(`Your personal store has ${counted(more, 'more session')}. For those, add --personal.`)
+}
+
+/** Runs a command, and warns if it has made a `.dsl` that takes the place of the personal store from now on. */
+export async function warningOfNewStore<T>(args: Common, command: () => Promise<T>): Promise<T> {
+  const mayMakeOne = !namesStore(args) && !existsSync(nearestStore())
+  const result = await command()
+  if (!mayMakeOne || !existsSync(nearestStore())) return result
+  const made = await projectStore(args)
+  if (await personalStoreBeside(args, made))
+    noteWarning(
+      `${made.dir} is a new store. Here and below, commands now use it, and your personal store only with --personal.`,
+    )
+  return result
 }
 
 /** The stores in which a command looks for a session. */

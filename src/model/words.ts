@@ -1,4 +1,4 @@
-// A count, a duration and a day in words, as both the CLI and the page give them.
+// A count, a duration, a day and a path in words, as both the CLI and the page give them.
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
 }
@@ -31,3 +31,16 @@ export function dayOf(time: number): string {
 
 /** Stands for a name that the log does not give. */
 export const UNKNOWN = '(unknown)'
+
+/** The last part of a path from any system. */
+export function baseName(path: string): string {
+  return path.split(/[\\/]/).findLast(Boolean) ?? path
+}
+
+/** All but the last two parts of a long path. */
+const PATH_START = /(?<![^\s"'=])(?:\/[^\s/]+){3,}(?=(?:\/[^\s/]+){2})/g
+
+/** In a short line, a path's end says more than its start. */
+export function withShortPaths(text: string): string {
+  return text.replace(PATH_START, '…')
+}

@@ -2,7 +2,7 @@
 import { resolve } from 'node:path'
 import { nodeDisk } from '../io/node-disk.ts'
 import { DslError } from '../model/errors.ts'
-import { dayOf } from '../model/words.ts'
+import { dayOf, baseName } from '../model/words.ts'
 import type { SessionSummary } from '../store/listing.ts'
 import { projectKey } from '../store/projects.ts'
 import type { Provenance } from '../store/traces.ts'
@@ -13,7 +13,7 @@ export interface Selection {
   since?: string
   /** A day in the same forms. It counts to that day's end. */
   until?: string
-  /** A directory. Sessions that ran below it count too. */
+  /** A directory. Sessions that ran below it count too. If no such directory is here, it may be a project's name, as `ls` shows it. */
   project?: string
   agent?: string
 }
@@ -60,8 +60,9 @@ export function selectorOf({ project, agent }: Selection): (session: Provenance)
     project === undefined
       ? undefined
       : [project, resolve(project), nodeDisk.realPath(project) ?? project].map(projectKey)
+  const name = project !== undefined && !nodeDisk.realPath(project) ? project : undefined
   const isInside = (path: string | undefined): boolean =>
-    !dirs || dirs.some((dir) => path !== undefined && projectKey(path).startsWith(dir))
+    !dirs || (path !== undefined && (baseName(path) === name || dirs.some((dir) => projectKey(path).startsWith(dir))))
   return (session) =>
     isInside(session.project) && (agent === undefined || session.agent === agent.replace(/^claude$/, 'claude-code'))
 }

@@ -40,3 +40,9 @@ export function costText({ cost, unpricedCalls, unpricedTiers }: Cost): string {
   const digits = cost < 0.1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 }
   return `${unpricedCalls || unpricedTiers ? '>' : '~'}$${cost.toLocaleString('en-US', digits)}`
 }
+
+/** The same for a column, in which the digits of less than a cent would take the room. */
+export function roughCostText(cost: Cost): string {
+  const isTiny = cost.cost !== undefined && cost.cost < 0.01 && !cost.unpricedCalls && !cost.unpricedTiers
+  return isTiny ? '<$0.01' : costText(cost)
+}

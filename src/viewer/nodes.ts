@@ -4,6 +4,7 @@ import { argumentsOf } from '../model/arguments.ts'
 import { asText, omit } from '../model/json.ts'
 import type { LineCounts } from '../model/line-diff.ts'
 import { type ContentBlock, fieldsOf, isMedia, type Message, textIn } from '../model/messages.ts'
+import { withShortPaths } from '../model/words.ts'
 import type { Tokens } from '../trajectory/usage.ts'
 
 export type NodeKind =
@@ -73,14 +74,6 @@ export function previewOf(text: string): string {
     .replace(/\s+/g, ' ')
     .trim()
     .slice(0, PREVIEW_CHARS)
-}
-
-/** All but the last two parts of a long path. */
-const PATH_START = /(?<![^\s"'=])(?:\/[^\s/]+){3,}(?=(?:\/[^\s/]+){2})/g
-
-/** In a short line, a path's end says more than its start. */
-export function withShortPaths(text: string): string {
-  return text.replace(PATH_START, '…')
 }
 
 /** The values say more in a short line than the JSON around them. */

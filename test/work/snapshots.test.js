@@ -395,3 +395,12 @@ describe('a fixture with files', () => {
     })
   })
 })
+
+test("a fixture's text does not call a file private whose content a later step has put into the log", async () => {
+  const host = await project()
+  host.write({ 'diary.txt': 'Dear diary\n', 'other.txt': 'Untouched\n' })
+  await host.record(['true', 'mv diary.txt moved.txt'])
+  const text = host.read('fixtures/work/transcript.txt')
+  expect(text).toContain('diary.txt (untracked, and in the log since the run changes or names it)')
+  expect(text).toContain('other.txt (by name only')
+})

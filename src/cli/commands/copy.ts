@@ -2,7 +2,8 @@
 import { writeText } from '../../export/fixture-text.ts'
 import { counted } from '../../model/words.ts'
 import { locate, locateExact, type OneSession } from '../locate.ts'
-import { printJsonLines, tell } from '../output.ts'
+import { note } from '../notes.ts'
+import { printJsonLines } from '../output.ts'
 import { exitOnSignals } from '../signals.ts'
 
 export async function run(args: OneSession & { new: string }): Promise<void> {
@@ -13,5 +14,5 @@ export async function run(args: OneSession & { new: string }): Promise<void> {
   await writeText(target.store, target.id)
   if (args.json) await printJsonLines(copies)
   for (const { id, from, events } of copies)
-    tell(`Copied ${from} to ${id} in ${target.store.dir}: ${counted(events, 'event')}.`)
+    note(`Copied ${from} to ${id} in ${target.store.dir}: ${counted(events, 'event')}.`)
 }

@@ -1,6 +1,7 @@
 // `dsl fork`
 import type { MidTurn } from '../../model/events.ts'
 import { locate, type OneSession } from '../locate.ts'
+import { note } from '../notes.ts'
 import { goOnAdvice, midTurnNotice } from '../notices.ts'
 import { printJsonLines, printLines, tell } from '../output.ts'
 
@@ -10,6 +11,6 @@ export async function run(args: OneSession & { child?: string; at?: string; midT
   await child.close()
   const { parent, boundary, midTurn } = child.writer.fork!
   await (args.json ? printJsonLines([{ id: child.id, parent, boundary, midTurn }]) : printLines([child.id]))
-  tell(`Forked ${id} at seq ${boundary}.${midTurnNotice(midTurn)}`)
+  note(`Forked ${id} at seq ${boundary}.${midTurnNotice(midTurn)}`)
   tell(goOnAdvice(store, child.id))
 }

@@ -9,7 +9,7 @@ import { shortIds } from '../../store/short-ids.ts'
 import { locateAll } from '../locate.ts'
 import { noteError } from '../notes.ts'
 import { colour, printJsonLines, printLines, readerGone } from '../output.ts'
-import type { Common } from '../stores.ts'
+import { type Common, mentionPersonalStore } from '../stores.ts'
 import { preview, rowFormatter, screenWidth, terminalWidth } from '../table.ts'
 import { patternOf } from '../values.ts'
 
@@ -74,5 +74,6 @@ export async function run(
   }
   const shortId = shortIds(store.ids())
   await (args.json ? printJsonLines(hits(() => (hit) => hit)) : printLines(hits((id) => hitFormatter(id, shortId))))
+  if (isWholeStore) await mentionPersonalStore(args, store)
   return found && !failed ? 0 : 1
 }

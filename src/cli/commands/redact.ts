@@ -2,7 +2,8 @@
 import { redact } from '../../export/redact.ts'
 import { counted } from '../../model/words.ts'
 import { locate, locateExact, type OneSession } from '../locate.ts'
-import { printJsonLines, printLines, tell } from '../output.ts'
+import { note } from '../notes.ts'
+import { printJsonLines, printLines } from '../output.ts'
 import { exitOnSignals } from '../signals.ts'
 import { patternOf } from '../values.ts'
 
@@ -15,7 +16,7 @@ export async function run(args: OneSession & { new: string; pattern?: string[] }
     patterns: args.pattern?.map((text) => patternOf(text)),
   })
   await (args.json ? printJsonLines([result]) : printLines(result.placeholders))
-  tell(
+  note(
     `Wrote ${result.id} in ${target.store.dir}, with ${counted(result.placeholders.length, 'placeholder')}. Read it before you share it: a secret in prose or in an encoding is not found.`,
   )
 }

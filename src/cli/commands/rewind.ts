@@ -1,6 +1,7 @@
 // `dsl rewind`
 import type { MidTurn } from '../../model/events.ts'
 import { locate, type OneSession } from '../locate.ts'
+import { note } from '../notes.ts'
 import { goOnAdvice, midTurnNotice } from '../notices.ts'
 import { printJsonLines, tell } from '../output.ts'
 
@@ -12,7 +13,7 @@ export async function run(args: OneSession & { to: string; midTurn: MidTurn }): 
   const reopening = session.openTurn ? ' --mid-turn continue' : ''
   const { seq, data } = await session.rewind(args.to, { midTurn: args.midTurn }).finally(() => session.close())
   if (args.json) await printJsonLines([{ id, ...data, back: seq - 1 }])
-  tell(`Rewound ${id} to seq ${data.to}.${midTurnNotice(data.midTurn)}`)
+  note(`Rewound ${id} to seq ${data.to}.${midTurnNotice(data.midTurn)}`)
   tell(goOnAdvice(store, id))
   tell(`The way back: dsl rewind ${store.pathOf(id)} --to ${seq - 1}${reopening}`)
 }

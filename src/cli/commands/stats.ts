@@ -4,14 +4,14 @@ import { stats, type StatsOptions } from '../../query/stats.ts'
 import type { Stats } from '../../query/tally.ts'
 import { shortIds } from '../../store/short-ids.ts'
 import type { Store } from '../../store/store.ts'
-import { costText } from '../../trajectory/cost.ts'
+import { costText, roughCostText } from '../../trajectory/cost.ts'
 import { totalTokens } from '../../trajectory/usage.ts'
 import { COUNT, DURATION, figureColumn, fromHome } from '../cells.ts'
 import { locateAll } from '../locate.ts'
 import { note, noteError } from '../notes.ts'
 import { printJsonLines, printLines } from '../output.ts'
 import { tellOfMissingPrices } from '../price-hint.ts'
-import type { Common } from '../stores.ts'
+import { type Common, mentionPersonalStore } from '../stores.ts'
 import { type Column, table, terminalWidth } from '../table.ts'
 
 type Grouping = NonNullable<StatsOptions['by']>
@@ -19,7 +19,7 @@ type Grouping = NonNullable<StatsOptions['by']>
 const figure = figureColumn<Stats>
 
 const MAIN_COLUMNS: Column<Stats>[] = [
-  { heading: 'COST', cell: costText, align: 'right' },
+  { heading: 'COST', cell: roughCostText, pipedCell: costText, align: 'right' },
   figure('TOKENS', COUNT, ({ usage }) => totalTokens(usage)),
   figure('CALLS', COUNT, (row) => row.modelCalls, 11),
   figure('MODEL-TIME', DURATION, (row) => row.modelMs, 10),
@@ -68,10 +68,15 @@ export async function run(
   const sessions = args.sessions.length > 0 ? ids : undefined
   const { rows, total } = await stats(store, { ...args, sessions, onError })
   if (args.json) await printJsonLines([...rows, { ...total, total: true }])
-  else await printLines(table(columnsFor(args.by, store), [...rows, total]))
+  else
+    await printLines(table(columnsFor(args.by, store), [...(args.by === 'session' ? rows.toReversed() : rows), total]))
+  if (!sessions) await mentionPersonalStore(args, store)
   if (args.json || args.by === 'tool') return exitCode
+  const inherited = totalTokens(total.inheritedUsage)
   const remarks = [
     total.cost && 'Costs are estimates.',
+    inherited > 0 &&
+      `The figures leave out ${COUNT.rounded(inherited)} inherited tokens, which a parent, an original or a recording paid for.`,
     terminalWidth() && 'A pipe or --json gets every column, unrounded.',
   ]
   if (remarks.some(Boolean)) note(remarks.filter(Boolean).join(' '))

@@ -6,8 +6,8 @@ import { type CallDiff, diffsOf } from '../../actions/call-diff.ts'
 import type { SessionEventMap } from '../../model/events.ts'
 import { hunksOf } from '../../model/line-diff.ts'
 import { type Message, textOf, type ToolCall } from '../../model/messages.ts'
+import { resultOutcome } from '../../trajectory/call-text.ts'
 import { anyOf } from '../hits.ts'
-import { outcomeIn } from '../tool-text.ts'
 import { Folded } from './containers.tsx'
 import { Blocks, Fields, Note, Text } from './content.tsx'
 import { FileDiff, Hunks } from './file-diff.tsx'
@@ -86,7 +86,10 @@ export function ResultContent({
   call: ToolCall
   message: Message
 }): JSX.Element {
-  const { output, exitCodes, isRunning, isTruncated, notes } = useMemo(() => outcomeIn(call, message), [call, message])
+  const { output, exitCodes, isRunning, isTruncated, notes } = useMemo(
+    () => resultOutcome(call, message),
+    [call, message],
+  )
   const text = textOf(message.content)
   const others = message.content.filter(({ type }) => type !== 'text')
   const facts = joined(

@@ -2,7 +2,7 @@
 import type { JSX } from 'preact'
 import { counted } from '../../../model/words.ts'
 import { lastActivity } from '../../../query/session-tree.ts'
-import { addCosts, type Cost, costText } from '../../../trajectory/cost.ts'
+import { addCosts, type Cost, roughCostText } from '../../../trajectory/cost.ts'
 import { classes } from '../format.ts'
 import { Marked } from '../marked.tsx'
 import type { Line } from './lines.ts'
@@ -30,7 +30,7 @@ export function ColumnHeadings({ hasCosts }: { hasCosts: boolean }): JSX.Element
 
 function shortCost(cost: Cost): string {
   if (cost.cost === undefined) return cost.unpricedCalls ? 'no price' : ''
-  return cost.cost < 0.01 && !cost.unpricedCalls && !cost.unpricedTiers ? '<$0.01' : costText(cost)
+  return roughCostText(cost)
 }
 
 function SessionCells({ line: { session, subagents }, projects, costs, uncounted }: Props): JSX.Element {
