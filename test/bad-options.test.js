@@ -1,11 +1,10 @@
 // A port or a store that cannot be used.
 import { once } from 'node:events'
-import fs from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { openStore, serveReplay } from '../src/index.ts'
-import { dsl, scriptedSession, tempDir, tempStore, writeLines } from './support/index.js'
+import { BIN, dsl, run, scriptedSession, tempDir, tempStore, writeLines } from './support/index.js'
 
 async function busyPort() {
   const server = createServer()
@@ -20,9 +19,11 @@ async function storeWithRun() {
   return store
 }
 
-const UNPRIVILEGED_START = '/proc/sys/net/ipv4/ip_unprivileged_port_start'
-const mayUseAnyPort =
-  process.getuid?.() === 0 || !fs.existsSync(UNPRIVILEGED_START) || Number(fs.readFileSync(UNPRIVILEGED_START)) <= 1
+/** Runs a program with a loopback of its own, on which it may not use the low ports even if the tests run as root. */
+const unprivileged = (...command) =>
+  run('unshare', ['-rn', 'sh', '-c', 'ip link set lo up && exec unshare -U "$@"', '--', ...command], {
+    timeout: 20_000,
+  })
 
 describe.each(['view --no-open', 'replay run --serve'])('dsl %s', (command) => {
   const withPort = async (port) =>
@@ -37,8 +38,9 @@ describe.each(['view --no-open', 'replay run --serve'])('dsl %s', (command) => {
     })
   })
 
-  test.skipIf(mayUseAnyPort)('says that its port is not allowed', async () => {
-    expect((await withPort(1)).stderr).toContain('error: port 1 may not be used by this user.')
+  test.skipIf(unprivileged('true').status !== 0 && !process.env.CI)('says that its port is not allowed', async () => {
+    const args = [...command.split(' '), '--port', '1', '--store', (await storeWithRun()).dir]
+    expect(unprivileged(process.execPath, BIN, ...args).stderr).toContain('error: port 1 may not be used by this user.')
   })
 })
 

@@ -251,7 +251,7 @@ test('the advice for an empty store fills that store', async () => {
 
 test('--project takes the name that ls shows, and stats says what it leaves out as inherited', async () => {
   const store = await tempStore()
-  const lines = [claude.user('u', null, 'go', { cwd: '/work/git-sync' }), claude.says('a', 'u', 'm', 'done')]
+  const lines = [claude.user('u', null, 'go', { cwd: '/srv/git-sync' }), claude.says('a', 'u', 'm', 'done')]
   await importFiles(store, [writeLines(join(tempDir(), 'main.jsonl'), lines)])
   const listed = (project) => parseLines(dsl(store, ['ls', '--project', project, '--json']).stdout).map(({ id }) => id)
   expect(listed('git-sync')).toEqual(['main'])

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { openStore, recordCommand, replayCommand } from '../../dist/index.js'
 import { FileRecorder } from '../../dist/replay/file-recorder.js'
+import { StoreQueries } from '../../dist/viewer/store-queries.js'
 import { bytesIn, DSL, elapsed, here, median, remove, WORK } from './measure.js'
 import { digits, row, table, time } from './report.js'
 
@@ -153,6 +154,23 @@ export async function files() {
   )
 }
 
+/** How long the viewer's server takes for the list of Changes, and then for one file's diff. */
+async function changesInViewer(store, session, env) {
+  const [lists, diffs] = [[], []]
+  const timed = async (times, action) => {
+    const started = performance.now()
+    const result = await action()
+    times.push(performance.now() - started)
+    return result
+  }
+  while (lists.length < 3) {
+    const queries = new StoreQueries(store, { cwd, env })
+    const { steps } = await timed(lists, () => queries.changes(session))
+    await timed(diffs, () => queries.hunks({ session, seq: steps[150].seq }, steps[150].files[0].path))
+  }
+  return { "The viewer's list of Changes": median(lists), 'One diff in it': median(diffs) }
+}
+
 /** The commands that go back, on a run of 300 steps of which each changes a file. Step 200 writes what the check looks for. */
 export async function back() {
   await makeProject()
@@ -195,4 +213,6 @@ export async function back() {
     timed(() => git('worktree', 'add', '-qf', '--detach', out)),
     '',
   )
+  const [recorded, imported] = [await changesInViewer(store, 'run', env), await changesInViewer(store, 'imported', env)]
+  for (const name in recorded) row(name, time(recorded[name]), time(imported[name]))
 }
