@@ -2,7 +2,7 @@
 import type { JSX } from 'preact'
 import { counted } from '../../../model/words.ts'
 import { lastActivity } from '../../../query/session-tree.ts'
-import { addCosts, type Cost, roughCostText } from '../../../trajectory/cost.ts'
+import { addCosts, type Cost, costText, roughCostText } from '../../../trajectory/cost.ts'
 import { classes } from '../format.ts'
 import { Marked } from '../marked.tsx'
 import type { Line } from './lines.ts'
