@@ -1,7 +1,7 @@
 // Hides each full copy of a file in other people's logs in turn, and rebuilds it from the rest of its log.
 import { expect } from 'vitest'
-import { withLf } from '../../src/actions/text-edits.ts'
 import { importFiles } from '../../src/index.ts'
+import { withLf } from '../../src/model/line-diff.ts'
 import { gatherEvidence } from '../../src/workspace/rebuild/evidence.ts'
 import { momentsOf } from '../../src/workspace/rebuild/moments.ts'
 import { textOfVersion, timelineOf } from '../../src/workspace/rebuild/timeline.ts'

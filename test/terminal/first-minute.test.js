@@ -2,9 +2,9 @@
 import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
-import { COMMANDS } from '../src/cli/commands.ts'
-import { diff, importFiles, openStore, stats } from '../src/index.ts'
-import { writeAgentLog } from './bench/agent-logs.js'
+import { COMMANDS } from '../../src/cli/commands.ts'
+import { diff, importFiles, openStore, stats } from '../../src/index.ts'
+import { writeAgentLog } from '../bench/agent-logs.js'
 import {
   BIN,
   commitAll,
@@ -19,8 +19,8 @@ import {
   tempStore,
   text,
   writeLines,
-} from './support/index.js'
-import { claude, pi } from './support/other-logs.js'
+} from '../support/index.js'
+import { claude, pi } from '../support/other-logs.js'
 
 const NO_VARIABLES = {
   CLAUDE_CONFIG_DIR: '',

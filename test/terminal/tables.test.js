@@ -3,11 +3,11 @@ import fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { openStore } from '../src/index.ts'
-import { compactNumber, roughDuration } from '../src/model/words.ts'
-import { shortIds } from '../src/store/short-ids.ts'
-import { BIN, dsl, parseLines, REAL_LOGS, run, scriptedSession, tempDir, tempStore } from './support/index.js'
-import { onTerminal } from './support/pty.js'
+import { openStore } from '../../src/index.ts'
+import { compactNumber, roughDuration } from '../../src/model/words.ts'
+import { shortIds } from '../../src/store/short-ids.ts'
+import { BIN, dsl, parseLines, REAL_LOGS, run, scriptedSession, tempDir, tempStore } from '../support/index.js'
+import { onTerminal } from '../support/pty.js'
 
 const HOMES = {
   'claude-code': '.claude/projects/p',

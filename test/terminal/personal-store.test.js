@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
-import { importFiles, openStore, record, stats } from '../src/index.ts'
+import { importFiles, openStore, record, stats } from '../../src/index.ts'
 import {
   BIN,
   commitAll,
@@ -17,8 +17,8 @@ import {
   tempDir,
   tempStore,
   writeLines,
-} from './support/index.js'
-import { claude, codex } from './support/other-logs.js'
+} from '../support/index.js'
+import { claude, codex } from '../support/other-logs.js'
 
 const DSH_LOG = join(ROOT, 'fixtures/dsh/session.jsonl')
 const UNSET = ['XDG_DATA_HOME', 'CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'DSH_HOME', 'OPENCODE_DB', 'PI_CODING_AGENT_DIR']

@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { BIN, dsl, hasProgram, run, tempStore } from './support/index.js'
+import { BIN, dsl, hasProgram, run, tempStore } from '../support/index.js'
 
 const numbered = (count) => Array.from({ length: count }, (_, at) => `line ${at + 1}`).join('\n')
 
