@@ -1,17 +1,17 @@
 // Changed files and patches, as text for a terminal.
 import type { ChangedFile, ChangingCall, FileChange, StepChanges } from '../index.ts'
 import { inert } from '../model/inert.ts'
+import { STATUS_LETTERS } from '../model/words.ts'
 import { colour } from './output.ts'
 import { type Column, preview, table } from './table.ts'
 
-const LETTERS = { added: 'A', modified: 'M', deleted: 'D', renamed: 'R' }
 /** A cut in the middle keeps the letter and the file's own name. */
 const NAME_LAYOUT = { minWidth: 32, cutAt: 'middle' } as const
 
 const pathText = (path: string): string => inert(path).replaceAll('\n', '\\n').replaceAll('\t', '\\t')
 
 export function nameText({ status, path, from }: FileChange): string {
-  return `${LETTERS[status]} ${from ? `${pathText(from)} -> ` : ''}${pathText(path)}`
+  return `${STATUS_LETTERS[status]} ${from ? `${pathText(from)} -> ` : ''}${pathText(path)}`
 }
 
 export function countsText({ added, removed, binary, label }: FileChange): string {

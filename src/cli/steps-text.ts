@@ -1,5 +1,6 @@
 // The outline of a run as a table for a terminal.
 import { inert } from '../model/inert.ts'
+import { sumCounts } from '../model/line-diff.ts'
 import { baseName, counted, withShortPaths } from '../model/words.ts'
 import {
   type AnswerRow,
@@ -30,13 +31,9 @@ function outcomeCell(row: StepRow): string {
 function changesCell(row: StepRow): string {
   if (row.kind !== 'call' || row.files.length === 0) return ''
   const { files, action } = row
-  const sum = (side: 'added' | 'removed'): number | undefined => {
-    const counts = files.filter(({ binary }) => !binary).map((file) => file[side])
-    return counts.includes(undefined) ? undefined : counts.reduce((total: number, count) => total + count!, 0)
-  }
   const { path, status } = files[0]!
   const binary = files.every((file) => file.binary) || undefined
-  const counts = countsText({ path, status, binary, added: sum('added'), removed: sum('removed') })
+  const counts = countsText({ path, status, binary, ...sumCounts(files.filter((file) => !file.binary)) })
   const name = action === 'edit' ? '' : baseName(path)
   const place = files.length > 1 ? counted(files.length, 'file') : name
   const doubt = files.some(({ byStep }) => byStep) && '(step)'

@@ -9,7 +9,7 @@ import { isBlobRef } from '../model/messages.ts'
 import { CONTINUED_TYPE } from '../model/recording.ts'
 import { detourAt, detoursIn, mayStartDetour, reopening, withoutDetours } from './detours.ts'
 import { compareLines, firstOwnLineSeq, isEditedOutsideEvents } from './edits.ts'
-import { grafted } from './graft.ts'
+import { rebased } from './rebase.ts'
 import { overlapOf, type Start } from './overlap.ts'
 import { Renumbering } from './renumber.ts'
 import { isName } from './signs.ts'
@@ -156,7 +156,7 @@ function bySigns(id: string, snapshot: StoredSnapshot, source: SourceSession, st
     const reopeners = detour ? reopening(detour) : []
     const stored = withoutDetours(snapshot.read(0, shared - 1), detours)
     yield* reopeners
-    yield* grafted(stored, source.events(pauses), overlap, shared + reopeners.length)
+    yield* rebased(stored, source.events(pauses), overlap, shared + reopeners.length)
   }
   return { id, snapshot, ...overlap, shared, keepsSeqs: false, rest }
 }

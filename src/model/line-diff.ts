@@ -47,11 +47,15 @@ function countPair({ before, after }: TextPair): LineCounts {
   return { added: sum('added'), removed: sum('removed') }
 }
 
-export function countLines(pairs: readonly TextPair[]): LineCounts {
-  const counts = pairs.map(countPair)
+/** A side's sum is known only if each of its counts is. */
+export function sumCounts(counts: readonly LineCounts[]): LineCounts {
   const sum = (side: keyof LineCounts): number | undefined =>
     counts.every((one) => one[side] !== undefined) ? counts.reduce((total, one) => total + one[side]!, 0) : undefined
   return { added: sum('added'), removed: sum('removed') }
+}
+
+export function countLines(pairs: readonly TextPair[]): LineCounts {
+  return sumCounts(pairs.map(countPair))
 }
 
 /** Texts that differ in too many lines make one hunk, which removes all of the first and adds all of the second. */

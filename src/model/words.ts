@@ -44,3 +44,6 @@ const PATH_START = /(?<![^\s"'=])(?:\/[^\s/]+){3,}(?=(?:\/[^\s/]+){2})/g
 export function withShortPaths(text: string): string {
   return text.replace(PATH_START, '…')
 }
+
+/** git's letter for what has become of a file. */
+export const STATUS_LETTERS = { added: 'A', modified: 'M', deleted: 'D', renamed: 'R' }

@@ -1,5 +1,5 @@
 // The store: create, open, read, fork, copy and remove the sessions of one directory.
-import { basename, dirname, join, resolve } from 'node:path'
+import { basename, resolve } from 'node:path'
 import { turnClosers } from '../fold/closers.ts'
 import type { Disk } from '../io/disk.ts'
 import { loadXxhash } from '../io/hash.ts'
@@ -14,7 +14,7 @@ import { Session } from '../log/session.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import { StoredSnapshot } from '../log/stored-snapshot.ts'
 import type { Writer } from '../log/writer.ts'
-import { DslError, orElse } from '../model/errors.ts'
+import { DslError } from '../model/errors.ts'
 import type { EventDraft, MidTurn } from '../model/events.ts'
 import type { SessionHeader, SessionMeta } from '../model/header.ts'
 import { checkSessionId, isSessionId, suffixedId } from '../model/ids.ts'
@@ -42,6 +42,7 @@ import type { Position } from '../trajectory/position.ts'
 import { type Copied, copySessions } from './copy.ts'
 import { Draft } from './draft.ts'
 import { listSessions, newestOf, type SessionSummary } from './listing.ts'
+import { defaultStore, foundByItself, isPersonalStore } from './location.ts'
 import { PendingRecording, recoverRecordings } from './pending.ts'
 import { type Removal, removeSessions } from './remove.ts'
 import { idsShortenedTo } from './short-ids.ts'
@@ -339,31 +340,6 @@ export class Store {
       remedy: 'Fork it in its own store. To bring it here, use copy(id, newId, { to }) on that store.',
     })
   }
-}
-
-/** @internal The nearest `.dsl` upward, or else the one that a first write would make here. */
-export function nearestStore(disk: Disk = nodeDisk): string {
-  for (let dir = process.cwd(); ; dir = dirname(dir)) {
-    if (disk.stat(join(dir, '.dsl'))?.isDirectory) return join(dir, '.dsl')
-    if (dirname(dir) === dir) return '.dsl'
-  }
-}
-
-function defaultStore(disk: Disk): string {
-  return process.env.DSL_STORE || nearestStore(disk)
-}
-
-/** Returns the root, if a command here finds it. `DSL_STORE` may be set for one command only, so that must not matter. */
-function foundByItself(root: string, disk: Disk): string | undefined {
-  const isFound = (): boolean => [defaultStore(disk), nearestStore(disk)].every((dir) => resolve(dir) === root)
-  return basename(root) === '.dsl' && orElse(isFound, false) ? root : undefined
-}
-
-/** @internal Whether a directory is the personal store, under its own name or through a link. */
-export function isPersonalStore(dir: string, env = process.env, disk: Disk = nodeDisk): boolean {
-  const [one, personal] = [resolve(dir), personalStoreOf(env)]
-  const idOf = (path: string): string | undefined => orElse(() => disk.stat(path)?.id, undefined)
-  return one === personal || (idOf(personal) !== undefined && idOf(personal) === idOf(one))
 }
 
 /** A warning is given in the middle of a write, which the listener's own fault must not stop. */

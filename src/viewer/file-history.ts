@@ -1,6 +1,6 @@
 // Follows each file through the steps of a run, across renames, and sums up its changes.
 import { addTo, omit } from '../model/json.ts'
-import type { DiffHunk, LineCounts } from '../model/line-diff.ts'
+import { type DiffHunk, sumCounts } from '../model/line-diff.ts'
 import type { FileChange } from '../model/workspace.ts'
 import type { ListedFile } from '../workspace/changes.ts'
 
@@ -18,11 +18,6 @@ export interface FileOfRun extends FileChange {
   diff: 'whole' | 'edits' | 'none'
 }
 
-function sumOf(changes: LineCounts[], side: keyof LineCounts): number | undefined {
-  const counts = changes.map((change) => change[side])
-  return counts.includes(undefined) ? undefined : counts.reduce((sum, count) => sum! + count!)
-}
-
 /** Several changes of one file as one, whose lines are those of each in turn. */
 function inTurn(changes: ListedFile[]): ListedFile {
   const [first, last] = [changes[0]!, changes.at(-1)!]
@@ -37,7 +32,7 @@ function inTurn(changes: ListedFile[]): ListedFile {
     return all.flat()
   }
   const calls = [...new Set(changes.flatMap((change) => change.calls))]
-  return { ...last, from, status, added: sumOf(changes, 'added'), removed: sumOf(changes, 'removed'), calls, hunks }
+  return { ...last, from, status, ...sumCounts(changes), calls, hunks }
 }
 
 function groupedBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {

@@ -10,7 +10,7 @@ import { type FilePair, isStoreFile, withinRun } from './compare-states.ts'
 import { hasContent, statusOf } from './git-diff.ts'
 import { FileHistory } from './history.ts'
 import { effectiveSeqs } from './runs.ts'
-import type { FileState, SessionFiles } from './session-files.ts'
+import { type FileState, type SessionFiles, statesOn } from './session-files.ts'
 import { FileSteps } from './steps.ts'
 
 function changeOf(pair: FilePair): FileChange {
@@ -37,12 +37,7 @@ export function loggedChanges(session: SessionFiles): StepChanges[] {
     .filter(({ run }) => run.snapshots.length > 0)
     .flatMap(({ run, through }) => {
       const history = new FileHistory(run.snapshots, (ref) => run.log.blob(ref))
-      const files = { run, history, seqs: effectiveSeqs(run) }
-      return steps.group(
-        files.seqs.flatMap((seq, position) =>
-          position === 0 || (seq <= through && path.has(seq)) ? { files, position } : [],
-        ),
-      )
+      return steps.group(statesOn(path, { run, history, seqs: effectiveSeqs(run) }, through))
     })
     .flatMap(({ answer, states }) => {
       if (!answer) return []

@@ -52,6 +52,13 @@ async function isRecordedIn({ snapshots, repository }: Run, git: Git): Promise<b
   )
 }
 
+/** A run's first state, and each later one that a path leads through up to a seq. */
+export function statesOn(path: ActivePath, files: RunFiles, through: number): FileState[] {
+  return files.seqs.flatMap((seq, position) =>
+    position === 0 || (seq <= through && path.has(seq)) ? { files, position } : [],
+  )
+}
+
 export class SessionFiles {
   readonly log: StoredSnapshot
   /** The oldest first. */
@@ -109,10 +116,7 @@ export class SessionFiles {
 
   async #statesOf({ run, through }: InheritedRun, path: ActivePath): Promise<FileState[]> {
     if (!this.#loaded.has(run)) this.#loaded.set(run, this.#load(run))
-    const files = await this.#loaded.get(run)!
-    return files.seqs.flatMap((seq, position) =>
-      position === 0 || (seq <= through && path.has(seq)) ? { files, position } : [],
-    )
+    return statesOn(path, await this.#loaded.get(run)!, through)
   }
 
   async #load(run: Run): Promise<RunFiles> {

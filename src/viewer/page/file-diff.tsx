@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from 'preact'
 import { useMemo, useState } from 'preact/hooks'
 import { inert } from '../../model/inert.ts'
 import type { DiffHunk, LineCounts } from '../../model/line-diff.ts'
-import { counted } from '../../model/words.ts'
+import { counted, STATUS_LETTERS } from '../../model/words.ts'
 import type { FileChange } from '../../model/workspace.ts'
 import { OMISSIONS } from '../../workspace/limits.ts'
 import type { DiffSource } from '../file-changes.ts'
@@ -24,8 +24,6 @@ const MAX_LINE_CHARS = 2000
 
 /** Two lines that differ in more words than this have too little in common to point the differences out. */
 const MAX_WORD_EDITS = 12
-
-const LETTERS = { added: 'A', modified: 'M', deleted: 'D', renamed: 'R' }
 
 interface Line {
   kind: 'same' | 'removed' | 'added' | 'remark' | 'gap'
@@ -139,7 +137,7 @@ export function Counts({ added, removed }: LineCounts): JSX.Element {
 export function Status({ status }: Pick<FileChange, 'status'>): JSX.Element {
   return (
     <abbr class={`status ${status}`} title={status}>
-      {LETTERS[status]}
+      {STATUS_LETTERS[status]}
     </abbr>
   )
 }

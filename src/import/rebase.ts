@@ -10,7 +10,7 @@ import type { Overlap } from './overlap.ts'
 import { UNCOUNTED } from './signs.ts'
 
 /** Follows the source's log and the session's side by side, and keeps the second in the state of the first. */
-class Graft {
+class Rebase {
   readonly theirs = new Scribe(0)
   readonly ours = new Scribe(0)
   /** The source's seqs that a rewind can go to, with ours. */
@@ -108,15 +108,15 @@ class Graft {
 }
 
 /** The events that follow the stored ones, from `nextSeq` on. `stored` has those that the overlap shares. */
-export function* grafted(
+export function* rebased(
   stored: Iterable<SessionEvent>,
   source: Iterable<SourceEvent>,
   overlap: Overlap,
   nextSeq: number,
 ): Generator<SourceEvent> {
   const { covered, pairs, unpaid, uncounted } = overlap
-  const graft = new Graft(stored, pairs, nextSeq)
-  const { ours, theirs } = graft
+  const rebase = new Rebase(stored, pairs, nextSeq)
+  const { ours, theirs } = rebase
   for (const event of source) {
     const { seq, time, line = 0, nth = 0 } = event
     for (const { bytes, mediaType } of event.blobs ?? []) ours.blob(bytes, mediaType)
@@ -125,9 +125,9 @@ export function* grafted(
       ours.note('response/side-usage', { kind: UNCOUNTED, usage: usageFrom(uncounted) })
     if (unpaid.includes(seq)) ours.add({ type: event.type, data: event.data, time, ignorable: true })
     if (seq < covered) theirs.follow(event as SessionEvent)
-    else graft.carry(event as SessionEvent)
+    else rebase.carry(event as SessionEvent)
     yield* ours.take()
   }
-  graft.catchUp(true)
+  rebase.catchUp(true)
   yield* ours.take()
 }
