@@ -1,16 +1,9 @@
 // The library.
 export * from './pure.ts'
-export { redact, type Redacted, type RedactOptions } from './export/redact.ts'
-export { repair, verify } from './fixture/checked.ts'
+export * from './on-first-use.ts'
+export type { Redacted, RedactOptions } from './export/redact.ts'
 export type { RunTrajectory, ToolCallMade } from './fixture/run.ts'
-export {
-  type RecordedTest,
-  type RecordingMode,
-  type RecordingOptions,
-  type TestRecording,
-  withRecording,
-} from './fixture/with-recording.ts'
-export { importFiles } from './import/import-files.ts'
+export type { RecordedTest, RecordingMode, RecordingOptions, TestRecording } from './fixture/with-recording.ts'
 export type { ImportOptions, ImportResult, Placed } from './import/result.ts'
 export type { Finding } from './integrity/findings.ts'
 export type { RepairReport } from './integrity/repair/report.ts'
@@ -47,7 +40,7 @@ export type { GeminiBody, GeminiPart } from './providers/gemini/body.ts'
 export type { GeminiResponse, ProviderResponse, ProviderStreamEvent, RequestBodies } from './providers/providers.ts'
 export type * from './providers/responses/body.ts'
 export type { CacheBreak, Change } from './query/changes.ts'
-export { diff, type DiffOptions } from './query/diff.ts'
+export type { DiffOptions } from './query/diff.ts'
 export type {
   Diff,
   DiffSide,
@@ -59,18 +52,18 @@ export type {
 } from './query/diff-types.ts'
 export type { Selection } from './query/selection.ts'
 export type { Cost } from './trajectory/cost.ts'
-export { stats, type StatsOptions } from './query/stats.ts'
+export type { StatsOptions } from './query/stats.ts'
 export type { Stats } from './query/tally.ts'
 export type { ReplayReport, ServedStep } from './replay/report.ts'
-export { record, type Recorder } from './replay/recorder.ts'
-export { replay, type Replayer } from './replay/replay.ts'
+export type { Recorder } from './replay/recorder.ts'
+export type { Replayer } from './replay/replay.ts'
 export type { ReplayOptions } from './replay/options.ts'
 export * from './run/index.ts'
 export type { Copied } from './store/copy.ts'
 export type { Provenance } from './store/traces.ts'
 export type { SessionSummary } from './store/listing.ts'
 export type { Removal } from './store/remove.ts'
-export { openPersonalStore, openStore, type Store, type StoreOptions } from './store/store.ts'
+export type { Store, StoreOptions } from './store/store.ts'
 export type { ModelName, Spawn } from './trajectory/marks.ts'
 export type { Attempt, Paid, Step, StepPlace, Timed, ToolRun, Totals, Turn } from './trajectory/parts.ts'
 export type { Headline } from './trajectory/standing.ts'

@@ -255,14 +255,14 @@ test(`the README's test has types and replays with vitest ${NEWEST_VITEST}, also
 test('the package is clean under publint, and holds only what runs', () => {
   const tarball = packed()
   succeed(ROOT, 'node_modules/.bin/publint', '--strict', tarball)
-  const needed = /^package\/(package\.json|README\.md|LICENSE|bin\/[\w-]+\.c?js|dist\/.*\.(js|d\.ts|css|txt))$/
+  const needed = /^package\/(package\.json|README\.md|LICENSE|bin\/[\w-]+\.c?js|dist\/.*\.(c?js|d\.ts|css|txt))$/
   const files = succeed(ROOT, 'tar', '-tzf', tarball).trim().split('\n')
   expect(files.filter((file) => !needed.test(file))).toEqual([])
 })
 
 test('the pure entry point bundles for a browser', () => {
   const { outputFiles } = buildSync({
-    entryPoints: [join(ROOT, 'dist/pure.js')],
+    entryPoints: [join(ROOT, 'dist/bundle/pure.js')],
     bundle: true,
     platform: 'browser',
     format: 'iife',

@@ -1,12 +1,12 @@
 // Parses the command line, runs the command, and turns its error into an exit code.
-import yargs, { type Argv } from 'yargs'
+import yargs, { type Arguments, type Argv } from 'yargs'
 import { DslError, expected } from '../model/errors.ts'
 import { type Command, commandNamed, nameOf } from './command.ts'
 import { COMMANDS, COMMON_OPTIONS } from './commands.ts'
 import { overview } from './help.ts'
 import { noteError } from './notes.ts'
 import { paged, watchOutput, write } from './output.ts'
-import type { Common } from './stores.ts'
+import { type Common, warningOfNewStore } from './stores.ts'
 
 const USAGE_CODES = new Set([
   'USAGE',
@@ -52,10 +52,19 @@ function refuseOddValues(args: Record<string, unknown>, { options }: Command): v
   }
 }
 
-/** Returns the exit code: 0, 1 for a fault in the data or a difference, 2 for wrong usage. */
-export async function main(argv: string[], version: string): Promise<number> {
-  watchOutput()
-  if (argv.every((word) => /^(-h|--help|help)$/.test(word))) return write(overview(COMMANDS)).then(() => 0)
+/** Carries a command's arguments out of yargs, which lays out the whole help text whenever a handler returns. */
+class Parsed {
+  readonly command: Command
+  readonly args: Arguments
+
+  constructor(command: Command, args: Arguments) {
+    this.command = command
+    this.args = args
+  }
+}
+
+/** Returns undefined if yargs has answered by itself, with the help or the version. */
+function parse(argv: string[], version: string): Parsed | undefined {
   const parser = yargs(argv)
     .scriptName('dsl')
     .parserConfiguration({
@@ -76,15 +85,34 @@ export async function main(argv: string[], version: string): Promise<number> {
     .fail((message, error) => {
       throw message ? usageError(message, commandNamed(COMMANDS, argv[0])) : error
     })
-  // The commands get no handlers: before it calls one, yargs lays out the whole help text.
   for (const command of COMMANDS)
-    parser.command([command.usage, ...(command.aliases ?? [])], command.summary, (sub) => describe(sub, command))
+    parser.command(
+      [command.usage, ...(command.aliases ?? [])],
+      command.summary,
+      (sub) => describe(sub, command),
+      (args) => {
+        throw new Parsed(command, args)
+      },
+    )
   try {
-    const args = parser.parseSync()
-    const command = commandNamed(COMMANDS, String(args._[0]))
-    if (!command || args.help || args.version) return 0
+    parser.parseSync()
+    return undefined
+  } catch (thrown) {
+    if (thrown instanceof Parsed) return thrown
+    throw thrown
+  }
+}
+
+/** Returns the exit code: 0, 1 for a fault in the data or a difference, 2 for wrong usage. */
+export async function main(argv: string[], version: string): Promise<number> {
+  watchOutput()
+  if (argv.every((word) => /^(-h|--help|help)$/.test(word))) return write(overview(COMMANDS)).then(() => 0)
+  try {
+    const parsed = parse(argv, version)
+    if (!parsed) return 0
+    const { command, args } = parsed
     refuseOddValues(args, command)
-    const [{ run }, { warningOfNewStore }] = await Promise.all([command.load(), import('./stores.ts')])
+    const { run } = await command.load()
     const start = (): Promise<number | void> => run({ ...args, personalUse: command.personalUse } as never)
     const isPaged = args.pager && (typeof command.paged === 'function' ? command.paged(args) : command.paged)
     return (await warningOfNewStore(args as Common, () => (isPaged ? paged(start) : start()))) ?? 0

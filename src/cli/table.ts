@@ -1,6 +1,6 @@
 // The one layout for all tables. On a terminal a table fits the width. In a pipe it has every column, for grep and awk.
 import truncate from 'cli-truncate'
-import stringWidth from 'string-width'
+import measure from 'string-width'
 import { oneLine } from '../model/inert.ts'
 import { colour } from './output.ts'
 
@@ -9,7 +9,10 @@ const GAP = '  '
 const DEFAULT_COLUMNS = 80
 /** Stands for an empty cell in a pipe, so that awk finds each column under the same number. */
 const EMPTY = '-'
-const ONE_CELL_EACH = /^[ -~…]*$/
+const ONE_CELL_EACH = /^[ -~…─│└├]*$/
+
+/** Measuring any other text loads Unicode's tables, which takes longer than most commands' own work. */
+const stringWidth = (text: string): number => (ONE_CELL_EACH.test(text) ? text.length : measure(text))
 
 export interface Column<Row> {
   /** A table in which no column has a heading gets no line of headings. */

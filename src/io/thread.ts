@@ -17,7 +17,7 @@ export class Thread<Word> {
 
   /** It starts at once. The scripts are those that `src/build.js` bundles. */
   constructor(script: 'import-thread' | 'verify-thread', workerData: unknown) {
-    this.#worker = new Worker(packagePath(`dist/bin/${script}.js`), { workerData, execArgv: [] })
+    this.#worker = new Worker(packagePath(`dist/bundle/${script}.js`), { workerData, execArgv: [] })
     this.#words = on(this.#worker, 'message', { close: ['exit'] })
   }
 

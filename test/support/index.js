@@ -9,7 +9,7 @@ import { openStore, verify } from '../../src/index.ts'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const BIN = join(ROOT, 'bin/dsl.js')
-export const LIBRARY = new URL('../../dist/index.js', import.meta.url).href
+export const LIBRARY = new URL('../../dist/bundle/index.js', import.meta.url).href
 
 /** Other people's logs, which cannot be committed. Tests on them skip where they are absent, and fail in CI. */
 export const REAL_LOGS = process.env.DSL_REAL_LOGS ?? join(ROOT, '../shared/logs')

@@ -1,7 +1,7 @@
 // One process among several on one session: node worker.js ROLE STORE ID [ARGUMENT]
 import { writeSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { openStore, verify } from '../../dist/index.js'
+import { openStore, verify } from '../../dist/bundle/index.js'
 
 const [role, dir, id, argument] = process.argv.slice(2)
 const store = await openStore(dir, { segmentBytes: 3000 })

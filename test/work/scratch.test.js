@@ -510,7 +510,8 @@ describe('afterwards', () => {
       stderr: expect.stringContaining('was stopped'),
     })
     expect(isRunning(Number(fs.readFileSync(pidFile)))).toBe(false)
-    expect(fs.readdirSync(host.tmp)).toEqual([])
+    // From Node 22 on, the CLI has Node keep compiled code there.
+    expect(fs.readdirSync(host.tmp).filter((name) => name !== 'node-compile-cache')).toEqual([])
   })
 
   test("no argument, variable or git hook's environment has led the agent into the user's checkout", async () => {
