@@ -1,14 +1,14 @@
 // Compares a request with a recorded request. The two match only if they are equal after translation: there is no fuzzy
 // matching.
 import type { Difference } from '../model/difference.ts'
-import { type Fields, isObject, type JsonPath, sameJson } from '../model/json.ts'
+import { type Fields, isObject, type JsonPath, sameJson, valueAt } from '../model/json.ts'
 import { SIGNED } from './answers.ts'
 import { IdPairs } from './ids.ts'
 import {
   changedResults,
   compareResult,
   isInResult,
-  markCompared,
+  type ComparedResults,
   idsToPair,
   type ResultDifference,
   type ResultOptions,
@@ -26,7 +26,24 @@ export interface TextRules {
   rules: readonly CompiledRule[]
 }
 
+/** A recorded text and the sent text that was found to be the same. */
+interface SameTexts {
+  sent: string
+  /** The recorded text with the ids of this run. A later pair of ids may change that, and with it the verdict. */
+  withIds: string
+  isId?: boolean
+  isSigned: boolean
+}
+
+/** What the comparison of a conversation's last request found. The next request repeats nearly all of that one. */
+export interface Findings {
+  results: ComparedResults
+  /** By the recorded text. They hold only under the same rules and labels. */
+  texts?: ReadonlyMap<string, SameTexts>
+}
+
 export interface ComparisonOptions extends TextRules, ResultOptions {
+  earlier?: Findings
   /** The user's rules that have matched nothing so far. */
   unmatched: ReadonlySet<CompiledRule>
   /** Whether the request is a model call. Only a model call has messages, whose ids the agent may generate. */
@@ -64,6 +81,16 @@ function withSortedRequired(holder: Fields): Fields {
   return Array.isArray(required) && isObject(properties) ? { ...holder, required: required.toSorted() } : holder
 }
 
+/** A key may be a path, and is then labelled like a text. */
+function comparableFields(holder: Fields, translation: Translation): Fields {
+  const fields = withSortedRequired(holder)
+  const isWord = (key: string): boolean => /^\w*$/.test(key)
+  if (Object.keys(fields).every(isWord)) return fields
+  return Object.fromEntries(
+    Object.entries(fields).map(([key, field]) => [isWord(key) ? key : translation.labelled(key), field]),
+  )
+}
+
 /** The recorded string and the sent string at the same path. */
 interface Texts extends Difference {
   a: string
@@ -73,6 +100,8 @@ interface Texts extends Difference {
 
 const isTexts = (leaf: Difference): leaf is Texts => typeof leaf.a === 'string' && typeof leaf.b === 'string'
 
+const isSigned = ({ path }: Texts): boolean => SIGNED.test(String(path.at(-1)))
+
 /** The comparison of a request with one recorded request. Shared state does not change until `accept` is called. */
 export class Comparison {
   /** In each difference, `a` is the recorded value and `b` is the sent value. */
@@ -81,26 +110,30 @@ export class Comparison {
   readonly matched = new Set<CompiledRule>()
   readonly #options: ComparisonOptions
   readonly #ids: IdPairs
-  readonly #results: ResultPair[]
+  readonly findings: Findings
   /** The paths, joined, of the results that an earlier request has had in the same form. */
   readonly #repeated: Set<string>
   readonly #leaves: (Difference | Texts)[] = []
+  /** The texts that the conversation's last request did not have. */
+  readonly #newTexts: Texts[]
 
   constructor(recorded: unknown, sent: unknown, options: ComparisonOptions) {
     const { a, b, passedOver } = normaliseTiming(recorded, sent, options.variation)
     this.#options = options
     this.#ids = new IdPairs(options.translation.ids)
     this.passedOver = new Set(passedOver)
-    const { pairs: results, repeated } = changedResults(options.isModelCall && a, b, options)
-    this.#results = results
+    const { earlier, isModelCall } = options
+    const { pairs: results, repeated, compared } = changedResults(isModelCall && a, b, options, earlier?.results)
     this.#repeated = repeated
     this.#walk(a, b, [])
+    this.#newTexts = this.#leaves.filter(isTexts).filter((leaf) => !this.#foundBefore(leaf))
     // All ids are paired before any text is compared, because an id may appear bare before the place that identifies it
     // as an id.
-    for (const leaf of this.#leaves.filter(isTexts)) this.#pairIds(leaf)
+    for (const leaf of this.#newTexts) this.#pairIds(leaf)
     const ids = results.flatMap((pair) => (options.agentRun ? idsToPair(pair, options.agentRun) : []))
     for (const [before, now] of ids) this.#ids.pair(before, now, 'text')
-    const differing = this.#leaves.filter((leaf) => !isTexts(leaf) || !this.#isSame(leaf))
+    const { differing, same } = this.#compareLeaves()
+    this.findings = { results: compared, texts: same }
     this.differences = [
       ...differing.filter(({ path }) => !results.some((pair) => isInResult(path, pair))),
       ...results.flatMap((pair) => this.#compareResult(pair, differing)),
@@ -123,8 +156,7 @@ export class Comparison {
   accept(): void {
     const { translation, rules, unmatched } = this.#options
     this.#ids.commit()
-    for (const pair of this.#results) markCompared(this.#options.compared, pair)
-    for (const { a, b } of this.#leaves.filter(isTexts)) {
+    for (const { a, b } of this.#newTexts) {
       for (const rule of unmatched) if (rule.matchesIn(a).length + rule.matchesIn(b).length > 0) this.matched.add(rule)
       for (const rule of a === b ? [] : rules)
         if (!sameJson(rule.matchesIn(a), rule.matchesIn(b))) this.passedOver.add(rule.name)
@@ -143,6 +175,31 @@ export class Comparison {
       const recorded = isId ? (this.#ids.presentOf(a) ?? a) : this.#ids.toPresent(this.#plain(a))
       return { ...difference, a: recorded, b: this.#plain(b) }
     })
+  }
+
+  #foundBefore(leaf: Texts): SameTexts | undefined {
+    const found = this.#options.earlier?.texts?.get(leaf.a)
+    const isRepeat = found?.sent === leaf.b && found.isId === leaf.isId && (!found.isSigned || isSigned(leaf))
+    return isRepeat ? found : undefined
+  }
+
+  #compareLeaves(): { differing: Difference[]; same: Map<string, SameTexts> } {
+    const toPresent = this.#ids.translator()
+    const differing: Difference[] = []
+    const same = new Map<string, SameTexts>()
+    for (const leaf of this.#leaves) {
+      if (!isTexts(leaf)) {
+        differing.push(leaf)
+        continue
+      }
+      const found = this.#foundBefore(leaf)
+      const withIds = toPresent(leaf.a)
+      if (found?.withIds === withIds) same.set(leaf.a, found)
+      else if (this.#isSame(leaf))
+        same.set(leaf.a, { sent: leaf.b, withIds, isId: leaf.isId, isSigned: isSigned(leaf) })
+      else differing.push(leaf)
+    }
+    return { differing, same }
   }
 
   #compareResult(pair: ResultPair, differing: Difference[]): ResultDifference[] {
@@ -173,15 +230,12 @@ export class Comparison {
 
   #walkObjects(a: Fields, b: Fields, path: JsonPath): void {
     const { translation, isModelCall } = this.#options
-    const keyOf = (key: string): string => (/^\w*$/.test(key) ? key : translation.labelled(key))
-    const fieldsOf = (holder: Fields): Map<string, unknown> =>
-      new Map(Object.entries(withSortedRequired(holder)).map(([key, field]) => [keyOf(key), field]))
-    const recorded = fieldsOf(a)
-    const sent = fieldsOf(b)
-    for (const key of new Set([...recorded.keys(), ...sent.keys()])) {
+    const recorded = comparableFields(a, translation)
+    const sent = comparableFields(b, translation)
+    for (const key of Object.keys({ ...recorded, ...sent })) {
       const inner = [...path, key]
       if (this.#repeated.size > 0 && path.length <= 4 && this.#repeated.has(inner.join())) continue
-      this.#walk(recorded.get(key), sent.get(key), inner, isModelCall && isIdField(a, inner))
+      this.#walk(valueAt(recorded, [key]), valueAt(sent, [key]), inner, isModelCall && isIdField(a, inner))
     }
   }
 
@@ -220,13 +274,14 @@ export class Comparison {
     for (const [at, id] of recorded.entries()) this.#ids.pair(id, present[at]!, 'text')
   }
 
-  #isSame({ path, a, b, isId }: Texts): boolean {
+  #isSame(texts: Texts): boolean {
+    const { a, b, isId } = texts
     const { translation, isRedactionOf } = this.#options
     const agree = (form: (text: string) => string): boolean => this.#ids.toPresent(form(a)) === form(b)
     if (isId && this.#ids.presentOf(a) === b) return true
     // An id that is paired with a different id must not arrive unchanged. Signed text is the exception, because it is
     // served untranslated.
-    if (a === b && !isId && (SIGNED.test(String(path.at(-1))) || this.#ids.toPresent(a) === a)) return true
+    if (a === b && !isId && (isSigned(texts) || this.#ids.toPresent(a) === a)) return true
     if (a === b && isId) return false
     if (agree((text) => this.#plain(text))) return true
     // The other order is tried too, because a user's pattern may match inside a directory's name and hide the directory

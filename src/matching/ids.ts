@@ -70,9 +70,14 @@ export class IdPairs {
   }
 
   toPresent(text: string): string {
+    return this.translator()(text)
+  }
+
+  /** Returns `toPresent` for many texts. Call this again after a new pair. */
+  translator(): (text: string) => string {
     const { patterns } = this
-    return patterns.length > 0
-      ? text.replace(new RegExp(patterns.join('|'), 'g'), (id) => this.presentOf(id) ?? id)
-      : text
+    if (patterns.length === 0) return (text) => text
+    const pattern = new RegExp(patterns.join('|'), 'g')
+    return (text) => text.replace(pattern, (id) => this.presentOf(id) ?? id)
   }
 }

@@ -39,7 +39,6 @@ export interface AgentRun {
 export interface ResultOptions {
   callRules: CallRules
   agentRun?: AgentRun
-  compared: ComparedResults
 }
 
 /** How the comparison of the whole request treats a text. */
@@ -53,28 +52,27 @@ export interface TextComparer {
   joinsStreams?: boolean
 }
 
-/** Each request repeats all earlier results. This remembers those that were compared, so that each is compared once. */
-export type ComparedResults = Map<string, unknown>
+/** Each request repeats all earlier results. This has those that differed in the last one, so that each is compared once. */
+export type ComparedResults = ReadonlyMap<string, unknown>
 
 const contentOf = ({ text, isError, others }: WireResult): unknown => [text, isError, others]
 const keyOf = ({ call, path }: WireResult): string => `${String(call.id)} ${path.join()}`
 
-export function markCompared(compared: ComparedResults, { recorded, sent }: ResultPair): void {
-  compared.set(keyOf(recorded), [contentOf(recorded), contentOf(sent)])
-}
-
 /**
- * The results that are not the same in both requests. `repeated` has the paths of those that an earlier request has had.
+ * The results that are not the same in both requests. `repeated` has the paths of those that `before` has, and
+ * `compared` is the `before` of the next request.
  * An agent may make up its calls' ids, so results are paired in order unless one request has more of them.
  */
 export function changedResults(
   recordedRequest: unknown,
   sentRequest: unknown,
-  { agentRun, compared }: ResultOptions,
-): { pairs: ResultPair[]; repeated: Set<string> } {
+  { agentRun }: ResultOptions,
+  before: ComparedResults | undefined,
+): { pairs: ResultPair[]; repeated: Set<string>; compared: ComparedResults } {
   const [all, others] = [resultsIn(recordedRequest), resultsIn(sentRequest)]
   const pairs: ResultPair[] = []
   const repeated = new Set<string>()
+  const compared = new Map<string, unknown>()
   for (const [at, recorded] of all.entries()) {
     const sent = all.length === others.length ? others[at] : others.find(({ call }) => call.id === recorded.call.id)
     if (!sent || sameJson(contentOf(recorded), contentOf(sent))) continue
@@ -82,11 +80,13 @@ export function changedResults(
       ...result,
       outcome: agentRun ? outcomeOf(recorded.call, result) : plainOutcome(result),
     })
-    const isRepeated = sameJson(compared.get(keyOf(recorded)), [contentOf(recorded), contentOf(sent)])
-    if (isRepeated) for (const key of CONTENT_KEYS) repeated.add([...recorded.path, key].join())
+    const [key, contents] = [keyOf(recorded), [contentOf(recorded), contentOf(sent)]]
+    const isRepeated = sameJson(before?.get(key), contents)
+    compared.set(key, contents)
+    if (isRepeated) for (const field of CONTENT_KEYS) repeated.add([...recorded.path, field].join())
     else pairs.push({ recorded: withOutcome(recorded), sent: withOutcome(sent) })
   }
-  return { pairs, repeated }
+  return { pairs, repeated, compared }
 }
 
 /** Whether a path of the request lies in the content or the error flag of this result. */

@@ -65,8 +65,10 @@ class NormalisedRequest {
 
   #holder(holder: unknown, keys: string[]): unknown {
     if (!isObject(holder)) return holder
-    const lists = keys.flatMap((key) => (Array.isArray(holder[key]) ? [[key, this.#list(holder[key])]] : []))
-    return { ...holder, ...Object.fromEntries(lists) }
+    let normalised = holder
+    for (const key of keys)
+      if (Array.isArray(holder[key])) normalised = { ...normalised, [key]: this.#list(holder[key]) }
+    return normalised
   }
 
   #list(list: unknown[]): unknown[] {
@@ -77,7 +79,7 @@ class NormalisedRequest {
         results.push(item as Fields)
         continue
       }
-      normalised.push(...this.#results(results.splice(0)))
+      if (results.length > 0) normalised.push(...this.#results(results.splice(0)))
       const { text } = asObject(item)
       const call = callIn(item)
       if (call) this.#places.set(call.id, normalised.length)

@@ -50,6 +50,11 @@ export class Translation {
     this.#recorded = byText(this.#spellings)
   }
 
+  /** Changes whenever the labels may have. */
+  get version(): number {
+    return this.#presentEnvironments.length
+  }
+
   /** Sets the current environment. Call this method before each request. */
   setEnvironment(environment: EnvironmentValues): void {
     const present = valuesOf(environment)

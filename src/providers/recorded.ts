@@ -107,6 +107,21 @@ export function withCacheMarks(body: Fields, { recorded }: Fold, format: Provide
   }, body)
 }
 
+/** Nodes never change, and each request of a conversation has nearly all the nodes of the one before. */
+const wireForms = new WeakMap<SurfaceNode, WireForm>()
+
+interface WireForm {
+  items?: Fields[]
+  content?: unknown[]
+}
+
+/** How a message stood in the last recorded request, as its logged shape and content rebuild it. */
+export function wireFormOf(node: SurfaceNode, readBlob: BlobReader): WireForm {
+  let form = wireForms.get(node)
+  if (!form) wireForms.set(node, (form = fill(node.shape, node.message.content, readBlob) as WireForm))
+  return form
+}
+
 /** The body of a recorded attempt, from the state just after its `request/sent`, unknown fields and all. Undefined if it was not recorded from the wire. */
 export function sentBody({ header, sent, surface: { nodes } }: Fold, readBlob: BlobReader): JsonObject | undefined {
   const { format, wire } = sent?.data ?? {}
@@ -114,8 +129,8 @@ export function sentBody({ header, sent, surface: { nodes } }: Fold, readBlob: B
   const frame = asObject(fill(header.data.wire.frame, header.data.header, readBlob))
   const { listKey, partsKey = 'content' } = providerFor(format)
   const list = [...asList(frame[listKey])] as Fields[]
-  for (const { shape, message } of nodes) {
-    const { items, content } = fill(shape, message.content, readBlob) as { items?: Fields[]; content?: unknown[] }
+  for (const node of nodes) {
+    const { items, content } = wireFormOf(node, readBlob)
     const last = items ? undefined : asObject(list.pop())
     list.push(...(items ?? [{ ...last, [partsKey]: [...asList(last![partsKey]), ...content!] }]))
   }

@@ -139,7 +139,6 @@ export class ReplayFilter implements NoiseFilter {
       isModelCall: true,
       isRedactionOf: () => false,
       callRules: new CallRules([], []),
-      compared: new Map(),
       agentRun: { uncaptured: new Set(), pids: new Set(), sourceOf: () => undefined },
     })
     // This keeps the ids that it has paired, such as a process's, for the messages that name them later.

@@ -1,4 +1,4 @@
-// Decompresses request bodies, and rewrites a request for another model.
+// Reads and decompresses request bodies, and rewrites a request for another model.
 import { brotliDecompressSync, gunzipSync, inflateSync } from 'node:zlib'
 import { ByteReader } from '../io/byte-reader.ts'
 import { decompress, loadZstd } from '../io/zstd.ts'
@@ -29,6 +29,23 @@ const DECODERS = new Map<string, (bytes: Buffer) => Buffer | Promise<Buffer>>([
   ['br', (bytes) => brotliDecompressSync(bytes, LIMIT)],
   ['zstd', unzstd],
 ])
+
+/**
+ * The request that the arguments of `fetch` stand for, and its body. Read the body only from `bytes`: one that is given
+ * as text or bytes does not pass through the `Request`, whose stream would copy it several times.
+ */
+export async function readRequest(
+  ...[input, init]: Parameters<typeof fetch>
+): Promise<{ request: Request; bytes: Buffer<ArrayBuffer> }> {
+  const body = init?.body
+  if (typeof body === 'string' || body instanceof Uint8Array) {
+    // An empty body of the same type gives the request the same default `content-type`.
+    const request = new Request(input, { ...init, body: typeof body === 'string' ? '' : new Uint8Array() })
+    return { request, bytes: Buffer.from(body) }
+  }
+  const request = new Request(input, init)
+  return { request, bytes: Buffer.from(await request.arrayBuffer()) }
+}
 
 export async function decompressed(bytes: Buffer, headers: Headers): Promise<Buffer> {
   const encoding = headers.get('content-encoding')?.toLowerCase() || 'identity'

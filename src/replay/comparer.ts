@@ -4,12 +4,12 @@ import { requestOf } from '../fold/request.ts'
 import { blobRef } from '../io/hash.ts'
 import { translateAnswer } from '../matching/answers.ts'
 import { CallRules } from '../matching/call-rules.ts'
-import { Comparison } from '../matching/compare.ts'
-import type { AgentRun, ComparedResults } from '../matching/results.ts'
+import { Comparison, type Findings } from '../matching/compare.ts'
+import type { AgentRun } from '../matching/results.ts'
 import { CompiledRule, isRequestRule, type Rule, ruleOf } from '../matching/rules.ts'
 import { Translation } from '../matching/translation.ts'
 import { compiledRulesOf } from '../matching/variation.ts'
-import { defined, type Fields, omit } from '../model/json.ts'
+import { defined, type Fields, omit, sameJson } from '../model/json.ts'
 import type { BlobRef } from '../model/messages.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
 import { decodeRequest } from '../providers/decode-request.ts'
@@ -105,7 +105,8 @@ export class Comparer {
   readonly passedOver = new Set<string>()
   readonly callRules: CallRules
   readonly #agentRun: AgentRun
-  readonly #compared: ComparedResults = new Map()
+  /** For each conversation under way, what its last comparison found, and the terms under which that was made. */
+  readonly #findings = new Map<Recorded['snapshot'], Findings & { terms: unknown[] }>()
   readonly #environments: readonly RecordedEnvironment[]
   readonly #rules: CompiledRule[]
   readonly #unmatched: Set<CompiledRule>
@@ -140,15 +141,22 @@ export class Comparer {
       isModelCall: 'attempt' in recorded,
       isRedactionOf,
       callRules: this.callRules,
-      compared: this.#compared,
+      earlier: this.#earlier(recorded, present),
       agentRun: agentOf(recorded, present) === undefined ? undefined : this.#agentRun,
     })
   }
 
-  accept(comparison: Comparison): void {
+  accept(comparison: Comparison, recorded: Recorded, present: Environment): void {
     comparison.accept()
+    if ('attempt' in recorded)
+      this.#findings.set(recorded.snapshot, { ...comparison.findings, terms: this.#termsOf(recorded, present) })
     for (const name of comparison.passedOver) this.passedOver.add(name)
     for (const rule of comparison.matched) this.#unmatched.delete(rule)
+  }
+
+  /** Call when a conversation has made its last call. */
+  forget({ snapshot }: Recorded): void {
+    this.#findings.delete(snapshot)
   }
 
   /** Returns a function that translates the events of a recorded stream, or a recorded body, for the current run. */
@@ -189,6 +197,17 @@ export class Comparer {
       passedOver: [...this.passedOver],
       unmatched: [...[...this.#unmatched].map(({ name }) => name), ...this.callRules.unmatched],
     }
+  }
+
+  /** All that decides the rules and labels of a comparison. */
+  #termsOf(recorded: Recorded, present: Environment): unknown[] {
+    const { take, model } = recorded.environment ?? {}
+    return [take, model, agentOf(recorded, present), this.#translation(take, present).version]
+  }
+
+  #earlier(recorded: Recorded, present: Environment): Findings | undefined {
+    const found = 'attempt' in recorded ? this.#findings.get(recorded.snapshot) : undefined
+    return !found || sameJson(found.terms, this.#termsOf(recorded, present)) ? found : { results: found.results }
   }
 
   #translation(recordingId: string | undefined, present: Environment): Translation {

@@ -14,7 +14,7 @@ import type { ResponseWire, WireShape } from '../model/wire.ts'
 import type { DecodedRequest } from '../providers/decode-request.ts'
 import { toMessage } from '../providers/decoding.ts'
 import type { Answer, Decoded } from '../providers/provider.ts'
-import { sentBody } from '../providers/recorded.ts'
+import { sentBody, wireFormOf } from '../providers/recorded.ts'
 import { abstract, fill, refsOf, shapeOf } from '../providers/template.ts'
 import type { KnownSecrets } from '../secrets/known.ts'
 import type { WireRequest } from './http-call.ts'
@@ -139,7 +139,8 @@ export class Conversation {
       extras,
     }
     this.session.append('request/sent', { ...this.#builder.step, format, destination, wire })
-    const [difference] = differences(sentBody(this.fold, this.readBlob), body)
+    const rebuilt = sentBody(this.fold, this.readBlob)
+    const [difference] = sameJson(rebuilt, body) ? [] : differences(rebuilt, body)
     if (difference) {
       const place = describeDifference(difference, ['log', 'request'])
       throw new DslError('NOT_RECORDED', `the log does not rebuild this request, at ${place}`)
@@ -184,14 +185,14 @@ export class Conversation {
   /** Makes the surface equal the request's messages, and returns the seqs of the messages. */
   async #logMessages({ messages, blobs }: Outgoing): Promise<number[]> {
     const nodes = align(this.fold.surface.nodes, messages)
-    const changed = messages.filter(({ content }, index) => !sameJson(nodes[index]?.message.content, content))
-    for (const ref of findBlobRefs(changed.map(({ content }) => content))) {
+    const wanted = messages.map((decoded, index): Wanted => {
+      const { message, seq } = nodes[index] ?? {}
+      return { message: message && sameJson(message.content, decoded.content) ? message : newMessage(decoded), seq }
+    })
+    const changed = wanted.filter(({ message }, index) => message !== nodes[index]?.message)
+    for (const ref of findBlobRefs(changed.map(({ message }) => message.content))) {
       await this.session.writer.putBlobInBackground(ref, blobs.get(ref.$blob) ?? this.readBlob(ref))
     }
-    const wanted: Wanted[] = messages.map((decoded, index) => ({
-      message: newMessage(decoded),
-      seq: nodes[index]?.seq,
-    }))
     const fresh = wanted.slice(nodes.findLastIndex(Boolean) + 1)
     // The results of the open step's calls belong in that step.
     for (const one of fresh) {
@@ -204,7 +205,9 @@ export class Conversation {
     const lastPlaced = wanted.findLastIndex(
       ({ seq, message: { role } }) => seq !== undefined || role === 'assistant' || role === 'tool',
     )
-    return this.#builder.arrange(wanted.map((one, index) => ({ ...one, appends: index > lastPlaced })))
+    return this.#builder.arrange(
+      wanted.map(({ message, seq }, index) => ({ message, seq, appends: index > lastPlaced })),
+    )
   }
 
   /**
@@ -230,9 +233,9 @@ export class Conversation {
    * Returns the wire shape of a message in this request, or nothing if the logged shape already rebuilds the message.
    */
   #newShape(seq: number, wire: Decoded['wire']): [seq: number, shape: WireShape][] {
-    const { shape, message } = this.fold.surface.find(seq)!
-    if (shape && sameJson(fill(shape, message.content, this.readBlob), wire)) return []
-    return [[seq, shapeOf(wire, message.content, this.readBlob)]]
+    const node = this.fold.surface.find(seq)!
+    if (node.shape && sameJson(wireFormOf(node, this.readBlob), wire)) return []
+    return [[seq, shapeOf(wire, node.message.content, this.readBlob)]]
   }
 
   #logHeader({ header, frame, call: { format } }: Outgoing): void {

@@ -7,6 +7,7 @@ import { nodeDisk } from '../io/node-disk.ts'
 import { homeOf, tmpOf } from '../io/user-dirs.ts'
 import { defined } from '../model/json.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
+import type { HttpCall } from './http-call.ts'
 import { KEY_VARIABLE } from './keys.ts'
 import { credentialsIn, credentialsInVariable } from './never-stored.ts'
 
@@ -90,12 +91,12 @@ export class EnvironmentTracker {
   }
 
   /** Returns the environment at the time of a request, and the agent that made the request. */
-  observe(headers: Headers = new Headers(), body?: Buffer): { present: Environment; agent?: Agent } {
+  observe(headers: Headers = new Headers(), call?: Pick<HttpCall, 'newText'>): { present: Environment; agent?: Agent } {
     const { cwd, link, env, agent: started }: Caller = this.#caller ?? { cwd: process.cwd(), env: process.env }
     const userAgent = headers.get('user-agent') ?? ''
     const agent = started ?? AGENTS.find((one) => one.userAgent.test(userAgent))
     for (const name of keyVariables(headers, env, agent)) this.#keys.add(name)
-    this.#agentDir ??= agent?.agentDir?.exec(String(body))?.[0].replaceAll('\\\\', '\\')
+    this.#agentDir ??= agent?.agentDir?.exec(call?.newText() ?? '')?.[0].replaceAll('\\\\', '\\')
     const present = defined({
       cwd,
       repository: repositoryOf(cwd),

@@ -1,12 +1,13 @@
 // Converts an HTTP request to the form that is logged and compared.
 import { sha256 } from '../io/hash.ts'
 import { DslError } from '../model/errors.ts'
-import { asObject, defined, type Fields, isObject, MAX_ROW_BYTES, tryParseJson } from '../model/json.ts'
+import { defined, type Fields, MAX_ROW_BYTES, tryParseJson } from '../model/json.ts'
 import type { ProviderFormat } from '../model/wire.ts'
 import { destinationOf } from '../agents/destination.ts'
 import { providerFor, PROVIDERS } from '../providers/providers.ts'
 import { looksRandom } from '../secrets/looks.ts'
 import { Masker } from '../secrets/masker.ts'
+import type { BodyParser, ParsedBody } from './body-parser.ts'
 import { type CallUrl, describeUrl, type LoggedUrl, urlSides } from './call-url.ts'
 import { credentialsIn, isRealCredential, scrubbed, withoutKeys, withoutTokens } from './never-stored.ts'
 
@@ -19,7 +20,7 @@ export interface WireRequest {
   destination?: string
 }
 
-/** A request as dsl logs and compares it. No field but `credentials` holds a credential. */
+/** A request as dsl logs and compares it. No field but `credentials` and `newText` holds a credential. */
 export interface HttpCall extends Pick<CallUrl, 'host' | 'path'> {
   method: string
   /** Returns a logged URL and this call's as they are compared, or undefined if they cannot match. */
@@ -32,6 +33,8 @@ export interface HttpCall extends Pick<CallUrl, 'host' | 'path'> {
   /** The body of a call other than a model call, if the body is JSON and the call is not a login. */
   json?: unknown
   model?: WireRequest
+  /** Returns the body's text. Of a model call, it leaves out what an earlier call has had. */
+  newText(): string
   /** Whether this is a model call in a format that dsl does not know. */
   isUnread: boolean
   /** The values that authenticate the request. Each value is treated as a secret wherever else it appears. */
@@ -45,19 +48,25 @@ function hasLongNumber(value: unknown): boolean {
   return typeof value === 'object' && value !== null && Object.values(value).some(hasLongNumber)
 }
 
+function parseBody(bytes: Buffer, parser: BodyParser): ParsedBody {
+  const parsed = bytes.length <= MAX_ROW_BYTES ? parser.parse(bytes) : undefined
+  if (parsed) return parsed
+  throw new DslError('NOT_RECORDED', 'the body of a model call must be a JSON object of at most 64 MiB')
+}
+
 function wireRequest(
   format: ProviderFormat,
   { url, headers }: Request,
-  bytes: Buffer,
+  { bytes, parsed }: { bytes: Buffer; parsed: Fields },
   query: string,
   keys: string[],
 ): WireRequest {
-  const text = bytes.toString()
-  const parsed = bytes.length <= MAX_ROW_BYTES ? tryParseJson(text) : undefined
-  if (!isObject(parsed)) {
-    throw new DslError('NOT_RECORDED', 'the body of a model call must be a JSON object of at most 64 MiB')
-  }
-  const numbers = hasLongNumber(parsed) ? text.match(/(?<=[:,[]\s*)-?\d{16,}(?=\s*[,}\]])/g)?.join() : undefined
+  const numbers = hasLongNumber(parsed)
+    ? bytes
+        .toString()
+        .match(/(?<=[:,[]\s*)-?\d{16,}(?=\s*[,}\]])/g)
+        ?.join()
+    : undefined
   const extras = defined({
     query: query || undefined,
     // At Azure the deployment decides which model answers, whatever the body says.
@@ -65,10 +74,7 @@ function wireRequest(
     'anthropic-beta': headers.get('anthropic-beta') ?? undefined,
     numbers,
   })
-  // A second pass through JSON turns -0 into 0, because some clients write -0 and a log cannot hold it.
-  const body = withoutKeys(asObject(text.includes('-0') ? JSON.parse(JSON.stringify(parsed)) : parsed), (key) =>
-    keys.push(key),
-  )
+  const body = withoutKeys(parsed, (key) => keys.push(key))
   const whole = providerFor(format).inUrl?.read(new URL(url), body) ?? body
   return {
     format,
@@ -113,12 +119,13 @@ export interface CallerFacts {
 }
 
 /**
- * Describes a request whose decompressed body is `bytes`. With `isRead` false, a model call is not decoded and is
+ * Describes a request whose decompressed body is `bytes`. Without a `parser`, a model call is not decoded and is
  * treated like any other call.
  */
-export function describeCall(request: Request, bytes: Buffer, caller: CallerFacts, isRead = true): HttpCall {
+export function describeCall(request: Request, bytes: Buffer, caller: CallerFacts, parser?: BodyParser): HttpCall {
   const { method, headers } = request
-  const format = isRead ? formatOf(request, bytes) : undefined
+  const format = parser && formatOf(request, bytes)
+  const parsed = format && parseBody(bytes, parser)
   const keys = [...headers].flatMap(([name, value]) => credentialsIn(name, value))
   const url = describeUrl(request, format !== undefined, caller.env, [
     ...keys.filter(isRealCredential),
@@ -126,7 +133,10 @@ export function describeCall(request: Request, bytes: Buffer, caller: CallerFact
   ])
   const [resource = '', query = ''] = url.path.split('?')
   keys.push(...url.keys)
-  const model = format && { ...wireRequest(format, request, bytes, query, keys), destination: destinationOf(url.base) }
+  const model = parsed && {
+    ...wireRequest(format, request, { bytes, parsed: parsed.body }, query, keys),
+    destination: destinationOf(url.base),
+  }
   const keysSoFar = keys.length
   const digests = format ? [] : digestsOf(bytes, headers.get('content-type') ?? '', keys)
   const isPlain = !format && keys.length === keysSoFar && bytes.length <= MAX_ROW_BYTES && !LOGIN_PATH.test(resource)
@@ -141,6 +151,7 @@ export function describeCall(request: Request, bytes: Buffer, caller: CallerFact
     digests,
     json,
     model,
+    newText: () => parsed?.newText ?? bytes.toString(),
     isUnread: !format && method === 'POST' && UNREAD.test(resource),
     // Only the random parts of a base URL count, because it also has plain names, such as a project's, that a
     // conversation may mention.

@@ -70,11 +70,11 @@ export function withoutProviderKeys(
 
 /** What a recording shows of its agent's login. Call before any of its calls is answered. */
 export function loginOf({ conversations, exchanges, environments }: RecordedRun): RecordedLogin {
-  const sent = conversations.flatMap(({ remaining }) => remaining).flatMap(({ fold }) => fold.sent?.data ?? [])
-  const queries = [...sent.map(({ wire }) => wire?.extras?.query), ...exchanges.map(({ event }) => event.data.path)]
+  const calls = conversations.flatMap(({ remaining }) => remaining)
+  const queries = [...calls.map(({ query }) => query), ...exchanges.map(({ event }) => event.data.path)]
   return {
     keys: [...new Set(environments.flatMap(({ keys = [] }) => keys))],
-    formats: [...new Set(sent.flatMap(({ format }) => format ?? []))],
+    formats: [...new Set(calls.flatMap(({ format }) => format ?? []))],
     isAzure: queries.some((query) => String(query).includes('api-version=')),
   }
 }

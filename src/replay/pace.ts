@@ -68,7 +68,7 @@ export class Pace {
     const since = Math.min(
       entry.time,
       own.recorded.attempt.startedAt ?? own.time,
-      entry.conversation.asked.at(-1)?.outcome.time ?? Infinity,
+      entry.conversation.asked.at(-1)?.endTime ?? Infinity,
     )
     const deadline = performance.now() + Math.min(Math.max(entry.time, own.time) - since, MAX_WAIT_MS) + SLACK_MS
     while (isAwaited()) {

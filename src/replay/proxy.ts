@@ -54,14 +54,14 @@ export async function startProxy(
   upstreams: Upstreams,
   options: { port?: number; onError?: (error: Error) => void } = {},
 ): Promise<{ url: string; env: Record<string, string>; close(): Promise<void> }> {
-  const forward = async (request: Request, { outgoing }: HttpBindings): Promise<Response> => {
+  const forward = async (request: Request, { incoming, outgoing }: HttpBindings): Promise<Response> => {
     // Status 426 is the only status that makes Codex fall back to HTTP at once.
     if (request.headers.get('upgrade')?.toLowerCase() === 'websocket') return new Response(null, { status: 426 })
     const target = targetOf(upstreams, request)
     if ('refused' in target) return refusal(target.refused)
     const headers = [...request.headers].filter(([name]) => !HOP_HEADERS.includes(name))
     if (target.base) headers.push([BASE_HEADER, new URL(target.base).href])
-    const body = ['GET', 'HEAD'].includes(request.method) ? undefined : await request.arrayBuffer()
+    const body = ['GET', 'HEAD'].includes(request.method) ? undefined : Buffer.concat(await incoming.toArray())
     const gone = new AbortController()
     outgoing.on('close', () => outgoing.writableFinished || gone.abort())
     try {

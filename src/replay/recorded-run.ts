@@ -1,15 +1,18 @@
 // Loads the recorded calls of a session and its subagents, from which a replay answers.
 import { environmentIn } from '../agents/recorded.ts'
+import { stepName } from '../fold/turns.ts'
 import type { Snapshot } from '../log/snapshot.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
 import { type LoggedMessage, messageOf, type SessionEvent } from '../model/events.ts'
 import { type Message, type ToolCall, toolCallsOf } from '../model/messages.ts'
 import { asObject } from '../model/json.ts'
 import type { RecordedEnvironment, RecordedSetup } from '../model/recording.ts'
+import type { ProviderFormat } from '../model/wire.ts'
 import { isSpawnOf } from '../store/kinship.ts'
 import type { Store } from '../store/store.ts'
 import { type ModelCall, modelCalls } from '../trajectory/model-calls.ts'
 import type { Trajectory } from '../trajectory/trajectory.ts'
+import { CallReader } from './call-reader.ts'
 
 /**
  * A recorded call or event that a replay can serve. `environment` is absent in logs that predate the storing of
@@ -20,10 +23,25 @@ export interface Recorded {
   environment?: RecordedEnvironment
 }
 
-/** A model call in the log. */
+/** A model call in the log. Its fold, chunks, wire and outcome are read when they are asked for, and are not kept. */
 export interface RecordedCall extends ModelCall, Recorded {
   /** It failed, and the agent made it again. */
   wasRetried?: boolean
+  /** The time of its outcome. */
+  endTime: number
+  /** The format and the query of the last request that was logged as sent. */
+  format?: ProviderFormat
+  query?: string
+  /** The seqs of the messages in its request that were logged after the outcome of the call before. */
+  newSeqs: number[]
+}
+
+/** A tool call that has a result. Both are read when they are asked for. */
+interface RecordedResult {
+  id: string
+  name?: string
+  call(): ToolCall
+  result(): Message
 }
 
 export interface RecordedEvent<Type extends 'http/exchange' | 'recording/tool'> extends Recorded {
@@ -54,17 +72,22 @@ export interface RecordedRun {
   conversations: RecordedConversation[]
   exchanges: RecordedEvent<'http/exchange'>[]
   toolValues: RecordedEvent<'recording/tool'>[]
-  toolResults: { call: ToolCall; result: Message }[]
+  toolResults: RecordedResult[]
   environments: RecordedEnvironment[]
   /** That of the first recording on the path. */
   setup?: RecordedSetup
 }
 
-function toolResults(snapshot: Snapshot, { toolRuns }: Trajectory): RecordedRun['toolResults'] {
-  return toolRuns.flatMap(({ callId, answerSeq, resultSeq }) => {
+function toolResults(snapshot: Snapshot, { toolRuns }: Trajectory): RecordedResult[] {
+  return toolRuns.flatMap(({ callId, name, answerSeq, resultSeq }) => {
     if (answerSeq === undefined || resultSeq === undefined) return []
     const messageAt = (seq: number): Message => messageOf(snapshot.event(seq) as LoggedMessage)
-    return { call: toolCallsOf(messageAt(answerSeq)).find(({ id }) => id === callId)!, result: messageAt(resultSeq) }
+    return {
+      id: callId,
+      name,
+      call: () => toolCallsOf(messageAt(answerSeq)).find(({ id }) => id === callId)!,
+      result: () => messageAt(resultSeq),
+    }
   })
 }
 
@@ -80,28 +103,31 @@ function read(
   const seen: [seq: number, environment: RecordedEnvironment][] = []
   const at = (seq: number): Recorded => ({ snapshot, environment: seen.findLast(([from]) => from < seq)?.[1] })
   const joined: string[] = []
-  for (const event of snapshot.path(trajectory.seq)) {
-    if (event.type === 'recording/surroundings') seen.push([event.seq, environmentIn(event)])
-    if (event.type === 'recording/setup') run.setup ??= asObject(event.data)
-    if (event.type === 'recording/tool') run.toolValues.push({ event, ...at(event.seq) })
-    if (event.type === 'http/exchange') run.exchanges.push({ event, ...at(event.seq) })
-    if (event.type === 'agent/subagent-joined') joined.push(event.data.session)
+  function* noted(events: Iterable<SessionEvent>): Generator<SessionEvent> {
+    for (const event of events) {
+      if (event.type === 'recording/surroundings') seen.push([event.seq, environmentIn(event)])
+      if (event.type === 'recording/setup') run.setup ??= asObject(event.data)
+      if (event.type === 'recording/tool') run.toolValues.push({ event, ...at(event.seq) })
+      if (event.type === 'http/exchange') run.exchanges.push({ event, ...at(event.seq) })
+      if (event.type === 'agent/subagent-joined') joined.push(event.data.session)
+      yield event
+    }
   }
-  const calls = [
-    ...modelCalls(
-      trajectory.attempts,
-      snapshot.path(trajectory.seq, () => true),
-    ),
-  ]
+  const reader = new CallReader(snapshot, trajectory)
+  const remaining: RecordedCall[] = []
+  let hasFailed = false
+  for (const { attempt, fold, outcome } of modelCalls(trajectory.attempts, noted(snapshot.path(trajectory.seq)))) {
+    const { sent, surface } = fold.checkTypes(snapshot.options.allowTypes)
+    const last = remaining.at(-1)
+    if (last && hasFailed) last.wasRetried = stepName(last.attempt) === stepName(attempt)
+    hasFailed = outcome.type === 'request/failed'
+    const newSeqs = surface.nodes.filter(({ seq }) => seq > (last?.attempt.endSeq ?? -1)).map(({ seq }) => seq)
+    const facts = { endTime: outcome.time, format: sent?.data.format, query: sent?.data.wire?.extras?.query, newSeqs }
+    remaining.push(Object.assign(reader.callOf(attempt), at(attempt.requestSeq), facts, { wasRetried: false }))
+  }
   run.toolValues.sort((a, b) => a.event.data.call - b.event.data.call)
-  for (const { fold } of calls) fold.checkTypes(snapshot.options.allowTypes)
   run.environments.push(...seen.map(([, environment]) => environment))
   run.toolResults = [...run.toolResults, ...toolResults(snapshot, trajectory)]
-  const remaining = calls.map((call, index) => {
-    const [{ turn, step, requestSeq }, next] = [call.attempt, calls[index + 1]?.attempt]
-    const wasRetried = call.outcome.type === 'request/failed' && next?.turn === turn && next.step === step
-    return { ...call, ...at(requestSeq), wasRetried }
-  })
   return { remaining, joined }
 }
 
@@ -124,7 +150,7 @@ export function loadRecordedRun(store: Store, id: string, lastSeq?: number): Rec
       trajectory,
       asked: [],
       parent: link?.parent,
-      remaining: remaining.filter(({ outcome }) => outcome.time <= until),
+      remaining: remaining.filter(({ endTime }) => endTime <= until),
       isSide: snapshot.header.meta.subagentOf?.side === true && !isMain,
       isJoined: isMain || Boolean(link?.parent.isJoined && joinedBy.get(link.parent)!.includes(link.spawn.session)),
       spawnSeq: link ? Math.max(link.parent.spawnSeq, link.parent === run.conversations[0] ? link.spawn.seq : -1) : -1,
@@ -147,10 +173,10 @@ export function boundaryAfter(
   const last = main!.asked.at(-1)
   const { toolRuns, steps } = main!.trajectory
   const callSeqs = toolRuns.flatMap(({ answerSeq, callSeq }) =>
-    last && answerSeq === last.outcome.seq ? (callSeq ?? []) : [],
+    last && answerSeq === last.attempt.endSeq ? (callSeq ?? []) : [],
   )
   const spawnSeqs = others.filter(({ asked }) => asked.length > 0).map(({ spawnSeq }) => spawnSeq)
-  const reached = Math.max(last?.outcome.seq ?? -1, ...callSeqs, ...spawnSeqs, ...answeredSeqs)
+  const reached = Math.max(last?.attempt.endSeq ?? -1, ...callSeqs, ...spawnSeqs, ...answeredSeqs)
   const next = main!.remaining[0]?.attempt
   const nextStep = steps.find(({ attempts }) => attempts[0] === next)
   return Math.min(reached, nextStep?.startSeq ?? (next ? next.startSeq - 1 : Infinity))

@@ -4,7 +4,7 @@ import { type Outcome, outcomeOf } from '../actions/outcome.ts'
 import { splitsDifferently } from '../actions/quoting.ts'
 import { DslError } from '../model/errors.ts'
 import { asText } from '../model/json.ts'
-import { type Message, textOf, type ToolCall, toolCallsOf } from '../model/messages.ts'
+import { textOf, type ToolCall, toolCallsOf } from '../model/messages.ts'
 import { answerItems } from '../providers/recorded.ts'
 import { stepName } from '../fold/turns.ts'
 import type { RecordedCall, RecordedRun } from './recorded-run.ts'
@@ -14,17 +14,18 @@ export interface RecordedTool {
   name: string
   action: Action
   /** Absent if the recording has no result for the call. */
-  outcome?: Outcome
+  outcome?: Pick<Outcome, 'handles' | 'isRunning'>
 }
 
 /** A shorter id, such as a process's number, counts only where a tool takes it as one. */
 const LEAST_QUOTED_HANDLE = 8
 
 /** The tool calls that an agent got from a model call. It may start one from a stream that then breaks off. */
-function callsOf({ outcome, chunks }: RecordedCall): ToolCall[] {
+function callsOf(call: RecordedCall): ToolCall[] {
+  const { outcome } = call
   if (outcome.type === 'assistant/message') return toolCallsOf(outcome.data.message)
   const calls = new Map<number, ToolCall>()
-  for (const { chunk } of chunks) {
+  for (const { chunk } of call.chunks) {
     if (chunk.type !== 'tool-call-delta') continue
     const { id = chunk.id, name = asText(chunk.name), arguments: text = '' } = calls.get(chunk.index) ?? {}
     calls.set(chunk.index, { type: 'tool-call', id, name, arguments: text + chunk.argumentsDelta })
@@ -76,14 +77,19 @@ export class RecordedTools {
 
   /** `run` is the whole recording. `isKnown` says whether a call is of a coding agent whose tools dsl knows. */
   constructor(run: RecordedRun, isKnown: (call: RecordedCall) => boolean) {
-    const results = new Map<string, Message>(run.toolResults.map(({ call, result }) => [call.id, result]))
+    const results = new Map(run.toolResults.map(({ id, result }) => [id, result]))
     for (const call of run.conversations.flatMap(({ remaining }) => remaining).filter(isKnown)) {
       const namespaces = namespacesOf(call)
       const tools = callsOf(call).map((toolCall): RecordedTool => {
         const named = { ...toolCall, namespace: namespaces.get(toolCall.id) }
-        const result = results.get(toolCall.id)
+        const result = results.get(toolCall.id)?.()
         const outcome = result && outcomeOf(named, { text: textOf(result.content), isError: result.isError })
-        return { id: toolCall.id, name: toolCall.name, action: actionOf(named), outcome }
+        return {
+          id: toolCall.id,
+          name: toolCall.name,
+          action: actionOf(named),
+          outcome: outcome && { handles: outcome.handles, isRunning: outcome.isRunning },
+        }
       })
       this.#byCall.set(keyOf(call), tools)
       this.#withHandles.push(...tools.filter(({ outcome }) => outcome?.handles.length))

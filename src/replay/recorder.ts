@@ -14,7 +14,8 @@ import type { DecodeContext } from '../providers/provider.ts'
 import { providerFor, PROVIDERS } from '../providers/providers.ts'
 import type { KnownSecrets } from '../secrets/known.ts'
 import type { Store } from '../store/store.ts'
-import { decompressed } from './bodies.ts'
+import { decompressed, readRequest } from './bodies.ts'
+import { BodyParser } from './body-parser.ts'
 import { BASE_HEADER } from './call-url.ts'
 import type { Conversation, Outgoing } from './conversation.ts'
 import { Conversations } from './conversations.ts'
@@ -44,6 +45,7 @@ export class Recording {
   readonly #options: Forwarding
   readonly #conversations: Conversations
   readonly #environment: EnvironmentTracker
+  readonly #parser = new BodyParser()
   readonly #recordingId = randomHex(4)
   readonly #files: FileRecorder | undefined
   readonly #open = new Set<Exchange | OtherExchange>()
@@ -108,8 +110,7 @@ export class Recording {
   }
 
   readonly fetch: typeof fetch = async (input, init) => {
-    const request = new Request(input, init)
-    const bytes = Buffer.from(await request.arrayBuffer())
+    const { request, bytes } = await readRequest(input, init)
     const { url, method, signal, redirect } = request
     const headers = new Headers(request.headers)
     headers.delete(BASE_HEADER)
@@ -127,8 +128,8 @@ export class Recording {
       const body = await decompressed(bytes, headers)
       if (this.#closing) return refusal('the request was not sent, because the recording has ended')
       const secrets = this.#environment.credentials()
-      const call = describeCall(request, body, { env: this.#environment.variables, secrets })
-      const { present, agent } = this.#environment.observe(headers, body)
+      const call = describeCall(request, body, { env: this.#environment.variables, secrets }, this.#parser)
+      const { present, agent } = this.#environment.observe(headers, call)
       this.#conversations.learn([...call.credentials, ...secrets])
       if (!call.model) return this.#passOther(call, present, send, signal)
       const starting = this.#queue.then(() => this.#start(call, present, agent, headers))

@@ -6,7 +6,8 @@ import { defined, sameJson, tryParseJson } from '../model/json.ts'
 import { textOf } from '../model/messages.ts'
 import type { ToolValue } from '../model/recording.ts'
 import type { Store } from '../store/store.ts'
-import { decompressed } from './bodies.ts'
+import { decompressed, readRequest } from './bodies.ts'
+import { BodyParser } from './body-parser.ts'
 import { agentOf, Comparer } from './comparer.ts'
 import { LivePart } from './live.ts'
 import type { ReplayingOptions } from './options.ts'
@@ -44,6 +45,7 @@ export class Replaying {
   readonly #checks: ScratchChecks | undefined
   readonly #pace: Pace
   readonly #environment: EnvironmentTracker
+  readonly #parser = new BodyParser()
   #queue: Promise<unknown> = Promise.resolve()
   #firstMiss: string | undefined
   #firstDifferences: ReplayDifference[] = []
@@ -102,26 +104,26 @@ export class Replaying {
   }
 
   readonly fetch: typeof fetch = async (input, init) => {
-    const request = new Request(input, init)
-    const bytes = Buffer.from(await request.clone().arrayBuffer())
+    const { request, bytes } = await readRequest(input, init)
     request.signal.throwIfAborted()
     let sendLive: () => Promise<Response>
     try {
       const body = await decompressed(bytes, request.headers)
       const caller = { env: this.#environment.variables }
-      const call = describeCall(request, body, caller)
-      const { present } = this.#environment.observe(request.headers, body)
+      const call = describeCall(request, body, caller, this.#parser)
+      const { present } = this.#environment.observe(request.headers, call)
       // An earlier release of dsl could not decode Gemini calls, and stored them as plain HTTP exchanges.
       const isWhole = call.model?.format === 'gemini' && this.#matcher.hasExchangeAt(call)
       const found =
         call.model && !isWhole
           ? await this.#inTurn(() => this.#answerModelCall(call, present, request.signal))
-          : this.#answerOther(isWhole ? describeCall(request, body, caller, false) : call, present, request.signal)
+          : this.#answerOther(isWhole ? describeCall(request, body, caller) : call, present, request.signal)
       if ('response' in found) return await found.response
       if (!this.#mayGoLive) return this.#miss(this.#reason(found))
       this.#goLive(found)
       const restored = call.model && this.#served.restored(body, (from, item) => this.translated(from, item))
-      sendLive = await this.live.sender(request, restored ?? body, call.model?.format, restored !== undefined)
+      const whole = request.body ? new Request(request, { method: request.method, body: bytes }) : request
+      sendLive = await this.live.sender(whole, restored ?? body, call.model?.format, restored !== undefined)
     } catch (error) {
       return this.#miss(expected(error).message)
     }
@@ -132,12 +134,12 @@ export class Replaying {
     const wanted = typeof input === 'string' ? (tryParseJson(input) ?? input) : input
     const { toolResults, conversations } = this.run
     const from = conversations[0]!.asked.at(-1) ?? conversations[0]!
-    const index = toolResults.findIndex(({ call }) => {
-      const text = call.name === name && this.translated(from, call).arguments
+    const index = toolResults.findIndex((one) => {
+      const text = one.name === name && this.translated(from, one.call()).arguments
       return text !== false && sameJson(tryParseJson(text) ?? text, wanted)
     })
     if (index < 0) throw this.#missed(`the log has no unused result of ${name} for ${JSON.stringify(wanted)}`)
-    const { content, isError } = this.translated(from, toolResults.splice(index, 1)[0]!.result)
+    const { content, isError } = this.translated(from, toolResults.splice(index, 1)[0]!.result())
     if (isError) throw new Error(textOf(content))
     return textOf(content)
   }

@@ -108,7 +108,10 @@ export class RequestMatcher {
         recorded: remaining[0]!,
         name: callName(remaining[0]!),
         sides: () => this.#served.without(sidesOf(remaining[0]!, model!)),
-        use: () => asked.push(remaining.shift()!),
+        use: () => {
+          if (remaining.length === 1) this.comparer.forget(remaining[0]!)
+          asked.push(remaining.shift()!)
+        },
       }))
     const asked = this.run.conversations.reduce((sum, conversation) => sum + conversation.asked.length, 0)
     const eligible = isSameStepOnly ? candidates.filter(({ sides }) => isSameStep(...sides())) : candidates
@@ -229,7 +232,7 @@ export class RequestMatcher {
         isMatch: comparison.differences.length === 0,
         differences: () => describe(comparison.differences.filter((one) => this.#isNew(one))),
         use: () => {
-          this.comparer.accept(comparison)
+          this.comparer.accept(comparison, recorded, present)
           nearest.use()
         },
       },

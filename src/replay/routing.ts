@@ -26,9 +26,9 @@ export function fit(fold: Fold, { header, messages }: DecodedRequest, takesAny: 
   const last = nodes.at(-1)!.message
   // A request for a title or a summary has the same history, but a different system prompt and no tools.
   if (current.system !== header.system && current.tools && !header.tools) return FIT.none
-  const echoes = messages.some(
-    ({ role, content }) => role === 'assistant' && textOf(content) !== '' && textOf(content) === textOf(last.content),
-  )
+  const lastText = textOf(last.content)
+  const echoes =
+    lastText !== '' && messages.findLast(({ role, content }) => role === 'assistant' && textOf(content) === lastText)
   // A fork that goes live in another directory has other paths in its prompt and its history, but the same ids.
   const [lastCall] = nodes.flatMap(({ message }) => toolCallsOf(message)).slice(-1)
   const isMoved = takesAny && !sameRole && lastCall && messages.some(({ toolCallId }) => toolCallId === lastCall.id)

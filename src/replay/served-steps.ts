@@ -26,6 +26,8 @@ interface Plan extends Omit<ServedStep, 'session'> {
   kept: Set<string>
   /** The next call of the conversation, whose request holds this step's results. */
   next?: RecordedCall
+  /** This step's items in that request, once a live request has needed them. */
+  items?: unknown[]
 }
 
 /** What a person typed is compared even in a served step. An agent's own notes stand in tags. */
@@ -195,8 +197,9 @@ export class ServedSteps {
     const { key, spans } = spansOf(body)
     if (spans.every((span) => servedIn(span) === undefined)) return undefined
     const items = spans.flatMap((span) => {
-      const next = this.#served.find(({ number }) => number === servedIn(span))?.next
-      const recorded = next && spansOf(recordedBody(next)).spans.slice(1).at(-1)
+      const plan = this.#served.find(({ number }) => number === servedIn(span))
+      const next = plan?.next
+      const recorded = next && (plan.items ??= spansOf(recordedBody(next)).spans.slice(1).at(-1))
       if (!recorded) return span
       const own = recorded.filter((item) => !isPrompt(item)).map(withoutCacheMarks)
       return [...own.map((item) => translate(next, item)), ...span.filter(isPrompt)]

@@ -1,5 +1,6 @@
 // The order in which a recording's conversations asked and were answered. An agent tells its model of a background
 // subagent when that has finished, so a replay that does not keep this order changes the parent's requests.
+import { type LoggedMessage, messageOf } from '../model/events.ts'
 import { literal } from '../model/inert.ts'
 import { addTo } from '../model/json.ts'
 import { textOf, toolCallsOf } from '../model/messages.ts'
@@ -30,10 +31,11 @@ interface ReportDelivery {
  * have been escaped, and by the subagent's id if the id is nearby.
  */
 function deliveryOf(report: TimelineEntry): ReportDelivery | undefined {
-  const { outcome, environment } = report.recorded
   const { parent } = report.conversation
+  if (!parent) return undefined
+  const { outcome, environment } = report.recorded
   // A side call is not in the timeline.
-  const remaining = parent && !parent.isSide ? parent.remaining : []
+  const remaining = parent.isSide ? [] : parent.remaining
   if (outcome.type !== 'assistant/message' || toolCallsOf(outcome.data.message).length > 0) return undefined
   const [words] = /[^\s"'\\<>&][^\n"'\\<>&]{0,60}/.exec(textOf(outcome.data.message.content)) ?? []
   const patterns = words
@@ -43,9 +45,8 @@ function deliveryOf(report: TimelineEntry): ReportDelivery | undefined {
     for (const [at, before] of remaining.entries()) {
       const nextCall = remaining[at + 1]
       if (!nextCall || (nextCall.attempt.startedAt ?? 0) < outcome.time) continue
-      const fresh = nextCall.fold.surface.nodes.filter(({ seq }) => seq > before.outcome.seq)
-      const offset = fresh
-        .map(({ message }) => textOf(message.content))
+      const offset = nextCall.newSeqs
+        .map((seq) => textOf(messageOf(nextCall.snapshot.event(seq) as LoggedMessage).content))
         .join('\n')
         .search(pattern)
       if (offset >= 0) return { report, before, offset }
@@ -58,7 +59,7 @@ function entriesOf(conversation: RecordedConversation): TimelineEntry[] {
   let time = -Infinity
   return conversation.remaining.flatMap((recorded) =>
     (['ask', 'answer'] as const).map((kind) => {
-      time = Math.max(time, (kind === 'ask' ? recorded.attempt.startedAt : undefined) ?? recorded.outcome.time)
+      time = Math.max(time, (kind === 'ask' ? recorded.attempt.startedAt : undefined) ?? recorded.endTime)
       return { kind, recorded, conversation, time }
     }),
   )
@@ -78,7 +79,8 @@ function follow(timeline: TimelineEntry[], later: TimelineEntry, earlier: Timeli
  */
 function decideRaces(timeline: TimelineEntry[], before: RecordedCall, reports: TimelineEntry[]): void {
   const [ask, answer] = timeline.filter(({ recorded }) => recorded === before) as [TimelineEntry, TimelineEntry]
-  const calls = before.outcome.type === 'assistant/message' ? toolCallsOf(before.outcome.data.message) : []
+  const { outcome } = before
+  const calls = outcome.type === 'assistant/message' ? toolCallsOf(outcome.data.message) : []
   const isStartedBy = ({ conversation }: TimelineEntry): boolean =>
     calls.some(({ id }) => id === conversation.snapshot.header.meta.subagentOf?.callId)
   // An idle parent handles the first report at once, so whether the second report goes in the same request is a race
@@ -102,7 +104,7 @@ export function timelineOf(conversations: readonly RecordedConversation[]): Time
   const reportsByCall = new Map<RecordedCall, TimelineEntry[]>()
   const deliveries = timeline.flatMap((entry) => (entry.kind === 'answer' && deliveryOf(entry)) || [])
   for (const { before, report } of deliveries.toSorted(
-    (a, b) => a.before.outcome.time - b.before.outcome.time || a.offset - b.offset,
+    (a, b) => a.before.endTime - b.before.endTime || a.offset - b.offset,
   ))
     addTo(reportsByCall, before, report)
   for (const [before, reports] of reportsByCall) decideRaces(timeline, before, reports)

@@ -18,6 +18,7 @@ import {
 } from './measure.js'
 import { cost, digits, row, table, time } from './report.js'
 import { back, files } from './files.js'
+import { RECORDING_PARTS } from './recordings.js'
 import { YEAR_PARTS } from './year.js'
 
 if (Number.parseInt(process.versions.node) < 24) {
@@ -95,6 +96,7 @@ function longRun(count) {
 
 const PARTS = {
   ...YEAR_PARTS,
+  ...RECORDING_PARTS,
   files,
   back,
   '10k': () => compare('10,000 events', 10_000),
