@@ -187,9 +187,9 @@ export function readManifest(session: SessionDir): ManifestRead {
 }
 
 /** The header of each session that has a readable one. */
-export function sessionHeaders(volume: Volume): Map<string, SessionHeader> {
+export function sessionHeaders(volume: Volume, ids = sessionIds(volume)): Map<string, SessionHeader> {
   const headers = new Map<string, SessionHeader>()
-  for (const id of sessionIds(volume)) {
+  for (const id of ids) {
     try {
       headers.set(id, headerOfSession(sessionDir(volume, id)))
     } catch (error) {

@@ -6,8 +6,8 @@ import { rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
 import { checkSessionId, isSessionId } from '../model/ids.ts'
 import { addTo } from '../model/json.ts'
-import { ownerOf, sessionDir, type Volume } from '../storage/layout.ts'
-import { isSession, sessionHeaders } from '../storage/session-files.ts'
+import { linkedDir, ownerOf, sessionDir, type Volume } from '../storage/layout.ts'
+import { isSession, linkedIds, sessionHeaders } from '../storage/session-files.ts'
 import { type Spawn, spawnsOf } from '../trajectory/marks.ts'
 import { type Child, isSpawnOf, kinship, type Parent } from './kinship.ts'
 import { startOf } from './started-at.ts'
@@ -16,39 +16,46 @@ interface Subagent extends Child {
   proven: boolean
 }
 
-/** The headers of a store's sessions, by the names that they give as their parent's. */
+/** dsl names each subagent of a recording `ID-sub-N`, or else logs its name in the parent. */
+const isRecording = ({ meta }: SessionHeader): boolean => meta.dslFixture === true && meta.import === undefined
+
+/**
+ * The headers of a store's sessions, by the names that they give as their parent's. Headers are read as questions need
+ * them, so a recording's subagents are found at the same cost however many fixtures lie beside it.
+ */
 export class Kin {
   readonly #volume: Volume
-  readonly #headers: Map<string, SessionHeader>
+  readonly #headers = new Map<string, SessionHeader>()
   readonly #claims = new Map<unknown, string[]>()
   /** For each session that lies in another's folder, that other; and the reverse. */
   readonly #owners = new Map<string, string>()
   readonly #folders = new Map<string, string[]>()
+  /** The sessions whose folders have been searched for subagents. */
+  readonly #searched = new Set<string>()
+  #hasAll = false
 
-  constructor(volume: Volume, headers = sessionHeaders(volume)) {
+  /** `headers` are those of the whole store, if the caller has read them. */
+  constructor(volume: Volume, headers?: Map<string, SessionHeader>) {
     this.#volume = volume
-    this.#headers = headers
-    for (const [id, { meta }] of headers) {
-      const owner = ownerOf(sessionDir(volume, id))
-      if (owner) this.#owners.set(id, owner)
-      if (owner) addTo(this.#folders, owner, id)
-      else addTo(this.#claims, meta.subagentOf?.session, id)
-    }
+    if (headers) this.#addAll(headers)
   }
 
   /** The sessions beside it that say they are subagents of a session of this name. */
   claiming(name: string): string[] {
-    return this.#claims.get(name) ?? []
+    this.#read([name])
+    this.#readAround({ id: name, header: this.#headers.get(name), spawns: [] })
+    return this.#claimsOn(name)
   }
 
   /** A link counts from either end: an import can often write only the child's. */
   subagentsOf(parent: Parent): Subagent[] {
+    this.#readAround(parent)
     const beside = [
       ...parent.spawns.map(({ session }) => session).filter((id) => !this.#owners.has(id)),
-      ...this.claiming(parent.id),
-      ...this.claiming(parent.header.id),
+      ...this.#claimsOn(parent.id),
+      ...this.#claimsOn(parent.header.id),
     ]
-    const inFolder = this.#folders.get(this.#owners.get(parent.id) ?? parent.id) ?? []
+    const inFolder = this.#folders.get(this.#owners.get(parent.id) ?? parent.id)?.toSorted() ?? []
     return [...new Set([...inFolder, ...beside])].flatMap((id) => {
       const header = this.#headers.get(id)
       if (!header) return []
@@ -62,8 +69,9 @@ export class Kin {
 
   /** The event that started a subagent may lie behind its parent's damage, so there the subagent's own word counts. */
   subagentsOfDamaged(parent: Parent): Child[] {
+    this.#readAround(parent)
     const namesParent = (id: string): boolean => this.#headers.get(id)!.meta.subagentOf?.session === parent.header.id
-    const claiming = [...this.claiming(parent.id), ...(this.#folders.get(parent.id) ?? []).filter(namesParent)]
+    const claiming = [...this.#claimsOn(parent.id), ...(this.#folders.get(parent.id) ?? []).filter(namesParent)]
     // A fork's spawns may be inherited, and their subagents then name an ancestor.
     const spawned = parent.spawns.flatMap((spawn) => {
       const header = this.#headers.get(spawn.session)
@@ -80,6 +88,7 @@ export class Kin {
 
   /** A session of that name may be the child, but its header is damaged or may not be read. */
   #isUnreadable({ session: id }: Spawn): boolean {
+    this.#read([id])
     return isSessionId(id) && !this.#headers.has(id) && isSession(sessionDir(this.#volume, id))
   }
 
@@ -88,6 +97,46 @@ export class Kin {
     return parent.spawns.filter(
       (spawn) => !children.some((child) => isSpawnOf(spawn, child)) && !this.#isUnreadable(spawn),
     )
+  }
+
+  #claimsOn(name: string): string[] {
+    return this.#claims.get(name)?.toSorted() ?? []
+  }
+
+  /** Reads the header of each session that may be a subagent of this one. */
+  #readAround({ id, header, spawns }: Omit<Parent, 'header'> & Partial<Parent>): void {
+    const volume = this.#volume
+    if (this.#hasAll) return
+    if (!header || !isRecording(header)) return this.#addAll(sessionHeaders(volume))
+    // A recording from before `linked/` has its subagents beside it, and so has one whose id had to be cut.
+    if (this.#searched.size === 0) this.#read(volume.disk.list(volume.root).filter((name) => linkedDir(volume, name)))
+    const owner = ownerOf(sessionDir(volume, id)) ?? id
+    if (!this.#searched.has(owner)) this.#read(linkedIds(volume, owner))
+    this.#searched.add(owner)
+    this.#read(spawns.map(({ session }) => session))
+  }
+
+  #read(ids: readonly string[]): void {
+    if (this.#hasAll) return
+    const isNew = (id: string): boolean => isSessionId(id) && !this.#headers.has(id)
+    const sessions = ids.filter((id) => isNew(id) && isSession(sessionDir(this.#volume, id)))
+    this.#add(sessionHeaders(this.#volume, sessions))
+  }
+
+  #addAll(headers: Map<string, SessionHeader>): void {
+    this.#add(headers)
+    this.#hasAll = true
+  }
+
+  #add(headers: Map<string, SessionHeader>): void {
+    for (const [id, header] of headers) {
+      if (this.#headers.has(id)) continue
+      this.#headers.set(id, header)
+      const owner = ownerOf(sessionDir(this.#volume, id))
+      if (owner) this.#owners.set(id, owner)
+      if (owner) addTo(this.#folders, owner, id)
+      else addTo(this.#claims, header.meta.subagentOf?.session, id)
+    }
   }
 }
 

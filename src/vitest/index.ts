@@ -32,19 +32,32 @@ function testsIn(task: RunnerTask): RunnerTask[] {
   return task.type === 'suite' ? task.tasks.flatMap(testsIn) : [task]
 }
 
+const keyOf = (task: RunnerTask): string => JSON.stringify(namesOf(task))
+
+/** For each test of a file, how many tests before it have the same names. */
+const namesakeCounts = new WeakMap<RunnerTask, number>()
+
+function namesakesBefore(task: RunnerTestCase): number {
+  if (!namesakeCounts.has(task)) {
+    const counts = new Map<string, number>()
+    for (const test of testsIn(task.file)) {
+      const count = counts.get(keyOf(test)) ?? 0
+      namesakeCounts.set(test, count)
+      counts.set(keyOf(test), count + 1)
+    }
+  }
+  return namesakeCounts.get(task)!
+}
+
 /** The words make it easy to find. The hash makes it this test's alone, also beside another of the same name. */
 function pathOf(task: RunnerTestCase): string {
-  const key = (test: RunnerTask): string => JSON.stringify(namesOf(test))
-  const count = testsIn(task.file)
-    .filter((test) => key(test) === key(task))
-    .indexOf(task)
   const words = namesOf(task)
     .join(' ')
     .normalize('NFKD')
     .toLowerCase()
     .replace(/\p{M}/gu, '')
     .match(/[a-z0-9]+/g) ?? ['test']
-  const name = `${words.join('-').slice(0, 48).replace(/-$/, '')}-${sha256(key(task) + count).slice(0, 8)}`
+  const name = `${words.join('-').slice(0, 48).replace(/-$/, '')}-${sha256(keyOf(task) + namesakesBefore(task)).slice(0, 8)}`
   const { filepath } = task.file
   return relative('.', join(dirname(filepath), '__recordings__', basename(filepath), name))
 }

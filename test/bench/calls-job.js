@@ -1,6 +1,6 @@
 // Makes the calls of a scripted run: through the library's `fetch`, or as the agent behind `dsl record` or `dsl replay`.
 import fs from 'node:fs'
-import { openStore, record, replay } from '../../dist/index.js'
+import { openStore, record, replay } from 'durable-session-log'
 import { answerAt, FORMATS, requests } from './scripted-run.js'
 
 const { job, dir, ...run } = JSON.parse(process.argv[2])

@@ -5,7 +5,7 @@ import fs from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { openStore, recordCommand } from '../../dist/index.js'
+import { openStore, recordCommand } from 'durable-session-log'
 import { DSL, elapsed, here, node, remove, WORK } from './measure.js'
 import { digits, row, table, time } from './report.js'
 import { answerAt, FORMATS } from './scripted-run.js'
@@ -86,7 +86,7 @@ async function longReplay() {
 /** The model's answer depends on `PROMPT`, so that an update records every test anew. */
 const testFile = (count) => `
 import { expect } from 'vitest'
-import { test } from ${JSON.stringify(here('../../dist/vitest/index.js'))}
+import { test } from 'durable-session-log/vitest'
 const answer = { id: 'c', choices: [{ index: 0, message: { role: 'assistant', content: 'Yes.' }, finish_reason: 'stop' }] }
 test.override({ recordingOptions: { fetch: async () => Response.json(answer), onNotice() {} } })
 for (let at = 0; at < ${count}; at++)

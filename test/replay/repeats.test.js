@@ -1,10 +1,13 @@
 // A request repeats the one before, and dsl reuses its work on that one. None of that may hide a change.
+import { join } from 'node:path'
 import fc from 'fast-check'
 import { beforeAll, describe, expect, test } from 'vitest'
+import { openStore, replay } from '../../src/index.ts'
 import { loadXxhash } from '../../src/io/hash.ts'
+import { nodeDisk } from '../../src/io/node-disk.ts'
 import { isObject, tryParseJson } from '../../src/model/json.ts'
 import { BodyParser } from '../../src/replay/body-parser.ts'
-import { chat, moveTo, recordRun } from '../support/replaying.js'
+import { chat, moveTo, recordRun, send } from '../support/replaying.js'
 
 const OK = { role: 'assistant', content: 'ok' }
 
@@ -77,4 +80,18 @@ describe('a later request', () => {
     const { cwd } = moveTo()
     expect(await agent(await again())).toEqual([0, 1, 2, 3, 4, 5].map((step) => `${cwd}/${step}`))
   })
+})
+
+test('a replay reads no file of the fixtures beside its own', async () => {
+  const { store } = await recordRun((ask) => ask(chat('Hi.')))
+  await store.copy('run', 'other')
+  const touched = []
+  const watched =
+    (name) =>
+    (path, ...more) => (touched.push(path), nodeDisk[name](path, ...more))
+  const disk = { ...nodeDisk, stat: watched('stat'), read: watched('read'), stream: watched('stream') }
+  const replayer = await replay(await openStore(store.dir, { disk }), 'run')
+  expect(await send(replayer.fetch, chat('Hi.'))).toMatchObject(OK)
+  expect(touched).toContain(join(store.dir, 'run/manifest.jsonl'))
+  expect(touched.filter((path) => path.startsWith(join(store.dir, 'other')))).toEqual([])
 })
