@@ -131,7 +131,7 @@ test('every view shows the same run as failed, and a made-up result as none', as
   ])
   const markdown = dsl(store, ['export', 'a', '--format', 'markdown']).stdout
   expect(markdown.match(/Tool error.*/g)).toEqual([`Tool error (seq ${resultSeq})`])
-  expect(fixtureText(store, 'a').match(/(?<=^## )\w+(?= of exec)/gm)).toEqual(['result', 'error', 'result'])
+  expect(String(fixtureText(store, 'a')).match(/(?<=^## )\w+(?= of exec)/gm)).toEqual(['result', 'error', 'result'])
   const spans = parseLines(dsl(store, ['export', 'a', '--format', 'otlp']).stdout)
     .flatMap(({ resourceSpans }) => resourceSpans[0].scopeSpans[0].spans)
     .filter(({ name }) => name.startsWith('execute_tool'))

@@ -7,12 +7,19 @@ import { isMessageEvent, messageOf, type RequestHeader, type SessionEvent } from
 import { asList, asObject, isObject, omit, sameJson, tryParseJson } from '../model/json.ts'
 import { type ContentBlock, isMedia, type Message } from '../model/messages.ts'
 import { promptParts } from '../trajectory/prompt-parts.ts'
+import type { Passage } from './passages.ts'
 import { shortName, textLines, valueLines } from './text-lines.ts'
 import type { Timeless } from './timeless.ts'
 
 export interface Entry {
   heading: string
   lines: string[]
+}
+
+/** An entry whose lines have become one passage. */
+export interface PackedEntry {
+  heading: string
+  body: Passage
 }
 
 /** A block that dsl has no name for, without what is random in it. */
@@ -30,19 +37,21 @@ function withoutIds(value: unknown): unknown {
 export class ConversationText {
   /** Each call's name by its id, and its place among all that the model made. */
   readonly #calls = new Map<string | undefined, { name: string; place: number }>()
-  readonly #entries: Entry[] = []
+  readonly #entries: PackedEntry[] = []
   /** The settings, system prompt and tools, and the notes that the agent sent with its first request. */
-  readonly #setUp: Entry[] = []
+  readonly #setUp: PackedEntry[] = []
   #hasAnswered = false
   /** The name of the last step that got an answer. */
   #lastAnswered: string | undefined
   readonly #timeless: Timeless
   readonly #failedResults: ReadonlySet<number>
+  readonly #pack: (entry: Entry) => PackedEntry
   #header: RequestHeader | undefined
   /** Parallel results are shown in the order of their calls, so they wait for the next entry. */
   #results: (Message & { hasFailed: boolean })[] = []
 
-  constructor(timeless: Timeless, failedResults: ReadonlySet<number>) {
+  constructor(timeless: Timeless, failedResults: ReadonlySet<number>, pack: (entry: Entry) => PackedEntry) {
+    this.#pack = pack
     this.#failedResults = failedResults
     this.#timeless = timeless
   }
@@ -71,14 +80,14 @@ export class ConversationText {
     return this.#calls.get(callId)?.place ?? -1
   }
 
-  finish(): { entries: Entry[]; setUp: Entry[] } {
+  finish(): { entries: PackedEntry[]; setUp: PackedEntry[] } {
     this.#showResults()
     return { entries: this.#entries, setUp: this.#setUp }
   }
 
   #add(heading: string, lines: string[] = []): void {
     this.#showResults()
-    this.#entries.push({ heading, lines })
+    this.#entries.push(this.#pack({ heading, lines }))
   }
 
   /** `step` is that of a new answer. A message that restates history has none. */
@@ -147,7 +156,7 @@ export class ConversationText {
     this.#header = header
     const since = this.#lastAnswered ? `, after step ${this.#lastAnswered}` : ''
     const add = (heading: string, lines: string[] = []): unknown =>
-      this.#setUp.push({ heading: heading + since, lines })
+      this.#setUp.push(this.#pack({ heading: heading + since, lines }))
     if (!sameJson(before?.config, header.config)) add('settings', valueLines(header.config))
     if ((before?.system ?? '') !== header.system) add('system prompt', textLines(header.system!))
     for (const tool of before?.tools ?? [])

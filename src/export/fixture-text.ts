@@ -14,9 +14,10 @@ import { snapshotsOf } from '../workspace/history.ts'
 import { loggedChanges } from '../workspace/logged-changes.ts'
 import { SessionFiles } from '../workspace/session-files.ts'
 import { accountAddresses } from './account.ts'
-import { ConversationText, type Entry } from './conversation-text.ts'
+import { ConversationText, type Entry, type PackedEntry } from './conversation-text.ts'
 import { fileEntries } from './files-text.ts'
 import { overviewEntries } from './overview-text.ts'
+import { consistsOf, type Passage, passageOf } from './passages.ts'
 import { shortName, textLines, valueLines } from './text-lines.ts'
 import { Timeless } from './timeless.ts'
 
@@ -51,23 +52,22 @@ function maskerOf(family: StoredSnapshot[]): Masker {
 
 interface Section {
   title: string
-  entries: Entry[]
+  entries: PackedEntry[]
 }
 
 /** What a subagent shares with its parent stands once, so that a change in it shows once. */
-function sectionLines(sections: Section[]): string[] {
-  /** Where each long entry first stood. */
+function* sectionParts(sections: Section[]): Generator<string | Passage> {
+  /** Where each long entry first stood, by the hash of its body. */
   const shown = new Map<string, string>()
-  return sections.flatMap(({ title, entries }) => [
-    '',
-    `# ${title}`,
-    ...entries.flatMap(({ heading, lines }) => {
-      const body = lines.join('\n')
-      const first = shown.get(body)
-      if (!first && body.length >= LEAST_REPEAT_CHARS) shown.set(body, `"${heading}" in ${title}`)
-      return ['', `## ${heading}`, ...(first ? [`as ${first}`] : body ? [body] : [])]
-    }),
-  ])
+  for (const { title, entries } of sections) {
+    yield `\n# ${title}\n`
+    for (const { heading, body } of entries) {
+      const first = shown.get(body.hash)
+      if (!first && body.chars > LEAST_REPEAT_CHARS) shown.set(body.hash, `"${heading}" in ${title}`)
+      yield `\n## ${heading}\n`
+      yield first ? `as ${first}\n` : body
+    }
+  }
 }
 
 class FixtureText {
@@ -79,8 +79,10 @@ class FixtureText {
   readonly #setUps: Section[] = []
   readonly #otherCalls: Entry[] = []
   readonly #counts = { Subagent: 0, 'Side call': 0 }
+  readonly #keepsBytes: boolean
 
-  constructor(family: StoredSnapshot[]) {
+  constructor(family: StoredSnapshot[], keepsBytes: boolean) {
+    this.#keepsBytes = keepsBytes
     this.#masker = maskerOf(family)
     this.#waiting = new Set(family)
     const events = family.flatMap((snapshot) => [
@@ -94,7 +96,7 @@ class FixtureText {
   }
 
   /** What a review needs most comes first, and what is long and seldom changes comes last. */
-  render(files: SessionFiles): string {
+  render(files: SessionFiles): Passage[] {
     const family = [...this.#waiting]
     const main = family[0]!
     const outliner = new Outliner(main.failedResults())
@@ -114,24 +116,28 @@ class FixtureText {
     const addresses = accountAddresses(family).flatMap((address) => textLines(address))
     const address = { heading: `the account's e-mail address, which "dsl redact" takes out`, lines: addresses }
     const sections = [
-      { title: 'Overview', entries: [...overview, ...(main.isWhole ? [] : [WITHHELD])] },
-      { title: 'Files', entries: fileEntries(snapshotsOf(main), clean) },
-      { title: 'Also in the log', entries: addresses.length > 0 ? [address] : [] },
+      { title: 'Overview', entries: [...overview, ...(main.isWhole ? [] : [WITHHELD])].map(this.#pack) },
+      { title: 'Files', entries: fileEntries(snapshotsOf(main), clean).map(this.#pack) },
+      { title: 'Also in the log', entries: addresses.length > 0 ? [this.#pack(address)] : [] },
       ...this.#conversations,
-      { title: 'Other calls', entries: calls },
+      { title: 'Other calls', entries: calls.map(this.#pack) },
       ...this.#setUps,
     ]
-    const lines = [
-      `Written by dsl ${RELEASE} from the log beside it. Layout ${LAYOUT}. "dsl verify" checks that it is that log's text.`,
-      ...sectionLines(sections.filter(({ entries }) => entries.length > 0)),
+    const parts = [
+      `Written by dsl ${RELEASE} from the log beside it. Layout ${LAYOUT}. "dsl verify" checks that it is that log's text.\n`,
+      ...sectionParts(sections.filter(({ entries }) => entries.length > 0)),
     ]
-    // A file cannot hold half a surrogate pair.
-    return `${lines.join('\n')}\n`.toWellFormed()
+    return parts.map((part) => (typeof part === 'string' ? passageOf(part, this.#keepsBytes) : part))
+  }
+
+  readonly #pack = ({ heading, lines }: Entry): PackedEntry => {
+    const body = lines.join('\n')
+    return { heading, body: passageOf(body && `${body}\n`, this.#keepsBytes) }
   }
 
   #conversation(snapshot: StoredSnapshot, title: string, outliner?: Outliner): void {
     this.#waiting.delete(snapshot)
-    const text = new ConversationText(this.#timeless, snapshot.failedResults())
+    const text = new ConversationText(this.#timeless, snapshot.failedResults(), this.#pack)
     for (const event of snapshot.path()) {
       if (event.type === 'http/exchange') this.#otherCall(event, snapshot)
       else if (event.type !== 'request/sent' && !event.ignorable) {
@@ -141,7 +147,7 @@ class FixtureText {
       }
     }
     const { entries, setUp } = text.finish()
-    this.#conversations.push({ title, entries: [...entries, ...(snapshot.isWhole ? [] : [WITHHELD])] })
+    this.#conversations.push({ title, entries: [...entries, ...(snapshot.isWhole ? [] : [this.#pack(WITHHELD)])] })
     this.#setUps.push({ title: outliner ? 'Set-up' : `Set-up of ${title}`, entries: setUp })
     // Which of two subagents starts first is chance, and which of their calls the model made first is not.
     const { subagents, sideCalls } = snapshot.trajectory()
@@ -173,11 +179,20 @@ class FixtureText {
  * Renders the part of a fixture that git gets. git may track the text from an earlier recording, whatever is ignored,
  * so nothing of a withheld part may stand in it.
  */
-export function fixtureText(store: Store, id: string): string {
+function passagesOf(store: Store, id: string, keepsBytes: boolean): Passage[] {
   const cloned = store.asCloned()
   // Only the log is read here, so the place to look for a checkout does not matter.
   const files = new SessionFiles(cloned, id, { env: {}, cwd: cloned.dir, startsAgent: false })
-  return new FixtureText([...cloned.family(id).values()]).render(files)
+  return new FixtureText([...cloned.family(id).values()], keepsBytes).render(files)
+}
+
+export function fixtureText(store: Store, id: string): Buffer {
+  return Buffer.concat(passagesOf(store, id, true).map(({ bytes }) => bytes!))
+}
+
+/** Whether a file has exactly the bytes of the fixture's text. Neither of the two is ever in memory as a whole. */
+export function isFixtureText(store: Store, id: string, path: string): boolean {
+  return consistsOf(store.context.volume.disk.stream(path), passagesOf(store, id, false))
 }
 
 export async function writeText(store: Store, id: string): Promise<void> {

@@ -7,10 +7,12 @@ const MAX_CHARS = 110
 
 /** A word keeps the space after it. JSON without spaces, and Chinese, have words too. */
 const WORD = /[^\s,，、。]*[\s,，、。]*/g
+const TOO_MANY_WORDS = new RegExp(String.raw`^[^\s,，、。]*(?:[\s,，、。]+[^\s,，、。]+){${MAX_WORDS}}`)
 const SENTENCE_END = /[.!?:;]\s+$|。$/
 
 /** Breaks go by the count of words, which another word in the place of one does not change. */
 function piecesOf(line: string): string[] {
+  if (line.length <= MAX_CHARS && !TOO_MANY_WORDS.test(line)) return [line]
   const words = line.match(WORD)!.filter(Boolean)
   const pieces: string[][] = [[]]
   for (const word of words) {
@@ -33,9 +35,11 @@ function fitted(words: string[]): string[] {
 
 /** `|` starts a line of the text, and `:` goes on with it. So no logged text can pass for a heading. */
 export function textLines(text: string, indent = ''): string[] {
-  return inert(text)
-    .split('\n')
-    .flatMap((line) => piecesOf(line).map((piece, at) => `${indent}${at === 0 ? '|' : ':'} ${piece}`.trimEnd()))
+  const lines: string[] = []
+  for (const line of inert(text).split('\n'))
+    for (const [at, piece] of piecesOf(line).entries())
+      lines.push(`${indent}${at === 0 ? '|' : ':'} ${piece}`.trimEnd())
+  return lines
 }
 
 /** A name in a heading or before a colon. */

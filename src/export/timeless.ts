@@ -8,7 +8,7 @@ import { isObject, type JsonPath } from '../model/json.ts'
 import type { RecordedEnvironment } from '../model/recording.ts'
 
 /** Shorter ids may be words. */
-const LONG_WORD = /[\w-]{12,}/g
+const LONG_WORD = /(?<![\w-])[\w-]{12,}/g
 
 export class Timeless {
   readonly variation: Variation
@@ -48,7 +48,11 @@ export class Timeless {
       if (!this.#numbers.has(id)) this.#numbers.set(id, this.#numbers.size + 1)
       return `⟨id ${this.#numbers.get(id)}⟩`
     }
-    return labelled.replace(anyOf([], this.#finder.patterns), numbered).replace(LONG_WORD, numbered)
+    const { patterns } = this.#finder
+    return (patterns.length > 0 ? labelled.replace(anyOf([], patterns), numbered) : labelled).replace(
+      LONG_WORD,
+      numbered,
+    )
   }
 
   /** A JSON value, without the fields that the agent's rules cover. */

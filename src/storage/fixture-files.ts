@@ -22,8 +22,8 @@ export function readFixtureFile(session: SessionDir, file: FixtureFile): string 
   return bytes && new TextDecoder().decode(bytes)
 }
 
-function* writing(session: SessionDir, file: FixtureFile, text: string): Job {
-  const write = (name: string, content: string): Job =>
+function* writing(session: SessionDir, file: FixtureFile, text: string | Uint8Array): Job {
+  const write = (name: string, content: string | Uint8Array): Job =>
     replacingFile(session.volume.disk, join(session.dir, name), content, temporaryPath(session, file))
   // The command has the prompt in it, which may be in the withheld part of the log.
   const isWithheld = file === 'command' && ignoredExtent(session) !== undefined
@@ -31,7 +31,11 @@ function* writing(session: SessionDir, file: FixtureFile, text: string): Job {
   yield* write(FIXTURE_FILES[file], isWithheld ? NO_COMMAND : text)
 }
 
-export async function writeFixtureFile(session: SessionDir, file: FixtureFile, text: string): Promise<void> {
+export async function writeFixtureFile(
+  session: SessionDir,
+  file: FixtureFile,
+  text: string | Uint8Array,
+): Promise<void> {
   const lock = lockSession(session)
   await new JobQueue().inBackground(writing(session, file, text)).finally(() => lock.close())
 }

@@ -296,7 +296,7 @@ export class Store {
   fixtureFile(
     id: string,
     file: FixtureFile,
-  ): { path: string; read(): string | undefined; write(text: string): Promise<void> } {
+  ): { path: string; read(): string | undefined; write(text: string | Uint8Array): Promise<void> } {
     const session = sessionDir(this.context.volume, checkSessionId(id))
     return {
       path: fixturePath(session, file),
