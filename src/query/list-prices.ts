@@ -1,10 +1,11 @@
 // The list prices that are bundled with @pydantic/genai-prices. Nothing is fetched.
 import { createRequire } from 'node:module'
-import type { ModelInfo, PriceCalculation, PriceOptions } from '@pydantic/genai-prices'
+import type { ModelInfo, ModelPrice, PriceCalculation, PriceOptions, TieredPrices } from '@pydantic/genai-prices'
 import { nodeDisk } from '../io/node-disk.ts'
 import type { Charge } from '../trajectory/marks.ts'
 import { contextTokens } from '../trajectory/usage.ts'
 import { isBedrockName, spellingsOf } from './model-names.ts'
+import { costAt } from './rates.ts'
 
 const PRICES = '@pydantic/genai-prices'
 const load = createRequire(import.meta.url)
@@ -20,17 +21,23 @@ export interface Listing {
   name: string
   providerId?: string
   model: ModelInfo
+  /** The prices that have been looked up, by period and service tier. */
+  lookedUp: Map<number | string, ModelPrice>
 }
 
+/** The list takes longer to load than most commands take to run, and a cached sum does not need it. */
+let library: typeof import('@pydantic/genai-prices') | undefined
+
 function calculate(counts: Record<string, number>, name: string, options: PriceOptions): PriceCalculation | null {
-  return (load(PRICES) as typeof import('@pydantic/genai-prices')).calcPrice(counts, name, options)
+  library ??= load(PRICES)
+  return library!.calcPrice(counts, name, options)
 }
 
 /** A provider that lists a model at no price has it in a subscription, so such an entry is passed over. */
 function firstListing(names: string[], providerId?: string): Listing | undefined {
   for (const name of names) {
     const found = calculate({ input_tokens: 1, output_tokens: 1 }, name, { providerId })
-    if (found?.total_price) return { name, providerId, model: found.model }
+    if (found?.total_price) return { name, providerId, model: found.model, lookedUp: new Map() }
   }
   return undefined
 }
@@ -49,21 +56,38 @@ export function listingOf(model: string, provider: string | undefined): Listing 
   return (host ? firstListing(names, host) : undefined) ?? firstListing(names) ?? firstListing(paths, 'openrouter')
 }
 
+/** The list's prices change with the date or the time of day, and only ever at a full quarter of an hour. */
+const PRICE_PERIOD_MS = 15 * 60 * 1000
+
+/** The library takes longer to price one call than an import takes to store it, so it is asked once for each period. */
+function pricesAt(listing: Listing, time: number, priceContext?: Record<string, string>): ModelPrice {
+  const { name, providerId, lookedUp } = listing
+  const period = Math.floor(time / PRICE_PERIOD_MS)
+  const key = priceContext ? `${period} ${JSON.stringify(priceContext)}` : period
+  if (!lookedUp.has(key))
+    lookedUp.set(key, calculate({}, name, { providerId, timestamp: new Date(time), priceContext })!.model_price)
+  return lookedUp.get(key)!
+}
+
 /** A price may depend on the size of the context, and on the date. */
 export function listedCost(
-  { name, providerId }: Listing,
-  { usage, cacheWrite1hTokens = 0 }: Charge,
+  listing: Listing,
+  charge: Charge,
   time: number,
   priceContext?: Record<string, string>,
 ): number {
-  const counts = {
-    input_tokens: contextTokens(usage),
-    cache_read_tokens: usage.cacheReadTokens,
-    cache_write_tokens: usage.cacheWriteTokens,
-    cache_write_1h_tokens: Math.min(cacheWrite1hTokens, usage.cacheWriteTokens),
-    output_tokens: usage.outputTokens,
+  const prices = pricesAt(listing, time, priceContext)
+  const context = contextTokens(charge.usage)
+  const rate = (price: number | TieredPrices | undefined): number | undefined =>
+    typeof price === 'object' ? (price.tiers.findLast(({ start }) => context > start)?.price ?? price.base) : price
+  const rates = {
+    input: rate(prices.input_mtok),
+    output: rate(prices.output_mtok),
+    cacheRead: rate(prices.cache_read_mtok),
+    cacheWrite: rate(prices.cache_write_mtok),
+    cacheWrite1h: rate(prices.cache_write_1h_mtok),
   }
-  return calculate(counts, name, { providerId, timestamp: new Date(time), priceContext })!.total_price
+  return costAt(rates, charge) + (rate(prices.requests_kcount) ?? 0) / 1000
 }
 
 /** The list lacks Anthropic's fast mode. These are its published factors on the standard prices. */

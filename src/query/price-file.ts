@@ -3,11 +3,10 @@ import { lineText } from '../io/line-splitter.ts'
 import { nodeDisk } from '../io/node-disk.ts'
 import { DslError, located } from '../model/errors.ts'
 import { isObject } from '../model/json.ts'
+import { RATE_NAMES, type Rates } from './rates.ts'
 
-const RATES = ['input', 'output', 'cacheRead', 'cacheWrite', 'cacheWrite1h'] as const
-
-/** US dollars for a million tokens of each kind, and by service tier the factor on all of those. */
-export type UserPrice = Partial<Record<(typeof RATES)[number], number>> & { tiers?: Record<string, number> }
+/** A model's rates, and by service tier the factor on all of them. */
+export type UserPrice = Rates & { tiers?: Record<string, number> }
 
 /** The entries of one file, by `keyOf` their names. */
 export type PriceFile = Map<string, UserPrice>
@@ -21,8 +20,9 @@ function problemIn(model: string, entry: unknown): string | undefined {
   const name = JSON.stringify(model)
   if (!isObject(entry)) return `${name} must be an object`
   const { tiers = {}, ...rates } = entry
-  const unknown = Object.keys(rates).find((field) => !(RATES as readonly string[]).includes(field))
-  if (unknown !== undefined) return `"${unknown}" of ${name} is no known field. Those are ${RATES.join(', ')} and tiers`
+  const unknown = Object.keys(rates).find((field) => !(RATE_NAMES as readonly string[]).includes(field))
+  if (unknown !== undefined)
+    return `"${unknown}" of ${name} is no known field. Those are ${RATE_NAMES.join(', ')} and tiers`
   if (!isObject(tiers)) return `"tiers" of ${name} must be an object`
   const factors = Object.entries(tiers).map(([tier, factor]) => [`tiers.${tier}`, factor] as const)
   const [field] = [...Object.entries(rates), ...factors].find(([, value]) => !isAmount(value)) ?? []

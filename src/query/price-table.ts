@@ -1,8 +1,8 @@
 // What one model call costs: by the user's prices, or else the list prices, or else what was reported.
 import { destinationOf } from '../agents/destination.ts'
+import { xxh64 } from '../io/hash.ts'
 import { UNKNOWN } from '../model/words.ts'
 import type { Cost } from '../trajectory/cost.ts'
-import type { Charge } from '../trajectory/marks.ts'
 import { knownTime } from '../trajectory/parts.ts'
 import { isStandardTier } from '../trajectory/tiers.ts'
 import { maskedTitle } from '../trajectory/titles.ts'
@@ -11,6 +11,7 @@ import { totalTokens } from '../trajectory/usage.ts'
 import { listedCost, type Listing, listingOf, listStamp, tierFactor, vendorListing } from './list-prices.ts'
 import { isLocalModel, spellingsOf, withoutFastMode } from './model-names.ts'
 import { keyOf, type PriceFile, readPriceFile, type UserPrice } from './price-file.ts'
+import { costAt } from './rates.ts'
 
 export type Charged = Expense & { kind: 'charge' }
 
@@ -37,16 +38,10 @@ interface ModelPrices {
 
 const hasRates = ({ input }: UserPrice): boolean => input !== undefined
 
-function userCost(price: UserPrice, { usage, cacheWrite1hTokens = 0 }: Charge): number {
-  const { input = 0, output = 0, cacheRead = input, cacheWrite = input, cacheWrite1h = cacheWrite } = price
-  const hourTokens = Math.min(cacheWrite1hTokens, usage.cacheWriteTokens)
-  const written = hourTokens * cacheWrite1h + (usage.cacheWriteTokens - hourTokens) * cacheWrite
-  return (usage.inputTokens * input + usage.outputTokens * output + usage.cacheReadTokens * cacheRead + written) / 1e6
-}
-
 export class PriceTable {
   readonly #files: PriceFile[]
   readonly #models = new Map<string, ModelPrices>()
+  #stamp: string | undefined
 
   /** Reads the price files, of which an earlier one wins. Throws if one is malformed. */
   constructor(paths: readonly string[] = []) {
@@ -55,7 +50,7 @@ export class PriceTable {
 
   /** Changes whenever any price does, so that a cached sum is never stale. */
   get stamp(): string {
-    return `${listStamp()} ${JSON.stringify(this.#files.map((file) => [...file]))}`
+    return (this.#stamp ??= xxh64(`${listStamp()} ${JSON.stringify(this.#files.map((file) => [...file]))}`))
   }
 
   /** Of a charge that its own session paid. */
@@ -67,7 +62,7 @@ export class PriceTable {
     const { label, entries, isFree, listing, vendor, tier: namedTier } = this.#pricesFor(expense)
     const time = knownTime(mark.time) ?? Date.now()
     const rates = entries.find(hasRates)
-    const cost = rates ? userCost(rates, charge) : listing && listedCost(listing, charge, time)
+    const cost = rates ? costAt(rates, charge) : listing && listedCost(listing, charge, time)
     // An agent works out its cost from a table, which may have a hosted model's price under a local model's name.
     if (cost === undefined) return isFree ? {} : (reported ?? { unpricedCalls: 1, unpricedModels: [label] })
     const tier = namedTier ?? charge.serviceTier ?? expense.requestedTier
