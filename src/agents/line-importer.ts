@@ -38,8 +38,8 @@ export function fromLines(importer: LineImporter): Importer {
     mayBeLog: ({ path }) => /\.jsonl(\.zstd?)?$/.test(path),
     recognises: (file) => !isDatabase(file) && firstOf(file).length > 0 && importer.recognises(firstOf(file)),
     logsIn(file) {
-      const { id, parent, start, createdAt } = importer.kinship(firstOf(file), file.path)
-      return [{ id, parent, start, createdAt }]
+      const { id, parent, start, createdAt, startedAt } = importer.kinship(firstOf(file), file.path)
+      return [{ id, parent, start, createdAt, startedAt }]
     },
     read: (file, _log, chapters) => importer.read(file, firstOf(file), chapters),
   }

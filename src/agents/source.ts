@@ -67,12 +67,14 @@ export interface Kinship {
   /** Logs with the same start may be copies of each other. */
   start?: string
   createdAt: number
+  /** The time of its first event, where a copy has a new `createdAt` and keeps its original's events. */
+  startedAt?: number
 }
 
 /** What is imported at once: a whole file, or one session of a database. */
 export interface Log extends Kinship {
   /** Set if the file holds other logs too. `stamp` changes whenever this one does, and `size` is about its bytes. */
-  oneOfMany?: { stamp: string; size: number }
+  oneOfMany?: { stamp: string; size: number; updatedAt: number }
 }
 
 /** All that an import knows of one agent. An agent that writes JSONL files can give a `LineImporter` instead. */

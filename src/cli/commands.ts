@@ -66,6 +66,7 @@ export const COMMANDS: Command[] = [
     personalUse: 'default',
     options: {
       id: text('The id of the new session (one file only)'),
+      since: text('Only logs that were active from this day on: a date (2026-12-31), days back (7d), or today'),
       watch: flag('Keep running, and mirror what is added'),
       private: flag('Keep the new sessions out of git, as an import without paths does'),
     },
@@ -74,6 +75,7 @@ export const COMMANDS: Command[] = [
         'dsl import',
         'All of your sessions, into your personal store unless a .dsl is here. Run it again to add what is new',
       ],
+      ['dsl import --since 7d', "Only last week's, for a quick first answer"],
       ['dsl import --watch', 'Mirror running agents'],
       ['dsl import session.jsonl.zstd --id fix-login', 'One file, under a name'],
     ],

@@ -33,4 +33,14 @@ export function familiesOf(sources: Found[]): Found[][] {
   return [...families.values()]
 }
 
+/** A listing is useful long before the import of a year's logs ends, if that starts with the latest work. */
+export function newestFirst(families: Found[][], lastActivityOf: (log: Found) => number): Found[][] {
+  if (families.length < 2) return families
+  const dated = families.map((family) => ({
+    family,
+    time: family.reduce((latest, log) => Math.max(latest, lastActivityOf(log)), 0),
+  }))
+  return dated.toSorted((a, b) => b.time - a.time).map(({ family }) => family)
+}
+
 export const bytesOf = (sources: Found[]): number => sources.reduce((sum, { size }) => sum + size, 0)

@@ -5,12 +5,14 @@ import { DEFERRED } from '../agents/pauses.ts'
 import type { SourceSession } from '../agents/source.ts'
 import { type SourceFile, sourceFile } from '../io/records.ts'
 import { shareSecrets } from '../log/share-secrets.ts'
+import { orElse } from '../model/errors.ts'
 import type { Store } from '../store/store.ts'
 import { sameStart } from './compare.ts'
 import { detect, type Found, importerOf } from './detect.ts'
 import { extend, type Placement, Placer } from './placer.ts'
 import { type Imported, readPrefix, type Receipt, Receipts } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
+import { CacheWarmer } from './warm-cache.ts'
 
 /** A file of more segments' worth than this is read in chapters. */
 const LONG_SEGMENTS = 8
@@ -59,33 +61,39 @@ function withCutNoted(result: Imported, receipt: Receipt): Imported {
 
 type Read = { results: Imported[] } & Pick<Receipt, 'bookmarks' | 'forgotten'>
 
-/** Works under the import lock. */
+/** The import of one file, as far as it has come. */
+interface Progress {
+  file: SourceFile
+  log: Found
+  stored: Imported[]
+  /** By session, a remark on where it went. */
+  remarks: Map<string, string>
+}
+
+/** Works under the import lock. It may take files of different families at the same time. */
 export class FileImporter {
   readonly #store: Store
   readonly #job: Job
   readonly #receipts: Receipts
+  readonly #warmer: CacheWarmer
   #placer: Placer | undefined
-  /** Of the file in hand: what has been stored, and the remarks on where it went. */
-  #stored: Imported[] = []
-  #remarks = new Map<string, string>()
 
   constructor(store: Store, job: Job) {
     this.#store = store
     this.#job = job
     this.#receipts = new Receipts(store, job.id)
+    this.#warmer = new CacheWarmer(store.context)
   }
 
   /** `onProgress` gets the share of the file that one pass has read. */
   async take(source: Found, onProgress: (share: number) => void): Promise<ImportResult[]> {
     const { path } = source
     const { disk, segmentBytes } = this.#store.context.volume
-    const file = sourceFile(disk, path, onProgress)
+    const progress: Progress = { file: sourceFile(disk, path, onProgress), log: source, stored: [], remarks: new Map() }
     const withRemark = (result: Imported): Imported => ({
       ...result,
-      notes: result.notes.concat(this.#remarks.get(result.id) ?? []),
+      notes: result.notes.concat(progress.remarks.get(result.id) ?? []),
     })
-    this.#stored = []
-    this.#remarks.clear()
     try {
       const stamp = this.#receipts.stampOf(source)
       const isLong = !source.oneOfMany && source.size > LONG_SEGMENTS * segmentBytes
@@ -94,18 +102,19 @@ export class FileImporter {
         ? readPrefix(disk, path, receipt?.prefix)
         : { hasOnlyGrown: false, prefix: undefined }
       const { results, ...resumable } =
-        (hasOnlyGrown && (await unlessReachingBack(this.#resume(file, source, receipt!)))) ||
-        (isLong && (await unlessReachingBack(this.#read(file, source, new Chapters())))) ||
-        (await this.#read(file, source))
+        (hasOnlyGrown && (await unlessReachingBack(this.#resume(progress, receipt!)))) ||
+        (isLong && (await unlessReachingBack(this.#read(progress, new Chapters())))) ||
+        (await this.#read(progress))
       this.#receipts.set(results, { source, stamp, prefix, ...resumable })
       const hasShrunk = receipt !== undefined && source.size < receipt.source.size
       return results.map(withRemark).map((result) => (hasShrunk ? withCutNoted(result, receipt) : result))
     } catch (error) {
-      return [...this.#stored.map(withRemark), failure(path, error)]
+      return [...progress.stored.map(withRemark), failure(path, error)]
     }
   }
 
-  async #read(file: SourceFile, log: Found, chapters?: Chapters): Promise<Read> {
+  async #read(progress: Progress, chapters?: Chapters): Promise<Read> {
+    const { file, log, stored } = progress
     // To open a database as a plain file would drop the locks that SQLite holds on it in this process's other threads.
     const importer = log.oneOfMany ? importerOf(log)! : detect(file)
     const sessions = importer.read(file, log, chapters).map((session) => this.#withPauses(session))
@@ -114,7 +123,7 @@ export class FileImporter {
     for (const source of sessions) {
       // The subagents in a file keep their own ids.
       const id = source.id === sessions[0]!.id ? this.#job.id : undefined
-      const siblings = this.#stored.map((one) => one.id)
+      const siblings = stored.map((one) => one.id)
       const placed = await this.#placer.store(
         source.restored?.format ?? importer.format,
         source,
@@ -123,19 +132,19 @@ export class FileImporter {
         id,
       )
       keepsSeqs &&= placed.keepsSeqs
-      await this.#note(placed, file, importer.format, source.damage.notes)
+      await this.#note(progress, placed, importer.format, source.damage.notes)
     }
     // A bookmark names stored events by the source's seqs. An import that sets damage aside sets all of the file's aside.
-    if (!chapters || !keepsSeqs || sessions[0]?.damage.bytes.length) return { results: this.#stored }
-    return { results: this.#stored, bookmarks: chapters.bookmarks, forgotten: [...chapters.forgotten] }
+    if (!chapters || !keepsSeqs || sessions[0]?.damage.bytes.length) return { results: stored }
+    return { results: stored, bookmarks: chapters.bookmarks, forgotten: [...chapters.forgotten] }
   }
 
   /** It counts only if the last chapter comes out as the very events that are stored. */
   async #resume(
-    whole: SourceFile,
-    log: Found,
+    progress: Progress,
     { bookmarks: [before, last] = [], sessions: [session], prefix, forgotten = [] }: Receipt,
   ): Promise<Read | undefined> {
+    const { file: whole, log, stored } = progress
     if (!before || !last || before.offset > prefix!.size) return undefined
     const snapshot = this.#store.snapshot(session!.id)
     if (last.seq >= snapshot.lastSeq) return undefined
@@ -148,11 +157,11 @@ export class FileImporter {
     const placed = isSound && (await extend(this.#store, match, source, whole.path))
     if (!placed) return undefined
     const earlier = session!.notes.filter((note) => !note.includes('unfinished'))
-    await this.#note(placed, whole, importer.format, new Set([...earlier, ...source.damage.notes]))
-    if (!placed.keepsSeqs) return { results: this.#stored }
+    await this.#note(progress, placed, importer.format, new Set([...earlier, ...source.damage.notes]))
+    if (!placed.keepsSeqs) return { results: stored }
     // The first chapter was read without what came before it, so its own bookmark stays as it was.
     return {
-      results: this.#stored,
+      results: stored,
       forgotten: [...chapters.forgotten],
       bookmarks: chapters.bookmarks.map((one) => [before, last].find(({ nth }) => nth === one.nth) ?? one),
     }
@@ -167,13 +176,15 @@ export class FileImporter {
   }
 
   async #note(
-    { remark, keepsSeqs: _keepsSeqs, ...placed }: Placement,
-    { path }: SourceFile,
+    { file, stored, remarks }: Progress,
+    { remark, keepsSeqs: _keepsSeqs, marks, ...placed }: Placement,
     format: string,
     notes: Set<string>,
   ): Promise<void> {
     if (placed.added > 0) await shareSecrets(this.#store.context, placed.id)
-    if (remark) this.#remarks.set(placed.id, remark)
-    this.#stored.push({ file: path, format, ...placed, notes: [...notes] })
+    // The session is stored by now, and a cold cache costs only time.
+    if (marks) orElse(() => this.#warmer.warm(placed.id, placed.events - placed.added, marks), undefined)
+    if (remark) remarks.set(placed.id, remark)
+    stored.push({ file: file.path, format, ...placed, notes: [...notes] })
   }
 }

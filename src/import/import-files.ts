@@ -1,15 +1,18 @@
-// Imports files: detects each one's agent, and takes parents first.
+// Imports files: the newest logs first, and each parent before its children.
 import { CLOSED } from '../agents/pauses.ts'
 import { loadZstd } from '../io/zstd.ts'
 import { DslError } from '../model/errors.ts'
 import { addTo } from '../model/json.ts'
+import { periodOf } from '../query/selection.ts'
 import type { Store } from '../store/store.ts'
-import { type Found, findLogs, NoLog } from './detect.ts'
-import { parentsFirst } from './families.ts'
+import { NoLog } from './detect.ts'
+import { familiesOf, newestFirst, parentsFirst } from './families.ts'
 import { sourcesAt } from './find-sources.ts'
+import { LastActivity } from './last-activity.ts'
 import { withRemedies } from './old-versions.ts'
 import { Receipts } from './receipts.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
+import { survey } from './survey.ts'
 import { importAll } from './threads.ts'
 
 /** Imports files and directories of logs. A file that fails gives a result like any other, and the rest go on. */
@@ -34,6 +37,7 @@ async function importPaths(
   options: ImportOptions,
   pauses: number[],
 ): Promise<ImportResult[]> {
+  const since = periodOf({ since: options.since }, store.context.now()).first
   await loadZstd()
   const { disk } = store.context.volume
   const results: ImportResult[] = []
@@ -47,34 +51,22 @@ async function importPaths(
     else for (const file of found) if (!options.skip?.(file)) files.push(file)
   }
   if (options.id !== undefined && files.length > 1) throw tooManyForId(`${files.length} files`)
-  const sources: Found[] = []
-  const changed = new Set<Found>()
-  const noLogs = new Map<string, NoLog>()
-  const byFile = new Map<string, ImportResult[]>()
-  const receipts = new Receipts(store, options.id)
-  for (const path of files) {
-    try {
-      const known = receipts.unchangedFile(path)
-      for (const source of known ? [known.source] : findLogs(disk, path)) {
-        const same = known?.results ?? receipts.unchangedLog(source)
-        sources.push(source)
-        if (!same) changed.add(source)
-        for (const result of same ?? []) addTo(byFile, path, result)
-      }
-    } catch (error) {
-      if (error instanceof NoLog && !paths.includes(path)) noLogs.set(path, error)
-      else results.push(failure(path, error))
-    }
-  }
+  const activity = new LastActivity(disk)
+  const { logs, errors } = survey(disk, new Receipts(store, options.id), activity, files, since)
+  const sources = [...logs.keys()]
   if (options.id !== undefined && sources.length > 1) throw tooManyForId(`${sources.length} in the file`)
-  // With `skip`, the logs beside them may have been imported before.
-  for (const [path, error] of noLogs) {
-    if (sources.length > 0 || options.skip) store.context.warn(`${path} is passed over: ${error.problem}.`)
+  // With `skip` or `since`, the logs beside a file may have been left out.
+  const hasLogs = sources.length > 0 || options.skip !== undefined || options.since !== undefined
+  for (const [path, error] of errors) {
+    if (error instanceof NoLog && hasLogs && !paths.includes(path))
+      store.context.warn(`${path} is passed over: ${error.problem}.`)
     else results.push(failure(path, error))
   }
   const { id, isPrivate, onProgress } = options
   const ordered = parentsFirst(sources)
-  const due = ordered.filter((source) => changed.has(source))
+  const byFile = new Map<string, ImportResult[]>()
+  for (const [{ path }, unchanged] of logs) for (const result of unchanged ?? []) addTo(byFile, path, result)
+  const due = newestFirst(familiesOf(ordered.filter((source) => !logs.get(source))), (log) => activity.of(log))
   const importing = (): Promise<ImportResult[]> => importAll(store, { id, isPrivate, pauses }, due, onProgress)
   for (const result of due.length > 0 ? await store.importing(importing) : []) addTo(byFile, result.file, result)
   const inOrder = [...new Set(ordered.map(({ path }) => path))].flatMap((path) => byFile.get(path) ?? [])

@@ -4,6 +4,7 @@ import { slugId, type SourceEvent, type SourceSession } from '../agents/source.t
 import { forkStart } from '../log/branching.ts'
 import { createWriter, openWriter, withWriter } from '../log/lifecycle.ts'
 import type { Writer } from '../log/writer.ts'
+import { type MarksBySegment, WrittenMarks } from '../log/written-marks.ts'
 import { DslError, located } from '../model/errors.ts'
 import type { SessionEvent } from '../model/events.ts'
 import type { SessionMeta } from '../model/header.ts'
@@ -20,6 +21,8 @@ export type Placement = Placed & {
   remark?: string
   /** Each event of the source has the same seq in the session. */
   keepsSeqs: boolean
+  /** Of the segments that were written, if any. */
+  marks?: MarksBySegment
 }
 
 export const STORED_WHOLE = 'it is a fork, but no session here has the events that it inherits, so it is stored whole'
@@ -37,11 +40,13 @@ const LONG_EVENTS = 5000
 interface Written {
   added: number
   spawns: Spawn[]
+  marks: MarksBySegment
 }
 
 async function write(writer: Writer, source: SourceSession, file: string, start?: Match): Promise<Written> {
   const spawns: Spawn[] = []
   const from = writer.nextSeq
+  const marks = new WrittenMarks(writer)
   let line: number | undefined
   function* fresh(): Generator<SourceEvent> {
     for (const event of start?.shared ? start.rest() : source.events([])) {
@@ -52,13 +57,13 @@ async function write(writer: Writer, source: SourceSession, file: string, start?
     }
   }
   try {
-    await writer.adopt(fresh(), checkedJson)
+    await writer.adopt(fresh(), checkedJson, (event) => marks.take(event))
   } catch (error) {
     throw located(error, { file, line })
   }
   if (source.damage.bytes.length > 0) writer.setAside(UNREAD_LABEL, unreadBytes(source))
   await writer.seal()
-  return { added: writer.nextSeq - from, spawns }
+  return { added: writer.nextSeq - from, spawns, marks: marks.finish() }
 }
 
 /** Spares the next import of a long log from reading all of it. */
@@ -88,7 +93,8 @@ export async function extend(
       throw new DslError('FILES_CHANGED', `"${id}" grew during the import`, { remedy: 'Import again.' })
     const written = await write(writer, source, file, match)
     remember(writer, written, match)
-    return { id, status: 'extended', events: shared + written.added, added: written.added, keepsSeqs }
+    const { added, marks } = written
+    return { id, status: 'extended', events: shared + added, added, keepsSeqs, marks }
   })
 }
 
@@ -174,7 +180,8 @@ export class Placer {
       return writer.nextSeq
     })
     this.#remember(id, meta)
-    return { id, status: 'imported', events, added: written.added, keepsSeqs: !parent?.shared || parent.keepsSeqs }
+    const { added, marks } = written
+    return { id, status: 'imported', events, added, marks, keepsSeqs: !parent?.shared || parent.keepsSeqs }
   }
 
   /** The session that the source is a copy of. `shared` is 0 unless the events are really the same. */

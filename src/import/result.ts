@@ -25,6 +25,11 @@ export interface ImportOptions {
   onProgress?: (share: number) => void
   /** New sessions stay out of git, and so do their forks and subagents. */
   isPrivate?: boolean
+  /**
+   * Takes only the logs that have been active since the start of this local day: a date as `2026-12-31`, so many days
+   * back as `7d`, or `today`. Each is imported whole, with its forks, subagents and ancestors.
+   */
+  since?: string
   /** Files to pass over. */
   skip?: (file: string) => boolean
 }

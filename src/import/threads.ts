@@ -4,13 +4,16 @@ import { coresFor, Thread } from '../io/thread.ts'
 import { pluginTypes } from '../model/registry.ts'
 import type { Store, StoreOptions } from '../store/store.ts'
 import type { Found } from './detect.ts'
-import { bytesOf, familiesOf } from './families.ts'
+import { bytesOf } from './families.ts'
 import { FileImporter, type Job } from './import-file.ts'
 import type { ImportResult } from './result.ts'
 
 /** Each thread takes about 250 MB of memory, and half a second to get up to speed. */
 const MAX_THREADS = 4
 const THREAD_SEGMENTS = 8
+
+/** Node runs four syncs at a time. */
+const FAMILIES_AT_ONCE = 4
 
 /** A thread's way through the files. It starts with a family of its own, and then takes the next that is free. */
 interface Queue {
@@ -27,8 +30,8 @@ export interface Share {
   queue: Queue
 }
 
-function* takenFrom({ families, first, taken }: Queue): Generator<Found> {
-  for (let next = first; next < families.length; next = Atomics.add(taken, 0, 1)) yield* families[next]!
+function* takenFrom({ families, first, taken }: Queue): Generator<Found[]> {
+  for (let next = first; next < families.length; next = Atomics.add(taken, 0, 1)) yield families[next]!
 }
 
 /** What a thread says. `results` are its last word. */
@@ -38,7 +41,10 @@ export interface Word {
   results?: ImportResult[]
 }
 
-/** `onBytes` gets how many of the files' bytes are done. */
+/**
+ * Imports one thread's share. `onBytes` gets how many of the files' bytes are done.
+ * A new session waits for ten syncs in a row, so several small families are under way at once.
+ */
 export async function importShare(
   store: Store,
   job: Job,
@@ -47,14 +53,35 @@ export async function importShare(
 ): Promise<ImportResult[]> {
   const importer = new FileImporter(store, job)
   const results: ImportResult[] = []
-  let done = 0
-  for (const source of takenFrom(queue)) {
-    const { size } = source
-    // A file may be read more than once.
-    let most = 0
-    results.push(...(await importer.take(source, (share) => onBytes(done + size * (most = Math.max(most, share))))))
-    onBytes((done += size))
-    await yieldToLoop()
+  let doneBytes = 0
+  async function importFamily(family: Found[]): Promise<void> {
+    for (const source of family) {
+      // A file may be read more than once.
+      let most = 0
+      const advance = (share: number): void => {
+        if (share > most) onBytes((doneBytes += source.size * (share - most)))
+        most = Math.max(most, share)
+      }
+      results.push(...(await importer.take(source, advance)))
+      advance(1)
+      await yieldToLoop()
+    }
+  }
+  const running = new Map<Found[], Promise<unknown>>()
+  const mostBytes = THREAD_SEGMENTS * store.context.volume.segmentBytes
+  const isBusy = (): boolean => running.size >= FAMILIES_AT_ONCE || bytesOf([...running.keys()].flat()) >= mostBytes
+  try {
+    for (const family of takenFrom(queue)) {
+      running.set(
+        family,
+        importFamily(family).then(() => running.delete(family)),
+      )
+      while (isBusy()) await Promise.race(running.values())
+    }
+    await Promise.all(running.values())
+  } finally {
+    // The lock must be held until every family is done.
+    await Promise.allSettled(running.values())
   }
   return results
 }
@@ -77,19 +104,25 @@ async function importInThread(
   }
 }
 
-/** This thread takes a share too. */
+/** Moves the largest family to the second place. If it came last, every other thread would wait for the one that has it. */
+function withLargestEarly([first, ...rest]: Found[][]): Found[][] {
+  const [largest] = rest.toSorted((a, b) => bytesOf(b) - bytesOf(a))
+  return largest ? [first!, largest, ...rest.filter((family) => family !== largest)] : [first!]
+}
+
+/** Takes the families in their order. This thread takes a share too. */
 export async function importAll(
   store: Store,
   job: Job,
-  sources: Found[],
+  due: Found[][],
   onProgress?: (share: number) => void,
 ): Promise<ImportResult[]> {
   const { disk, segmentBytes } = store.context.volume
-  const total = bytesOf(sources)
+  const total = bytesOf(due.flat())
   // The check of a registered type is a function, which no other thread can be given.
   const cores = pluginTypes().length > 0 ? 1 : coresFor(disk)
   const most = Math.min(cores, MAX_THREADS, Math.floor(total / (THREAD_SEGMENTS * segmentBytes)))
-  const families = most > 1 ? familiesOf(sources).toSorted((a, b) => bytesOf(b) - bytesOf(a)) : [sources]
+  const families = most > 1 ? withLargestEarly(due) : due
   const done = families.slice(0, Math.max(most, 1)).map(() => 0)
   const taken = new Int32Array(new SharedArrayBuffer(4)).fill(done.length)
   // This thread goes last, since it starts on its work at once.

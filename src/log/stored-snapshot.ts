@@ -12,9 +12,10 @@ import type { EventFilter } from '../model/stream.ts'
 import { readBlob } from '../storage/blobs.ts'
 import type { Cache } from '../storage/cache.ts'
 import type { SessionDir } from '../storage/layout.ts'
-import { firstOwnSeq } from '../storage/manifest.ts'
+import { firstOwnSeq, type Manifest } from '../storage/manifest.ts'
 import { loadSessionFiles } from '../storage/session-files.ts'
 import { type Mark, marksOf, rewindsOf, type Spawn, spawnsOf } from '../trajectory/marks.ts'
+import type { ReadEvents } from '../trajectory/step-calls.ts'
 import { maskedTitle } from '../trajectory/titles.ts'
 import { catchUp, type StoreContext } from './context.ts'
 import { cacheFold, foldAt } from './fold-at.ts'
@@ -40,13 +41,26 @@ export function cachedFor<T>(pieces: Piece[], cache: Cache, name: string, workOu
   return value
 }
 
+/** The marks of some events of the session that has this manifest, with credentials masked as the cache needs them. */
+export function storedMarksOf(
+  read: ReadEvents,
+  range: Pick<Piece, 'firstSeq' | 'lastSeq'>,
+  manifest: Manifest,
+): Mark[] {
+  const session = { header: manifest.header, firstOwnSeq: firstOwnSeq(manifest) }
+  return marksOf(read, range, { mask: maskedTitle, session })
+}
+
 /** A result's call may lie before the piece. The piece's key covers that part of the history too. */
 export function pieceMarks(history: History, piece: Piece, cache: Cache): Mark[] {
-  const { manifest } = piece.owner
-  const session = { header: manifest.header, firstOwnSeq: firstOwnSeq(manifest) }
   return cachedFor([piece], cache, 'marks', () =>
-    marksOf(history.events.bind(history), piece, { mask: maskedTitle, session }),
+    storedMarksOf(history.events.bind(history), piece, piece.owner.manifest),
   )
+}
+
+/** Caches marks that the writer of a piece has made. */
+export function cacheMarks(piece: Piece, cache: Cache, marks: Mark[]): void {
+  cachedFor([piece], cache, 'marks', () => marks)
 }
 
 export class StoredSnapshot extends Snapshot {

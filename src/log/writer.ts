@@ -19,7 +19,7 @@ import { BLOB_MARK, readBlob, writingBlob } from '../storage/blobs.ts'
 import { removeText } from '../storage/fixture-files.ts'
 import type { SessionDir } from '../storage/layout.ts'
 import { withSum } from '../storage/lines.ts'
-import type { ForkEntry } from '../storage/manifest.ts'
+import type { ForkEntry, Manifest } from '../storage/manifest.ts'
 import type { OpenFile } from '../storage/open-file.ts'
 import { type DeltaEvent, isPackable } from '../storage/packer.ts'
 import { encodeRow, rowJson } from '../storage/rows.ts'
@@ -95,6 +95,15 @@ export class Writer {
     return !this.#stopped && this.#appender.syncedSeq < this.#nextSeq - 1
   }
 
+  /** The manifest as it was when this writer opened the session. */
+  get manifest(): Manifest {
+    return this.#self.manifest
+  }
+
+  get segmentStarts(): readonly number[] {
+    return this.#appender.segmentStarts
+  }
+
   get lineage(): Ancestor[] {
     return (this.#lineage ??= lineageOf(this.#self))
   }
@@ -123,10 +132,17 @@ export class Writer {
   }
 
   /** Adds history from elsewhere. It may break turn rules, hold unknown types and rewind, but it must project. */
-  async adopt(drafts: Iterable<EventDraft>, takeData = snapshotJson): Promise<void> {
+  async adopt(
+    drafts: Iterable<EventDraft>,
+    takeData = snapshotJson,
+    onStored?: (event: SessionEvent) => void,
+  ): Promise<void> {
     for (const draft of drafts) {
       const event = this.#toEvent(draft, takeData)
       this.#store(event, event.type === 'session/rewind' ? await this.foldAt(event.data.to) : this.#fold)
+      onStored?.(event)
+      // Other sessions of an import go on while this one waits for the syncs that start a segment.
+      if (this.#appender.lacksSegment) await this.#inBackground(() => this.#appender.readying())
       if (this.#nextSeq % EVENTS_PER_PAUSE === 0) await yieldToLoop()
     }
   }

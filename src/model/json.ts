@@ -115,7 +115,9 @@ function isStorable(value: unknown, depth: number): boolean {
   // The copy leaves such a key out, as the row does. A secret's place counts the keys.
   if (typeof value !== 'object' || value === null) return value !== undefined
   if (depth > MAX_DEPTH) return false
-  for (const item of Array.isArray(value) ? value : Object.values(value)) if (!isStorable(item, depth + 1)) return false
+  // This runs for every imported value, and `for of` is slow over a frozen list.
+  if (Array.isArray(value)) return value.findIndex((item) => !isStorable(item, depth + 1)) < 0
+  for (const key in value) if (!isStorable((value as Fields)[key], depth + 1)) return false
   return true
 }
 

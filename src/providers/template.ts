@@ -53,7 +53,8 @@ function sizeOf(value: unknown): number {
   if (typeof value === 'string') return value.length
   if (typeof value !== 'object' || value === null) return 0
   let size = 2
-  for (const item of Array.isArray(value) ? value : Object.values(value)) size += sizeOf(item)
+  if (Array.isArray(value)) for (let at = 0; at < value.length; at++) size += sizeOf(value[at])
+  else for (const key in value) size += sizeOf((value as Fields)[key])
   return size
 }
 

@@ -12,6 +12,8 @@ import { PriceTable } from './price-table.ts'
 import type { Overlap, RecordedResponses } from './recorded-responses.ts'
 import { addTally, type Tally, tallyOf } from './tally.ts'
 
+type Cache = StoreContext['cache']
+
 /** Every time zone's day starts at a quarter of an hour. */
 const PERIOD_MS = 15 * 60 * 1000
 
@@ -55,16 +57,22 @@ function* ownExpenses(expenses: Expense[], startsAsCopy: boolean, counted: Set<n
 }
 
 /** Leaves out the calls and tool runs that a recording has. The responses stay, to count as inherited. */
-function withoutRecorded(trace: Trace, { periods }: Overlap): Trace {
+function withoutRecorded(expenses: Expense[], periods: Overlap['periods']): Expense[] {
   const isRecorded = ({ kind, mark: { time } }: Expense): boolean =>
     kind !== 'charge' && periods.some(([start, end]) => time >= start && time <= end)
-  return { ...trace, expenses: trace.expenses.filter((expense) => !isRecorded(expense)) }
+  return expenses.filter((expense) => !isRecorded(expense))
 }
 
-function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: number[], prices: PriceTable): Account {
+function accountOf(
+  trace: Trace,
+  startsAsCopy: boolean,
+  known: number[],
+  periods: Overlap['periods'],
+  prices: PriceTable,
+): Account {
   const counted = new Set(known)
   const entries = new Map<string, Entry>()
-  for (const expense of ownExpenses(trace.expenses, startsAsCopy, counted)) {
+  for (const expense of ownExpenses(withoutRecorded(trace.expenses, periods), startsAsCopy, counted)) {
     const time = Math.floor(expense.mark.time / PERIOD_MS) * PERIOD_MS
     const who =
       expense.kind === 'tool'
@@ -74,8 +82,32 @@ function accountOf(trace: Trace, startsAsCopy: boolean, keys: number[], known: n
     if (!entries.has(name)) entries.set(name, { time, ...who, tally: {} })
     addTally(entries.get(name)!.tally, tallyOf(expense, prices))
   }
-  const uncounted = keys.filter((key) => !counted.has(key))
+  const uncounted = keysOf(trace).filter((key) => !counted.has(key))
   return { inheritedUsage: trace.inheritedUsage, entries: [...entries.values()], uncounted }
+}
+
+function cachedKeys({ pieces }: Opened, cache: Cache, trace: () => Trace): number[] {
+  return cachedFor(pieces, cache, 'responses', () => keysOf(trace()))
+}
+
+/** `known` are the keys that other sessions have counted, and `periods` the times whose calls a recording has. */
+function cachedAccount(
+  { files, pieces }: Opened,
+  cache: Cache,
+  trace: () => Trace,
+  prices: PriceTable,
+  known: number[],
+  periods: Overlap['periods'],
+): Account {
+  const isCopy = files.manifest.header.meta.copyOf !== undefined
+  const name = `account-${xxh64(`${prices.stamp} ${known} ${periods}`)}`
+  return cachedFor(pieces, cache, name, () => accountOf(trace(), isCopy, known, periods, prices))
+}
+
+/** Caches a session's account for the usual case, in which it shares no response with another session. */
+export function cacheAccount(session: Opened, cache: Cache, trace: Trace, prices: PriceTable): void {
+  cachedKeys(session, cache, () => trace)
+  cachedAccount(session, cache, () => trace, prices, [], [])
 }
 
 /** Takes sessions oldest first. An account depends only on its session and on the keys of it that were met before. */
@@ -85,28 +117,22 @@ export class Accountant {
   readonly #recorded: RecordedResponses
   readonly #counted = new Set<number>()
   readonly #prices: PriceTable
-  readonly #pricesStamp: string
 
   constructor(context: StoreContext, traces: Traces, recorded: RecordedResponses) {
     this.#context = context
     this.#traces = traces
     this.#recorded = recorded
     this.#prices = new PriceTable(context.priceFiles)
-    this.#pricesStamp = xxh64(this.#prices.stamp)
   }
 
   take(session: Opened): Account {
     const { cache } = this.#context
     let traced: Trace | undefined
     const trace = (): Trace => (traced ??= this.#traces.of(session))
-    const keys = cachedFor(session.pieces, cache, 'responses', () => keysOf(trace()))
+    const keys = cachedKeys(session, cache, trace)
     const recorded = this.#recorded.overlapWith(session, keys, trace)
     const known = keys.filter((key) => this.#counted.has(key) || recorded.keys.has(key))
-    const isCopy = session.files.manifest.header.meta.copyOf !== undefined
-    const name = `account-${xxh64(`${this.#pricesStamp} ${known} ${recorded.periods}`)}`
-    const account = cachedFor(session.pieces, cache, name, () =>
-      accountOf(withoutRecorded(trace(), recorded), isCopy, keys, known, this.#prices),
-    )
+    const account = cachedAccount(session, cache, trace, this.#prices, known, recorded.periods)
     const uncounted = new Set(account.uncounted)
     for (const key of keys) if (!uncounted.has(key)) this.#counted.add(key)
     return account

@@ -96,6 +96,16 @@ export class Appender {
     return this.#queuedSeq + 1
   }
 
+  /** The first seq of each of the session's own segments. A segment is listed once its first row is being written. */
+  get segmentStarts(): readonly number[] {
+    return this.#starts
+  }
+
+  /** Whether rows wait for a segment, so that the next `write` would block for syncs. */
+  get lacksSegment(): boolean {
+    return this.#queue.length > 0 && this.#open?.state !== 'growing'
+  }
+
   get syncedSeq(): number {
     return this.#syncedSeq
   }
@@ -163,8 +173,14 @@ export class Appender {
     // The writer hears of a failure in the background a few ticks later.
     this.jobs.throwIfStopped()
     this.endRun()
-    if (this.#queue.length > 0 && this.#open?.state !== 'growing') this.jobs.now(this.#readying())
+    if (this.lacksSegment) this.jobs.now(this.readying())
     this.#writeQueue()
+  }
+
+  /** Leaves a growing segment, if any row waits for one. */
+  *readying(): Job {
+    if (this.#open?.state === 'full') yield* this.#sealingOpen(this.#open)
+    if (!this.#open && this.#queue.length > 0) yield* this.#starting()
   }
 
   /** When this job is done, all that was pushed is durable. */
@@ -191,22 +207,16 @@ export class Appender {
   }
 
   *#flushing(): Job {
-    yield* this.#readying()
+    yield* this.readying()
     this.#writeQueue()
     yield* this.#syncing()
   }
 
   *#committing({ seals }: { seals: boolean }): Job {
-    yield* this.#readying()
+    yield* this.readying()
     this.#writeQueue()
     yield* seals && this.#open?.file.size ? this.#sealingOpen(this.#open) : this.#syncing()
     this.#check()
-  }
-
-  /** Leaves a growing segment, if any row waits for one. */
-  *#readying(): Job {
-    if (this.#open?.state === 'full') yield* this.#sealingOpen(this.#open)
-    if (!this.#open && this.#queue.length > 0) yield* this.#starting()
   }
 
   #writeQueue(): void {

@@ -7,6 +7,7 @@ import { cachedFor } from '../log/stored-snapshot.ts'
 import { expected, orElse, rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
+import type { Cache } from '../storage/cache.ts'
 import { sessionDir } from '../storage/layout.ts'
 import { readManifest, sessionIds } from '../storage/session-files.ts'
 import { isPrivate } from '../storage/withholding.ts'
@@ -54,6 +55,11 @@ function digestOf({ ledger, marks, provenance }: Trace): Digest {
   return { standing, lastTime, lastActivity, usage, spawns: spawnsOf(marks), provenance }
 }
 
+/** @internal */
+export function cachedDigest({ pieces }: Opened, cache: Cache, trace: () => Trace): Digest {
+  return cachedFor(pieces, cache, 'digest', () => digestOf(trace()))
+}
+
 /** A title that may hold a password which only another event shows to be one. */
 interface DoubtfulTitle {
   seq: number
@@ -68,8 +74,8 @@ function summarize(
   const { files, pieces, parent } = session
   const { id } = files
   const { header, fork, absentFrom } = files.manifest
-  const { standing, lastTime, lastActivity, usage, spawns, provenance } = cachedFor(pieces, cache, 'digest', () =>
-    digestOf(traces.of(session)),
+  const { standing, lastTime, lastActivity, usage, spawns, provenance } = cachedDigest(session, cache, () =>
+    traces.of(session),
   )
   const summary = defined({
     id,

@@ -13,19 +13,26 @@ function stampOf({ owner }: Piece, file: string): string {
   return xxh64(`${file} ${stat?.size} ${stat?.changedAt}`)
 }
 
-/** Hashes only the segments whose files have changed since they were last found sound. */
-function checkOwnSegments({ files, pieces }: Opened, cache: Cache): void {
+/** Gives `isSound` each sealed segment whose file has changed since it was last found sound, and caches what it says. */
+function judgeChanged({ files, pieces }: Opened, cache: Cache, isSound: (piece: Piece) => boolean): void {
   const sealed = pieces.filter(({ key }) => key !== undefined)
-  if (!isWorthCaching(sealed)) {
-    for (const piece of sealed) piece.load()
-    return
-  }
+  if (!isWorthCaching(sealed)) return sealed.forEach(isSound)
   const key = `sound-${xxh64(files.id)}`
-  const sound = new Set(cache.get<string[]>(files.id, key))
+  const known = new Set(cache.get<string[]>(files.id, key))
   const stamps = sealed.map((piece, index) => stampOf(piece, files.manifest.sealed[index]!.file))
-  const unchecked = sealed.filter((_, index) => !sound.has(stamps[index]!))
-  for (const piece of unchecked) piece.load()
-  if (unchecked.length > 0) cache.set(files.id, key, stamps)
+  const sound = stamps.filter((stamp, index) => known.has(stamp) || isSound(sealed[index]!))
+  if (sound.some((stamp) => !known.has(stamp))) cache.set(files.id, key, sound)
+}
+
+/** To load a segment checks its hash, and throws if that differs. */
+function checkOwnSegments(session: Opened, cache: Cache): void {
+  judgeChanged(session, cache, (piece) => Boolean(piece.load()))
+}
+
+/** Spares the next reader from hashing the segments that a writer has just hashed and sealed. */
+export function noteSound(session: Opened, cache: Cache, written: Piece[]): void {
+  const pieces = new Set(written)
+  judgeChanged(session, cache, (piece) => pieces.has(piece))
 }
 
 /**

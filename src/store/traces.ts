@@ -3,6 +3,7 @@ import { catchUp, type StoreContext } from '../log/context.ts'
 import { History, inheritedHistory, ownPieces, type Piece } from '../log/history.ts'
 import { type Ancestor, findParent } from '../log/lineage.ts'
 import { pieceMarks } from '../log/stored-snapshot.ts'
+import type { MarksBySegment } from '../log/written-marks.ts'
 import { DslError, rethrowUnlessSessionFault } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { asText, defined, valueAt } from '../model/json.ts'
@@ -78,9 +79,10 @@ export class Traces {
     return { files, pieces: ownPieces(files), parent: fork && findParent(files, fork) }
   }
 
-  of(session: Opened): Trace {
+  /** `atHand` are marks that need not be read. */
+  of(session: Opened, atHand?: MarksBySegment): Trace {
     const { header, fork } = session.files.manifest
-    return traceOn(header.meta, this.#ownMarks(session), fork && this.#inheritedBy(session), fork?.boundary)
+    return traceOn(header.meta, this.#ownMarks(session, atHand), fork && this.#inheritedBy(session), fork?.boundary)
   }
 
   #inheritedBy({ files, parent }: Opened): Trace {
@@ -112,11 +114,11 @@ export class Traces {
     return this.#ofParents.get(id)!
   }
 
-  #ownMarks({ files, pieces }: Opened): Mark[] {
-    return this.#marksOf(new History(files), pieces)
+  #ownMarks({ files, pieces }: Opened, atHand?: MarksBySegment): Mark[] {
+    return this.#marksOf(new History(files), pieces, atHand)
   }
 
-  #marksOf(history: History, pieces: Piece[]): Mark[] {
-    return pieces.flatMap((piece) => pieceMarks(history, piece, this.#context.cache))
+  #marksOf(history: History, pieces: Piece[], atHand?: MarksBySegment): Mark[] {
+    return pieces.flatMap((piece) => atHand?.get(piece.firstSeq) ?? pieceMarks(history, piece, this.#context.cache))
   }
 }

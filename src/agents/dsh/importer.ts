@@ -7,6 +7,7 @@ import { type Fields, isCount, omit } from '../../model/json.ts'
 import { Damage } from '../damage.ts'
 import type { LineImporter } from '../line-importer.ts'
 import { LineShapes } from '../line-shapes.ts'
+import { timeOf } from '../time.ts'
 import { passesOver } from './directory.ts'
 import { planLog, strandEvents } from './log.ts'
 
@@ -37,6 +38,12 @@ function readHeader({ fields, line }: SourceRecord, file: string): Header {
   return fields as Header
 }
 
+/** Late format 4 does not name a fork's parent. This hash of the first event finds the sessions that begin the same way. */
+function startOf([, event]: SourceRecord[]): string {
+  const { type, time, data } = event?.fields ?? {}
+  return xxh64(JSON.stringify([type, time, data]))
+}
+
 /** DeepSeek Harness, formats 0 to 4. */
 export const dsh: LineImporter = {
   format: 'dsh',
@@ -48,10 +55,10 @@ export const dsh: LineImporter = {
   recognises: ([first]) =>
     first!.fields.type === 'session' && 'version' in first!.fields && 'createdAt' in first!.fields,
 
-  kinship([first], path) {
-    const { id, createdAt, parentSession } = readHeader(first!, path)
-    // Any of its logs may be a fork of another that does not say so.
-    return { id, createdAt, start: 'dsh', parent: typeof parentSession === 'string' ? parentSession : undefined }
+  kinship(first, path) {
+    const { id, createdAt, parentSession } = readHeader(first[0]!, path)
+    const parent = typeof parentSession === 'string' ? parentSession : undefined
+    return { id, createdAt, parent, start: startOf(first), startedAt: timeOf(first[1]?.fields.time) }
   },
 
   read(file, first) {
@@ -61,9 +68,7 @@ export const dsh: LineImporter = {
     const plan = planLog(file)
     const seedLength = isCount(header.seedLength) ? header.seedLength : undefined
     const count = header.isSeeded ? plan.seedMarker : seedLength
-    const { type, time, data } = first[1]?.fields ?? {}
-    // Late format 4 does not name a fork's parent. `start` finds the sessions that begin the same way.
-    const start = xxh64(JSON.stringify([type, time, data]))
+    const start = startOf(first)
     return plan.live.map((strand) => {
       const damage = new Damage()
       const shapes = new LineShapes(damage.notes, 'dsh format')

@@ -24,13 +24,14 @@ const summaryOf = (table: string): string =>
 
 export function listSessions(file: SourceFile): Log[] {
   const sql = `SELECT s.id, s.parent_id, s.time_created, coalesce(m.size, 0) + coalesce(p.size, 0),
+      max(s.time_updated, coalesce(m.time, 0), coalesce(p.time, 0)),
       json_array(s.time_updated, s.title, s.revert, m.count, m.time, p.count, p.time)
     FROM session s LEFT JOIN ${summaryOf('message')} m USING (id) LEFT JOIN ${summaryOf('part')} p USING (id)`
-  return readDatabase(file, (query) => query(5, sql)).map(([id, parent, createdAt, size, state]) => ({
+  return readDatabase(file, (query) => query(6, sql)).map(([id, parent, createdAt, size, updatedAt, state]) => ({
     id: String(id),
     parent: parent === null ? undefined : String(parent),
     createdAt: Number(createdAt),
-    oneOfMany: { stamp: xxh64(`${size} ${state}`), size: Number(size) },
+    oneOfMany: { stamp: xxh64(`${size} ${state}`), size: Number(size), updatedAt: Number(updatedAt) },
   }))
 }
 

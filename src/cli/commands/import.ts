@@ -6,7 +6,8 @@ import type { ImportOptions, ImportResult } from '../../import/result.ts'
 import { watchFiles } from '../../import/watch.ts'
 import { DslError, rethrowIfBug } from '../../model/errors.ts'
 import { addTo } from '../../model/json.ts'
-import { counted } from '../../model/words.ts'
+import { counted, dayOf } from '../../model/words.ts'
+import { periodOf } from '../../query/selection.ts'
 import { machineOf } from '../../run/machine.ts'
 import type { Store } from '../../store/store.ts'
 import { fromHome } from '../cells.ts'
@@ -18,7 +19,7 @@ import { withProgress } from '../progress.ts'
 import { exitOnSignals, interrupted } from '../signals.ts'
 import { type Common, personalStoreBeside, projectStore, storeOf } from '../stores.ts'
 
-type Args = Common & { paths: string[]; id?: string; watch?: boolean; private?: boolean }
+type Args = Common & { paths: string[]; id?: string; since?: string; watch?: boolean; private?: boolean }
 
 const isNews = (result: ImportResult): boolean => result.status !== 'unchanged' || result.differsFrom !== undefined
 
@@ -49,13 +50,13 @@ function usualHomes(store: Store, report: ImportReport, isWatch = false): string
 }
 
 /** The first session of a file is its main one, if it also holds subagents. */
-function suggestNext(store: Store, paths: string[], [first]: ImportResult[]): void {
+function suggestNext(store: Store, paths: string[], [first]: ImportResult[], since?: string): void {
   if (paths.length === 1 && first?.file === paths[0] && first?.status !== 'failed')
     suggest(store, { [`show ${first!.id}`]: 'read it', [`view ${first!.id}`]: 'in a browser' })
   else
     suggest(store, {
       ls: 'list the sessions',
-      'stats --by day': 'tokens and cost',
+      [`stats --by day${since ? ` --since ${since}` : ''}`]: 'tokens and cost',
       view: 'search and read them in a browser',
     })
 }
@@ -94,20 +95,26 @@ async function mentionPersonalCopies(args: Args, store: Store, results: ImportRe
     )
 }
 
+const firstDay = (store: Store, since?: string): string => dayOf(periodOf({ since }, store.context.now()).first)
+
 async function importOnce({ store, paths, options, isEverything, report }: Job, args: Args): Promise<number> {
-  const { json } = args
+  const { json, since } = args
   exitOnSignals()
   const results = await withProgress('importing', (onProgress) => importFiles(store, paths, { ...options, onProgress }))
   await report.printTable(results, { byAgent: isEverything })
   // The warnings of a year's logs would hide those of the few that have changed.
   report.printProblems(isEverything && !json ? results.filter(isNews) : results)
   const failed = results.filter(({ status }) => status === 'failed').length
+  if (results.length === 0)
+    note(`No log has been active since ${firstDay(store, since)}. Without --since, all are imported.`)
   if (failed < results.length) {
     note(`${totalText(results)}. ${store.isPersonal ? 'Your personal store' : 'The store'} is ${fromHome(store.dir)}`)
+    if (since)
+      note(`Logs that ended before ${firstDay(store, since)} were left out. Without --since, all are imported.`)
     if (isEverything && results.some(({ status }) => status === 'imported'))
       note('The sessions stay out of git. "dsl copy" or "dsl redact" writes one that can be committed.')
     await mentionPersonalCopies(args, store, results)
-    if (!json) suggestNext(store, isEverything ? [] : paths, results)
+    if (!json) suggestNext(store, isEverything ? [] : paths, results, since)
   }
   return failed > 0 ? 1 : 0
 }
@@ -121,7 +128,7 @@ export async function run(args: Args): Promise<number> {
     const job = {
       store,
       paths,
-      options: { id: args.id, isPrivate: isEverything || args.private },
+      options: { id: args.id, since: args.since, isPrivate: isEverything || args.private },
       isEverything,
       report,
     }
