@@ -1,5 +1,6 @@
 // Where a session came from, as far as going on needs it: its agent, and where its calls went.
-import { agentAt } from '../agents/agent-at.ts'
+import type { Agent } from '../agents/agent.ts'
+import { agentAt, startingAgent } from '../agents/agent-at.ts'
 import { RESUMERS } from '../agents/writers.ts'
 import type { Resumer } from '../agents/writer.ts'
 import type { StoredSnapshot } from '../log/stored-snapshot.ts'
@@ -33,19 +34,17 @@ function destinationAt(snapshot: StoredSnapshot, seq: number): string | undefine
   return vendor === makerOf(last.model) && !isHosted ? vendor?.replace('google', 'gemini') : undefined
 }
 
+const resumerOf = (agent: Agent | undefined): Resumer | undefined => RESUMERS.find((one) => one.agent === agent)
+
 /** Before its first prompt, a recording has not named its agent yet. The rest of it does, which for a fork is in an ancestor. */
-function agentOf(store: Store, snapshot: StoredSnapshot, seq: number): Resumer | undefined {
+export function originOf(store: Store, snapshot: StoredSnapshot, seq: number): Origin {
   let agent = agentAt(snapshot, seq)
   for (const { id } of snapshot.history.lineage) agent ??= agentAt(store.snapshot(id))
-  return RESUMERS.find((one) => one.agent === agent)
+  return { agent: resumerOf(agent ?? startingAgent(store, snapshot)), destination: destinationAt(snapshot, seq) }
 }
 
-export function originOf(store: Store, snapshot: StoredSnapshot, seq: number): Origin {
-  return { agent: agentOf(store, snapshot, seq), destination: destinationAt(snapshot, seq) }
-}
-
-/** The command that goes on from the end of a session, from any directory. */
+/** The command that goes on from the end of a session, from any directory. A hint is not worth reading the whole log for. */
 export function continueCommand(store: Store, id: string): string {
-  const snapshot = store.snapshot(id)
-  return `dsl continue ${store.pathOf(id)}${agentOf(store, snapshot, snapshot.lastSeq) ? '' : ' --in claude'}`
+  const isKnown = resumerOf(startingAgent(store, store.snapshot(id))) !== undefined
+  return `dsl continue ${store.pathOf(id)}${isKnown ? '' : ' --in claude'}`
 }
