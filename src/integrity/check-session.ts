@@ -223,14 +223,14 @@ class SessionChecker {
         continue
       }
       const { path, bytes } = found
-      const errors = (): number => this.findings.filter(({ severity }) => severity === 'error').length
-      const before = errors()
+      const before = this.findings.length
       rows.checkSegment(path, bytes, sealed.firstSeq)
+      const areRowsSound = this.findings.slice(before).every(({ severity }) => severity !== 'error')
       this.#onBytes(bytes.length)
-      if (errors() === before && rows.due !== sealed.lastSeq + 1) {
+      if (areRowsSound && rows.due !== sealed.lastSeq + 1) {
         this.#fail(`the segment ends at seq ${rows.due! - 1}, but the manifest says ${sealed.lastSeq}`, path, rows.due)
       } else if (!matchesHash(sealed, bytes)) {
-        if (errors() === before) this.#fail('the segment does not match the hash in its name', path, sealed.firstSeq)
+        if (areRowsSound) this.#fail('the segment does not match the hash in its name', path, sealed.firstSeq)
       } else if (nextHead(headOf(manifest, index), bytes) !== sealed.head) {
         this.#fail(
           'the head in the manifest does not follow from this segment and the head before it',

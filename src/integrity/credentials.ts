@@ -4,6 +4,7 @@ import { fingerprint, secretsInBytes, setAsideFiles } from '../log/credentials.t
 import type { FalseAlarms } from '../log/false-alarms.ts'
 import type { Place } from '../model/errors.ts'
 import type { SessionHeader } from '../model/header.ts'
+import { addTo, omit } from '../model/json.ts'
 import { Scanner } from '../secrets/scanner.ts'
 import type { Secret } from '../secrets/secret.ts'
 import { cliName, MANIFEST, type SessionDir } from '../storage/layout.ts'
@@ -14,6 +15,24 @@ import type { GitIndex } from './git.ts'
 export interface CredentialContext {
   falseAlarms: Pick<FalseAlarms, 'has'>
   index: GitIndex
+}
+
+/** A report lists so many credentials of each severity. */
+const MOST_LISTED = 10
+
+/** Puts one finding in the place of a session's further credentials, where the first of those stood. */
+export function withFewCredentials(findings: Finding[], session: SessionDir): Finding[] {
+  const bySeverity = new Map<string, Finding[]>()
+  for (const finding of findings) if (finding.code === 'CREDENTIAL') addTo(bySeverity, finding.severity, finding)
+  const standIns = new Map<Finding, Finding[]>()
+  for (const rest of [...bySeverity.values()].map((all) => all.slice(MOST_LISTED))) {
+    if (rest.length < 2) continue
+    for (const finding of rest) standIns.set(finding, [])
+    const problem = `from here on, credentials were found ${rest.length} more times`
+    const remedy = `The same goes for those. "dsl allow ${cliName(session)}" with no fingerprint allows them all.`
+    standIns.set(rest[0]!, [{ ...omit(rest[0]!, 'fingerprint'), problem, remedy }])
+  }
+  return findings.flatMap((finding) => standIns.get(finding) ?? finding)
 }
 
 /** The credentials in one session, as findings that name the place and never the value. */
@@ -27,6 +46,8 @@ export class CredentialFindings {
   readonly #findings: Finding[]
   readonly #prints = new Map<string, string>()
   readonly #reported = new Set<string>()
+  /** By file, since one may hold thousands. */
+  readonly #exposures = new Map<string, ReturnType<typeof exposureOf>>()
 
   constructor(context: CredentialContext, session: SessionDir, header: SessionHeader | undefined, findings: Finding[]) {
     this.#context = context
@@ -64,7 +85,8 @@ export class CredentialFindings {
   }
 
   #finding(kind: string, print: string, file: string): Finding {
-    const exposure = exposureOf(this.#session, file, this.#context.index)
+    const exposure = this.#exposures.get(file) ?? exposureOf(this.#session, file, this.#context.index)
+    this.#exposures.set(file, exposure)
     const name = cliName(this.#session)
     const [state, firstStep] = {
       tracked: ['git tracks this file', 'Revoke it, and take the session out of git with "git rm -r --cached". '],

@@ -12,6 +12,7 @@ import { Kin } from '../store/subagents.ts'
 import { conflictFindings, untrackedFindings } from './check-git.ts'
 import type { CheckContext, SessionCheck } from './check-session.ts'
 import { Checks } from './checks.ts'
+import { withFewCredentials } from './credentials.ts'
 import type { Finding } from './findings.ts'
 import { GitIndex, unmergedFiles } from './git.ts'
 import { Helper } from './helper.ts'
@@ -103,13 +104,8 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
     const conflict = conflictFindings(sessionDir(volume, id), conflicts)
     const inGit = conflict.length > 0 ? conflict : untrackedFindings(own.lineage, own.blobs, context.index)
     const head = options.head !== undefined && named.includes(id) ? options.head : undefined
-    const findings = [
-      ...own.findings,
-      ...headFindings(own, head),
-      ...inGit,
-      ...subagentFindings(own, kin),
-      ...own.inherited,
-    ]
+    const all = [...own.findings, ...headFindings(own, head), ...inGit, ...subagentFindings(own, kin), ...own.inherited]
+    const findings = withFewCredentials(all, sessionDir(volume, id))
     const manifest = own.lineage[0]?.manifest
     const ok = findings.every(({ severity }) => severity !== 'error')
     const report: VerifyReport = { id, ok, events: own.lastSeq + 1, findings }

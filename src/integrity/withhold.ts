@@ -11,7 +11,10 @@ import { checkContext } from './verify.ts'
 /** For credentials that no writer kept out of git: the rules did not know them then, or the `.gitignore` was deleted. Returns whether there were any. */
 export async function withholdExposed(store: Store, session: SessionDir): Promise<boolean> {
   const { findings, secrets, lastSeq } = await checkSession(checkContext(store), session)
-  const exposed = findings.filter(({ code, file }) => code === 'CREDENTIAL' && !ignoresFile(session, file!))
+  const credentials = findings.filter(({ code }) => code === 'CREDENTIAL')
+  const files = [...new Set(credentials.map(({ file }) => file!))]
+  const exposedFiles = new Set(files.filter((file) => !ignoresFile(session, file)))
+  const exposed = credentials.filter(({ file }) => exposedFiles.has(file!))
   // Opening a writer puts back a `.gitignore` that the manifest calls for.
   if (exposed.length === 0 && !findings.some(({ code }) => code === 'EXPOSED')) return false
   const writer = await openWriter(store.context, session.id)

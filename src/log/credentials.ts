@@ -37,8 +37,8 @@ export function* textWindows(bytes: Uint8Array): Generator<string> {
 }
 
 export function secretsInBytes(bytes: Uint8Array, scanner: Scanner): Secret[] {
-  const found: Secret[] = []
-  for (const text of textWindows(bytes)) found.push(...scanner.value(text))
+  let found: Secret[] = []
+  for (const text of textWindows(bytes)) found = found.concat(scanner.value(text))
   return found
 }
 
@@ -54,20 +54,26 @@ export function* setAsideFiles({ volume: { disk }, dir }: SessionDir): Generator
   }
 }
 
-/** What stands at a place in a session. `next` is an event that is not in the log yet. */
-export function readPlace(snapshot: StoredSnapshot, place: readonly TextPart[], next?: SessionEvent): string[] {
-  const dataAt = (seq: number): unknown => (seq === next?.seq ? next : snapshot.event(seq))?.data
-  return valuesAt(place, (seq) => textsOf(dataAt(seq), blobTexts(snapshot)))
+const DELTAS_AHEAD = 1000
+
+export type ReadPlace = (place: readonly TextPart[]) => string[]
+
+/** Reads what stands at places in a session, and parses each event once. `next` is an event that is not in the log yet. */
+export function placeReader(snapshot: StoredSnapshot, next?: SessionEvent): ReadPlace {
+  const texts = new Map<number, string[]>()
+  const textsAt = (seq: number): string[] => {
+    if (texts.has(seq)) return texts.get(seq)!
+    // A packed row is parsed as a whole, and a stream's next secret is likely to be in it too.
+    const events = seq === next?.seq ? [next] : snapshot.read(seq, seq + DELTAS_AHEAD, (row) => row.seq <= seq)
+    for (const event of events) texts.set(event.seq, textsOf(event.data, blobTexts(snapshot)))
+    return texts.get(seq) ?? []
+  }
+  return (place) => valuesAt(place, textsAt)
 }
 
 /** Teaches `known` the credential that an event points at. Returns its spellings. */
-export function learnPlace(
-  snapshot: StoredSnapshot,
-  place: readonly TextPart[],
-  known: KnownSecrets,
-  next?: SessionEvent,
-): string[] {
-  const values = readPlace(snapshot, place, next)
+export function learnPlace(read: ReadPlace, place: readonly TextPart[], known: KnownSecrets): string[] {
+  const values = read(place)
   for (const value of values) known.add(value, 'credential')
   return values
 }
@@ -76,8 +82,10 @@ export function learnPlace(
 function learnPlaces(snapshot: StoredSnapshot, known: KnownSecrets): void {
   const { history } = snapshot
   for (const { firstSeq, lastSeq } of history.pieces.filter((piece) => history.mayHold(piece, SECRETS_MARK))) {
-    for (const event of history.events(firstSeq, lastSeq))
-      for (const place of event.secrets ?? []) learnPlace(snapshot, place, known)
+    for (const event of history.events(firstSeq, lastSeq)) {
+      const read = placeReader(snapshot)
+      for (const place of event.secrets ?? []) learnPlace(read, place, known)
+    }
   }
 }
 

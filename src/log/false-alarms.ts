@@ -2,19 +2,21 @@
 import { join } from 'node:path'
 import { replaceFile } from '../io/durable.ts'
 import { rethrowUnlessSessionFault } from '../model/errors.ts'
-import type { TextPart } from '../model/events.ts'
 import { isSessionId } from '../model/ids.ts'
 import { tryParseJson } from '../model/json.ts'
 import { isPlace } from '../model/shapes.ts'
-import { placeOf, spanOf, textsOf, valuesAt } from '../secrets/places.ts'
+import { placesIn, placesOf, textsOf, valuesAt } from '../secrets/places.ts'
 import type { Secret } from '../secrets/secret.ts'
 import { ALLOWED, sessionDir, temporaryPath, type Volume } from '../storage/layout.ts'
 import type { StoreContext } from './context.ts'
-import { blobTexts, fingerprint, readPlace, setAsideFiles, textWindows } from './credentials.ts'
+import { blobTexts, fingerprint, placeReader, type ReadPlace, setAsideFiles, textWindows } from './credentials.ts'
 import { StoredSnapshot } from './stored-snapshot.ts'
 
 /** In a place, this stands for what a session holds besides its events. */
 const NO_SEQ = -1
+
+/** Reads the places of a session that is gone, or whose name another has taken. */
+const NOTHING: ReadPlace = () => []
 
 function readLines({ disk, root }: Volume): string[] {
   const lines = String(disk.read(join(root, ALLOWED)) ?? '').split('\n')
@@ -26,18 +28,21 @@ function otherTexts({ history: { files } }: StoredSnapshot): string[] {
   return [...textsOf(files.manifest.header.meta, () => ''), ...setAside]
 }
 
-function lineFor({ value, guessable }: Secret, snapshot: StoredSnapshot): string[] {
-  if (!guessable) return [fingerprint(value)]
-  const elsewhere = (): TextPart[] =>
-    otherTexts(snapshot).flatMap((text, index): TextPart[] => {
-      const span = spanOf(value, text)
-      return span ? [[NO_SEQ, index, span.start, span.end]] : []
-    })
-  const place = placeOf(value, snapshot.read(), blobTexts(snapshot)) ?? elsewhere().slice(0, 1)
-  if (!place[0]) return []
-  const [seq] = place.at(-1)!
-  const { id, manifest } = seq === NO_SEQ ? snapshot.history.files : snapshot.history.pieceOf(seq).owner
-  return [`${id} ${manifest.header.createdAt} ${JSON.stringify(place)}`]
+function linesFor(secrets: Secret[], snapshot: StoredSnapshot): string[] {
+  const values = secrets.filter(({ guessable }) => guessable).map(({ value }) => value)
+  const inEvents = placesOf(values, snapshot.read(), blobTexts(snapshot))
+  const elsewhere = placesIn(
+    values.filter((value) => !inEvents.has(value)),
+    otherTexts(snapshot).map((text, index) => [{ seq: NO_SEQ, index, text }]),
+  )
+  return secrets.flatMap(({ value, guessable }) => {
+    if (!guessable) return [fingerprint(value)]
+    const place = inEvents.get(value) ?? elsewhere.get(value)
+    if (!place) return []
+    const [seq] = place.at(-1)!
+    const { id, manifest } = seq === NO_SEQ ? snapshot.history.files : snapshot.history.pieceOf(seq).owner
+    return [`${id} ${manifest.header.createdAt} ${JSON.stringify(place)}`]
+  })
 }
 
 /**
@@ -56,7 +61,7 @@ export class FalseAlarms {
 
   readonly has = ({ value, guessable }: Secret): boolean => {
     const lines = (): string[] => readLines(this.#context.volume)
-    if (guessable) return (this.#values ??= new Set(lines().flatMap((line) => this.#valuesOf(line)))).has(value)
+    if (guessable) return (this.#values ??= this.#valuesOf(lines())).has(value)
     this.#fingerprints ??= new Set(lines().flatMap((line) => /^[0-9a-f]{12}(?=$|[\s#])/.exec(line) ?? []))
     return this.#fingerprints.has(fingerprint(value))
   }
@@ -64,23 +69,40 @@ export class FalseAlarms {
   /** The caller holds the lock of the session that `snapshot` shows. */
   add(secrets: Secret[], snapshot: StoredSnapshot): void {
     const { volume } = this.#context
-    const lines = new Set([...readLines(volume), ...secrets.flatMap((secret) => lineFor(secret, snapshot))])
+    const lines = new Set([...readLines(volume), ...linesFor(secrets, snapshot)])
     const text = `${[...lines].join('\n')}\n`
     replaceFile(volume.disk, join(volume.root, ALLOWED), text, temporaryPath(snapshot.history.files, 'allowed'))
   }
 
-  /** Nothing, if the session is gone, or another has taken its name. */
-  #valuesOf(line: string): string[] {
-    const [id, createdAt, json = ''] = line.split(' ')
-    const place = tryParseJson(json)
-    if (!isSessionId(id) || !isPlace(place)) return []
-    try {
-      const snapshot = new StoredSnapshot(this.#context, sessionDir(this.#context.volume, id))
-      if (String(snapshot.header.createdAt) !== createdAt) return []
-      return place[0]![0] === NO_SEQ ? valuesAt(place, () => otherTexts(snapshot)) : readPlace(snapshot, place)
-    } catch (error) {
-      rethrowUnlessSessionFault(error)
-      return []
+  #valuesOf(lines: string[]): Set<string> {
+    const readers = new Map<string, ReadPlace>()
+    const valuesIn = (line: string): string[] => {
+      const [id, createdAt = '', json = ''] = line.split(' ')
+      const place = tryParseJson(json)
+      if (!isSessionId(id) || !isPlace(place)) return []
+      const session = `${id} ${createdAt}`
+      try {
+        if (!readers.has(session)) {
+          // A session that cannot be opened is tried once only.
+          readers.set(session, NOTHING)
+          readers.set(session, this.#readerOf(id, createdAt))
+        }
+        return readers.get(session)!(place)
+      } catch (error) {
+        rethrowUnlessSessionFault(error)
+        return []
+      }
     }
+    return new Set(lines.flatMap(valuesIn))
+  }
+
+  /** Throws if the session is gone. */
+  #readerOf(id: string, createdAt: string): ReadPlace {
+    const snapshot = new StoredSnapshot(this.#context, sessionDir(this.#context.volume, id))
+    if (String(snapshot.header.createdAt) !== createdAt) return NOTHING
+    const inEvents = placeReader(snapshot)
+    let others: string[] | undefined
+    return (place) =>
+      place[0]![0] === NO_SEQ ? valuesAt(place, () => (others ??= otherTexts(snapshot))) : inEvents(place)
   }
 }

@@ -4,17 +4,17 @@ import type { SessionEvent, TextPart } from '../model/events.ts'
 import { findBlobRefs } from '../model/messages.ts'
 import { mayHoldSecret, secretsIn } from '../secrets/find.ts'
 import type { KnownSecrets } from '../secrets/known.ts'
-import { placeOf } from '../secrets/places.ts'
+import { placesOf } from '../secrets/places.ts'
 import { Scanner } from '../secrets/scanner.ts'
 import type { Secret } from '../secrets/secret.ts'
 import type { Appender } from '../storage/appender.ts'
-import { BLOB_MARK } from '../storage/blobs.ts'
 import { cliName, type SessionDir, sessionDir } from '../storage/layout.ts'
 import { isPrivate } from '../storage/withholding.ts'
 import type { StoreContext } from './context.ts'
-import { blobTexts, learnPlace, secretsInBytes } from './credentials.ts'
+import { blobTexts, learnPlace, placeReader, secretsInBytes } from './credentials.ts'
 import { FalseAlarms } from './false-alarms.ts'
 import { ownPieces } from './history.ts'
+import { LookBack } from './look-back.ts'
 import type { StoredSnapshot } from './stored-snapshot.ts'
 import { withholdForks } from './withhold-forks.ts'
 
@@ -53,6 +53,10 @@ export class Gate {
   readonly #placed = new Set<string>()
   /** Those that it cannot, until an event says where they stand. */
   readonly #unplaced = new Set<string>()
+  /** Where the present stream starts, or else the next event. */
+  #streamStart: number
+  readonly #lookBack = new LookBack()
+  #earlier: StoredSnapshot | undefined
   /** By the hash of a blob: those in it, which have no place until an event names the blob. */
   readonly #inBlobs = new Map<string, string[]>()
   /** The session is withheld only until its stream shows whether it holds a secret. */
@@ -61,6 +65,7 @@ export class Gate {
   constructor(writer: Gated, appender: Appender, known?: KnownSecrets) {
     this.#writer = writer
     this.#appender = appender
+    this.#streamStart = appender.nextSeq
     this.#scanner = new Scanner(known, () => lastStep(writer.snapshot()))
     this.#falseAlarms = new FalseAlarms(writer.context)
   }
@@ -75,21 +80,18 @@ export class Gate {
 
   /** A run of deltas, before it is queued. */
   deltas(block: number, text: string): void {
-    for (const value of this.#admit(this.#scanner.deltas(block, text))) this.#unplaced.add(value)
+    this.#awaitPlaces(this.#admit(this.#scanner.deltas(block, text)))
   }
 
   /** Any other event, before it is queued. Returns the places that its row must give. */
   event(event: SessionEvent, json: string): TextPart[][] {
-    for (const place of event.secrets ?? []) {
-      const values = learnPlace(this.#writer.snapshot(), place, this.known, event)
-      for (const value of values) this.#placed.add(value)
-      this.#keepEarlier(values.at(-1)!, place)
-    }
-    for (const value of this.#admit(this.#scanner.event(event, mayHoldSecret(json)))) this.#unplaced.add(value)
-    for (const ref of this.#inBlobs.size > 0 ? findBlobRefs(event.data) : []) {
-      for (const value of this.#inBlobs.get(ref.$blob) ?? []) this.#unplaced.add(value)
-    }
-    return this.#unplaced.size > 0 ? this.#places(event) : []
+    if (event.secrets) this.#learnPlaces(event, event.secrets)
+    this.#awaitPlaces(this.#admit(this.#scanner.event(event, mayHoldSecret(json))))
+    for (const ref of this.#inBlobs.size > 0 ? findBlobRefs(event.data) : [])
+      this.#awaitPlaces(this.#inBlobs.get(ref.$blob) ?? [])
+    const places = this.#unplaced.size > 0 ? this.#places(event) : []
+    if (!this.#scanner.isInStream) this.#streamStart = event.seq + 1
+    return places
   }
 
   blob(bytes: Uint8Array): void {
@@ -104,19 +106,18 @@ export class Gate {
 
   /** For known values that the log may hold already, where nothing showed them for what they are. */
   lookBack(values: string[]): void {
-    const snapshot = this.#writer.snapshot()
-    const { history } = snapshot
-    const own = ownPieces(history.files)
-    for (const value of values) {
-      // However it is escaped, its letters and digits stand as they are.
-      const [letters = ''] = (value.match(/[A-Za-z0-9]+/g) ?? []).toSorted((a, b) => b.length - a.length)
-      const marks = [letters, BLOB_MARK]
-      // Once a reader can find the value, only the part that git gets needs a look.
-      const until = this.#placed.has(value) ? (this.#appender.withheldFrom ?? Infinity) : Infinity
-      const piece = own.find((one) => one.firstSeq < until && marks.some((mark) => history.mayHold(one, mark)))
-      const place = piece && placeOf(value, history.events(piece.firstSeq, until - 1), blobTexts(snapshot))
-      if (place && this.#keepEarlier(value, place)) this.#unplaced.add(value)
+    const search = (some: string[], until = Infinity): void => {
+      if (some.length === 0) return
+      const snapshot = this.#snapshotBefore(until)
+      for (const [value, place] of this.#lookBack.placesOf(some, snapshot, ownPieces(snapshot.history.files), until))
+        if (this.#keepEarlier(value, place)) this.#unplaced.add(value)
     }
+    const [placed, unplaced] = [true, false].map((isPlaced) =>
+      values.filter((value) => this.#placed.has(value) === isPlaced),
+    )
+    search(unplaced!)
+    // Once a reader can find a value, only the part that git gets needs a look.
+    search(placed!, this.#appender.withheldFrom)
   }
 
   /** Withholds the session from a seq that it has already, with the forks that inherit that. */
@@ -137,15 +138,37 @@ export class Gate {
     if (this.#inDoubt) this.#warn('ends in a stream that stopped in what may be a credential')
   }
 
+  /** The log up to a seq never changes, so an earlier snapshot serves if it reaches that far. */
+  #snapshotBefore(seq: number): StoredSnapshot {
+    if (seq === Infinity) return this.#writer.snapshot()
+    if (!this.#earlier || this.#earlier.lastSeq < seq - 1) this.#earlier = this.#writer.snapshot()
+    return this.#earlier
+  }
+
+  /** For an event that comes with places, as one from a copy does. */
+  #learnPlaces(event: SessionEvent, places: NonNullable<SessionEvent['secrets']>): void {
+    const read = placeReader(this.#writer.snapshot(), event)
+    for (const place of places) {
+      const values = learnPlace(read, place, this.known)
+      for (const value of values) this.#placed.add(value)
+      this.#keepEarlier(values.at(-1)!, place)
+    }
+  }
+
+  #awaitPlaces(values: string[]): void {
+    for (const value of values) this.#unplaced.add(value)
+  }
+
   /** Returns the values that a reader of this session would not know for secrets. */
   #admit(found: Secret[], place?: string): string[] {
     const secrets = found.filter((secret) => !this.#falseAlarms.has(secret))
     if (secrets[0]) this.#keep(this.#appender.nextSeq, secrets[0].kind, place)
     else this.#followStream()
     for (const { value, recognised } of secrets) if (!recognised) this.#placed.add(value)
-    const learned = this.#scanner.learned.splice(0).filter((value) => secrets.some((secret) => secret.value === value))
+    const values = new Set(secrets.map(({ value }) => value))
+    const learned = this.#scanner.learned.splice(0).filter((value) => values.has(value))
     if (learned.length > 0) this.lookBack(learned)
-    return secrets.map(({ value }) => value).filter((value) => !this.#placed.has(value))
+    return [...values].filter((value) => !this.#placed.has(value))
   }
 
   #followStream(): void {
@@ -180,17 +203,18 @@ export class Gate {
     if (!isPrivate(session)) context.warn(credentialNotice(session, finding))
   }
 
+  /** The first place of each value that lacks one. */
   #places(event: SessionEvent): TextPart[][] {
+    const values = [...this.#unplaced].filter((value) => !this.#placed.has(value))
+    this.#unplaced.clear()
+    if (values.length === 0) return []
     const snapshot = this.#writer.snapshot()
-    function* events(): Generator<SessionEvent> {
-      yield* snapshot.read()
-      yield event
-    }
-    return [...this.#unplaced].flatMap((value) => {
-      const place = this.#placed.has(value) ? undefined : placeOf(value, events(), blobTexts(snapshot))
-      this.#unplaced.delete(value)
-      if (place) this.#placed.add(value)
-      return place ? [place] : []
+    const earlier = this.#lookBack.placesOf(values, snapshot, snapshot.history.pieces, this.#streamStart)
+    const rest = values.filter((value) => !earlier.has(value))
+    const recent = placesOf(rest, [...snapshot.read(this.#streamStart), event], blobTexts(snapshot))
+    return [...earlier, ...recent].map(([value, place]) => {
+      this.#placed.add(value)
+      return place
     })
   }
 }

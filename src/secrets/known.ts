@@ -1,6 +1,6 @@
 // The secrets that are known by their value.
-import { addTo } from '../model/json.ts'
 import type { Secret } from './secret.ts'
+import { TextSet } from './text-set.ts'
 
 /** No shorter value is searched for. */
 const LEAST_CHARS = 4
@@ -11,16 +11,17 @@ const isCommon = (value: string): boolean => value.length < 6 || /^(?:[A-Za-z]{0
 const standsAlone = (text: string, start: number, end: number): boolean =>
   !/\w/.test(`${text[start - 1] ?? ''}${text[end] ?? ''}`)
 
-const pairAt = (text: string, at: number): number =>
-  ((text.charCodeAt(at) & 0xff) << 8) | (text.charCodeAt(at + 1) & 0xff)
+/** A stream counts as being inside a value once it has given so many of its characters. */
+const TELLING_CHARS = 3
+
+/** A stream may stop inside an escape, which does not read as what it stands for yet. */
+const LAST_ESCAPE = /[%\\\x1b][^%\\\x1b]{0,9}$/
 
 /** Secrets that no rule would find on their own: a password seen in a URL, or a key seen in a request's headers. */
 export class KnownSecrets {
   /** The kind of each value. */
   readonly #kinds = new Map<string, string>()
-  /** The values by their first characters, so that a search costs the same however many there are. */
-  readonly #byStart = new Map<string, string[]>()
-  #firstPairs: Uint8Array | undefined
+  readonly #values = new TextSet()
 
   get size(): number {
     return this.#kinds.size
@@ -38,11 +39,8 @@ export class KnownSecrets {
   /** For a secret that no rule finds even where it first stands. A common value is found only as a word by itself. */
   addEvenIfCommon(value: string, kind: string): boolean {
     if (this.#kinds.has(value) || value.length < LEAST_CHARS) return false
-    const start = value.slice(0, LEAST_CHARS)
     this.#kinds.set(value, kind)
-    addTo(this.#byStart, start, value)
-    this.#firstPairs ??= new Uint8Array(1 << 16)
-    this.#firstPairs[pairAt(value, 0)] = 1
+    this.#values.add(value)
     return true
   }
 
@@ -51,32 +49,20 @@ export class KnownSecrets {
   }
 
   find(text: string): Secret[] {
-    const found: Secret[] = []
-    const pairs = this.#firstPairs
-    for (let start = 0; pairs && start + LEAST_CHARS <= text.length; start++) {
-      if (!pairs[pairAt(text, start)]) continue
-      for (const value of this.#byStart.get(text.slice(start, start + LEAST_CHARS)) ?? []) {
-        if (!text.startsWith(value, start)) continue
-        if (isCommon(value) && !standsAlone(text, start, start + value.length)) continue
-        found.push({
-          kind: this.#kinds.get(value)!,
-          value,
-          start,
-          end: start + value.length,
-          guessable: true,
-          recognised: true,
-        })
-      }
-    }
-    return found
+    return this.#values.findIn(text).flatMap(([value, start]): Secret[] => {
+      const end = start + value.length
+      if (isCommon(value) && !standsAlone(text, start, end)) return []
+      return [{ kind: this.#kinds.get(value)!, value, start, end, guessable: true, recognised: true }]
+    })
   }
 
   /** Whether a text that is still coming ends in the first characters of one. */
   mayContinue(text: string): boolean {
-    for (const value of this.#kinds.keys()) {
-      const start = value.slice(0, 3)
-      for (let at = text.length - value.length; (at = text.indexOf(start, at + 1)) >= 0;)
-        if (value.startsWith(text.slice(at).replace(/[%\\\x1b][^%\\\x1b]{0,9}$/, ''))) return true
+    if (this.size === 0) return false
+    const escapeAt = text.length - (LAST_ESCAPE.exec(text.slice(-10))?.[0].length ?? 0)
+    for (let at = Math.max(text.length - this.#values.longest, 0); at + TELLING_CHARS <= text.length; at++) {
+      const end = at <= escapeAt ? Math.max(escapeAt, at + TELLING_CHARS) : text.length
+      if (this.#values.longestStartingWith(text, at, end) > text.length - at) return true
     }
     return false
   }

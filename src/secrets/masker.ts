@@ -1,6 +1,7 @@
 // Takes secrets, and whatever else must not be shared, out of texts and values.
 import { type Fields, isObject } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
+import { lastAtOrBefore } from '../model/seq-runs.ts'
 import { findSecrets, nameOf } from './find.ts'
 import type { KnownSecrets } from './known.ts'
 import { findMatches } from './patterns.ts'
@@ -116,14 +117,17 @@ export class Masker {
     ])
     if (cuts.length === 0) return pieces
     let end = 0
+    let next = 0
     return pieces.map((piece) => {
       let at = end
       let kept = ''
       end += piece.length
-      for (const cut of cuts) {
-        if (cut.end <= at || cut.start >= end) continue
+      for (; at < end && next < cuts.length && cuts[next]!.start < end; next++) {
+        const cut = cuts[next]!
         if (cut.start >= at) kept += whole.slice(at, cut.start) + cut.placeholder
         at = Math.min(cut.end, end)
+        // The rest of this cut goes from the next piece.
+        if (cut.end > end) break
       }
       return kept + whole.slice(at, end)
     })
@@ -211,7 +215,8 @@ export class Masker {
     const merged: (Span & { placeholder: string })[] = []
     for (const { start, end, placeholder } of cuts.toSorted((a, b) => a.start - b.start)) {
       const last = merged.at(-1)
-      if (taken.some((other) => other.start <= start && end <= other.end)) continue
+      const around = taken[lastAtOrBefore(taken, start, (span) => span.start)]
+      if (around && around.start <= start && end <= around.end) continue
       if (last && start < last.end) last.end = Math.max(last.end, end)
       else merged.push({ start, end, placeholder: `[REDACTED:${placeholder()}]` })
     }

@@ -2,9 +2,11 @@
 import type { SessionEvent, TextPart } from '../model/events.ts'
 import { addTo, asList, asObject, isObject } from '../model/json.ts'
 import { type BlobRef, isBlobRef } from '../model/messages.ts'
+import { lastAtOrBefore } from '../model/seq-runs.ts'
 import { deltaText } from '../model/stream.ts'
 import { asWritten, readingsOf, type Span } from './readings.ts'
 import { byStream } from './streams.ts'
+import { TextSet } from './text-set.ts'
 
 export type BlobText = (ref: BlobRef) => string
 
@@ -16,37 +18,46 @@ export function textsOf(value: unknown, blobText: BlobText): string[] {
   return parts.flatMap((part: unknown) => textsOf(part, blobText))
 }
 
-export function spanOf(value: string, text: string): Span | undefined {
-  for (const reading of [asWritten(text), ...readingsOf(text)]) {
-    const start = reading.text.indexOf(value)
-    if (start >= 0) return reading.spelt({ start, end: start + value.length })
-  }
-  return undefined
-}
-
 /** One text of an event: the event's seq, and the text's index among its texts. */
-interface Piece {
+export interface Piece {
   seq: number
   index: number
   text: string
 }
 
-function partsIn(value: string, pieces: Piece[]): TextPart[] | undefined {
-  const span = spanOf(value, pieces.map(({ text }) => text).join(''))
-  let offset = 0
-  return (
-    span &&
-    pieces.flatMap(({ seq, index, text }): TextPart[] => {
-      const start = Math.max(span.start - offset, 0)
-      const end = Math.min(span.end - offset, text.length)
-      offset += text.length
-      return start < end ? [[seq, index, start, end]] : []
-    })
-  )
+/** The parts of the pieces that a span of their joined text covers. `offsets` says where each piece starts in that text. */
+function partsOf(span: Span, pieces: Piece[], offsets: number[]): TextPart[] {
+  const parts: TextPart[] = []
+  for (let at = lastAtOrBefore(offsets, span.start, (offset) => offset); offsets[at]! < span.end; at++) {
+    const { seq, index, text } = pieces[at]!
+    const start = Math.max(span.start - offsets[at]!, 0)
+    const end = Math.min(span.end - offsets[at]!, text.length)
+    if (start < end) parts.push([seq, index, start, end])
+  }
+  return parts
 }
 
-/** The first place of a value in these events. It has several parts if a stream has cut it. */
-export function placeOf(value: string, events: Iterable<SessionEvent>, blobText: BlobText): TextPart[] | undefined {
+/** The first place of each value in these texts, each of which is given as its pieces. All are searched for in one pass. */
+export function placesIn(values: readonly string[], texts: Iterable<Piece[]>): Map<string, TextPart[]> {
+  const places = new Map<string, TextPart[]>()
+  const count = new Set(values).size
+  const wanted = new TextSet(values)
+  for (const pieces of count > 0 ? texts : []) {
+    const text = pieces.map((piece) => piece.text).join('')
+    let length = 0
+    const offsets = pieces.map((piece) => (length += piece.text.length) - piece.text.length)
+    for (const reading of [asWritten(text), ...readingsOf(text).filter((one) => one.text !== text)]) {
+      for (const [value, start] of wanted.findIn(reading.text)) {
+        if (places.has(value)) continue
+        places.set(value, partsOf(reading.spelt({ start, end: start + value.length }), pieces, offsets))
+      }
+    }
+    if (places.size === count) break
+  }
+  return places
+}
+
+function* textsAmong(events: Iterable<SessionEvent>, blobText: BlobText): Generator<Piece[]> {
   for (const group of byStream(events)) {
     const blocks = new Map<unknown, Piece[]>()
     const whole: Piece[][] = []
@@ -57,12 +68,18 @@ export function placeOf(value: string, events: Iterable<SessionEvent>, blobText:
       if (delta) addTo(blocks, asObject(chunk).index, delta)
       for (const piece of pieces) whole.push([piece])
     }
-    for (const pieces of [...blocks.values(), ...whole]) {
-      const parts = partsIn(value, pieces)
-      if (parts) return parts
-    }
+    yield* blocks.values()
+    yield* whole
   }
-  return undefined
+}
+
+/** The first place of each value in these events. A place has several parts if a stream has cut the value. */
+export function placesOf(
+  values: readonly string[],
+  events: Iterable<SessionEvent>,
+  blobText: BlobText,
+): Map<string, TextPart[]> {
+  return placesIn(values, textsAmong(events, blobText))
 }
 
 /** What stands at a place: as it is spelt there, and then as it reads. */

@@ -19,6 +19,7 @@ import {
 import { cost, digits, row, table, time } from './report.js'
 import { back, files } from './files.js'
 import { RECORDING_PARTS } from './recordings.js'
+import { secrets } from './secrets.js'
 import { YEAR_PARTS } from './year.js'
 
 if (Number.parseInt(process.versions.node) < 24) {
@@ -99,6 +100,7 @@ const PARTS = {
   ...RECORDING_PARTS,
   files,
   back,
+  secrets: () => secrets(),
   '10k': () => compare('10,000 events', 10_000),
   '1m': () => compare('A million events', 1_000_000),
   // About as many messages as the million has.

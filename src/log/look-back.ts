@@ -1,0 +1,67 @@
+// Finds where a log already holds values that have just turned out to be secrets.
+import type { SessionEvent, TextPart } from '../model/events.ts'
+import { findBlobRefs } from '../model/messages.ts'
+import { placesOf } from '../secrets/places.ts'
+import { byStream } from '../secrets/streams.ts'
+import { WordFilter } from '../secrets/word-filter.ts'
+import { BLOB_MARK } from '../storage/blobs.ts'
+import { blobTexts } from './credentials.ts'
+import type { Piece } from './history.ts'
+import type { StoredSnapshot } from './stored-snapshot.ts'
+
+/** To build a piece's filter costs about as much as to read and search the piece this often. */
+const READS_BEFORE_FILTER = 8
+
+/** For more values than this, it is quicker to parse a piece once than to search its bytes for each. */
+const MOST_BYTE_SEARCHES = 64
+
+/** However a value is escaped, its letters and digits stand as they are. */
+function longestWord(value: string): string {
+  return (value.match(/[A-Za-z0-9]+/g) ?? []).reduce((best, word) => (word.length > best.length ? word : best), '')
+}
+
+/** A piece's rows, and the blobs that they name. */
+function bytesOf(snapshot: StoredSnapshot, piece: Piece): Buffer[] {
+  const { bytes } = piece.load()
+  const events = bytes.includes(BLOB_MARK) ? [...snapshot.read(piece.firstSeq, piece.lastSeq)] : []
+  return [bytes, ...events.flatMap(({ data }) => findBlobRefs(data)).map((ref) => snapshot.blob(ref))]
+}
+
+/** A writer keeps one of these, so that a session which shows a new secret in each message is not read again for each. */
+export class LookBack {
+  /** By the key of a sealed piece: how often it has been read, and later its filter. */
+  readonly #pieces = new Map<string, number | WordFilter>()
+
+  /** The first place of each value in some of a session's pieces, before the seq `until`, in the order of the log. */
+  placesOf(values: string[], snapshot: StoredSnapshot, pieces: Piece[], until: number): Map<string, TextPart[]> {
+    const places = new Map<string, TextPart[]>()
+    const words = new Map(values.map((value) => [value, longestWord(value)]))
+    for (const piece of pieces) {
+      if (piece.firstSeq >= until || words.size === 0) break
+      // A stream that starts in the piece is read to its end.
+      function* events(): Generator<SessionEvent> {
+        for (const group of byStream(snapshot.read(piece.firstSeq, until - 1))) {
+          yield* group
+          if (group.at(-1)!.seq >= piece.lastSeq) return
+        }
+      }
+      for (const [value, place] of placesOf(this.#likelyIn(piece, snapshot, words), events(), blobTexts(snapshot))) {
+        places.set(value, place)
+        words.delete(value)
+      }
+    }
+    return places
+  }
+
+  #likelyIn(piece: Piece, snapshot: StoredSnapshot, words: Map<string, string>): string[] {
+    const known = this.#pieces.get(piece.key ?? '') ?? 0
+    let left = [...words].filter(([, word]) => typeof known === 'number' || known.mayHave(word))
+    if (left.length > 0 && left.length <= MOST_BYTE_SEARCHES) {
+      const parts = bytesOf(snapshot, piece)
+      left = left.filter(([, word]) => parts.some((bytes) => bytes.includes(word)))
+    }
+    if (piece.key && typeof known === 'number')
+      this.#pieces.set(piece.key, known < READS_BEFORE_FILTER ? known + 1 : new WordFilter(bytesOf(snapshot, piece)))
+    return left.map(([value]) => value)
+  }
+}
