@@ -35,6 +35,13 @@ test.each([
   expect(holders(store, 'private words')).toEqual([])
 })
 
+test('an old entry that is still being read stays', async () => {
+  const store = await cachedSession()
+  for (const file of cached(store)) fs.utimesSync(file, new Date(), 1)
+  await (await (await openStore(store.dir)).create('next')).close()
+  expect(holders(store, 'private words')).not.toEqual([])
+})
+
 async function interruptedImport(signal) {
   const store = await tempStore()
   const turns = Array.from({ length: 15_000 }, (_, n) => dshTurn(n + 1, 'p')).flat()

@@ -7,6 +7,8 @@ export interface FileStat {
   modifiedAt: number
   /** Unlike `modifiedAt`, no program can set this back. */
   changedAt: number
+  /** When it was last read, as near as the file system keeps that. Most note it at least once a day. */
+  accessedAt: number
 }
 
 export interface DiskFile {

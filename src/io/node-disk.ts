@@ -29,6 +29,7 @@ function toStat(stats: fs.BigIntStats): FileStat {
     isDirectory: stats.isDirectory(),
     modifiedAt: Number(stats.mtimeMs),
     changedAt: Number(stats.ctimeMs),
+    accessedAt: Number(stats.atimeMs),
   }
 }
 

@@ -73,7 +73,7 @@ export function diskCache(volume: Volume): Cache {
   }
 }
 
-/** The paths of what other releases cached, what sessions that are gone left behind, and what is over a month old. */
+/** The paths of what other releases cached, what sessions that are gone left behind, and what has not been used for a month. */
 export function* staleEntries(volume: Volume): Generator<string> {
   const { disk, root } = volume
   const cache = join(root, CACHE)
@@ -84,11 +84,16 @@ export function* staleEntries(volume: Volume): Generator<string> {
   for (const owner of owners.filter(isSessionId))
     if (!disk.stat(join(sessionDir(volume, owner).dir, MANIFEST))) yield join(current, owner)
   // Ages take a look at every entry, so they are checked once a day.
-  const ageOf = (path: string): number => Date.now() - (disk.stat(path)?.modifiedAt ?? 0)
   const stamp = join(cache, 'aged')
-  if (ageOf(stamp) < DAY_MS) return
+  if (Date.now() - (disk.stat(stamp)?.modifiedAt ?? 0) < DAY_MS) return
   writeFile(disk, stamp, `${new Date().toISOString()}\n`, { sync: false })
-  for (const dir of owners.map((owner) => join(current, owner))) {
-    yield* disk.list(dir).flatMap((name) => (ageOf(join(dir, name)) > MAX_AGE_MS ? join(dir, name) : []))
+  const isUnused = (path: string): boolean => {
+    const { modifiedAt = 0, accessedAt = 0 } = disk.stat(path) ?? {}
+    return Date.now() - Math.max(modifiedAt, accessedAt) > MAX_AGE_MS
   }
+  for (const dir of owners.map((owner) => join(current, owner)))
+    yield* disk
+      .list(dir)
+      .map((name) => join(dir, name))
+      .filter(isUnused)
 }

@@ -20,6 +20,7 @@ import { cost, digits, row, table, time } from './report.js'
 import { back, files } from './files.js'
 import { RECORDING_PARTS } from './recordings.js'
 import { secrets } from './secrets.js'
+import { wide } from './wide.js'
 import { YEAR_PARTS } from './year.js'
 
 if (Number.parseInt(process.versions.node) < 24) {
@@ -101,6 +102,7 @@ const PARTS = {
   files,
   back,
   secrets: () => secrets(),
+  wide,
   '10k': () => compare('10,000 events', 10_000),
   '1m': () => compare('A million events', 1_000_000),
   // About as many messages as the million has.

@@ -115,6 +115,7 @@ export class SimMachine {
         size: node.data?.length ?? 0,
         isDirectory: Boolean(node.entries),
         modifiedAt: Date.now(),
+        accessedAt: Date.now(),
       }
     /** Starts a sync, and returns what ends it. `handle.failures` is how many failures that handle has reported. */
     const startSync = (node, path, handle) => {
