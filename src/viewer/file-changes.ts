@@ -159,10 +159,11 @@ export class FileChanges {
     const pairs = await compareStates(...states)
     if (!pairs) return undefined
     const [changes = []] = await countChanges([pairs], env)
-    const labels = states.map(({ files, position }) => files.rebuilt?.labelsAt(position))
+    const isUnknown = (path: string): boolean =>
+      states.some(({ files, position }) => files.rebuilt?.labelAt(path, position) === 'unknown')
     return changes.map((change) => ({
       ...change,
-      label: labels.some((one) => one?.get(change.path) === 'unknown') ? 'unknown' : undefined,
+      label: isUnknown(change.path) ? 'unknown' : undefined,
       hunks: () => hunksIn(pairs, change, env),
     }))
   }

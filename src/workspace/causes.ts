@@ -24,6 +24,7 @@ export class Answers {
   readonly all: Answer[]
   readonly #isSubagent: boolean
   readonly #calls = new Map<Answer, Call[]>()
+  #byCallId: Map<string, Answer> | undefined
 
   constructor(log: StoredSnapshot, isSubagent: boolean) {
     this.#isSubagent = isSubagent
@@ -36,6 +37,11 @@ export class Answers {
     const index = lastAtOrBefore(this.all, value, (answer) => answer[key])
     const last = this.all[index]
     return last && last[key] <= value ? [last, this.all[index + 1]] : [undefined, this.all[0]]
+  }
+
+  lastWithCall(callId: string): Answer | undefined {
+    this.#byCallId ??= new Map(this.all.flatMap((answer) => answer.calls.map(({ id }) => [id, answer])))
+    return this.#byCallId.get(callId)
   }
 
   callsOf(answer: Answer): Call[] {

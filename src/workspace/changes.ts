@@ -62,7 +62,6 @@ class ChangeLister {
   #withCauses(step: FileStep, changes: FileChange[], pairs: FilePair[]): ListedFile[] {
     const { answer, states } = step
     const { files, position } = states.at(-1)!
-    const labels = files.rebuilt?.labelsAt(position)
     const edits = states.slice(1).flatMap((state) => this.#editsAt(state))
     const edited = new Set(edits.flatMap(pathsOf))
     const found = changes.filter((change) => !pathsOf(change).some((path) => edited.has(path)))
@@ -86,7 +85,7 @@ class ChangeLister {
         calls: callsOf(pathsOf(change)),
         hunks: () => hunksIn(pairs, change, this.#query.env),
       })),
-    ].map((change) => defined({ ...change, label: labels?.get(change.path) }))
+    ].map((change) => defined({ ...change, label: files.rebuilt?.labelAt(change.path, position) }))
   }
 
   #editsAt({ files, position }: FileState): LoggedEdit[] {
@@ -101,7 +100,7 @@ class ChangeLister {
   #callOf({ run }: RunFiles, { session, callId }: LoggedEdit): ChangedFile['calls'] {
     const log = this.#session.subagentsOf(run).find(({ id }) => id === session) ?? run.log
     const answers = this.#steps.answersOf(log)
-    const answer = answers.all.findLast(({ calls }) => calls.some(({ id }) => id === callId))
+    const answer = answers.lastWithCall(callId)
     return (answer ? answers.callsOf(answer) : []).flatMap(({ call }) => (call.id === callId ? call : []))
   }
 

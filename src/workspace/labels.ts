@@ -8,12 +8,13 @@ export function labelsOf(
   states: readonly FileState[],
   isWanted = (_path: string): boolean => true,
 ): Labels | undefined {
-  const all = states.flatMap(({ files, position }) => (files.rebuilt ? [files.rebuilt.labelsAt(position)] : []))
+  const rebuilt = states.flatMap(({ files }) => files.rebuilt ?? [])
   const labels: Labels = { confirmed: [], unconfirmed: [], unknown: [] }
-  for (const path of [...new Set(all.flatMap((one) => [...one.keys()]))].filter(isWanted).toSorted()) {
-    const label = (['unknown', 'unconfirmed'] as const).find((one) => all.some((each) => each.get(path) === one))
-    labels[label ?? 'confirmed'].push(path)
+  for (const path of [...new Set(rebuilt.flatMap((one) => one.labelledPaths))].filter(isWanted).toSorted()) {
+    const given = states.map(({ files, position }) => files.rebuilt?.labelAt(path, position))
+    const label = (['unknown', 'unconfirmed', 'confirmed'] as const).find((one) => given.includes(one))
+    if (label) labels[label].push(path)
   }
   const guessedCommit = states.find(({ files }) => files.rebuilt?.isBaseGuessed)?.files.history.base.id
-  return all.length > 0 ? defined({ ...labels, guessedCommit }) : undefined
+  return rebuilt.length > 0 ? defined({ ...labels, guessedCommit }) : undefined
 }

@@ -47,6 +47,8 @@ export interface RebuiltFiles {
   /** Neither the log nor the reflog names the commit that the run started from. */
   isBaseGuessed: boolean
   edits: LoggedEdit[]
-  /** The label of each file that matters at a position. Every other file is as the commit of that time has it. */
-  labelsAt(position: number): Map<string, FileLabel>
+  /** The files that have a label at some position. */
+  labelledPaths: string[]
+  /** A file with no label is as the commit of that time has it. */
+  labelAt(path: string, position: number): FileLabel | undefined
 }

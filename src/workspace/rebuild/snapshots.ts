@@ -1,6 +1,6 @@
 // Turns the timelines of a run's files into snapshots, so that a rebuilt run is read and written like a recorded one.
 import { addTo, defined } from '../../model/json.ts'
-import type { FileEntry, FileLabel } from '../../model/workspace.ts'
+import type { FileEntry } from '../../model/workspace.ts'
 import { FileHistory, type LoggedSnapshot } from '../history.ts'
 import { digestOf, toEntry, type Version } from '../versions.ts'
 import type { Moment } from './moments.ts'
@@ -33,7 +33,7 @@ export function assemble(
   timelines: readonly FileTimeline[],
   parts: GitParts,
   edits: readonly LoggedEdit[],
-): Pick<RebuiltFiles, 'history' | 'edits' | 'labelsAt'> {
+): Pick<RebuiltFiles, 'history' | 'edits' | 'labelledPaths' | 'labelAt'> {
   const blobs = new Map<string, Buffer>()
   const stored = (version: Version): FileEntry => {
     const entry = toEntry(version)
@@ -64,17 +64,15 @@ export function assemble(
     return defined({ take: '', seq, time, byUser: deeds.length > 0 ? undefined : byUser, ...own, ...parts.get(at) })
   })
   const indexes = new Map(positions.map((at, index) => [at, index]))
+  const entriesByPath = new Map(mattering.map(({ path, entries }) => [path, entries]))
   return {
     history: new FileHistory(snapshots, ({ $blob }) => blobs.get($blob)!),
     edits: edits.map((edit) => ({ ...edit, position: indexes.get(edit.position)! })),
-    labelsAt(index) {
-      const labels = new Map<string, FileLabel>()
-      for (const { path, entries } of mattering) {
-        const { label, version } = entries.findLast(({ position }) => position <= positions[index]!)!
-        // A file that is not there is worth a word only if it may have been.
-        if (version?.kind !== 'absent' || label === 'unknown') labels.set(path, label)
-      }
-      return labels
+    labelledPaths: [...entriesByPath.keys()],
+    labelAt(path, index) {
+      const entry = entriesByPath.get(path)?.findLast(({ position }) => position <= positions[index]!)
+      // A file that is not there is worth a word only if it may have been.
+      return entry?.version?.kind !== 'absent' || entry.label === 'unknown' ? entry?.label : undefined
     },
   }
 }
