@@ -8,7 +8,7 @@ import { spansOf } from '../matching/wire-items.ts'
 import { asObject, isObject, tryParseJson } from '../model/json.ts'
 import { isBlobRef } from '../model/messages.ts'
 import type { HttpCall } from './http-call.ts'
-import { agentOf, type Comparer, sidesOf } from './comparer.ts'
+import { agentOf, type Comparer, recordedBody, sidesOf } from './comparer.ts'
 import { scrubbed } from './never-stored.ts'
 import type { RecordedCall, RecordedEvent, Recorded, RecordedRun, RecordedConversation } from './recorded-run.ts'
 import type { Environment } from './environment.ts'
@@ -16,7 +16,6 @@ import type { ServedSteps } from './served-steps.ts'
 
 interface Candidate<T> {
   recorded: T
-  name: string
   sides(): [logged: unknown, sent: unknown]
   use(): void
 }
@@ -71,6 +70,8 @@ function isSameStep(logged: unknown, sent: unknown): boolean {
   return shapeOf(logged) === shapeOf(sent)
 }
 
+const lastItemOf = (request: unknown): string => JSON.stringify(spansOf(request).spans.at(-1)!.at(-1)) ?? ''
+
 /** Another version of the agent is the likeliest cause of a difference. `lead` goes before the hint, if there is one. */
 export function versionHint({ environment }: Recorded, present: Environment, lead: string): string {
   const { agent, version } = environment ?? {}
@@ -84,6 +85,7 @@ export class RequestMatcher {
   /** The seqs of the exchanges and tool values that have been used. */
   readonly usedSeqs: number[] = []
   readonly #texts = new WeakMap<Recorded, string>()
+  readonly #lastItems = new WeakMap<RecordedConversation, { recorded: RecordedCall; text: string }>()
   readonly #served: ServedSteps
   /** The differences that have been described. A request repeats all that came before it, differences too. */
   readonly #described = new Set<string>()
@@ -99,14 +101,16 @@ export class RequestMatcher {
    * also be as far into its conversation as the request, since the caller will serve its answer whatever differs.
    */
   modelCall({ model, credentials }: HttpCall, present: Environment, isSameStepOnly = false): Lookup<RecordedCall> {
+    const waiting = this.run.conversations.filter(({ remaining }) => remaining.length > 0)
+    const lastItem = waiting.length > 1 && lastItemOf(model!.body)
+    const isLikely = (one: RecordedConversation): boolean => lastItem !== false && this.#nextLastItem(one) === lastItem
     // Joined conversations are tried first, because a fork may have recorded again a conversation that it also
-    // inherits.
-    const candidates = this.run.conversations
-      .filter(({ remaining }) => remaining.length > 0)
-      .toSorted((a, b) => Number(b.isJoined) - Number(a.isJoined))
-      .map(({ asked, remaining }): Candidate<RecordedCall> => ({
+    // inherits. Among them, one whose request ends like this one comes first, since parallel calls arrive in any order.
+    const candidates = waiting
+      .map((conversation) => ({ conversation, likeness: 2 * Number(conversation.isJoined) + Number(isLikely(conversation)) }))
+      .toSorted((a, b) => b.likeness - a.likeness)
+      .map(({ conversation: { asked, remaining } }): Candidate<RecordedCall> => ({
         recorded: remaining[0]!,
-        name: callName(remaining[0]!),
         sides: () => this.#served.without(sidesOf(remaining[0]!, model!)),
         use: () => {
           if (remaining.length === 1) this.comparer.forget(remaining[0]!)
@@ -116,8 +120,8 @@ export class RequestMatcher {
     const asked = this.run.conversations.reduce((sum, conversation) => sum + conversation.asked.length, 0)
     const eligible = isSameStepOnly ? candidates.filter(({ sides }) => isSameStep(...sides())) : candidates
     if (eligible.length === 0 && candidates.length > 0)
-      return { explain: this.#find(candidates, present, credentials, '').explain }
-    return this.#find(eligible, present, credentials, `the agent made a call after all ${asked} recorded ones`)
+      return { explain: this.#find(candidates, callName, present, credentials, '').explain }
+    return this.#find(eligible, callName, present, credentials, `the agent made a call after all ${asked} recorded ones`)
   }
 
   /** Whether an unused exchange has this call's method and URL. */
@@ -131,7 +135,7 @@ export class RequestMatcher {
   otherCall(call: HttpCall, present: Environment): Lookup<RecordedEvent<'http/exchange'>> {
     const { method, host, path, digests, json, credentials } = call
     const { exchanges } = this.run
-    const candidates = exchanges.flatMap((recorded) => {
+    const candidatesIn = (some: typeof exchanges): (Candidate<(typeof exchanges)[0]> & { likeness: number })[] => some.flatMap((recorded) => {
       const { data } = recorded.event
       const hasDigest = digests.includes(data.digest)
       const request = json !== undefined && isBlobRef(data.request) ? data.request : undefined
@@ -143,15 +147,20 @@ export class RequestMatcher {
       const logged = (): unknown => (request ? tryParseJson(recorded.snapshot.blob(request).toString()) : json)
       const candidate: Candidate<typeof recorded> = {
         recorded,
-        name: exchangeName(recorded),
         sides: () => [side(urls[0], logged()), side(urls[1], json)],
         use: () => this.#use(exchanges, recorded),
       }
       return { ...candidate, likeness: 2 * Number(isSameUrl) + Number(hasDigest) }
     })
-    const likeliestFirst = candidates.toSorted((a, b) => b.likeness - a.likeness)
+    // The others are looked at only if no exchange with this very URL and body matches.
+    function* likeliestFirst(): Generator<Candidate<(typeof exchanges)[0]>> {
+      const sameBodies = exchanges.filter(({ event }) => digests.includes(event.data.digest))
+      yield* candidatesIn(sameBodies).filter(({ likeness }) => likeness === 3)
+      yield* candidatesIn(exchanges).filter(({ likeness }) => likeness < 3).toSorted((a, b) => b.likeness - a.likeness)
+    }
     return this.#find(
-      likeliestFirst,
+      likeliestFirst(),
+      exchangeName,
       present,
       credentials,
       `the log has no unused ${method} ${host}${path} with this body`,
@@ -160,15 +169,14 @@ export class RequestMatcher {
 
   toolCall(name: string, args: unknown, present: Environment): Lookup<RecordedEvent<'recording/tool'>> {
     const { toolValues } = this.run
-    const candidates = toolValues
-      .filter(({ event }) => event.data.name === name)
-      .map((recorded): Candidate<typeof recorded> => ({
-        recorded,
-        name: toolName(recorded),
-        sides: () => [{ args: recorded.event.data.args }, { args }],
-        use: () => this.#use(toolValues, recorded),
-      }))
-    return this.#find(candidates, present, [], `the log has no unused value of the tool ${name}`)
+    const use = (recorded: (typeof toolValues)[0]): void => this.#use(toolValues, recorded)
+    function* candidates(): Generator<Candidate<(typeof toolValues)[0]>> {
+      for (const recorded of toolValues) {
+        const { data } = recorded.event
+        if (data.name === name) yield { recorded, sides: () => [{ args: data.args }, { args }], use: () => use(recorded) }
+      }
+    }
+    return this.#find(candidates(), toolName, present, [], `the log has no unused value of the tool ${name}`)
   }
 
   /** Names the recorded calls that the agent has not made, split into required calls and optional calls. */
@@ -195,6 +203,14 @@ export class RequestMatcher {
     this.usedSeqs.push(...unused.splice(unused.indexOf(recorded), 1).map(({ event }) => event.seq))
   }
 
+  /** The last item of a conversation's next recorded request. */
+  #nextLastItem(conversation: RecordedConversation): string {
+    const recorded = conversation.remaining[0]!
+    if (this.#lastItems.get(conversation)?.recorded !== recorded)
+      this.#lastItems.set(conversation, { recorded, text: lastItemOf(recordedBody(recorded)) })
+    return this.#lastItems.get(conversation)!.text
+  }
+
   #textOf({ recorded, sides }: Candidate<Recorded>): string {
     if (!this.#texts.has(recorded)) this.#texts.set(recorded, JSON.stringify(sides()[0]) ?? '')
     return this.#texts.get(recorded)!
@@ -205,7 +221,8 @@ export class RequestMatcher {
    * unchanged is preferred.
    */
   #find<T extends Recorded>(
-    candidates: Candidate<T>[],
+    candidates: Iterable<Candidate<T>>,
+    nameOf: (recorded: T) => string,
     present: Environment,
     credentials: string[],
     ifNone: string,
@@ -217,13 +234,14 @@ export class RequestMatcher {
       const comparison = this.comparer.compare(candidate.recorded, candidate.sides(), present)
       tried.push({ ...candidate, comparison })
       if (comparison.differences.length === 0) newIds ??= comparison.newIds
+      if (newIds?.length === 0) break
     }
     const [nearest] = tried.toSorted(
       (a, b) =>
         distance(a.comparison) - distance(b.comparison) || a.comparison.newIds.length - b.comparison.newIds.length,
     )
     if (!nearest) return { explain: () => ifNone }
-    const { recorded, name, comparison } = nearest
+    const { recorded, comparison } = nearest
     const describe = (differences: Comparison['differences']): ReplayDifference[] =>
       differences.length > 0 ? this.#describe(recorded, comparison, differences, present, credentials) : []
     return {
@@ -237,7 +255,7 @@ export class RequestMatcher {
         },
       },
       explain: (formatRule) =>
-        `the request for ${name} differs from the log ${missText(describe(comparison.differences), formatRule)}` +
+        `the request for ${nameOf(recorded)} differs from the log ${missText(describe(comparison.differences), formatRule)}` +
         versionHint(recorded, present, '\n'),
     }
   }
