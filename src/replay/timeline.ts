@@ -27,32 +27,37 @@ interface ReportDelivery {
 }
 
 /**
- * Finds where a report reaches the parent. The report is recognised by its first words, up to any character that may
- * have been escaped, and by the subagent's id if the id is nearby.
+ * The patterns that recognise a report, the surest first. It goes by its first words, up to any character that may have
+ * been escaped, and by the subagent's id if the id is nearby.
  */
-function deliveryOf(report: TimelineEntry): ReportDelivery | undefined {
-  const { parent } = report.conversation
-  if (!parent) return undefined
-  const { outcome, environment } = report.recorded
-  // A side call is not in the timeline.
-  const remaining = parent.isSide ? [] : parent.remaining
-  if (outcome.type !== 'assistant/message' || toolCallsOf(outcome.data.message).length > 0) return undefined
+function patternsOf({ outcome, environment }: RecordedCall): RegExp[] {
+  if (outcome.type !== 'assistant/message' || toolCallsOf(outcome.data.message).length > 0) return []
   const [words] = /[^\s"'\\<>&][^\n"'\\<>&]{0,60}/.exec(textOf(outcome.data.message.content)) ?? []
-  const patterns = words
-    ? [...(environment?.thread ? [`${literal(environment.thread)}[^]{0,600}?${literal(words)}`] : []), literal(words)]
-    : []
-  for (const pattern of patterns.map((source) => new RegExp(source))) {
-    for (const [at, before] of remaining.entries()) {
-      const nextCall = remaining[at + 1]
-      if (!nextCall || (nextCall.attempt.startedAt ?? 0) < outcome.time) continue
-      const offset = nextCall.newSeqs
-        .map((seq) => textOf(messageOf(nextCall.snapshot.event(seq) as LoggedMessage).content))
-        .join('\n')
-        .search(pattern)
-      if (offset >= 0) return { report, before, offset }
+  if (!words) return []
+  const withId = environment?.thread ? [`${literal(environment.thread)}[^]{0,600}?${literal(words)}`] : []
+  return [...withId, literal(words)].map((source) => new RegExp(source))
+}
+
+/** Finds where the reports of a conversation's subagents reach it. Its messages are read once for all of them. */
+function deliveriesTo({ remaining, snapshot }: RecordedConversation, answers: TimelineEntry[]): ReportDelivery[] {
+  const searches = answers.map((report) => ({ report, patterns: patternsOf(report.recorded) }))
+  const found = new Map<TimelineEntry, ReportDelivery>()
+  for (const [at, call] of remaining.slice(1).entries()) {
+    const due = searches.filter(
+      ({ report, patterns }) => patterns.length > 0 && report.recorded.endTime <= (call.attempt.startedAt ?? 0),
+    )
+    if (due.length === 0) continue
+    const text = call.newSeqs.map((seq) => textOf(messageOf(snapshot.event(seq) as LoggedMessage).content)).join('\n')
+    for (const search of due) {
+      const { report, patterns } = search
+      const rank = patterns.findIndex((pattern) => pattern.test(text))
+      if (rank < 0) continue
+      found.set(report, { report, before: remaining[at]!, offset: text.search(patterns[rank]!) })
+      // A later call counts only if a surer pattern finds the report there.
+      search.patterns = patterns.slice(0, rank)
     }
   }
-  return undefined
+  return [...found.values()]
 }
 
 function entriesOf(conversation: RecordedConversation): TimelineEntry[] {
@@ -102,7 +107,13 @@ function decideRaces(timeline: TimelineEntry[], before: RecordedCall, reports: T
 export function timelineOf(conversations: readonly RecordedConversation[]): TimelineEntry[] {
   const timeline = conversations.flatMap(entriesOf).toSorted((a, b) => a.time - b.time)
   const reportsByCall = new Map<RecordedCall, TimelineEntry[]>()
-  const deliveries = timeline.flatMap((entry) => (entry.kind === 'answer' && deliveryOf(entry)) || [])
+  const answersByParent = new Map<RecordedConversation, TimelineEntry[]>()
+  for (const entry of timeline) {
+    const { parent } = entry.conversation
+    // A side call is not in the timeline.
+    if (entry.kind === 'answer' && parent && !parent.isSide) addTo(answersByParent, parent, entry)
+  }
+  const deliveries = [...answersByParent].flatMap(([parent, answers]) => deliveriesTo(parent, answers))
   for (const { before, report } of deliveries.toSorted(
     (a, b) => a.before.endTime - b.before.endTime || a.offset - b.offset,
   ))

@@ -84,12 +84,23 @@ export function isSession(session: SessionDir): boolean {
   }
 }
 
+/** The ids that the entries of a session's `linked/` stand for, whether they are sessions or not. */
+export function linkedNames({ root, disk }: Volume, owner: string): string[] {
+  const dir = join(root, owner, LINKED)
+  try {
+    return disk.stat(dir) ? disk.list(dir).map((name) => `${owner}-${name}`) : []
+  } catch (error) {
+    if (isDenied(error)) return []
+    throw error
+  }
+}
+
 /** The sessions in a session's folder. One that may not be read is reported as its owner's trouble. */
 export function linkedIds(volume: Volume, owner: string): string[] {
-  const dir = join(volume.root, owner, LINKED)
   try {
-    const ids = volume.disk.stat(dir) ? volume.disk.list(dir).map((name) => `${owner}-${name}`) : []
-    const sessions = ids.filter(isSessionId).map((id) => sessionDir(volume, id))
+    const sessions = linkedNames(volume, owner)
+      .filter(isSessionId)
+      .map((id) => sessionDir(volume, id))
     return sessions.filter((session) => ownerOf(session) === owner && isSession(session)).map(({ id }) => id)
   } catch (error) {
     if (isDenied(error)) return []

@@ -31,6 +31,7 @@ import {
   headerOfSession,
   isSession,
   linkedIds,
+  linkedNames,
   loadSessionFiles,
   notFound,
   sessionHeaders,
@@ -323,7 +324,7 @@ export class Store {
   /** @internal The first of `base-label1`, `base-label2`, ... that is not taken. */
   freeId(base: string, label: string, reserved: Iterable<string> = []): string {
     const { volume } = this.context
-    const taken = new Set([...volume.disk.list(this.dir), ...linkedIds(volume, base), ...this.#starting, ...reserved])
+    const taken = new Set([...volume.disk.list(this.dir), ...linkedNames(volume, base), ...this.#starting, ...reserved])
     let count = 1
     while (taken.has(suffixedId(base, label + count))) count++
     return suffixedId(base, label + count)
