@@ -127,8 +127,8 @@ export interface SessionEvents {
   header: SessionHeader
   lastSeq: number
   firstOwnSeq: number
-  /** Gives the same events each time, from this seq on or from an earlier one. */
-  events(from: number): Iterable<SessionEvent>
+  /** Gives the same events each time, from this seq on or from an earlier one. It may leave out those that are not `wanted`. */
+  events(from: number, wanted?: EventFilter): Iterable<SessionEvent>
   blob(ref: BlobRef): Uint8Array
 }
 
@@ -150,7 +150,7 @@ export class EventSnapshot extends Snapshot {
   }
 
   *read(from = 0, to = this.lastSeq, wanted?: EventFilter): Generator<SessionEvent> {
-    for (const event of this.#session.events(from)) {
+    for (const event of this.#session.events(from, wanted)) {
       if (event.seq > to) return
       if (event.seq >= from && (!wanted || wanted(event))) yield event
     }

@@ -107,7 +107,10 @@ export class RequestMatcher {
     // Joined conversations are tried first, because a fork may have recorded again a conversation that it also
     // inherits. Among them, one whose request ends like this one comes first, since parallel calls arrive in any order.
     const candidates = waiting
-      .map((conversation) => ({ conversation, likeness: 2 * Number(conversation.isJoined) + Number(isLikely(conversation)) }))
+      .map((conversation) => ({
+        conversation,
+        likeness: 2 * Number(conversation.isJoined) + Number(isLikely(conversation)),
+      }))
       .toSorted((a, b) => b.likeness - a.likeness)
       .map(({ conversation: { asked, remaining } }): Candidate<RecordedCall> => ({
         recorded: remaining[0]!,
@@ -121,7 +124,13 @@ export class RequestMatcher {
     const eligible = isSameStepOnly ? candidates.filter(({ sides }) => isSameStep(...sides())) : candidates
     if (eligible.length === 0 && candidates.length > 0)
       return { explain: this.#find(candidates, callName, present, credentials, '').explain }
-    return this.#find(eligible, callName, present, credentials, `the agent made a call after all ${asked} recorded ones`)
+    return this.#find(
+      eligible,
+      callName,
+      present,
+      credentials,
+      `the agent made a call after all ${asked} recorded ones`,
+    )
   }
 
   /** Whether an unused exchange has this call's method and URL. */
@@ -135,28 +144,31 @@ export class RequestMatcher {
   otherCall(call: HttpCall, present: Environment): Lookup<RecordedEvent<'http/exchange'>> {
     const { method, host, path, digests, json, credentials } = call
     const { exchanges } = this.run
-    const candidatesIn = (some: typeof exchanges): (Candidate<(typeof exchanges)[0]> & { likeness: number })[] => some.flatMap((recorded) => {
-      const { data } = recorded.event
-      const hasDigest = digests.includes(data.digest)
-      const request = json !== undefined && isBlobRef(data.request) ? data.request : undefined
-      const urls = data.method === method && (hasDigest || request) ? call.urlSides(data) : undefined
-      if (!urls) return []
-      const isSameUrl = urls[0] === urls[1]
-      const side = (url: string, body: unknown): unknown =>
-        isSameUrl ? body : { [URL_FIELD]: url, ...(isObject(body) ? body : { body }) }
-      const logged = (): unknown => (request ? tryParseJson(recorded.snapshot.blob(request).toString()) : json)
-      const candidate: Candidate<typeof recorded> = {
-        recorded,
-        sides: () => [side(urls[0], logged()), side(urls[1], json)],
-        use: () => this.#use(exchanges, recorded),
-      }
-      return { ...candidate, likeness: 2 * Number(isSameUrl) + Number(hasDigest) }
-    })
+    const candidatesIn = (some: typeof exchanges): (Candidate<(typeof exchanges)[0]> & { likeness: number })[] =>
+      some.flatMap((recorded) => {
+        const { data } = recorded.event
+        const hasDigest = digests.includes(data.digest)
+        const request = json !== undefined && isBlobRef(data.request) ? data.request : undefined
+        const urls = data.method === method && (hasDigest || request) ? call.urlSides(data) : undefined
+        if (!urls) return []
+        const isSameUrl = urls[0] === urls[1]
+        const side = (url: string, body: unknown): unknown =>
+          isSameUrl ? body : { [URL_FIELD]: url, ...(isObject(body) ? body : { body }) }
+        const logged = (): unknown => (request ? tryParseJson(recorded.snapshot.blob(request).toString()) : json)
+        const candidate: Candidate<typeof recorded> = {
+          recorded,
+          sides: () => [side(urls[0], logged()), side(urls[1], json)],
+          use: () => this.#use(exchanges, recorded),
+        }
+        return { ...candidate, likeness: 2 * Number(isSameUrl) + Number(hasDigest) }
+      })
     // The others are looked at only if no exchange with this very URL and body matches.
     function* likeliestFirst(): Generator<Candidate<(typeof exchanges)[0]>> {
       const sameBodies = exchanges.filter(({ event }) => digests.includes(event.data.digest))
       yield* candidatesIn(sameBodies).filter(({ likeness }) => likeness === 3)
-      yield* candidatesIn(exchanges).filter(({ likeness }) => likeness < 3).toSorted((a, b) => b.likeness - a.likeness)
+      yield* candidatesIn(exchanges)
+        .filter(({ likeness }) => likeness < 3)
+        .toSorted((a, b) => b.likeness - a.likeness)
     }
     return this.#find(
       likeliestFirst(),
@@ -173,7 +185,8 @@ export class RequestMatcher {
     function* candidates(): Generator<Candidate<(typeof toolValues)[0]>> {
       for (const recorded of toolValues) {
         const { data } = recorded.event
-        if (data.name === name) yield { recorded, sides: () => [{ args: data.args }, { args }], use: () => use(recorded) }
+        if (data.name === name)
+          yield { recorded, sides: () => [{ args: data.args }, { args }], use: () => use(recorded) }
       }
     }
     return this.#find(candidates(), toolName, present, [], `the log has no unused value of the tool ${name}`)
