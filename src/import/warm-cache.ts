@@ -1,6 +1,6 @@
 // Leaves in the cache what `ls`, `stats` and the viewer will ask of a session that an import has just written.
 import type { StoreContext } from '../log/context.ts'
-import { cacheMarks, isWorthCaching } from '../log/stored-snapshot.ts'
+import { cachedMarks, isWorthCaching } from '../log/stored-snapshot.ts'
 import type { MarksBySegment } from '../log/written-marks.ts'
 import { orElse } from '../model/errors.ts'
 import { cacheAccount } from '../query/account.ts'
@@ -29,7 +29,8 @@ export class CacheWarmer {
     const traces = new Traces(this.#context)
     const session = traces.open(id)
     const written = session.pieces.filter(({ firstSeq }) => firstSeq >= from)
-    for (const piece of written) if (marks.has(piece.firstSeq)) cacheMarks(piece, cache, marks.get(piece.firstSeq)!)
+    for (const piece of written)
+      if (marks.has(piece.firstSeq)) cachedMarks(piece, cache, () => marks.get(piece.firstSeq)!)
     noteSound(session, cache, written)
     if (written[0] !== session.pieces[0] || !isWorthCaching(session.pieces)) return
     const trace = traces.of(session, marks)

@@ -23,10 +23,10 @@ import { History, type Piece } from './history.ts'
 import { type SessionEvents, Snapshot, type StoredRow } from './snapshot.ts'
 import { absentPart, refusalToAppend } from './withheld.ts'
 
-/** A small segment is as quick to read as its cache entry. */
+/** A log of under 8 KiB is as quick to read as its cache entries. */
 export function isWorthCaching(pieces: Piece[]): boolean {
   const bytes = pieces.reduce((sum, piece) => sum + piece.bytes, 0)
-  return pieces.length > 0 && bytes >= pieces[0]!.owner.volume.segmentBytes / 16
+  return pieces.length > 0 && bytes >= pieces[0]!.owner.volume.segmentBytes / 128
 }
 
 /** What follows from these pieces, by way of the cache. The last one's key covers all before it. */
@@ -51,16 +51,14 @@ export function storedMarksOf(
   return marksOf(read, range, { mask: maskedTitle, session })
 }
 
-/** A result's call may lie before the piece. The piece's key covers that part of the history too. */
-export function pieceMarks(history: History, piece: Piece, cache: Cache): Mark[] {
-  return cachedFor([piece], cache, 'marks', () =>
-    storedMarksOf(history.events.bind(history), piece, piece.owner.manifest),
-  )
+/** Marks are cached from 64 KiB on. Unlike a summary, they are not read for each session of a store in turn. */
+export function cachedMarks(piece: Piece, cache: Cache, workOut: () => Mark[]): Mark[] {
+  return piece.bytes < piece.owner.volume.segmentBytes / 16 ? workOut() : cachedFor([piece], cache, 'marks', workOut)
 }
 
-/** Caches marks that the writer of a piece has made. */
-export function cacheMarks(piece: Piece, cache: Cache, marks: Mark[]): void {
-  cachedFor([piece], cache, 'marks', () => marks)
+/** A result's call may lie before the piece. The piece's key covers that part of the history too. */
+export function pieceMarks(history: History, piece: Piece, cache: Cache): Mark[] {
+  return cachedMarks(piece, cache, () => storedMarksOf(history.events.bind(history), piece, piece.owner.manifest))
 }
 
 export class StoredSnapshot extends Snapshot {
