@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { openStore } from '../../dist/index.js'
+import { openStore } from 'durable-session-log'
 
 const { side, dir, sessions } = JSON.parse(process.argv[2])
 const CHUNK_MS = 20

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 
 const { job, side, dir, source, at, size } = JSON.parse(process.argv[2])
-const library = () => import('../../dist/index.js')
+const library = () => import('durable-session-log')
 const mounted = async () => (await import(side === 'dsl' ? './side.js' : './peer/side.js')).mount(dir, side)
 
 let ms = 0
@@ -80,8 +80,14 @@ const JOBS = {
     return (await timed(async () => stats(await openStore(dir)))).total
   },
 
+  async ls() {
+    const store = await (await library()).openStore(dir)
+    return { sessions: (await timed(() => store.list())).length }
+  },
+
   async grep() {
-    const [store, { grep }] = [await (await library()).openStore(dir), await import('../../dist/query/grep.js')]
+    const { grep } = await import('../../dist/query/grep.js')
+    const store = await (await import('../../dist/index.js')).openStore(dir)
     return {
       hits: (await timed(() => store.ids().flatMap((id) => [...grep(store.snapshot(id), /nowhere/)]))).length,
     }

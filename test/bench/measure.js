@@ -63,6 +63,16 @@ export function writeWorkload(path, count, options) {
   return { turnEnd: middle['turn/end'], stepEnd: middle['step/end'] }
 }
 
+/** Returns a function that puts a store's cache back as it is now, so that each run is the first to use it. */
+export function savedCache(dir) {
+  const [cache, saved] = [join(dir, '.cache'), `${dir}-cache`]
+  fs.cpSync(cache, saved, { recursive: true })
+  return () => {
+    remove(cache)
+    fs.cpSync(saved, cache, { recursive: true })
+  }
+}
+
 export const bytesIn = (dir) =>
   fs
     .readdirSync(dir, { recursive: true, withFileTypes: true })

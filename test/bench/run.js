@@ -23,11 +23,6 @@ import { secrets } from './secrets.js'
 import { wide } from './wide.js'
 import { YEAR_PARTS } from './year.js'
 
-if (Number.parseInt(process.versions.node) < 24) {
-  console.error('The peer needs Node 24, so the benchmark runs both sides on it.')
-  process.exit(2)
-}
-
 const source = join(WORK, 'workload.jsonl')
 const dir = join(WORK, 'dsl')
 const MODES = ['none', 'zstd']
@@ -175,9 +170,14 @@ const PARTS = {
   },
 }
 
+const BESIDE_DSH = ['10k', '1m', 'messages']
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)
 if (!chosen.every((name) => name in PARTS)) {
   console.error(`The parts are: ${Object.keys(PARTS).join(' ')}`)
+  process.exit(2)
+}
+if (Number.parseInt(process.versions.node) < 24 && chosen.some((name) => BESIDE_DSH.includes(name))) {
+  console.error(`dsh needs Node 24, so these parts run both sides on it: ${BESIDE_DSH.join(' ')}`)
   process.exit(2)
 }
 console.log(`Node ${process.version}, ${os.type()}, ${os.availableParallelism()} cores of ${os.cpus()[0].model}`)

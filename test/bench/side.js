@@ -1,5 +1,5 @@
 // dsl's side of each job.
-import { openStore } from '../../dist/index.js'
+import { openStore } from 'durable-session-log'
 
 export async function mount(root) {
   const store = await openStore(root)

@@ -1,24 +1,12 @@
 // Each reading command, library call and viewer request, on one input and on ten times as much.
-import { spawn, spawnSync } from 'node:child_process'
-import { once } from 'node:events'
-import fs from 'node:fs'
+import { spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { AGENTS, writeAgentLog } from './agent-logs.js'
-import { DSL, elapsed, here, median, node, remove, WORK } from './measure.js'
+import { DSL, elapsed, here, median, node, savedCache, WORK } from './measure.js'
 import { digits, row, table, time } from './report.js'
+import { allRows, askViewer, homePage, searchAll } from './viewer-requests.js'
 
 const RUNS = 3
-
-/** Returns a function that puts the cache back as the import left it, so that each run is the first of its kind. */
-function imported(source, dir) {
-  node(DSL, 'import', source, '--store', dir)
-  const [cache, saved] = [join(dir, '.cache'), `${dir}-cache`]
-  fs.cpSync(cache, saved, { recursive: true })
-  return () => {
-    remove(cache)
-    fs.cpSync(saved, cache, { recursive: true })
-  }
-}
 
 const asCommand =
   (...args) =>
@@ -36,39 +24,10 @@ const inLibrary =
   ({ dir, fill }) =>
     JSON.parse(node(here('library-call.js'), JSON.stringify({ call, dir, id: fill('ID'), at: fill('MIDDLE') }))).ms
 
-/** `action` gets a function that asks the server as the page does. The server's start is not timed. */
 const inViewer =
   (action) =>
-  async ({ dir, fill }) => {
-    const server = spawn(process.execPath, [DSL, 'view', '--store', dir], { stdio: ['ignore', 'pipe', 'ignore'] })
-    const url = String(await once(server.stdout, 'data')).trim().replace(/\/$/, '')
-    const ask = async (method, ...args) => {
-      const response = await fetch(`${url}/api/${method}`, { method: 'POST', body: JSON.stringify(args) })
-      if (!response.ok) throw new Error(await response.text())
-      return (await response.json()).value
-    }
-    try {
-      await ask('location')
-      const started = performance.now()
-      await action(ask, fill('ID'), Number(fill('SEQ')))
-      return performance.now() - started
-    } finally {
-      server.kill()
-      await once(server, 'close')
-    }
-  }
-
-async function allRows(ask, id) {
-  for (let page = { settled: 0 }; !page.done;) page = await ask('nodes', id, page.settled, page.epoch ?? null)
-}
-
-async function searchAll(ask, word) {
-  let ranges = (await ask('sessions')).map(({ id, events }) => ({ id, from: 0, to: events - 1 }))
-  while (ranges.length > 0) {
-    const found = await ask('searchSessions', ranges.slice(0, 100), [word])
-    ranges = [...found.flatMap(({ rest }) => rest ?? []), ...ranges.slice(found.length)]
-  }
-}
+  ({ dir, fill }) =>
+    askViewer(dir, (ask) => action(ask, fill('ID'), Number(fill('SEQ'))))
 
 const ON_A_SESSION = {
   '`show`': asCommand('show', 'ID'),
@@ -104,7 +63,7 @@ const ON_A_STORE = {
   '`show` of one session': asCommand('show', 'ID'),
   '`store.list()`': inLibrary('list'),
   '`stats()`': inLibrary('stats'),
-  'Home page: list and total': inViewer(async (ask) => [await ask('selected', {}), await ask('spending', {})]),
+  'Home page: list and total': inViewer(homePage),
   'Home page: search, no hit': inViewer((ask) => searchAll(ask, 'nowhere')),
   'Viewer: first rows of one session': inViewer((ask, id) => ask('nodes', id, 0, null)),
   '`fork` of one session': asCommand('fork', 'ID'),
@@ -114,9 +73,9 @@ const ON_A_STORE = {
 async function compareSizes(actions, sizes, writeLogs) {
   const inputs = sizes.map((size) => {
     const [source, dir] = [join(WORK, `logs-${size}`), join(WORK, `store-${size}`)]
-    for (const old of [source, dir, `${dir}-cache`]) remove(old)
     writeLogs((id) => join(source, `${id}.jsonl`), size)
-    const resetCache = imported(source, dir)
+    node(DSL, 'import', source, '--store', dir)
+    const resetCache = savedCache(dir)
     const { id, step, seq } = JSON.parse(node(here('library-call.js'), JSON.stringify({ call: 'middle', dir })))
     const words = { ID: id, MIDDLE: step, SEQ: seq, SOURCE: source }
     return { dir, resetCache, fill: (word) => word.replace(/ID|MIDDLE|SEQ|SOURCE/g, (name) => words[name]) }
@@ -135,12 +94,8 @@ async function compareSizes(actions, sizes, writeLogs) {
 }
 
 export async function wide() {
-  const agent = process.env.BENCH_AGENT ?? 'codex'
-  table(`One imported log of ${agent}`, '5 MB', '50 MB', 'Ratio')
-  const stepsPerCompaction = Number(process.env.BENCH_STEPS_PER_COMPACTION ?? 160)
-  await compareSizes(ON_A_SESSION, [5e6, 50e6], (pathOf, bytes) =>
-    writeAgentLog(agent, pathOf, bytes, 11, { stepsPerCompaction }),
-  )
+  table('One imported Codex log', '5 MB', '50 MB', 'Ratio')
+  await compareSizes(ON_A_SESSION, [5e6, 50e6], (pathOf, bytes) => writeAgentLog('codex', pathOf, bytes, 11))
   table('Imported logs of three agents, 100 KB each', '100', '1,000', 'Ratio')
   await compareSizes(ON_A_STORE, [100, 1000], (pathOf, count) => {
     for (let seed = 1; seed <= count; seed++) writeAgentLog(Object.keys(AGENTS)[seed % 3], pathOf, 1e5, seed)

@@ -2,19 +2,27 @@
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import fs from 'node:fs'
+import os from 'node:os'
 import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { opencodeDatabase } from '../support/opencode.js'
 import { AGENTS, writeAgentLog } from './agent-logs.js'
-import { DSL, here, inTurns, measure, measureInTurns, median, node, remove, WORK } from './measure.js'
+import { growLogs } from './grown-logs.js'
+import { DSL, here, inTurns, measure, measureInTurns, median, node, remove, savedCache, WORK } from './measure.js'
 import { cost, digits, row, table, time } from './report.js'
+import { askViewer, homePage } from './viewer-requests.js'
 
 const [source, dir] = [join(WORK, 'home'), join(WORK, '.dsl')]
 const pathOf = (id) => join(source, 'projects/app', `${id}.jsonl`)
 const firstImport = () => measure({ job: 'import', dir, source }, () => remove(dir))
 
+const env = { PATH: process.env.PATH, HOME: WORK, CLAUDE_CONFIG_DIR: source }
+const REAL_LOG = join(
+  process.env.DSL_REAL_LOGS ?? here('../../../shared/logs'),
+  'claude-code/v2.1.14-compact-microcompact-parallel.jsonl',
+)
+
 function ccusage() {
-  const env = { PATH: process.env.PATH, HOME: WORK, CLAUDE_CONFIG_DIR: source }
   const args = ['claude', 'daily', '--offline', '--json']
   return JSON.parse(execFileSync(here('peer/node_modules/.bin/ccusage'), args, { env })).totals
 }
@@ -37,33 +45,62 @@ async function watched(addPrompt) {
   return median(times)
 }
 
+async function yearOfLogs(title) {
+  const fresh = () => remove(dir)
+  const [parse, floor, first] = measureInTurns(
+    5,
+    { job: 'parse', source },
+    { script: 'floor.js', job: 'import', dir, source: dirname(pathOf('any')), before: fresh },
+    { job: 'import', dir, source, before: fresh },
+  )
+  const versus = (name, run) => row(name, run.mb ? cost(run) : time(run.ms), digits(run.ms / parse.ms))
+  table(title, 'Takes', 'Over a bare parse')
+  versus('A bare read and `JSON.parse`', parse)
+  versus('First import', first)
+  versus('Its floor', floor)
+  const asImported = savedCache(dir)
+  const stats = measure({ job: 'stats', dir }, asImported)
+  versus('The first `stats` after it', stats)
+  versus('The first `ls` after it', measure({ job: 'ls', dir }, asImported))
+  const homeTimes = []
+  while (homeTimes.length < 5) {
+    asImported()
+    homeTimes.push(await askViewer(dir, homePage))
+  }
+  versus("The home page's first list and total", { ms: median(homeTimes) })
+  versus('Import again, nothing changed', measure({ job: 'import', dir, source }))
+  versus('`grep`, no hit', measure({ job: 'grep', dir }))
+  versus('`verify`', measure({ job: 'verify', dir }))
+  versus(
+    '`stats`, no cache',
+    measure({ job: 'stats', dir }, () => remove(join(dir, '.cache'))),
+  )
+  if (ccusage().outputTokens !== stats.usage.outputTokens) throw new Error('ccusage counts other tokens')
+  const [ours, theirs] = inTurns(7, () => node(DSL, 'stats', '--store', dir), ccusage)
+  row('`dsl stats`, cached, as a command', time(ours), '')
+  row('`ccusage`, as a command', time(theirs), '')
+}
+
 export const YEAR_PARTS = {
   year() {
     for (let seed = 1; seed <= 100; seed++) writeAgentLog('claude-code', pathOf, 2.5e6, seed)
-    const [parse, floor, first] = measureInTurns(
-      7,
-      { job: 'parse', source },
-      { script: 'floor.js', job: 'import', dir, source: dirname(pathOf('any')), before: () => remove(dir) },
-      { job: 'import', dir, source, before: () => remove(dir) },
-    )
-    const versus = (name, run) => row(name, cost(run), digits(run.ms / parse.ms))
-    table('250 MB in 100 Claude Code logs', 'Takes', 'Over a bare parse')
-    versus('A bare read and `JSON.parse`', parse)
-    versus('First import', first)
-    versus('Its floor', floor)
-    versus('Import again, nothing changed', measure({ job: 'import', dir, source }))
-    versus(
-      '`stats`, no cache',
-      measure({ job: 'stats', dir }, () => remove(join(dir, '.cache'))),
-    )
-    const stats = measure({ job: 'stats', dir })
-    versus('`stats`, cached', stats)
-    versus('`grep`, no hit', measure({ job: 'grep', dir }))
-    versus('`verify`', measure({ job: 'verify', dir }))
-    if (ccusage().outputTokens !== stats.usage.outputTokens) throw new Error('ccusage counts other tokens')
-    const [ours, theirs] = inTurns(7, () => node(DSL, 'stats', '--store', dir), ccusage)
-    row('`dsl stats`, cached, as a command', time(ours), '')
-    row('`ccusage`, as a command', time(theirs), '')
+    return yearOfLogs('250 MB in 100 scripted Claude Code logs')
+  },
+
+  async real() {
+    if (!fs.existsSync(REAL_LOG)) return console.log(`\nSkipped: the part "real" needs ${REAL_LOG}`)
+    growLogs(REAL_LOG, dirname(pathOf('any')), 250e6)
+    await yearOfLogs('250 MB in copies of a real Claude Code log')
+    const dsl = (...args) => execFileSync(process.execPath, [DSL, ...args], { env, cwd: os.tmpdir(), stdio: 'pipe' })
+    const lastWeek = () => {
+      env.XDG_DATA_HOME = fs.mkdtempSync(join(WORK, 'data-'))
+      dsl('import', '--since', '7d')
+      dsl('stats', '--by', 'day', '--since', '7d')
+    }
+    const [ours, theirs] = inTurns(11, lastWeek, ccusage)
+    table("From nothing to last week's costs", 'Takes', 'Over ccusage')
+    row('`dsl import --since 7d`, then `dsl stats`, as commands', time(ours), digits(ours / theirs))
+    row('`ccusage`, as a command', time(theirs), 1)
   },
 
   async long() {
