@@ -1,6 +1,8 @@
 // A count, a duration, a day and a path in words, as both the CLI and the page give them.
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`
+  // `toLocaleString` would first load the locale's data, which is a tenth of a short command's time.
+  const grouped = String(count).replace(/\B(?=(\d{3})+$)/g, ',')
+  return `${grouped} ${noun}${count === 1 ? '' : 's'}`
 }
 
 let compact: Intl.NumberFormat | undefined

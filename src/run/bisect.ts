@@ -1,19 +1,16 @@
 // Finds the first step after which a command fails, by running it on the files of several positions.
-import { join } from 'node:path'
 import { stepName } from '../fold/turns.ts'
-import { DslError, isSystemError } from '../model/errors.ts'
+import { DslError } from '../model/errors.ts'
 import { defined } from '../model/json.ts'
 import type { Store } from '../store/store.ts'
 import { listChanges } from '../workspace/changes.ts'
 import { labelsOf } from '../workspace/labels.ts'
 import type { FileState } from '../workspace/session-files.ts'
 import { type FileStep, FileSteps } from '../workspace/steps.ts'
-import { runChild } from './child.ts'
-import { patchBetween, sessionFiles, spanOf, withRepository, writtenFiles } from './files.ts'
-import { type Command, resolveCommand } from './invocation.ts'
-import { pathIn } from './new-checkout.ts'
-import { Scratch } from './scratch.ts'
+import { patchBetween, sessionFiles, spanOf, withRepository } from './files.ts'
+import { resolveCommand } from './invocation.ts'
 import { search, type Verdict } from './search.ts'
+import { Trials } from './trials.ts'
 import type { BisectOptions, BisectResult, Trial } from './types.ts'
 
 /** As in `git bisect run`. */
@@ -37,38 +34,6 @@ function placeOf({ answer, before, byUser }: FileStep): Pick<Trial, 'step' | 'be
   return defined({ step: answer && stepName(answer), before, byUser: byUser || undefined })
 }
 
-/** Runs the command in a scratch checkout of its own, from the user's subdirectory or else the agent's. */
-async function runOn(
-  id: string,
-  given: FileState,
-  command: Command,
-  options: BisectOptions,
-): Promise<Omit<Trial, 'verdict'>> {
-  const state = withRepository(given, id)
-  const { run, history, root = state.present.dir } = state.files
-  const present = state.present.dir
-  const subdirectory = pathIn(present, command.cwd) ?? pathIn(root, run.cwd ?? root) ?? ''
-  const recorded = { cwd: join(present, subdirectory), repository: present }
-  const scratch = new Scratch(history, command.env, { present, recorded, with: options.with, link: options.link })
-  try {
-    const files = writtenFiles(await scratch.write(command, state.position, 'inspect'), state)
-    const entered = scratch.enter(command)
-    const output = await runChild(entered.command, { ...entered, env: { ...entered.env, PWD: entered.cwd } }).catch(
-      (error: DslError) => {
-        if (!isSystemError(error.cause)) throw error
-        throw new DslError('USAGE', error.problem, {
-          remedy: 'Check the command after --. A script that the session does not have needs --with.',
-        })
-      },
-    )
-    command.signal?.throwIfAborted()
-    return { ...output, ...files }
-  } finally {
-    await scratch.stop()
-    await scratch.remove()
-  }
-}
-
 export async function bisect(store: Store, id: string, options: BisectOptions): Promise<BisectResult> {
   if (options.command.length === 0)
     throw new DslError('USAGE', 'there is no command to run', { remedy: 'For example: dsl bisect run -- npm test' })
@@ -80,8 +45,9 @@ export async function bisect(store: Store, id: string, options: BisectOptions): 
   const steps = new FileSteps(session).group(states).filter(changesCheckout)
   const trials: Trial[] = []
   const stateAfter = (count: number): FileState => steps[count - 1]?.states.at(-1) ?? states[0]!
+  const runner = new Trials(id, command, options)
   const { status, good, bad } = await search(steps.length, async (count) => {
-    const ran = await runOn(id, stateAfter(count), command, options)
+    const ran = await runner.run(stateAfter(count))
     const end = count === 0 ? 'good' : count === steps.length ? 'bad' : undefined
     const trial = defined<Trial>({
       ...(count > 0 && placeOf(steps[count - 1]!)),
@@ -92,7 +58,7 @@ export async function bisect(store: Store, id: string, options: BisectOptions): 
     trials.push(trial)
     options.onTrial?.(trial)
     return trial.verdict
-  })
+  }).finally(() => runner.end())
   const suspects = status === 'found' || status === 'ambiguous' ? steps.slice(good, bad) : []
   const ends = suspects.length > 0 ? [stateAfter(good), stateAfter(bad)] : [states[0]!, states.at(-1)!]
   const result = defined({ status, candidates: steps.length, trials, labels: labelsOf(ends) })

@@ -9,6 +9,7 @@ import { Capture } from '../workspace/capture.ts'
 import { Checkout } from '../workspace/checkout.ts'
 import type { FileHistory } from '../workspace/history.ts'
 import { isInside } from '../workspace/paths.ts'
+import type { Reuse } from '../workspace/reusable-files.ts'
 import type { Command } from './invocation.ts'
 import { checkoutOptionsFor, ensureSubdirectory, movedCommand, namesOf, pathIn } from './new-checkout.ts'
 import { endStrays, RUN_VARIABLE } from './strays.ts'
@@ -67,9 +68,9 @@ export class Scratch {
     return { cwd: join(this.#options.present, this.#subdirectory), repository: this.#options.present }
   }
 
-  async write(command: Command, position: number, use: 'replay' | 'inspect'): Promise<Checkout> {
+  async write(command: Command, position: number, use: 'replay' | 'inspect', reuse?: Reuse): Promise<Checkout> {
     const options = checkoutOptionsFor(command, { ...this.#options, subdirectory: this.#subdirectory })
-    const checkout = await Checkout.write(this.#history, position, this.dir, { ...options, purpose: { use } })
+    const checkout = await Checkout.write(this.#history, position, this.dir, { ...options, purpose: { use }, reuse })
     await ensureSubdirectory(this.dir, this.#subdirectory)
     return checkout
   }

@@ -10,6 +10,7 @@ import { MODES, readVersions, sizesOf } from './objects.ts'
 import { Overlay } from './overlay.ts'
 import { isReachable, isWithin, parentsOf } from './paths.ts'
 import { checkFetched, Repository, type Setting } from './repository.ts'
+import type { Reuse } from './reusable-files.ts'
 import { gitHookTest, type Selection, selectFiles } from './selection.ts'
 import { readStatus } from './status.ts'
 import { digestOf, readVersion, statIn, toVersion, type Version } from './versions.ts'
@@ -31,6 +32,7 @@ export interface CheckoutOptions extends Selection {
   /** Ignored entries to share through a link, and not to copy. */
   link: readonly string[]
   signal?: AbortSignal
+  reuse?: Reuse
 }
 
 /** Configuration is the present one even so, since the log's may be a stranger's. */
@@ -123,7 +125,7 @@ export class Checkout {
 
   async #write({ files, commits, refs, head, index, ignored }: WorkspaceState): Promise<void> {
     const { repository } = this
-    const { purpose } = this.#options
+    const { purpose, reuse } = this.#options
     await checkFetched(this.#present, this.#history.base, commits)
     if (purpose.use === 'continue') await repository.addWorktree(this.#present)
     else {
@@ -131,6 +133,7 @@ export class Checkout {
       await repository.configure(identityIn(this.#history))
       await repository.copyHooks(this.#present)
     }
+    await repository.writeBase(reuse)
     await repository.addCommits(commits)
     await this.#writeFiles(await this.#versionsOf(files))
     for (const dir of this.#history.base.directories)
@@ -142,6 +145,7 @@ export class Checkout {
     await this.#copyUntracked(ignored)
     // With the files' times in the index, the agent's first `git status` need not read them all.
     await repository.git.lookUp(['update-index', '-q', '--refresh'])
+    reuse?.own.finish()
   }
 
   async #setRefs(refs: WorkspaceState['refs']): Promise<void> {
@@ -235,8 +239,8 @@ export class Checkout {
 
   /** Copies what git does not track: submodules, the entries that were ignored at that position, and what the user asks for. */
   async #copyUntracked(ignored: readonly string[]): Promise<void> {
-    const { with: asked, link, isConfiguration, isInstructions, signal, purpose } = this.#options
-    const copier = new TreeCopier(this.#present.dir, this.#dir, signal)
+    const { with: asked, link, isConfiguration, isInstructions, signal, purpose, reuse } = this.#options
+    const copier = new TreeCopier(this.#present.dir, this.#dir, { signal, reuse })
     const isSetUp = (path: string): boolean =>
       purpose.use !== 'inspect' && (isConfiguration(path) || isInstructions(path))
     const { ignored: ignoredNow } = await readStatus(this.#present)

@@ -5,6 +5,7 @@ import fs from 'fs-extra'
 import pLimit from 'p-limit'
 import { literal } from '../model/inert.ts'
 import { isReachable } from './paths.ts'
+import type { Reuse } from './reusable-files.ts'
 import { isStoreDir } from './stores.ts'
 import { statIn } from './versions.ts'
 
@@ -48,12 +49,14 @@ export class TreeCopier {
   readonly #from: string
   readonly #to: string
   readonly #signal: AbortSignal | undefined
+  readonly #reuse: Reuse | undefined
   readonly #limit = pLimit(8)
 
-  constructor(from: string, to: string, signal?: AbortSignal) {
+  constructor(from: string, to: string, { signal, reuse }: { signal?: AbortSignal; reuse?: Reuse } = {}) {
     this.#from = from
     this.#to = to
     this.#signal = signal
+    this.#reuse = reuse
   }
 
   /**
@@ -105,9 +108,14 @@ export class TreeCopier {
   async #copyFile(path: string, { atime, mtime }: fs.Stats): Promise<void> {
     this.#signal?.throwIfAborted()
     const [source, target] = [join(this.#from, path), join(this.#to, path)]
-    if (IN_PACKAGE.test(path) && !NAMES_CHECKOUT.test(path))
-      await fs.copyFile(source, target, fs.constants.COPYFILE_FICLONE)
-    else await copyRelocated(source, target, this.#from, this.#to)
-    await fs.utimes(target, atime, mtime)
+    const isPlainCopy = IN_PACKAGE.test(path) && !NAMES_CHECKOUT.test(path)
+    if (!this.#reuse?.previous?.moveCopy(path, this.#to)) {
+      if (isPlainCopy) await fs.copyFile(source, target, fs.constants.COPYFILE_FICLONE)
+      else await copyRelocated(source, target, this.#from, this.#to)
+      // What the user builds during a series of checkouts must not look newer than the sources that are reused.
+      const since = this.#reuse?.since
+      await fs.utimes(target, atime, since && since < mtime ? since : mtime)
+    }
+    if (isPlainCopy) this.#reuse?.own.noteCopy(path)
   }
 }

@@ -36,6 +36,11 @@ export class Git {
     return new Git(dir, this.#env, this.#options)
   }
 
+  /** The same git with more settings, each as `name=value`. */
+  with(settings: readonly string[]): Git {
+    return new Git(this.dir, this.#env, [...this.#options, ...settings.flatMap((setting) => ['-c', setting])])
+  }
+
   /** Returns what the command prints. Throws `GIT_FAILED` unless it exits with 0. */
   run(args: readonly string[], input?: Uint8Array | string): Promise<Buffer> {
     return new Promise((resolve, reject) => {

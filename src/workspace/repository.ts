@@ -8,6 +8,7 @@ import type { CommitEntry, FileEntry, Head, IndexEntry, RefEntry, WorkspaceStart
 import { copyRelocated } from './copy-tree.ts'
 import type { Git } from './git.ts'
 import { MODES, sizesOf } from './objects.ts'
+import type { Reuse } from './reusable-files.ts'
 
 /** A setting for one protocol wins over `protocol.allow`, also from the user's own config. So each is set here. */
 const NO_TRANSPORT = ['', 'file.', 'git.', 'ssh.', 'http.', 'https.', 'ext.'].map((name): Setting => [
@@ -20,6 +21,12 @@ const CARRIED_OVER = '^(core\\.(autocrlf|eol|hookspath)|user\\.(name|email))$'
 
 /** Each worktree has its own refs under `refs/worktree`, so the user's repository never shows this one. */
 const SCRATCH_REF = 'refs/worktree/dsl-import'
+
+/**
+ * git writes on all cores. It must not take a file for changed because it was moved here, and its index must be one file,
+ * which another checkout can take over.
+ */
+const WRITING_BASE = ['checkout.workers=0', 'core.trustctime=false', 'core.splitIndex=false']
 
 export type Setting = [name: string, value: string]
 
@@ -76,14 +83,13 @@ export class Repository {
     return join(this.#gitDir, ...names)
   }
 
-  /** Makes a worktree of the user's repository, and writes the files of the base. Its config and its refs are the user's. */
+  /** Makes a worktree of the user's repository, without files. Its config and its refs are the user's. */
   async addWorktree(present: Git): Promise<void> {
     await present.run(['worktree', 'add', '-q', '--detach', '--no-checkout', this.git.dir, this.#base.id])
     this.#gitDir = await this.git.text(['rev-parse', '--absolute-git-dir'])
-    await this.#writeBase()
   }
 
-  /** Makes a repository of its own, and writes the files of the base. Nothing can be pushed from it, or fetched into it. */
+  /** Makes a repository of its own, without files. Nothing can be pushed from it, or fetched into it. */
   async create(present: Git): Promise<void> {
     const { id, abbrev, remotes } = this.#base
     const common = resolve(present.dir, await present.text(['rev-parse', '--git-common-dir']))
@@ -108,13 +114,19 @@ export class Repository {
       ['maintenance.auto', 'false'],
       ['lfs.storage', join(common, 'lfs')],
     ])
-    await this.#writeBase()
     for (const { name, branch } of remotes)
       if (branch) await this.git.run(['symbolic-ref', `refs/remotes/${name}/HEAD`, `refs/remotes/${name}/${branch}`])
   }
 
-  async #writeBase(): Promise<void> {
-    await this.git.run(['read-tree', '--reset', '-u', '--no-recurse-submodules', this.#base.id])
+  /** Writes the files of the base, apart from those that an earlier checkout can pass on. */
+  async writeBase({ previous, own }: Partial<Reuse> = {}): Promise<void> {
+    const { id } = this.#base
+    if (previous?.base?.id === id) {
+      previous.moveBase(this.git.dir)
+      await fs.writeFile(this.own('index'), previous.base.index)
+    }
+    await this.git.with(WRITING_BASE).run(['read-tree', '--reset', '-u', '--no-recurse-submodules', id])
+    own?.noteBase(id, this.own('index'))
   }
 
   /** Copies the hooks in the user's `.git`. Those of a `core.hooksPath` in the checkout are configuration like an agent's. */

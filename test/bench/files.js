@@ -16,9 +16,9 @@ const FILES = 20_000
 const STEPS = 15
 const MODEL_MS = 1000
 
-const cwd = join(WORK, 'project')
+export const cwd = join(WORK, 'project')
 const pathOf = (at) => `src/${at % 400}/file-${at}.js`
-const git = (...args) =>
+export const git = (...args) =>
   execFileSync('git', ['-c', 'user.name=bench', '-c', 'user.email=bench@example.com', ...args], { cwd })
 
 async function makeProject() {
@@ -26,6 +26,11 @@ async function makeProject() {
     fs.mkdirSync(join(cwd, `src/${at % 400}`), { recursive: true })
     fs.writeFileSync(join(cwd, pathOf(at)), `export const value${at} = ${at}\n`.repeat(100))
   }
+  commitProject()
+}
+
+/** Makes a repository of the files in `cwd`, and puts the scripted agent on the path. */
+export function commitProject() {
   fs.mkdirSync(join(WORK, 'bin'))
   fs.symlinkSync(here('../support/stand-in-agent.mjs'), join(WORK, 'bin/claude'))
   git('init', '-q')
@@ -60,7 +65,7 @@ async function provider(commands, modelMs, arrivals) {
   return server
 }
 
-const optionsFor = (url) => ({
+export const optionsFor = (url) => ({
   command: ['claude', '-p', 'Work.'],
   cwd,
   env: {
@@ -72,7 +77,7 @@ const optionsFor = (url) => ({
 })
 
 /** Returns the time from each request to the next, and the size of the fixture. */
-async function record(commands, files, modelMs) {
+export async function record(commands, files, modelMs) {
   await reset()
   remove(join(cwd, 'fixtures'))
   const arrivals = []

@@ -20,6 +20,17 @@ export function elapsed(action) {
   return performance.now() - started
 }
 
+/** The most memory that a Node program has held. */
+export function peakMbOf(...args) {
+  const report = 'data:text/javascript,process.once("exit",()=>console.log(process.resourceUsage().maxRSS/1024))'
+  return Number(
+    node('--import', report, ...args)
+      .trimEnd()
+      .split('\n')
+      .at(-1),
+  )
+}
+
 /** The median time of whole commands, which are run in turns. */
 export function inTurns(count, ...actions) {
   const rounds = Array.from({ length: count }, () => actions.map(elapsed))

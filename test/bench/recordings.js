@@ -6,7 +6,7 @@ import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { openStore, recordCommand } from 'durable-session-log'
-import { DSL, elapsed, here, node, remove, WORK } from './measure.js'
+import { DSL, elapsed, here, node, peakMbOf, remove, WORK } from './measure.js'
 import { digits, row, table, time } from './report.js'
 import { answerAt, FORMATS } from './scripted-run.js'
 
@@ -75,6 +75,7 @@ async function longReplay() {
       '`dsl record`': (await record(run)).mb,
       '`dsl replay`': (await replay(run)).mb,
       '`replay()`': (await INTERFACES['`fetch`'].replay(run)).mb,
+      '`dsl verify`': peakMbOf(DSL, 'verify', '--store', dir),
     })
   }
   table('Peak memory, with a context of 10 steps', '200 steps', '2,000 steps', 'Ratio')

@@ -17,6 +17,7 @@ import {
   writeWorkload,
 } from './measure.js'
 import { cost, digits, row, table, time } from './report.js'
+import { busyProject } from './busy-project.js'
 import { back, files } from './files.js'
 import { RECORDING_PARTS } from './recordings.js'
 import { secrets } from './secrets.js'
@@ -96,6 +97,7 @@ const PARTS = {
   ...RECORDING_PARTS,
   files,
   back,
+  'busy-project': busyProject,
   secrets: () => secrets(),
   wide,
   '10k': () => compare('10,000 events', 10_000),

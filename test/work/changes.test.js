@@ -173,6 +173,32 @@ describe('bisect', () => {
     expect(fs.readdirSync(host.tmp)).toEqual([])
   })
 
+  test('reuses the files that a trial left alone, and lets nothing that it did reach the next', async () => {
+    const names = ['edited', 'mode', 'gone', 'swapped', 'linked', 'beside', 'moved', 'locked', 'kept']
+    const files = Object.fromEntries(names.map((name) => [`${name}/deep/a.txt`, 'one\n']))
+    const host = await project({ ...files, count: '0\n', '.gitignore': 'node_modules/\n' })
+    host.write({ 'node_modules/p/edited.js': 'one\n', 'node_modules/p/kept.js': 'one\n' })
+    await host.record(Array.from({ length: 8 }, (_, index) => `echo ${index + 1} > count`))
+    const script = `
+      find . -path ./.git -prune -o ! -name count \\( -type f -printf '%p %m %n ' -exec cat {} \\; -o -printf '%p %m %y\\n' \\) | sort
+      git diff-files --name-only | grep -v count; git stash list; git config probe.left; git tag
+      stat -c 'inode %i %w' kept/deep/a.txt node_modules/p/kept.js >&2
+      for file in edited/deep/a.txt node_modules/p/edited.js; do touch -r $file .git/time; echo two > $file; touch -r .git/time $file; done
+      chmod +x mode/deep/a.txt; chmod 700 mode/deep; rm gone/deep/a.txt
+      rm swapped/deep/a.txt; mkdir swapped/deep/a.txt
+      ln linked/deep/a.txt linked/b.txt; touch beside/deep/new node_modules/p/new.js; mkdir empty
+      mv moved elsewhere; ln -s elsewhere moved
+      git config probe.left yes; git tag left; git rm -q --cached kept/deep/a.txt; chmod 0 locked/deep
+      test $(cat count) -lt 6`
+    const { steps, trials } = await bisect(await host.store(), 'work', { ...on(host), command: ['sh', '-c', script] })
+    expect(steps).toMatchObject([{ step: '1.6' }])
+    expect(trials[0].stdout).toContain('./edited/deep/a.txt 644 1 one')
+    for (const { stdout } of trials) expect(stdout).toBe(trials[0].stdout)
+    // A file that was written in the clock's last tick before its trial cannot be vouched for, and is written anew.
+    expect(new Set(trials.flatMap(({ stderr }) => stderr.match(/inode.*/g))).size).toBeLessThan(2 * trials.length)
+    expect(fs.readdirSync(host.tmp)).toEqual([])
+  })
+
   test('takes exit codes as git bisect run does, and says when the ends do not differ', async () => {
     const { host, search } = await counting()
     expect((await search('case $n in 7|8|9) exit 125;; esac; test $n -lt 12')).steps).toMatchObject([{ step: '1.23' }])
