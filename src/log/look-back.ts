@@ -1,11 +1,13 @@
 // Finds where a log already holds values that have just turned out to be secrets.
 import type { SessionEvent, TextPart } from '../model/events.ts'
 import { findBlobRefs } from '../model/messages.ts'
+import { notStream } from '../model/stream.ts'
 import { placesOf } from '../secrets/places.ts'
-import { byStream } from '../secrets/streams.ts'
+import { withPlainWords } from '../secrets/readings.ts'
+import { byStream, endsStream, streamedTexts, textAt } from '../secrets/streams.ts'
 import { WordFilter } from '../secrets/word-filter.ts'
 import { BLOB_MARK } from '../storage/blobs.ts'
-import { blobTexts } from './credentials.ts'
+import { blobTexts, textWindows } from './credentials.ts'
 import type { Piece } from './history.ts'
 import type { StoredSnapshot } from './stored-snapshot.ts'
 
@@ -15,16 +17,43 @@ const READS_BEFORE_FILTER = 8
 /** For more values than this, it is quicker to parse a piece once than to search its bytes for each. */
 const MOST_BYTE_SEARCHES = 64
 
-/** However a value is escaped, its letters and digits stand as they are. */
+/** Escapes change a value's other characters, so only its letters and digits are searched for in bytes. */
 function longestWord(value: string): string {
   return (value.match(/[A-Za-z0-9]+/g) ?? []).reduce((best, word) => (word.length > best.length ? word : best), '')
 }
 
-/** A piece's rows, and the blobs that they name. */
+/** The first seq of each stream in a piece whose text no answer there repeats whole. */
+function unansweredStreams({ history }: StoredSnapshot, piece: Piece): number[] {
+  const starts: number[] = []
+  let isInStream = false
+  for (const row of history.segment(piece).rows) {
+    if (!notStream(row) && !isInStream) starts.push(row.seq)
+    if (isInStream && row.type === 'assistant/message') starts.pop()
+    isInStream = !notStream(row) || (isInStream && !endsStream(row))
+  }
+  return starts
+}
+
+function streamAt(snapshot: StoredSnapshot, seq: number): Buffer[] {
+  const [events = []] = byStream(snapshot.read(seq))
+  return streamedTexts(events).map((slots) => Buffer.from(slots.map(textAt).join('')))
+}
+
+/** Bytes in which each word of a piece stands whole: its rows, the blobs that they name, and its streams' joined texts. */
 function bytesOf(snapshot: StoredSnapshot, piece: Piece): Buffer[] {
-  const { bytes } = piece.load()
+  const { bytes } = snapshot.history.segment(piece)
   const events = bytes.includes(BLOB_MARK) ? [...snapshot.read(piece.firstSeq, piece.lastSeq)] : []
-  return [bytes, ...events.flatMap(({ data }) => findBlobRefs(data)).map((ref) => snapshot.blob(ref))]
+  const blobs = events.flatMap(({ data }) => findBlobRefs(data)).map((ref) => snapshot.blob(ref))
+  const streams = unansweredStreams(snapshot, piece).flatMap((seq) => streamAt(snapshot, seq))
+  return [bytes, ...blobs, ...streams].flatMap((part) => [part, ...plainForms(part)])
+}
+
+/** Nothing for bytes in which no colour code or escape breaks up a word. */
+function plainForms(bytes: Buffer): Buffer[] {
+  return [...textWindows(bytes)].flatMap((text) => {
+    const plain = withPlainWords(text)
+    return plain.length < text.length ? Buffer.from(plain) : []
+  })
 }
 
 /** A writer keeps one of these, so that a session which shows a new secret in each message is not read again for each. */

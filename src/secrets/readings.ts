@@ -69,6 +69,13 @@ export function readingsOf(text: string): Reading[] {
   return unquoted === plain ? [plain] : [plain, unquoted]
 }
 
+const INSIDE_WORD = new RegExp(String.raw`${COLOUR}|(?:\\{1,8}u00|%(?:25)?)[3-7][\dA-Fa-f]`, 'g')
+
+/** A text with its words whole: without colour codes, and with escaped letters and digits decoded. It is quicker than a reading. */
+export function withPlainWords(text: string): string {
+  return text.replace(INSIDE_WORD, (match) => readingsOf(match).at(-1)!.text)
+}
+
 /** A stream may stop inside an escape. What came before it then says whether a secret is being given. */
 export function withoutHalfEscape(text: string): string {
   return text.replace(/(?:(?:\x1b|\\{1,8}u001[bB])(?:\[[\d;]{0,40})?|\\{1,8}(?:u[\dA-Fa-f]{0,3})?|%(?:25)?[0-7]?)$/, '')

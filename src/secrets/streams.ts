@@ -16,7 +16,7 @@ const STREAM_ENDS = new Set([
   'session/rewind',
 ])
 
-export function endsStream({ type }: SessionEvent): boolean {
+export function endsStream({ type }: { type: string }): boolean {
   return STREAM_ENDS.has(type)
 }
 
