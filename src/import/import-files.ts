@@ -5,12 +5,12 @@ import { DslError } from '../model/errors.ts'
 import { addTo } from '../model/json.ts'
 import { periodOf } from '../query/selection.ts'
 import type { Store } from '../store/store.ts'
-import { NoLog } from './detect.ts'
+import { type Found, NoLog } from './detect.ts'
 import { familiesOf, newestFirst, parentsFirst } from './families.ts'
 import { sourcesAt } from './find-sources.ts'
 import { LastActivity } from './last-activity.ts'
 import { withRemedies } from './old-versions.ts'
-import { Receipts } from './receipts.ts'
+import { dslExport } from './own-export.ts'
 import { failure, type ImportOptions, type ImportResult } from './result.ts'
 import { survey } from './survey.ts'
 import { importAll } from './threads.ts'
@@ -48,11 +48,11 @@ async function importPaths(
     const problem = stat ? 'the directory holds no logs' : 'there is no such file or directory'
     if (!stat || found.length === 0)
       results.push(failure(path, new DslError('BAD_SOURCE', problem, { remedy: 'Check the path.' })))
-    else for (const file of found) if (!options.skip?.(file)) files.push(file)
+    else for (const file of found) files.push(file)
   }
   if (options.id !== undefined && files.length > 1) throw tooManyForId(`${files.length} files`)
   const activity = new LastActivity(disk)
-  const { logs, errors } = survey(disk, new Receipts(store, options.id), activity, files, since)
+  const { logs, errors } = survey(store, files, { ...options, activity, since })
   const sources = [...logs.keys()]
   if (options.id !== undefined && sources.length > 1) throw tooManyForId(`${sources.length} in the file`)
   // With `skip` or `since`, the logs beside a file may have been left out.
@@ -67,7 +67,18 @@ async function importPaths(
   const byFile = new Map<string, ImportResult[]>()
   for (const [{ path }, unchanged] of logs) for (const result of unchanged ?? []) addTo(byFile, path, result)
   const due = newestFirst(familiesOf(ordered.filter((source) => !logs.get(source))), (log) => activity.of(log))
-  const importing = (): Promise<ImportResult[]> => importAll(store, { id, isPrivate, pauses }, due, onProgress)
+  // An export may hold the session of any log, which is known only once it has been read. So exports go first.
+  const isExport = ([log]: Found[]): boolean => log!.format === dslExport.format
+  const job = { id, isPrivate, pauses }
+  const importing = async (): Promise<ImportResult[]> => [
+    ...(await importAll(store, job, due.filter(isExport), onProgress)),
+    ...(await importAll(
+      store,
+      job,
+      due.filter((family) => !isExport(family)),
+      onProgress,
+    )),
+  ]
   for (const result of due.length > 0 ? await store.importing(importing) : []) addTo(byFile, result.file, result)
   const inOrder = [...new Set(ordered.map(({ path }) => path))].flatMap((path) => byFile.get(path) ?? [])
   return withRemedies(store, [...results, ...inOrder])

@@ -1,7 +1,8 @@
 // Importing only recent logs, and the order of a whole import. The logs are scripted.
 import fs from 'node:fs'
 import { basename, join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
+import { watchFiles } from '../../src/import/watch.ts'
 import { importFiles, stats } from '../../src/index.ts'
 import { nodeDisk } from '../../src/io/node-disk.ts'
 import { dshHeader } from '../support/dsh.js'
@@ -130,6 +131,36 @@ describe('an import since a day', () => {
     expect(sessions).toMatchObject([{ id: 'fork', fork: { parent: 'original' } }, { id: 'original' }])
   })
 
+  test('in a watch brings the old original of a fork that appears later', async () => {
+    const original = turn('a-original', 40)
+    const dir = writeLogs({ 'a-original': original, recent: turn('recent', 1) })
+    const store = await tempStore()
+    const stop = new AbortController()
+    const rounds = watchFiles(store, [dir], { since: '7d' }, stop.signal)
+    // A file that has only just been written is looked at in every round.
+    await vi.waitFor(() => expect(Date.now() - fs.statSync(join(dir, 'recent.jsonl')).ctimeMs).toBeGreaterThan(50))
+    await rounds.next()
+    expect(store.ids()).toEqual(['recent'])
+    const copy = [...original, ...turn('b-copy', 0, { after: 'a-original-a' })]
+    fs.writeFileSync(join(dir, 'b-copy.jsonl'), jsonLines(copy.map((line) => ({ ...line, sessionId: 'b-copy' }))))
+    while (!store.has('b-copy')) await rounds.next()
+    stop.abort()
+    await rounds.return()
+    expect(await store.list()).toMatchObject([{ id: 'a-original' }, { fork: { parent: 'a-original' } }, {}])
+  })
+
+  test('does not look for relatives again when a log that it has taken grows', async () => {
+    const dir = writeLogs({ resumed: logs.resumed, other: turn('other', 15) })
+    const opened = new Set()
+    const stream = (path, ...rest) => (opened.add(basename(path)), nodeDisk.stream(path, ...rest))
+    const store = await importedSince(dir, '7d', { disk: { ...nodeDisk, stream } })
+    expect(opened).toContain('other.jsonl')
+    opened.clear()
+    fs.appendFileSync(join(dir, 'resumed.jsonl'), jsonLines(turn('resumed', 0, { name: 'last', after: 'more-a' })))
+    expect(await importFiles(store, [dir], { since: '7d' })).toMatchObject([{ status: 'extended' }])
+    expect([...opened]).toEqual(['resumed.jsonl'])
+  })
+
   test('reports a recent file that cannot be read, and no old one', async () => {
     const dir = writeLogs({ parent: turn('parent', 1, { forkedFrom: { sessionId: 'gone' } }) })
     for (const [name, days] of Object.entries({ old: 30, recent: 1 })) {
@@ -173,4 +204,15 @@ test.each([false, true])('a whole import stores the latest work first (a fresh c
   const makeDir = (path) => (started.push(...(/([\w-]+)~new$/.exec(path)?.slice(1) ?? [])), nodeDisk.makeDir(path))
   await importedSince(writeLogs(logs, { isCopy }), undefined, { disk: { ...nodeDisk, makeDir } })
   expect(started).toEqual(['resumed', ...[2, 3, 4, 5, 6, 7, 8, 9].map((days) => `day-${days}`)])
+})
+
+test.each(['log', 'renamed'])('an export as "%s" and the log that it came from give one session', async (id) => {
+  const path = join(writeLogs({ log: turn('log', 1) }), 'log.jsonl')
+  const [first, second] = [await tempStore(), await tempStore()]
+  await importFiles(first, [path], { id })
+  const exported = join(tempDir(), 'export.json')
+  fs.writeFileSync(exported, dsl(first, ['export', id, '--no-redact']).stdout)
+  const results = await importFiles(second, [exported, path])
+  expect(results.map(({ status }) => status)).toEqual(['imported', 'unchanged'])
+  expect(second.ids()).toEqual([id])
 })
