@@ -5,16 +5,16 @@ import { type Message, toolCallsOf } from '../model/messages.ts'
 
 type Said = Pick<Message, 'role' | 'content' | 'toolCallId' | 'isError'>
 
-const keys = new WeakMap<Said, string>()
+/** Only a key that holds a message's content is worth keeping. */
+const contentKeys = new WeakMap<Said, string>()
 
 /** What makes two messages the same one. Calls and results go by their ids, so they are known again after an edit. */
 export function messageKey(message: Said): string {
-  const known = keys.get(message)
-  if (known) return known
   const ids = message.role === 'tool' ? [message.toolCallId] : toolCallsOf(message).map((call) => call.id)
-  const key = JSON.stringify([message.role, Boolean(message.isError), ids, ids.some(Boolean) ? 0 : message.content])
-  keys.set(message, key)
-  return key
+  const keyWith = (content: unknown): string => JSON.stringify([message.role, Boolean(message.isError), ids, content])
+  if (ids.some(Boolean)) return keyWith(0)
+  if (!contentKeys.has(message)) contentKeys.set(message, keyWith(message.content))
+  return contentKeys.get(message)!
 }
 
 /** For each message of a request, the surface node that it is or is an edit of. Order is kept. */

@@ -45,7 +45,10 @@ export interface HttpCall extends Pick<CallUrl, 'host' | 'path'> {
 
 function hasLongNumber(value: unknown): boolean {
   if (typeof value === 'number') return Number.isInteger(value) && !Number.isSafeInteger(value)
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasLongNumber)
+  if (typeof value !== 'object' || value === null) return false
+  if (Array.isArray(value)) return value.some(hasLongNumber)
+  for (const key in value) if (hasLongNumber((value as Fields)[key])) return true
+  return false
 }
 
 function parseBody(bytes: Buffer, parser: BodyParser): ParsedBody {

@@ -44,8 +44,8 @@ const INTERFACES = {
       const args = [DSL, 'record', join(dir, 'run'), '--', process.execPath, ...jobArgs('agent', run)]
       return runIn('first', args, { [FORMATS[run.format].baseVariable]: url }).finally(close)
     },
-    replay: (run) =>
-      runIn('second', [DSL, 'replay', join(dir, 'run'), '--', process.execPath, ...jobArgs('agent', run)]),
+    replay: (run, ...flags) =>
+      runIn('second', [...flags, DSL, 'replay', join(dir, 'run'), '--', process.execPath, ...jobArgs('agent', run)]),
   },
 }
 
@@ -65,6 +65,9 @@ async function calls() {
   }
 }
 
+/** V8 lets garbage pile up in any long run. With these limits, the peak shows what dsl itself holds. */
+const SMALL_HEAP = ['--max-old-space-size=64', '--max-semi-space-size=4']
+
 async function longReplay() {
   const { record, replay } = INTERFACES['the proxy']
   const peaks = []
@@ -74,6 +77,7 @@ async function longReplay() {
     peaks.push({
       '`dsl record`': (await record(run)).mb,
       '`dsl replay`': (await replay(run)).mb,
+      '`dsl replay`, in a heap of 64 MB': (await replay(run, ...SMALL_HEAP)).mb,
       '`replay()`': (await INTERFACES['`fetch`'].replay(run)).mb,
       '`dsl verify`': peakMbOf(DSL, 'verify', '--store', dir),
     })
