@@ -11,8 +11,8 @@ const MARKS = ['email address is ', '"$blob"']
 
 function* candidateEvents({ history }: StoredSnapshot): Generator<SessionEvent> {
   for (const piece of history.pieces) {
-    const { bytes } = history.segment(piece)
-    if (MARKS.some((mark) => bytes.includes(mark))) yield* history.events(piece.firstSeq, piece.lastSeq)
+    const isCandidate = history.withSegment(piece, ({ bytes }) => MARKS.some((mark) => bytes.includes(mark)))
+    if (isCandidate) yield* history.events(piece.firstSeq, piece.lastSeq)
   }
 }
 

@@ -1,5 +1,6 @@
 // One of this package's scripts, run on another core.
 import { on } from 'node:events'
+import module from 'node:module'
 import { availableParallelism } from 'node:os'
 import { Worker } from 'node:worker_threads'
 import type { Disk } from './disk.ts'
@@ -17,7 +18,10 @@ export class Thread<Word> {
 
   /** It starts at once. The scripts are those that `src/build.js` bundles. */
   constructor(script: 'import-thread' | 'verify-thread', workerData: unknown) {
-    this.#worker = new Worker(packagePath(`dist/bundle/${script}.js`), { workerData, execArgv: [] })
+    // If this thread has Node keep its compiled code, as the CLI's does, the new one does so too.
+    const cache = (module as { getCompileCacheDir?(): string | undefined }).getCompileCacheDir?.()
+    const env = { ...(cache && { NODE_COMPILE_CACHE: cache }), ...process.env }
+    this.#worker = new Worker(packagePath(`dist/bundle/${script}.js`), { workerData, execArgv: [], env })
     this.#words = on(this.#worker, 'message', { close: ['exit'] })
   }
 

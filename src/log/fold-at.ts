@@ -66,9 +66,9 @@ async function savedFoldAt(history: History, seq: number, cache: Cache, seekRewi
   for (const range of ranges) {
     const [first, last] = range
     const piece = history.pieceOf(first)
-    const segment = history.segment(piece)
-    if (!seekRewinds && segment.lastOfType('session/rewind', last)) return savedFoldAt(history, seq, cache, true)
-    skim.take(segment, first, last)
+    if (!seekRewinds && history.withSegment(piece, (segment) => segment.lastOfType('session/rewind', last)))
+      return savedFoldAt(history, seq, cache, true)
+    history.withSegment(piece, (segment) => skim.take(segment, first, last))
     if (!endsSealed(range)) continue
     unsavedBytes += piece.bytes + FILE_COST_BYTES
     const apart = history.files.volume.segmentBytes * (range === lastToSave ? 1 / 4 : SEGMENTS_PER_SAVE)

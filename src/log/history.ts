@@ -20,8 +20,20 @@ export interface Piece {
   previousHead: string
   /** Names the piece's content and all before it. Absent for the open segment, which is never cached. */
   key?: string
-  load(): Segment
+  /** With `into`, the segment's bytes may lie in that. */
+  load(into?: Buffer): Segment
 }
+
+/** A segment that a history keeps for a while. */
+interface Loaded {
+  segment: Segment
+  /** What it was read into. That is used again once the segment is dropped, unless anyone may still be reading it. */
+  buffer?: Buffer
+  readers: number
+}
+
+/** A smaller segment is not worth a buffer that is used again. */
+const LEAST_REUSED_BYTES = 256 * 1024
 
 /** An owner's sealed segments: all of them, or as much as a fork pins. */
 function closedPieces(owner: Ancestor, pin?: ForkEntry): Piece[] {
@@ -32,7 +44,7 @@ function closedPieces(owner: Ancestor, pin?: ForkEntry): Piece[] {
   const pieces = manifest.sealed.slice(0, count).map((sealed, index): Piece => {
     key = xxh64(`${key} ${sealed.file} ${sealed.head} ${sealed.lastSeq}`)
     const { firstSeq, lastSeq, bytes } = sealed
-    const load = (): Segment => readSealedSegment(owner, sealed)
+    const load = (into?: Buffer): Segment => readSealedSegment(owner, sealed, into)
     return { owner, firstSeq, lastSeq, bytes, previousHead: headOf(manifest, index), key, load }
   })
   if (!pin || pin.boundary < 0) return pieces
@@ -59,7 +71,9 @@ export class History {
   #lineage: Ancestor[] | undefined
   #pieces: Piece[] | undefined
   /** The few pieces read last. A derivation visits one piece several times in a row. */
-  readonly #recent = new Map<Piece, Segment>()
+  readonly #recent = new Map<Piece, Loaded>()
+  /** Fresh memory for each segment takes longer to get than the read, and piles up until the collector runs. */
+  #spare: Buffer | undefined
 
   constructor(files: SessionFiles) {
     this.files = files
@@ -92,21 +106,37 @@ export class History {
 
   /** False only if the piece lacks this text. It is not scanned into rows for that. */
   mayHold(piece: Piece, text: string): boolean {
-    return (this.#recent.get(piece) ?? piece.load()).bytes.includes(text)
+    return (this.#recent.get(piece)?.segment ?? piece.load(this.#spareFor(piece))).bytes.includes(text)
+  }
+
+  /** Lends a piece's segment, which `use` must not keep. */
+  withSegment<T>(piece: Piece, use: (segment: Segment) => T): T {
+    const loaded = this.#loaded(piece)
+    loaded.readers++
+    try {
+      return use(loaded.segment)
+    } finally {
+      loaded.readers--
+    }
   }
 
   segment(piece: Piece): Segment {
-    const segment = this.#recent.get(piece) ?? this.#load(piece)
-    this.#recent.delete(piece)
-    this.#recent.set(piece, segment)
-    if (this.#recent.size > 3) this.#recent.delete(this.#recent.keys().next().value!)
-    return segment
+    const loaded = this.#loaded(piece)
+    // The caller may keep it for any time.
+    loaded.buffer = undefined
+    return loaded.segment
   }
 
   *events(from = 0, to = this.lastSeq, wanted?: EventFilter): Generator<SessionEvent> {
     for (let seq = Math.max(from, 0); seq <= Math.min(to, this.lastSeq);) {
       const piece = this.pieceOf(seq)
-      yield* this.segment(piece).events(seq, Math.min(to, piece.lastSeq), wanted)
+      const loaded = this.#loaded(piece)
+      loaded.readers++
+      try {
+        yield* loaded.segment.events(seq, Math.min(to, piece.lastSeq), wanted)
+      } finally {
+        loaded.readers--
+      }
       seq = piece.lastSeq + 1
     }
   }
@@ -121,10 +151,30 @@ export class History {
     return new Map(seqs.toSorted((a, b) => a - b).map((seq) => [seq, this.event(seq)]))
   }
 
-  #load(piece: Piece): Segment {
-    const segment = piece.load()
+  #spareFor({ key, bytes }: Piece): Buffer | undefined {
+    if (!key || bytes < LEAST_REUSED_BYTES) return undefined
+    // The next segments will differ a little in size.
+    if (!this.#spare || this.#spare.length <= bytes) this.#spare = Buffer.allocUnsafe(bytes + LEAST_REUSED_BYTES)
+    return this.#spare
+  }
+
+  #loaded(piece: Piece): Loaded {
+    const loaded = this.#recent.get(piece) ?? this.#load(piece)
+    this.#recent.delete(piece)
+    this.#recent.set(piece, loaded)
+    if (this.#recent.size <= 3) return loaded
+    const [oldest, { buffer, readers }] = this.#recent.entries().next().value!
+    this.#recent.delete(oldest)
+    if (buffer && readers === 0) this.#spare = buffer
+    return loaded
+  }
+
+  #load(piece: Piece): Loaded {
+    const buffer = this.#spareFor(piece)
+    if (buffer) this.#spare = undefined
+    const segment = piece.load(buffer)
     // The hashes vouch for the bytes, but not that the manifest tells the truth about their seqs.
-    if (segment.endsWith(piece.lastSeq)) return segment
+    if (segment.endsWith(piece.lastSeq)) return { segment, buffer, readers: 0 }
     throw damage(
       piece.owner,
       `the segment does not end at seq ${piece.lastSeq}, as a manifest says`,

@@ -293,8 +293,8 @@ export function matchesHash(sealed: SealedSegment, bytes: Buffer): boolean {
   return bytes.length === sealed.bytes && sealed.file === segmentName(sealed.firstSeq, xxh64(bytes))
 }
 
-export function readSealedSegment(session: SessionDir, sealed: SealedSegment): Segment {
-  const found = findSealed(session, sealed)
+export function readSealedSegment(session: SessionDir, sealed: SealedSegment, into?: Buffer): Segment {
+  const found = findSealed(session, sealed, into)
   if (!found) throw damage(session, 'the segment is missing', segmentPath(session, sealed.file), sealed.firstSeq)
   const segment = new Segment(found.path, found.bytes, sealed.firstSeq, repairRemedy(session))
   if (matchesHash(sealed, found.bytes)) return segment
