@@ -21,6 +21,7 @@ import { busyProject } from './busy-project.js'
 import { back, files } from './files.js'
 import { RECORDING_PARTS } from './recordings.js'
 import { secrets } from './secrets.js'
+import { forking, loading } from './start.js'
 import { wide } from './wide.js'
 import { YEAR_PARTS } from './year.js'
 
@@ -97,6 +98,8 @@ const PARTS = {
   ...RECORDING_PARTS,
   files,
   back,
+  loading,
+  forking,
   'busy-project': busyProject,
   secrets: () => secrets(),
   wide,
