@@ -5,6 +5,10 @@ import { join } from 'node:path'
 import { DSL, here, inTurns, median, node, WORK, writeWorkload } from './measure.js'
 import { digits, row, table, time } from './report.js'
 
+/** A variable such as `NODE_EXTRA_CA_CERTS` can double Node's own start, and would flatter every ratio. */
+const ENV = { PATH: process.env.PATH }
+const bareNode = (...args) => execFileSync(process.execPath, args, { env: ENV, stdio: 'pipe' })
+
 /** A project with the files that `npm pack` ships, and with this checkout's other packages. */
 function packedProject() {
   const root = here('../..')
@@ -27,7 +31,11 @@ function vitestImportMs(cwd) {
     test.todo('nothing')`
   fs.writeFileSync(join(cwd, 'import.test.js'), file)
   fs.writeFileSync(join(cwd, 'vitest.config.js'), 'export default {}')
-  execFileSync(process.execPath, [here('../../node_modules/vitest/vitest.mjs'), 'run'], { cwd, stdio: 'pipe' })
+  execFileSync(process.execPath, [here('../../node_modules/vitest/vitest.mjs'), 'run'], {
+    cwd,
+    env: ENV,
+    stdio: 'pipe',
+  })
   return Number(fs.readFileSync(join(cwd, 'ms'), 'utf8'))
 }
 
@@ -41,9 +49,9 @@ export function loading() {
   }
   const runs = Object.values(programs).map((text, index) => {
     fs.writeFileSync(join(project, `${index}.mjs`), text)
-    return () => node(join(project, `${index}.mjs`))
+    return () => bareNode(join(project, `${index}.mjs`))
   })
-  const [bare, ...times] = inTurns(31, () => node('-e', '0'), ...runs)
+  const [bare, ...times] = inTurns(31, () => bareNode('-e', '0'), ...runs)
   table('A program', 'Takes', `Over the ${time(bare)} of \`node -e 0\``)
   for (const [index, name] of Object.keys(programs).entries())
     row(name, time(times[index]), digits(times[index] / bare))
@@ -76,7 +84,7 @@ export function forking() {
       ...stores.map(
         ({ dir, turnEnd }) =>
           () =>
-            node(DSL, ...argsAt(turnEnd), '--store', dir),
+            bareNode(DSL, ...argsAt(turnEnd), '--store', dir),
       ),
     )
     row(name, time(few), time(many), digits(many / few))
