@@ -5,15 +5,17 @@ import type { Memory } from './provider.ts'
 
 /** `previousOf` gives the id that a request goes on from. */
 export function conversationMemory(previousOf: (request: Fields) => unknown): Memory {
-  const conversations = new Map<unknown, Message[]>()
+  const conversations = new Map<unknown, () => Promise<Message[]>>()
   return {
-    remember(response, context) {
+    remember(response, _messages, readLater) {
       const { id } = asObject(response)
-      if (id) conversations.set(id, context())
+      if (id) conversations.set(id, readLater)
     },
-    recall(request) {
+    async recall(request) {
       const previous = previousOf(request)
-      return previous ? conversations.get(previous)?.map((message) => ({ ...message, wire: { items: [] } })) : []
+      if (!previous) return []
+      const messages = await conversations.get(previous)?.()
+      return messages?.map((message) => ({ ...message, wire: { items: [] } }))
     },
   }
 }

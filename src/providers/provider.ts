@@ -92,10 +92,10 @@ export interface Vendor {
 export interface Memory extends Pick<DecodeContext, 'referenced'> {
   /** For the calls of one request, in their order. */
   callIds?(): NonNullable<DecodeContext['callId']>
-  /** `context` is the conversation, with the answer. */
-  remember(response: unknown, context: () => Message[]): void
+  /** `messages` gives the conversation with the answer, during this call. `readLater` gives the same at any later time. */
+  remember(response: unknown, messages: () => Message[], readLater: () => Promise<Message[]>): void
   /** The messages that come before those of a request. Undefined if it names some that were never seen. */
-  recall(request: Fields): Decoded[] | undefined
+  recall(request: Fields): Promise<Decoded[] | undefined>
 }
 
 export interface Provider {

@@ -32,6 +32,8 @@ function newMessage(decoded: Decoded): Message {
   return toMessage(decoded, crypto.randomUUID(), { kind: decoded.role === 'assistant' ? 'model' : decoded.role })
 }
 
+const messagesOf = ({ surface }: Fold): Message[] => surface.nodes.map(({ message }) => message)
+
 export class Conversation {
   /** The session, which is closed while the conversation is suspended. */
   session: Session
@@ -54,6 +56,7 @@ export class Conversation {
   readonly #known: KnownSecrets
   /** How many of the known secrets the whole session has been searched for. */
   #searchedFor: number
+  #lastKept: { seq: number; messages: Message[] } | undefined
 
   constructor(session: Session) {
     this.session = session
@@ -86,6 +89,21 @@ export class Conversation {
 
   get fold(): Fold {
     return this.session.fold
+  }
+
+  get messages(): Message[] {
+    return messagesOf(this.fold)
+  }
+
+  /**
+   * Returns a function that gives the present messages at any later time. A request may go on from any earlier response,
+   * and to keep the messages of each would keep the whole run in memory. So all but the last are read from the log.
+   */
+  laterReader(): () => Promise<Message[]> {
+    const seq = this.session.writer.nextSeq - 1
+    this.#lastKept = { seq, messages: this.messages }
+    return async () =>
+      this.#lastKept!.seq === seq ? this.#lastKept!.messages : messagesOf(await this.session.writer.foldAt(seq))
   }
 
   /**

@@ -7,7 +7,7 @@ import type { Session } from '../log/session.ts'
 import { expected } from '../model/errors.ts'
 import type { SessionMeta } from '../model/header.ts'
 import { defined } from '../model/json.ts'
-import type { BlobRef, Message } from '../model/messages.ts'
+import type { BlobRef } from '../model/messages.ts'
 import type { RecordedEnvironment, ToolValue } from '../model/recording.ts'
 import { decodeRequest } from '../providers/decode-request.ts'
 import type { DecodeContext } from '../providers/provider.ts'
@@ -238,7 +238,7 @@ export class Recording {
   }
 
   async #start(call: HttpCall, present: Environment, agent: Agent | undefined, headers: Headers): Promise<Exchange> {
-    const request = this.#decode(call.model!)
+    const request = await this.#decode(call.model!)
     if (agent && !this.#hasSetup) this.#logSetup(headers)
     const conversation = await this.#conversations.route(request, agent, headers)
     conversation.logEnvironment(this.#recordedEnvironment({ ...present, thread: conversation.thread ?? undefined }))
@@ -248,8 +248,7 @@ export class Recording {
     const exchange = new Exchange(conversation, call, context, (answer, body) => {
       this.#open.delete(exchange)
       this.#conversations.answered(conversation, answer.content)
-      const messages = (): Message[] => conversation.fold.surface.nodes.map(({ message }) => message)
-      this.#memories.get(request.call.format)?.remember(body, messages)
+      this.#memories.get(request.call.format)?.remember(body, () => conversation.messages, conversation.laterReader())
     })
     this.#open.add(exchange)
     return exchange
@@ -260,7 +259,7 @@ export class Recording {
     return { blob, referenced, callId: callIds?.() }
   }
 
-  #decode(call: WireRequest): Outgoing {
+  async #decode(call: WireRequest): Promise<Outgoing> {
     const blobs = new Map<string, Uint8Array>()
     const keep = (bytes: Uint8Array, mediaType: string): BlobRef => {
       const ref = blobRef(bytes, mediaType)
@@ -269,7 +268,7 @@ export class Recording {
     }
     const decoded = decodeRequest(call.format, call.body, this.#context(call, keep))
     const memory = this.#memories.get(call.format)
-    const earlier = memory ? memory.recall(call.body) : []
+    const earlier = memory ? await memory.recall(call.body) : []
     const held = earlier
       ? providerFor(call.format).heldPart?.(call.body)
       : 'history that was not sent during this recording'

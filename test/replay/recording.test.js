@@ -146,6 +146,22 @@ test('history that the provider keeps is rebuilt, or said to be missing', async 
   ]).toEqual([['one', 'hi', 'two'], 'exact', 'incomplete'])
 })
 
+test('a request may go on from any earlier response that the provider keeps', async () => {
+  const store = await tempStore()
+  let count = 0
+  const answer = async () => {
+    const content = [{ type: 'output_text', text: `answer ${++count}` }]
+    return Response.json({ id: `resp_${count}`, output: [{ type: 'message', role: 'assistant', content }] })
+  }
+  const recorder = await record(store, 'run', { fetch: answer })
+  for (const [input, previous] of [['one'], ['two', 'resp_1'], ['three', 'resp_2'], ['two again', 'resp_1']])
+    await post(recorder.fetch, '/responses', { input, previous_response_id: previous })
+  await recorder.close()
+  const request = await (await store.get('run')).request({ at: '4.1' })
+  expect(texts(request.messages)).toEqual(['one', 'answer 1', 'two again'])
+  expect(request.fidelity).toBe('exact')
+})
+
 test('a request is durable before it goes out, and one that cannot be logged does not go out', async () => {
   let seen
   const { store, recorder, ask } = await chatRecorder(

@@ -28,7 +28,7 @@ function callMemory(): Memory {
   /** The ids of equal calls, in the order of the conversation that last had one. */
   const idsOf = new Map<string, string[]>()
   return {
-    recall: () => [],
+    recall: async () => [],
     remember(response, messages) {
       for (const { given, made } of callsIn(answerPartsOf(wholeResponse(response) ?? {}))) {
         madeFor.set(given ?? made, made)

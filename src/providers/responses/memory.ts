@@ -13,10 +13,10 @@ export function responsesMemory(blob: DecodeContext['blob']): Memory {
   return {
     referenced,
     recall,
-    remember(response, context) {
+    remember(response, messages, readLater) {
       for (const item of asList(asObject(response).output).map(asObject))
         items.set(asText(item.id), outputBlocks(item, { blob, referenced }))
-      remember(response, context)
+      remember(response, messages, readLater)
     },
   }
 }
