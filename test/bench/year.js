@@ -14,7 +14,19 @@ import { askViewer, homePage } from './viewer-requests.js'
 
 const [source, dir] = [join(WORK, 'home'), join(WORK, '.dsl')]
 const pathOf = (id) => join(source, 'projects/app', `${id}.jsonl`)
-const firstImport = () => measure({ job: 'import', dir, source }, () => remove(dir))
+
+/**
+ * Empties the store's segments and moves it aside. Without a journal, ext4 is slow to make files for some seconds after
+ * thousands were deleted, and no user's first import comes after that.
+ */
+function clearStore() {
+  if (!fs.existsSync(dir)) return
+  for (const name of fs.readdirSync(dir, { recursive: true }))
+    if (/segments.*\.jsonl$|\.jsonl.\d+$/.test(name)) fs.truncateSync(join(dir, name))
+  fs.renameSync(dir, fs.mkdtempSync(`${dir}-old-`))
+}
+
+const firstImport = () => measure({ job: 'import', dir, source }, clearStore)
 
 const env = { PATH: process.env.PATH, HOME: WORK, CLAUDE_CONFIG_DIR: source }
 const REAL_LOG = join(
@@ -46,12 +58,11 @@ async function watched(addPrompt) {
 }
 
 async function yearOfLogs(title) {
-  const fresh = () => remove(dir)
   const [parse, floor, first] = measureInTurns(
     5,
     { job: 'parse', source },
-    { script: 'floor.js', job: 'import', dir, source: dirname(pathOf('any')), before: fresh },
-    { job: 'import', dir, source, before: fresh },
+    { script: 'floor.js', job: 'import', dir, source: dirname(pathOf('any')), before: clearStore },
+    { job: 'import', dir, source, before: clearStore },
   )
   const versus = (name, run) => row(name, run.mb ? cost(run) : time(run.ms), digits(run.ms / parse.ms))
   table(title, 'Takes', 'Over a bare parse')
