@@ -39,15 +39,6 @@ function streamAt(snapshot: StoredSnapshot, seq: number): Buffer[] {
   return streamedTexts(events).map((slots) => Buffer.from(slots.map(textAt).join('')))
 }
 
-/** Bytes in which each word of a piece stands whole: its rows, the blobs that they name, and its streams' joined texts. */
-function bytesOf(snapshot: StoredSnapshot, piece: Piece): Buffer[] {
-  const { bytes } = snapshot.history.segment(piece)
-  const events = bytes.includes(BLOB_MARK) ? [...snapshot.read(piece.firstSeq, piece.lastSeq)] : []
-  const blobs = events.flatMap(({ data }) => findBlobRefs(data)).map((ref) => snapshot.blob(ref))
-  const streams = unansweredStreams(snapshot, piece).flatMap((seq) => streamAt(snapshot, seq))
-  return [bytes, ...blobs, ...streams].flatMap((part) => [part, ...plainForms(part)])
-}
-
 /** Nothing for bytes in which no colour code or escape breaks up a word. */
 function plainForms(bytes: Buffer): Buffer[] {
   return [...textWindows(bytes)].flatMap((text) => {
@@ -60,6 +51,8 @@ function plainForms(bytes: Buffer): Buffer[] {
 export class LookBack {
   /** By the key of a sealed piece: how often it has been read, and later its filter. */
   readonly #pieces = new Map<string, number | WordFilter>()
+  /** By the first seq of a piece: how many of its first bytes are known to have all their words whole. A piece only grows. */
+  readonly #plainBytes = new Map<number, number>()
 
   /** The first place of each value in some of a session's pieces, before the seq `until`, in the order of the log. */
   placesOf(values: string[], snapshot: StoredSnapshot, pieces: Piece[], until: number): Map<string, TextPart[]> {
@@ -86,11 +79,25 @@ export class LookBack {
     const known = this.#pieces.get(piece.key ?? '') ?? 0
     let left = [...words].filter(([, word]) => typeof known === 'number' || known.mayHave(word))
     if (left.length > 0 && left.length <= MOST_BYTE_SEARCHES) {
-      const parts = bytesOf(snapshot, piece)
+      const parts = this.#bytesOf(snapshot, piece)
       left = left.filter(([, word]) => parts.some((bytes) => bytes.includes(word)))
     }
     if (piece.key && typeof known === 'number')
-      this.#pieces.set(piece.key, known < READS_BEFORE_FILTER ? known + 1 : new WordFilter(bytesOf(snapshot, piece)))
+      this.#pieces.set(
+        piece.key,
+        known < READS_BEFORE_FILTER ? known + 1 : new WordFilter(this.#bytesOf(snapshot, piece)),
+      )
     return left.map(([value]) => value)
+  }
+
+  /** Bytes in which each word of a piece stands whole: its rows, the blobs that they name, and its streams' joined texts. */
+  #bytesOf(snapshot: StoredSnapshot, piece: Piece): Buffer[] {
+    const { bytes } = snapshot.history.segment(piece)
+    const plainRows = plainForms(bytes.subarray(this.#plainBytes.get(piece.firstSeq) ?? 0))
+    if (plainRows.length === 0) this.#plainBytes.set(piece.firstSeq, bytes.length)
+    const events = bytes.includes(BLOB_MARK) ? [...snapshot.read(piece.firstSeq, piece.lastSeq)] : []
+    const blobs = events.flatMap(({ data }) => findBlobRefs(data)).map((ref) => snapshot.blob(ref))
+    const streams = unansweredStreams(snapshot, piece).flatMap((seq) => streamAt(snapshot, seq))
+    return [bytes, ...plainRows, ...[...blobs, ...streams].flatMap((part) => [part, ...plainForms(part)])]
   }
 }
