@@ -9,6 +9,9 @@ import { cachedDigest } from '../store/listing.ts'
 import { noteSound } from '../store/soundness.ts'
 import { Traces } from '../store/traces.ts'
 
+/** The sums take the marks of every segment. If more than a few would have to be read for that, their reader does it. */
+const MOST_UNMARKED = 8
+
 export class CacheWarmer {
   readonly #context: StoreContext
   /** Absent if a price file is malformed. That is for `stats` to report, and must not fail an import. */
@@ -32,7 +35,9 @@ export class CacheWarmer {
     for (const piece of written)
       if (marks.has(piece.firstSeq)) cachedMarks(piece, cache, () => marks.get(piece.firstSeq)!)
     noteSound(session, cache, written)
-    if (written[0] !== session.pieces[0] || !isWorthCaching(session.pieces)) return
+    const isNew = written[0] === session.pieces[0]
+    const unmarked = written.filter(({ firstSeq }) => !marks.has(firstSeq))
+    if (!isNew || unmarked.length > MOST_UNMARKED || !isWorthCaching(session.pieces)) return
     const trace = traces.of(session, marks)
     cachedDigest(session, cache, () => trace)
     if (this.#prices) cacheAccount(session, cache, trace, this.#prices)

@@ -11,6 +11,9 @@ export type MarksBySegment = Map<number, Mark[]>
 /** The start of a step is looked for in the segment before, and where that has few events, in this many. */
 const LOOK_BACK_EVENTS = 128
 
+/** A log of some 300 MB has this many. The rest of a longer one is left to its first reader, so that memory stays bounded. */
+const MOST_MARKS = 250_000
+
 /** It holds the events of about two segments at a time, however long the log is. */
 export class WrittenMarks {
   readonly #writer: Writer
@@ -19,6 +22,7 @@ export class WrittenMarks {
   #events: SessionEvent[] = []
   /** How many of the writer's segments have been dealt with. */
   #done: number
+  #count = 0
 
   /** Only the segments that the writer starts from now on get marks. */
   constructor(writer: Writer) {
@@ -28,6 +32,7 @@ export class WrittenMarks {
 
   /** Call with each event that the writer has stored. */
   take(event: SessionEvent): void {
+    if (this.#count >= MOST_MARKS) return
     this.#events.push(event)
     const starts = this.#writer.segmentStarts
     while (this.#done < starts.length - 1) this.#markNext(starts[this.#done + 1]! - 1)
@@ -36,7 +41,8 @@ export class WrittenMarks {
   /** Call once the writer has sealed its last segment. */
   finish(): MarksBySegment {
     const starts = this.#writer.segmentStarts
-    while (this.#done < starts.length) this.#markNext((starts[this.#done + 1] ?? this.#writer.nextSeq) - 1)
+    while (this.#done < starts.length && this.#count < MOST_MARKS)
+      this.#markNext((starts[this.#done + 1] ?? this.#writer.nextSeq) - 1)
     return this.#marks
   }
 
@@ -52,6 +58,7 @@ export class WrittenMarks {
         if (wanted(events[seq - firstHeld]!)) yield events[seq - firstHeld]!
     }
     const marks = storedMarksOf(read, { firstSeq, lastSeq }, this.#writer.manifest)
+    this.#count += marks.length
     if (isComplete) this.#marks.set(firstSeq, marks)
     this.#events = events.slice(Math.max(Math.min(firstSeq, lastSeq - LOOK_BACK_EVENTS) - firstHeld, 0))
   }
