@@ -6,7 +6,7 @@ import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { openStore, recordCommand } from 'durable-session-log'
-import { DSL, elapsed, here, node, peakMbOf, remove, WORK } from './measure.js'
+import { DSL, elapsed, here, median, node, peakMbOf, remove, WORK } from './measure.js'
 import { digits, row, table, time } from './report.js'
 import { answerAt, FORMATS } from './scripted-run.js'
 
@@ -104,8 +104,7 @@ for (let at = 0; at < ${count}; at++)
 
 /** The time of the file's tests as vitest reports it, which leaves out vitest's own start. */
 function vitestTimes(count) {
-  const cwd = join(WORK, `vitest-${count}`)
-  fs.mkdirSync(cwd)
+  const cwd = fs.mkdtempSync(join(WORK, 'vitest-'))
   fs.writeFileSync(join(cwd, 'many.test.js'), testFile(count))
   const config = 'export default { test: { server: { deps: { external: [/\\/dist\\//] } } } }'
   fs.writeFileSync(join(cwd, 'vitest.config.js'), config)
@@ -145,17 +144,21 @@ async function fixtureTimes(count) {
   }
 }
 
-const inTenfold = (timesOf) => async () => {
+const inTenfold = (timesOf, runs) => async () => {
   fs.mkdirSync(join(WORK, 'bin'))
   fs.symlinkSync(here('../support/stand-in-agent.mjs'), join(WORK, 'bin/claude'))
-  const [few, many] = [await timesOf(30), await timesOf(300)]
+  const rounds = []
+  while (rounds.length < runs) rounds.push([await timesOf(30), await timesOf(300)])
   table('Work', '30 recordings', '300 recordings', 'Ratio')
-  for (const name in many) row(name, time(few[name]), time(many[name]), digits(many[name] / few[name]))
+  for (const name in rounds[0][0]) {
+    const [few, many] = [0, 1].map((size) => median(rounds.map((round) => round[size][name])))
+    row(name, time(few), time(many), digits(many / few))
+  }
 }
 
 export const RECORDING_PARTS = {
   calls,
   'long-replay': longReplay,
-  vitest: inTenfold(vitestTimes),
-  fixtures: inTenfold(fixtureTimes),
+  vitest: inTenfold(vitestTimes, 5),
+  fixtures: inTenfold(fixtureTimes, 1),
 }
