@@ -23,8 +23,8 @@ export class CacheWarmer {
   }
 
   /**
-   * The import wrote from the seq `from` on, and made `marks` on the way. The sums of a session that was only extended are left to their
-   * first reader, since they take all of its marks, and a watch extends a long session many times a minute.
+   * The import wrote from the seq `from` on, and made `marks` on the way. The sums of a session that was only extended
+   * are left to their first reader, since they take all of its marks, and a watch extends a session many times a minute.
    */
   warm(id: string, from: number, marks: MarksBySegment): void {
     const { cache } = this.#context

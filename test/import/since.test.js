@@ -197,6 +197,14 @@ describe('an import since a day', () => {
   })
 })
 
+test('without a day, a database that has no session yet is no error, and nothing is said of days', async () => {
+  const database = opencodeDatabase(tempDir())
+  database.close()
+  const { status, stderr } = dsl(await tempStore(), ['import', database.path])
+  expect(stderr).not.toMatch(/since/)
+  expect(status).toBe(0)
+})
+
 test.each([false, true])('a whole import stores the latest work first (a fresh copy: %s)', async (isCopy) => {
   const logs = Object.fromEntries([5, 9, 2, 7, 3, 8, 4, 6].map((days) => [`day-${days}`, turn(`day-${days}`, days)]))
   logs.resumed = [...turn('resumed', 100), ...turn('resumed', 1, { name: 'more', after: 'resumed-a' })]

@@ -95,7 +95,7 @@ async function mentionPersonalCopies(args: Args, store: Store, results: ImportRe
     )
 }
 
-const firstDay = (store: Store, since?: string): string => dayOf(periodOf({ since }, store.context.now()).first)
+const firstDay = (store: Store, since: string): string => dayOf(periodOf({ since }, store.context.now()).first)
 
 async function importOnce({ store, paths, options, isEverything, report }: Job, args: Args): Promise<number> {
   const { json, since } = args
@@ -105,7 +105,7 @@ async function importOnce({ store, paths, options, isEverything, report }: Job, 
   // The warnings of a year's logs would hide those of the few that have changed.
   report.printProblems(isEverything && !json ? results.filter(isNews) : results)
   const failed = results.filter(({ status }) => status === 'failed').length
-  if (results.length === 0)
+  if (since && results.length === 0)
     note(`No log has been active since ${firstDay(store, since)}. Without --since, all are imported.`)
   if (failed < results.length) {
     note(`${totalText(results)}. ${store.isPersonal ? 'Your personal store' : 'The store'} is ${fromHome(store.dir)}`)
