@@ -60,7 +60,9 @@ function onFirstCall(bundled) {
     name: 'on-first-call',
     resolveId: {
       filter: { id: ON_FIRST_CALL },
-      async handler(name, importer) {
+      async handler(name, importer, { kind }) {
+        // A `require` expects the package's own `module.exports`, for which a module of functions cannot stand.
+        if (kind === 'require-call') return null
         const { id } = await this.resolve(name, importer)
         // Two versions of one package may be installed.
         const { version } = JSON.parse(readFileSync(`${packageOf(id)}/package.json`))

@@ -20,5 +20,6 @@ export async function onTerminal(columns, args, { cwd, env } = {}) {
   child.stdout.setEncoding('utf8')
   const { status, stdout } = await done
   const lines = stripVTControlCharacters(stdout.replace(PROGRESS_BAR, '')).trimEnd().split('\r\n')
-  return { status, lines, text: lines.join('\n'), tooWide: lines.filter((line) => stringWidth(line) > columns) }
+  const hadBar = stdout.search(PROGRESS_BAR) >= 0
+  return { status, lines, hadBar, text: lines.join('\n'), tooWide: lines.filter((line) => stringWidth(line) > columns) }
 }
