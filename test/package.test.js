@@ -150,7 +150,11 @@ async function everyOtherCommand(dir) {
   onTestFinished(() => browser.close())
   const page = await browser.newPage()
   await page.goto(String(await once(viewer.stdout, 'data')).trim())
-  await page.getByRole('link', { name: /taped|Hi/ }).click()
+  // The sidebar and the home page both list it.
+  await page
+    .getByRole('link', { name: /taped|Hi/ })
+    .first()
+    .click()
   await page.getByRole('treeitem').filter({ hasText: 'Hello.' }).waitFor()
 }
 
