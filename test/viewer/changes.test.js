@@ -122,7 +122,9 @@ test('Changes follows renames, agrees with its counts in a large diff, and shows
   await page.keyboard.press('PageDown')
   await page.keyboard.press('j')
   const top = () => diffs.evaluate((element) => element.scrollTop)
-  const left = await top()
+  // The keys scroll smoothly, so the position counts only once it has come to rest.
+  let [before, left] = [undefined, await top()]
+  while (left !== before) [before, left] = [left, await page.waitForTimeout(500).then(top)]
   expect(left).toBeGreaterThan(1500)
   await page.waitForFunction((to) => Math.abs(-history.state.changes.anchor.offset - to) < 60, left)
   await page.reload()
