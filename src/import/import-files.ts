@@ -1,5 +1,6 @@
 // Imports files: the newest logs first, and each parent before its children.
 import { CLOSED } from '../agents/pauses.ts'
+import { slugId } from '../agents/source.ts'
 import { loadZstd } from '../io/zstd.ts'
 import { DslError } from '../model/errors.ts'
 import { addTo } from '../model/json.ts'
@@ -79,7 +80,11 @@ async function importPaths(
       onProgress,
     )),
   ]
-  for (const result of due.length > 0 ? await store.importing(importing) : []) addTo(byFile, result.file, result)
+  const imported = due.length > 0 ? await store.importing(importing) : []
+  // A database's changed sessions are reported oldest first, whatever order they were imported in.
+  const places = new Map(ordered.filter(({ oneOfMany }) => oneOfMany).map((log, place) => [slugId(log.id), place]))
+  const placeOf = (result: ImportResult): number => places.get('id' in result ? result.id : '') ?? places.size
+  for (const result of imported.toSorted((a, b) => placeOf(a) - placeOf(b))) addTo(byFile, result.file, result)
   const inOrder = [...new Set(ordered.map(({ path }) => path))].flatMap((path) => byFile.get(path) ?? [])
   return withRemedies(store, [...results, ...inOrder])
 }
